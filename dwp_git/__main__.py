@@ -1,0 +1,18 @@
+"""The `git-dwp` executable."""
+
+import gc
+import os
+import sys
+
+
+def main() -> None:
+    # Importing allocates much and frees little, so collecting early only costs time.
+    gc.set_threshold(500_000)
+    from dwp_git.cli.main import run
+
+    # `run` has flushed its output; interpreter teardown would only add latency.
+    os._exit(run(sys.argv[1:]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""One module per command, each exposing `command`, imported only when it is called."""

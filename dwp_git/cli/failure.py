@@ -1,0 +1,88 @@
+"""The one place where an error becomes text and an exit code."""
+
+import errno
+import os
+import sys
+from contextlib import suppress
+
+import click
+
+from dwp_git import __version__
+from dwp_git.cli.output import Line, output, paint
+from dwp_git.errors import DwpError, WrongUsage
+
+_INTERRUPTED = 130
+_CLOSED_PIPE = 141
+_WAYS_OUT = {
+    errno.ENOSPC: "free some space (`git dwp clean` may help) and run the command again",
+    errno.EDQUOT: "free some space (`git dwp clean` may help) and run the command again",
+    errno.EACCES: "mend the permissions and run the command again",
+    errno.EROFS: "make the folder writable and run the command again",
+}
+
+
+def report_failure(error: BaseException) -> int:
+    # click answers a closed pipe with SystemExit.
+    if isinstance(error, BrokenPipeError) or isinstance(error.__context__, BrokenPipeError):
+        return _CLOSED_PIPE
+    if isinstance(error, SystemExit):
+        output.flush()
+        return error.code if isinstance(error.code, int) else 1
+    if isinstance(error, KeyboardInterrupt | click.Abort):
+        output.say("interrupted")
+        return _INTERRUPTED
+    known = _as_known(error)
+    lines: list[Line] = [(paint("error: ", "red", bold=True), known.message)]
+    lines += [f"  {detail}" for detail in known.details]
+    if known.hint:
+        lines.append((paint("hint: ", "yellow"), known.hint))
+    with suppress(OSError):
+        output.result({"error": _described(known)}, list)
+    if not output.json:
+        output.say(*lines)
+    return known.exit_code
+
+
+def _described(error: DwpError) -> dict[str, object]:
+    return {
+        "kind": error.kind,
+        "exit": error.exit_code,
+        "message": error.message,
+        "details": error.details,
+        "hint": error.hint,
+    }
+
+
+def _as_known(error: BaseException) -> DwpError:
+    if isinstance(error, DwpError):
+        return error
+    if isinstance(error, click.UsageError) and error.ctx:
+        hint = f"see how to call it: {error.ctx.command_path} -h"
+        if isinstance(error, click.exceptions.NoArgsIsHelpError):
+            verbs = ", ".join(getattr(error.ctx.command, "commands", ()))
+            return WrongUsage(f"{error.ctx.command_path} needs one of: {verbs}", hint=hint)
+        return WrongUsage(error.format_message(), hint=hint)
+    if isinstance(error, click.ClickException):
+        return WrongUsage(error.format_message(), hint="see how to call it: git dwp -h")
+    if isinstance(error, OSError) and error.errno:
+        where = f"{error.filename}: " if error.filename else ""
+        way_out = _WAYS_OUT.get(error.errno, "remove the obstacle and run the command again")
+        return DwpError(f"{where}{error.strerror}", hint=way_out)
+    return DwpError(
+        f"internal error: {type(error).__name__}: {error}",
+        hint=f"this is a bug in git dwp; please report it with {_save_traceback(error)}",
+    )
+
+
+def _save_traceback(error: BaseException) -> str:
+    import tempfile
+    import traceback
+
+    try:
+        descriptor, path = tempfile.mkstemp(prefix="git-dwp-", suffix=".log")
+        with os.fdopen(descriptor, "w", errors="backslashreplace") as log:
+            log.write(f"git-dwp {__version__}, Python {sys.version}\n")
+            traceback.print_exception(error, file=log)
+    except OSError:
+        return "this message"
+    return path

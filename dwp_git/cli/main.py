@@ -1,0 +1,109 @@
+"""The top-level group. It lists commands from a table, so help imports none of them."""
+
+import io
+import sys
+from importlib import import_module
+
+import click
+
+from dwp_git import __version__, notices
+from dwp_git.cli.failure import report_failure
+from dwp_git.cli.options import Group, wants_json
+from dwp_git.cli.output import Commentary, output
+
+SECTIONS = {
+    "Set up": {
+        "init": "Prepare this repository: config, ignore rules and hooks",
+        "doctor": "Check the set-up, and say how to mend what is wrong",
+        "config": "Show or change addons, host abilities and benchmarking",
+        "hooks": "Install or remove the hooks that guard the record",
+        "abilities": "Show what this host and its addons can do",
+        "guide": "Print the whole workflow on one page, for a coding agent",
+    },
+    "Plan": {
+        "template": "Print a plan file to start from",
+        "create": "Seal and approve a plan",
+        "amend": "Change a plan, on a person's authority",
+        "adopt": "Check and seal a plan that another tool wrote",
+        "list": "List this repository's plans",
+    },
+    "Look": {
+        "status": "Show what is done, running and blocked",
+        "next": "Show the ready tasks, and why the others wait",
+        "log": "Show the journal",
+        "context": "Show all that is needed to work on a task",
+        "report": "Write the plan's report as Markdown or HTML",
+        "why": "Tell who was asked to write a commit, and what proved it",
+        "project": "Write state.json for other Deep Work Plan tools",
+    },
+    "Work": {
+        "run": "Take the plan to green with agents, in parallel",
+        "start": "Start a task",
+        "delegate": "Hand a task to an agent, and bring its work back",
+        "gate": "Run a task's checks and record the results",
+        "complete": "Close a task whose criteria are satisfied",
+        "signoff": "Record a person's sign-off of a criterion",
+        "append": "Record an event that has no command of its own",
+        "resources": "Show and manage limits and costs",
+    },
+    "Trust": {
+        "verify": "Check the record, and the commits that cite it",
+        "repair": "Set raw writes aside and restore the record",
+        "sync": "Exchange checkpoints and notes with a remote",
+        "clean": "Show and free the space that git dwp uses",
+    },
+}
+SUMMARIES = {name: summary for section in SECTIONS.values() for name, summary in section.items()}
+# Called by hooks and completion scripts, not by people.
+HIDDEN = ("guard", "completion")
+
+
+class TopLevel(Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(SUMMARIES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in SUMMARIES and cmd_name not in HIDDEN:
+            return None
+        command: click.Command = import_module(f"dwp_git.cli.commands.{cmd_name}").command
+        command.short_help = SUMMARIES.get(cmd_name)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, section in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(9), text) for name, text in section.items()])
+
+
+@click.group(
+    "dwp",
+    cls=TopLevel,
+    examples=[
+        "git dwp init --enable local",
+        "git dwp template > plan.toml",
+        "git dwp create plan.toml",
+        "git dwp run --kind claude",
+    ],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(__version__, message="git-dwp %(version)s")
+def top_level() -> None:
+    """Hand a plan's tasks to coding agents, each in its own worktree, and accept a task only
+    when its check has passed here."""
+
+
+def run(arguments: list[str]) -> int:
+    """Runs one command line and returns its exit code, with all output flushed."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    notices.listener = Commentary()
+    output.json = wants_json(arguments)
+    if arguments[:1] == ["help"]:
+        arguments = [*arguments[1:], "--help"]
+    try:
+        code = top_level.main(arguments or ["--help"], "git dwp", standalone_mode=False)
+        output.flush()
+    except BaseException as error:
+        return report_failure(error)
+    return code if isinstance(code, int) else 0

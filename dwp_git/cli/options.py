@@ -1,0 +1,108 @@
+"""What all commands share: `--plan`, `--format` and an Examples part in their help."""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise, takewhile
+from typing import Any
+
+import click
+
+from dwp_git.cli.output import output
+from dwp_git.errors import WrongUsage, did_you_mean
+from dwp_git.model.canonical import Json, parse_json
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+def wants_json(arguments: Sequence[str]) -> bool:
+    """Looks before click parses, so that a usage error is JSON too."""
+    ours = list(takewhile(lambda word: word != "--", arguments))
+    return "--format=json" in ours or ("--format", "json") in pairwise(ours)
+
+
+def chosen_plan() -> str | None:
+    """The value of `--plan`, wherever on the command line it stood."""
+    plan: str | None = click.get_current_context().meta.get("plan")
+    return plan
+
+
+def _keep_plan(ctx: click.Context, _: click.Parameter, value: str | None) -> None:
+    if value is not None:
+        ctx.meta["plan"] = value
+
+
+def _keep_format(_: click.Context, __: click.Parameter, value: str | None) -> None:
+    if value is not None:
+        output.json = value == "json"
+
+
+class Command(click.Command):
+    """Use as `@click.command(name, cls=Command, examples=[...])`. It may return an exit code."""
+
+    def __init__(self, *args: Any, examples: Sequence[str], **kwargs: Any):
+        super().__init__(*args, **kwargs)
+        self.examples = examples
+        self.params += [
+            click.Option(
+                ["--plan"],
+                metavar="DIR|NAME",
+                expose_value=False,
+                callback=_keep_plan,
+                help="The plan; by default the only unfinished one.",
+            ),
+            click.Option(
+                ["--format"],
+                type=click.Choice(["text", "json"]),
+                expose_value=False,
+                callback=_keep_format,
+                help="Output for people (default) or programs.",
+            ),
+        ]
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Examples"):
+            for example in self.examples:
+                formatter.write(f"  {example}\n")
+
+
+class Group(Command, click.Group):
+    command_class = Command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name = args[0]
+        if not (ctx.resilient_parsing or name.startswith("-") or self.get_command(ctx, name)):
+            suggestion = did_you_mean(name, self.list_commands(ctx))
+            raise WrongUsage(
+                f"{ctx.command_path} has no command {name}{suggestion}",
+                hint=f"see them all: {ctx.command_path} -h",
+            )
+        return super().resolve_command(ctx, args)
+
+
+def task_option(*, required: bool = True) -> Decorator:
+    return click.option(
+        "--task", "-t", required=required, metavar="TASK", help="The task: T-writer, or writer."
+    )
+
+
+def json_object(_: click.Context, __: click.Parameter, text: str | None) -> Json | None:
+    """The callback of an option whose value is a JSON object."""
+    if text is None:
+        return None
+    try:
+        value = parse_json(text)
+    except ValueError as error:
+        raise click.BadParameter(f"it is not JSON: {error}") from None
+    if not isinstance(value, dict):
+        raise click.BadParameter("""it must be a JSON object, such as '{"key": "value"}'""")
+    return value
+
+
+def caps_option() -> Decorator:
+    return click.option(
+        "--caps",
+        metavar="JSON",
+        callback=json_object,
+        help="Host abilities for this call; they win over both config files.",
+    )

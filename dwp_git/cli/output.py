@@ -1,0 +1,132 @@
+"""The only module that writes to the terminal: results to stdout, all else to stderr."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, TextIO
+
+import click
+
+from dwp_git.notices import Listener
+
+# Control characters but tab and newline, and the marks that reorder text.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_PROGRESS_AFTER_SECONDS = 1.0
+
+
+class Styled(str):
+    """Text that we coloured ourselves, after making it safe."""
+
+
+# A line is plain text, or pieces of which some are `paint`ed.
+Line = str | tuple[str, ...]
+
+
+def harmless(text: str) -> str:
+    """Shows control characters instead of letting the terminal obey them."""
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def one_line(text: str, width: int = 200) -> str:
+    flat = " ".join(text[: width * 8].split())
+    return flat if len(flat) <= width else flat[: width - 3] + "..."
+
+
+def paint(text: str, colour: str | None = None, *, bold: bool = False, dim: bool = False) -> Styled:
+    return Styled(click.style(harmless(text), fg=colour, bold=bold or None, dim=dim or None))
+
+
+def has_colour(stream: TextIO) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def _rendered(lines: Iterable[Line], stream: TextIO) -> str:
+    pieces: list[str] = []
+    for line in lines:
+        for piece in (line,) if isinstance(line, str) else line:
+            pieces.append(piece if isinstance(piece, Styled) else harmless(piece))
+        pieces.append("\n")
+    text = "".join(pieces)
+    return text if has_colour(stream) else click.unstyle(text)
+
+
+class Output:
+    json = False
+
+    def result(
+        self, data: Any, lines: Callable[[], Iterable[Line]], *, paged: bool = False
+    ) -> None:
+        """`data` as one line of JSON under `--format json`, otherwise `lines()`."""
+        if self.json:
+            sys.stdout.write(json.dumps(data, sort_keys=True) + "\n")
+        elif paged and sys.stdout.isatty():
+            _page(_rendered(lines(), sys.stdout))
+        else:
+            sys.stdout.write(_rendered(lines(), sys.stdout))
+        sys.stdout.flush()
+
+    def verbatim(self, data: bytes) -> None:
+        """A patch or a log: exact bytes for a pipe, made harmless and paged for a terminal."""
+        if sys.stdout.isatty():
+            _page(harmless(data.decode(errors="replace").replace("\r\n", "\n")))
+        else:
+            sys.stdout.buffer.write(data)
+
+    def say(self, *lines: Line) -> None:
+        """Commentary. Losing it must not stop the work."""
+        with suppress(OSError):
+            sys.stderr.write(_rendered(lines, sys.stderr))
+            sys.stderr.flush()
+
+    def flush(self) -> None:
+        sys.stdout.flush()
+
+
+output = Output()
+
+
+def _page(text: str) -> None:
+    import shutil
+    import subprocess
+
+    from dwp_git.git.process import Git
+
+    fits = text.count("\n") < shutil.get_terminal_size().lines
+    pager = None if fits else Git(os.getcwd()).query("var", "GIT_PAGER")
+    if pager:
+        environment = {"LESS": "FRX", "LV": "-c", **os.environ}  # git's own defaults
+        data = text.encode(errors="backslashreplace")
+        if subprocess.run(pager, shell=True, input=data, env=environment).returncode != 127:
+            return
+    sys.stdout.write(text)
+
+
+class Commentary(Listener):
+    def __init__(self) -> None:
+        self._warned: set[str] = set()
+
+    def warning(self, text: str) -> None:
+        if text not in self._warned:
+            self._warned.add(text)
+            output.say((paint("warning: ", "yellow"), text))
+
+    def info(self, text: str) -> None:
+        output.say(text)
+
+    @contextmanager
+    def working(self, text: str) -> Iterator[None]:
+        if not sys.stderr.isatty():
+            yield
+            return
+        from threading import Timer
+
+        timer = Timer(_PROGRESS_AFTER_SECONDS, output.say, [paint(f"{text}...", dim=True)])
+        timer.daemon = True
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()

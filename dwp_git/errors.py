@@ -1,0 +1,57 @@
+"""Errors that users see. The class picks the exit code; `cli.failure` renders them."""
+
+from collections.abc import Iterable
+
+
+class DwpError(Exception):
+    """`message` names the object and the obstacle, `hint` the way out, best a command to paste."""
+
+    exit_code = 1
+    kind = "error"
+
+    def __init__(self, message: str, *, details: Iterable[str] = (), hint: str | None = None):
+        super().__init__(message)
+        self.message = message
+        self.details = list(details)
+        self.hint = hint
+
+    def __str__(self) -> str:
+        return f"{self.message}: {'; '.join(self.details)}" if self.details else self.message
+
+
+class WrongUsage(DwpError):
+    exit_code = 2
+    kind = "usage"
+
+
+class NotApproved(DwpError):
+    exit_code = 3
+    kind = "not_approved"
+
+
+class CompletionRefused(DwpError):
+    exit_code = 4
+    kind = "completion_refused"
+
+
+class DelegationRefused(DwpError):
+    exit_code = 5
+    kind = "delegation_refused"
+
+
+class RecordInvalid(DwpError):
+    exit_code = 6
+    kind = "record_invalid"
+
+
+class StillRunning(DwpError):
+    exit_code = 7
+    kind = "still_running"
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A sentence to append to a message, or nothing when no known word is close."""
+    from difflib import get_close_matches
+
+    close = get_close_matches(word, list(known), n=1)
+    return f" (did you mean {close[0]}?)" if close else ""

@@ -1,0 +1,1 @@
+"""Running git: snapshots, worktrees, integration, notes and hook installation."""

@@ -1,0 +1,131 @@
+"""A contract, with the extras that it pins, indexed for the questions that the rules ask."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+from dwp_git.errors import WrongUsage, did_you_mean
+from dwp_git.model.canonical import Json, canonical, hex_digest
+
+GENERATIONS = ("v6", "v7")
+CONTROLS = ("regression", "discrimination")
+SIGNOFF_COMMAND = "signoff (asserted, not executed)"
+GATE_SECONDS = 600
+AGENT_SECONDS = 3600
+_SCHEDULING = {
+    "starvation_threshold_events": 50,
+    "max_adaptations_per_task": 3,
+    "max_retries_per_gate": 2,
+}
+
+
+def schema_url(kind: str, generation: str) -> str:
+    return f"https://deepworkplan.com/schema/{kind}/{generation}.json"
+
+
+def generation_of(document: Json) -> str:
+    """`v7` for a `schema` URL that ends in `/v7.json`; whatever stands there for any other."""
+    return str(document.get("schema", "")).rpartition("/")[2].removesuffix(".json")
+
+
+def contract_id(document: Json) -> str:
+    return hex_digest(canonical({k: v for k, v in document.items() if k != "contract_id"}))
+
+
+def extras_name(revision: int) -> str:
+    return f"extras.r{revision}.json"
+
+
+def plan_digest(texts: Mapping[str, bytes]) -> str:
+    return hex_digest(b"".join(texts[name] for name in sorted(texts)))
+
+
+def full_id(prefix: str, name: str) -> str:
+    """Users may leave out `T-`, `AC-` and `INV-`."""
+    return name if name.startswith(prefix) else prefix + name
+
+
+class Contract:
+    """One revision. `document` must be valid; `extras` holds what has no field in it:
+
+    {"shared": [pattern], "generated": [pattern],
+     "tasks": {id: {"brief", "commit", "timeout", "agent_timeout"}},
+     "criteria": {id: {"check_artifacts"}}, "invariants": {id: {"check"}}}, every key optional.
+    """
+
+    def __init__(self, document: Json, extras: Json | None = None):
+        self.document = document
+        self.extras = extras or {}
+        self.plan: str = document["plan"]
+        self.revision = int(document["revision"])
+        self.generation = generation_of(document)
+        self.tasks: dict[str, Json] = {task["id"]: task for task in document["tasks"]}
+        self.criteria: dict[str, Json] = {c["id"]: c for c in document["acceptance"]["criteria"]}
+        self.invariants: dict[str, Json] = {each["id"]: each for each in document["invariants"]}
+        self.limits: dict[str, Json] = {
+            limit["id"]: limit for limit in document["resource_envelope"]["limits"]
+        }
+        self.grants: list[str] = document["permissions"]["granted"]
+        self.shared: list[str] = self.extras.get("shared", [])
+        self.generated: list[str] = self.extras.get("generated", [])
+        self.scheduling: Json = _SCHEDULING | document.get("scheduling", {})
+
+    @cached_property
+    def id(self) -> str:
+        return contract_id(self.document)
+
+    @cached_property
+    def owners(self) -> dict[str, list[str]]:
+        """The tasks that each criterion gates."""
+        owners: dict[str, list[str]] = {criterion: [] for criterion in self.criteria}
+        for task in self.tasks:
+            for criterion in self.checks(task):
+                owners.setdefault(criterion, []).append(task)
+        return owners
+
+    @property
+    def extras_digest(self) -> str | None:
+        """The `sha256:` digest of the extras file, which a dependency of that name pins."""
+        for dependency in self.document["dependencies"]:
+            if dependency["name"] == extras_name(self.revision):
+                return str(dependency["detail"])
+        return None
+
+    def checks(self, task: str) -> dict[str, str]:
+        """The task's criteria, each with its check."""
+        return {gate["criterion"]: gate["check"] for gate in self.tasks[task]["gate_intent"]}
+
+    def surface(self, task: str) -> list[str]:
+        return list(self.tasks[task]["touched_surface"])
+
+    def control(self, criterion: str) -> str | None:
+        kind = self.criteria[criterion].get("control", {}).get("kind")
+        return kind if kind in CONTROLS else None
+
+    def accepts(self, criterion: str, trust: str) -> bool:
+        return trust in self.criteria[criterion]["accepted_evidence"]
+
+    def needs_signoff(self, criterion: str) -> bool:
+        return not self.accepts(criterion, "observed")
+
+    def extra(self, section: str, key: str) -> Json:
+        """What the plan file said about one of its `tasks`, `criteria` or `invariants`."""
+        found: Json = self.extras.get(section, {}).get(key, {})
+        return found
+
+    def task_named(self, name: str) -> str:
+        task = full_id("T-", name)
+        if task not in self.tasks:
+            raise WrongUsage(
+                f"{self.plan} has no task {task}{did_you_mean(task, self.tasks)}",
+                hint="see its tasks: git dwp status",
+            )
+        return task
+
+    def criterion_named(self, name: str) -> str:
+        criterion = full_id("AC-", name)
+        if criterion not in self.criteria:
+            raise WrongUsage(
+                f"{self.plan} has no criterion {criterion}{did_you_mean(criterion, self.criteria)}",
+                hint="see a task's criteria: git dwp context -t TASK",
+            )
+        return criterion

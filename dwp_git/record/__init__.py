@@ -1,0 +1,1 @@
+"""The sealed store, its guarded writer, checkpoints and verification."""

@@ -1,0 +1,1 @@
+"""Starting, watching and stopping agents and other commands."""

@@ -1,0 +1,71 @@
+"""Every test gets its own home, git config and identity, and the tool under test on PATH."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from support.project import Project
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+GIT_CONFIG = """\
+[user]
+name = Test User
+email = test@example.com
+[init]
+defaultBranch = main
+[protocol "file"]
+allow = always
+[maintenance]
+auto = false
+"""
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    home = tmp_path / "home"
+    home.mkdir()
+    (home / ".gitconfig").write_text(GIT_CONFIG)
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    for name in list(os.environ):
+        if not name.startswith("PYTEST_"):
+            monkeypatch.delenv(name)
+    sealed = {
+        "HOME": str(home),
+        "PATH": path,
+        "LANG": "C.UTF-8",
+        "TMPDIR": str(tmp_path),
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "GIT_CEILING_DIRECTORIES": str(tmp_path),
+        "GIT_EDITOR": "false",
+        "GIT_TERMINAL_PROMPT": "0",
+    }
+    for name, value in sealed.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.chdir(tmp_path)
+    return home
+
+
+@pytest.fixture
+def repo(tmp_path):
+    """A repository with one commit, which git dwp has not touched."""
+    return Project.with_first_commit(tmp_path / "project")
+
+
+@pytest.fixture
+def project(repo):
+    """A repository after `git dwp init --enable local`, with what that wrote committed."""
+    repo.dwp("init", "--enable", "local")
+    repo.commit("Set up git dwp")
+    return repo
+
+
+@pytest.fixture
+def planned(project):
+    """A project with the plan `support.project.PLAN`: writer, then route; docs beside them."""
+    project.create()
+    return project
