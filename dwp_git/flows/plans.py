@@ -1,0 +1,117 @@
+"""Choosing and opening the plan that a command is about."""
+
+import os
+
+from dwp_git import notices
+from dwp_git.errors import DelegationRefused, DwpError, RecordInvalid, WrongUsage, did_you_mean
+from dwp_git.files import list_folder
+from dwp_git.git.repository import Repository, find_repository
+from dwp_git.record import layout
+from dwp_git.record.plan import Plan, Summary, cached_summary
+from dwp_git.record.store import plan_lock, plan_names
+
+
+def unsealed_folders(repo: Repository) -> list[str]:
+    """Plan folders with no store: another tool's, or another clone's before `sync`."""
+    sealed = plan_names(repo)
+    found = list_folder(os.path.join(repo.root, layout.PLANS))
+    return [name for name in found if name.startswith("PLAN_") and name not in sealed]
+
+
+def summary_of(repo: Repository, name: str, *, for_writing: bool = False) -> Summary:
+    if summary := cached_summary(repo, name):
+        return summary
+    if not for_writing:
+        return Plan(repo, name).summary()
+    with plan_lock(repo, name):  # nobody writes to a finished plan, so others mend its cache
+        plan = Plan(repo, name)
+        plan.save_cache()
+        return plan.summary()
+
+
+def _is_finished(repo: Repository, name: str, for_writing: bool) -> bool:
+    try:
+        return summary_of(repo, name, for_writing=for_writing)["finished"]
+    except RecordInvalid:
+        return False
+
+
+def _not_sealed(name: str) -> DwpError:
+    return DwpError(
+        f"{layout.PLANS}/{name} is not sealed in this repository",
+        hint=f"if it came from another clone: git dwp sync; otherwise: git dwp adopt {layout.PLANS}/{name}",
+    )
+
+
+def _named(repo: Repository, names: list[str], given: str) -> str:
+    """A plan is known by its folder, its name, its number, or the words of its name."""
+    wanted = os.path.basename(os.path.abspath(given))
+    matches = [name for name in names if wanted == name] or [
+        name for name in names if wanted in (name.removeprefix("PLAN_"), *name.split("_", 2)[1:])
+    ]
+    if len(matches) == 1:
+        return matches[0]
+    if wanted in unsealed_folders(repo):
+        raise _not_sealed(wanted)
+    problem = "names several plans" if matches else f"is no plan here{did_you_mean(wanted, names)}"
+    raise WrongUsage(f"{given} {problem}", details=matches, hint="see the plans: git dwp list")
+
+
+def choose_plan(repo: Repository, given: str | None, *, for_writing: bool = False) -> str:
+    names = plan_names(repo)
+    if given is not None:
+        return _named(repo, names, given)
+    if not names:
+        for name in unsealed_folders(repo):
+            raise _not_sealed(name)
+        raise DwpError(
+            "this repository has no plan",
+            hint="git dwp template > plan.toml, edit it, then: git dwp create plan.toml",
+        )
+    if len(names) == 1:
+        return names[0]
+    unfinished = [name for name in names if not _is_finished(repo, name, for_writing)]
+    if len(unfinished) > 1:
+        raise WrongUsage(
+            "several plans are unfinished",
+            details=unfinished,
+            hint=f"name one: --plan {unfinished[-1]}",
+        )
+    return (unfinished or names)[-1]
+
+
+def warn_of_raw_writes(plan: Plan) -> None:
+    if plan.raw_writes:
+        from dwp_git.record.raw_writes import raw_write_error
+
+        error = raw_write_error(plan.repo, plan.name, plan.raw_writes)
+        notices.warn(f"{error}\n  {error.hint}")
+
+
+def open_for_reading(given: str | None) -> Plan:
+    repo = find_repository()
+    plan = Plan(repo, choose_plan(repo, given))
+    warn_of_raw_writes(plan)
+    return plan
+
+
+def writable_repository() -> Repository:
+    """The repository, for a command that writes. Only the parent writes, never a delegate."""
+    from dwp_git.git.pool import is_pool_worktree
+
+    repo = None if os.environ.get("DWP_DELEGATION_ID") else find_repository()
+    if repo is None or is_pool_worktree(repo):
+        raise DelegationRefused(
+            "a delegate cannot delegate or write the record",
+            hint="finish your task and say what you did; the parent records it and runs the gate",
+        )
+    return repo
+
+
+def open_for_writing(given: str | None) -> Plan:
+    from dwp_git.record.writer import require_no_raw_write
+
+    repo = writable_repository()
+    plan = Plan(repo, choose_plan(repo, given, for_writing=True))
+    require_no_raw_write(plan)
+    return plan

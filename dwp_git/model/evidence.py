@@ -1,0 +1,77 @@
+"""When a criterion is satisfied."""
+
+from typing import NamedTuple
+
+from dwp_git.model.contract import Contract
+from dwp_git.model.state import Attempt, Evidence, State
+
+
+class Closure(NamedTuple):
+    """`mechanism` is what satisfied the criterion, or what it waits for."""
+
+    satisfied: bool
+    mechanism: str  # gate_run, signoff, control_pair, reconciliation or blocked
+    evidence: Evidence | None = None
+    authority: str | None = None
+
+
+def closure(contract: Contract, state: State, task: str, criterion: str) -> Closure:
+    controlled = contract.control(criterion)
+    mechanism = "control_pair" if controlled else "gate_run"
+    if contract.needs_signoff(criterion) and not controlled:
+        mechanism = "signoff"
+    attempt = state.attempts.get(task)
+    if attempt is None:
+        return Closure(False, mechanism)
+    if reconciled := attempt["reconciliations"].get(criterion):
+        authority = reconciled["authority"]
+        if authority not in state.amenders.get(criterion, ()):
+            return Closure(False, "blocked", authority=authority)
+        if not controlled:
+            claim = Evidence(
+                seq=reconciled["seq"], passed=True, trust="asserted", path=None, surface=None
+            )
+            return Closure(True, "reconciliation", claim, authority)
+    evidence = (attempt["controls"] if controlled else attempt["runs"]).get(criterion)
+    if evidence and evidence["trust"] == "asserted":
+        mechanism = "signoff"
+    return Closure(bool(evidence and evidence["passed"]), mechanism, evidence)
+
+
+def closures(contract: Contract, state: State, task: str) -> dict[str, Closure]:
+    return {each: closure(contract, state, task, each) for each in contract.checks(task)}
+
+
+def all_satisfied(contract: Contract, state: State, task: str) -> bool:
+    return all(each.satisfied for each in closures(contract, state, task).values())
+
+
+def invariant_state(state: State, invariant: str, task: str | None = None) -> str:
+    """pass, fail, unevaluated, or stale for a pass from before the task's evidence began."""
+    verdict = state.invariants.get(invariant)
+    if verdict is None:
+        return "unevaluated"
+    attempt = state.attempts.get(task) if task else None
+    if verdict["verdict"] == "pass" and attempt and verdict["seq"] < attempt["epoch"]:
+        return "stale"
+    return verdict["verdict"]
+
+
+def work_in(attempt: Attempt, surface: str) -> str:
+    """The surface's digest as it would be without what the attempt's gates left in it."""
+    return attempt["same_work"].get(surface, surface)
+
+
+def control_verdict(old: str | None, new: str) -> str:
+    """`old` is None where the old leg could not run."""
+    if old is None:
+        return "control_unavailable"
+    return "discriminating" if (old, new) == ("FAIL", "PASS") else "non_discriminating"
+
+
+def review_verdict(state: State) -> str:
+    return state.review["verdict"] if state.review else "missing"
+
+
+def is_finished(contract: Contract, state: State) -> bool:
+    return all(map(state.is_complete, contract.tasks)) and review_verdict(state) != "critical"

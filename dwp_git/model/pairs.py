@@ -1,0 +1,47 @@
+"""The `key=value` pairs in an event's note, for facts that the closed schemas have no field for."""
+
+import re
+
+from dwp_git.model.canonical import digest
+
+_PLAIN = re.compile(r"[\w./:@+-]*", re.ASCII)
+_PAIR = re.compile(r"([a-z_]+)=(\S*)")
+# Three such values still fit in a note's 500 characters.
+_LONGEST_VALUE = 150
+
+
+def _encoded(value: str) -> str:
+    if _PLAIN.fullmatch(value):
+        return value
+    from urllib.parse import quote
+
+    return quote(value, safe="/:@+", errors="surrogatepass")
+
+
+def as_recorded(value: str) -> str:
+    """What `parse_pairs` gives back: the value, or the digest of one that is too long."""
+    encoded = _encoded(value)
+    return value if len(encoded) <= _LONGEST_VALUE else digest(encoded.encode())
+
+
+def format_pairs(**pairs: str | None) -> str:
+    return " ".join(
+        f"{key}={_encoded(as_recorded(value))}" for key, value in pairs.items() if value is not None
+    )
+
+
+def _decoded(value: str) -> str:
+    if "%" not in value:
+        return value
+    from urllib.parse import unquote
+
+    try:
+        return unquote(value, errors="surrogatepass")
+    except UnicodeDecodeError:  # another tool's prose
+        return value
+
+
+def parse_pairs(note: str) -> dict[str, str]:
+    """The pairs among a note's words; other words are prose."""
+    matches = (_PAIR.fullmatch(word) for word in note.split(" "))
+    return {match[1]: _decoded(match[2]) for match in matches if match}

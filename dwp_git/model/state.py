@@ -1,0 +1,129 @@
+"""What a journal adds up to. Plain data only, so that it can be cached as it is."""
+
+from typing import NotRequired, TypedDict
+
+from dwp_git.model.canonical import Json
+
+
+class Evidence(TypedDict):
+    """A gate run, a sign-off or a control pair."""
+
+    seq: int
+    passed: bool
+    trust: str
+    path: str | None
+    surface: str | None  # the digest of the task's surface when it ran; unknown if adopted
+
+
+class Reconciliation(TypedDict):
+    seq: int
+    authority: str
+
+
+class Attempt(TypedDict):
+    """A task's latest start, and all that counts since."""
+
+    seq: int
+    number: int
+    fingerprint: Json
+    surface: str | None
+    epoch: int  # the seq of the start, or of the latest event that voided evidence
+    completed: int | None
+    closes_itself: bool  # by the standard's rule, in adopted history: without `complete`
+    runs: dict[str, Evidence]
+    controls: dict[str, Evidence]
+    reconciliations: dict[str, Reconciliation]
+    same_work: dict[str, str]  # a surface with a gate's by-products -> the surface without them
+    delegation: str | None  # the latest one
+
+
+class Delegation(TypedDict):
+    task: str
+    state: str
+    seq: int
+    ts: str
+    transport: str
+    via: str
+    prompt_digest: str
+    kind: NotRequired[str]
+    profile: NotRequired[str]
+    target: NotRequired[str]
+    worktree: NotRequired[str | None]
+    note: NotRequired[str]
+    ended: NotRequired[str]
+    result_path: NotRequired[str]
+    result_digest: NotRequired[str]
+    commit: NotRequired[str]  # once integrated
+    reverted: NotRequired[bool]
+
+
+class Verdict(TypedDict):
+    verdict: str
+    seq: int
+    detail: str
+
+
+class Reservation(TypedDict):
+    amount: float
+    unit: str
+
+
+class State:
+    def __init__(self) -> None:
+        self.count = 0
+        self.last_seq = 0
+        self.first_ts = ""
+        self.last_ts = ""
+        self.positions: dict[str, int] = {}  # the latest seq of each event type
+        self.adopted_through = 0  # events up to this seq were adopted, not witnessed
+
+        self.contract_id = ""
+        self.revision = 1
+        self.announced = ""  # the id that the latest amendment leads to
+        self.approvals: list[Json] = []
+        self.plan_files: list[str] = []
+        self.amenders: dict[str, list[str]] = {}  # criterion -> authorities
+        self.amendments: list[Json] = []
+
+        self.known_since: dict[str, int] = {}
+        self.attempts: dict[str, Attempt] = {}
+        self.invariants: dict[str, Verdict] = {}
+        self.invariant_terms: dict[str, Json] = {}
+        self.review: Verdict | None = None
+        self.handoffs: list[Json] = []
+        self.dead_ends: dict[str, dict[str, list[Json]]] = {}  # by task, then by what ends them
+
+        self.delegations: dict[str, Delegation] = {}
+        self.open_delegations: list[str] = []
+        self.latest_delegation: dict[str, str] = {}
+        self.landed: dict[str, str] = {}  # task -> its latest commit that was not taken back
+
+        self.observations: list[int] = []
+        self.adaptations: dict[str, int] = {}  # by task
+        self.retries: dict[str, int] = {}  # authorised, by criterion
+        self.last_tried: dict[str, int] = {}  # criterion -> seq of its latest run or retry
+        self.failing: dict[str, bool] = {}  # by criterion
+
+        self.dispatches = 0
+        self.gate_retries = 0
+        self.instruction_bytes: int | None = None
+        self.samples: dict[str, Json] = {}  # the latest, by limit or unit
+        self.metered: dict[str, Json] = {}  # likewise, but only what a host adapter observed
+        self.exhausted: dict[str, str] = {}  # limit -> detail
+        self.reservations: dict[str, Reservation] = {}  # those not yet settled
+        self.settled: dict[str, str] = {}
+
+    def approved(self, contract_id: str) -> bool:
+        return any(approval["contract_id"] == contract_id for approval in self.approvals)
+
+    def status(self, task: str) -> str:
+        attempt = self.attempts.get(task)
+        if attempt is None:
+            return "pending"
+        return "completed" if attempt["completed"] else "in_progress"
+
+    def is_complete(self, task: str) -> bool:
+        return self.status(task) == "completed"
+
+    def open_for(self, task: str) -> list[str]:
+        return [each for each in self.open_delegations if self.delegations[each]["task"] == task]

@@ -1,0 +1,46 @@
+"""Results of the fold, kept beside the journal so that cost does not grow with it.
+
+Keyed by the seal and by the code that folded, safe to delete, and never read by `verify`.
+"""
+
+import marshal
+import os
+import sys
+from contextlib import suppress
+from functools import cache
+from hashlib import sha256
+from typing import Any
+
+from dwp_git import __version__, model
+from dwp_git.files import write_atomically
+from dwp_git.record import layout
+from dwp_git.record.store import Seal, Store
+
+_CHECK_BYTES = 32
+
+
+@cache
+def _code_stamp() -> bytes:
+    sources = (os.path.join(model.__path__[0], name) for name in ("fold.py", "state.py"))
+    return repr([__version__, sys.hexversion, *map(os.path.getmtime, sources)]).encode()
+
+
+def _check(seal: Seal, payload: bytes | memoryview) -> bytes:
+    running = sha256(_code_stamp() + seal.line())
+    running.update(payload)
+    return running.digest()
+
+
+def load(store: Store, name: str, seal: Seal) -> Any:
+    """What was saved for exactly this seal, or None."""
+    data = memoryview(store.read(f"{layout.CACHE}/{name}") or b"")
+    check, payload = data[:_CHECK_BYTES], data[_CHECK_BYTES:]
+    return marshal.loads(payload) if check == _check(seal, payload) else None
+
+
+def save(store: Store, name: str, seal: Seal, value: Any) -> None:
+    """The caller holds the plan's lock. A cache that cannot be written is only slower."""
+    payload = marshal.dumps(value)
+    path = store.file(f"{layout.CACHE}/{name}")
+    with suppress(OSError):
+        write_atomically(path, _check(seal, payload) + payload, durable=False)

@@ -1,0 +1,156 @@
+"""The plan folder: the copy of the store that people, agents and other tools read."""
+
+import os
+import stat
+from typing import BinaryIO, NamedTuple
+
+from dwp_git import notices
+from dwp_git.files import (
+    list_folder,
+    read_if_present,
+    require_inside,
+    resolve_inside,
+    write_at,
+    write_atomically,
+)
+from dwp_git.record import layout
+from dwp_git.record.store import CHUNK, Seal, Store
+
+
+class RawWrite(NamedTuple):
+    """The first place where a guarded file holds what the writer did not put there."""
+
+    name: str
+    offset: int
+    line: int
+
+
+class Look(NamedTuple):
+    size: int
+    regular: bool
+    changed: tuple[int, int]  # tells whether the file was touched between two looks
+
+
+def _common_length(ours: bytes, theirs: bytes) -> int:
+    return len(os.path.commonprefix([ours, theirs]))
+
+
+def first_difference(
+    copy: BinaryIO, size: int, store: Store, name: str, seal: Seal
+) -> RawWrite | None:
+    """None if the first `size` bytes of `copy` are a prefix of the sealed file `name`."""
+    if not os.path.isfile(store.file(name)):
+        return RawWrite(name, 0, 1)
+    with open(store.file(name), "rb") as sealed:
+        length = seal.length if name == layout.JOURNAL else os.fstat(sealed.fileno()).st_size
+        offset = 0
+        while theirs := copy.read(min(CHUNK, size - offset)):
+            ours = sealed.read(min(len(theirs), length - offset))
+            if ours != theirs:
+                offset += _common_length(ours, theirs)
+                sealed.seek(0)
+                return RawWrite(name, offset, sealed.read(offset).count(b"\n") + 1)
+            offset += len(theirs)
+    return None
+
+
+class PlanFolder:
+    def __init__(self, root: str, store: Store):
+        self.store = store
+        self.relative = f"{layout.PLANS}/{store.name}"
+        self.path = require_inside(root, self.relative)
+
+    def file(self, name: str) -> str:
+        return os.path.join(self.path, name)
+
+    def glance(self) -> dict[str, Look]:
+        """The guarded files that are there now."""
+        names = list_folder(self.path)
+        if "contracts" in names and not os.path.islink(self.file("contracts")):
+            names += [f"contracts/{name}" for name in list_folder(self.file("contracts"))]
+        looks = {}
+        for name in filter(layout.is_guarded, names):
+            try:
+                status = os.lstat(self.file(name))
+            except FileNotFoundError:
+                continue
+            changed = (status.st_ino, status.st_ctime_ns)
+            looks[name] = Look(status.st_size, stat.S_ISREG(status.st_mode), changed)
+        return looks
+
+    def raw_writes(self, glance: dict[str, Look], seal: Seal) -> list[RawWrite]:
+        """Take the glance before reading the seal, or a live writer looks like a raw write."""
+        found = (self._raw_write(name, look, seal) for name, look in glance.items())
+        return [each for each in found if each]
+
+    def _raw_write(self, name: str, look: Look, seal: Seal) -> RawWrite | None:
+        if not look.regular:
+            return RawWrite(name, 0, 1)
+        try:
+            with open(self.file(name), "rb") as copy:
+                return first_difference(copy, look.size, self.store, name, seal)
+        except FileNotFoundError:
+            return None
+
+    def journal_length(self) -> int:
+        path = self.file(layout.JOURNAL)
+        return os.path.getsize(path) if os.path.exists(path) else 0
+
+    def cut_inside_a_line(self) -> int | None:
+        """Where the journal's copy ends, if that is in the middle of an event."""
+        length = self.journal_length()
+        return length if length and self.store.journal_bytes(length - 1, length) != b"\n" else None
+
+    def is_current(self, seal: Seal, revision: int) -> bool:
+        """Whether the guarded files are whole. The folder must hold no raw write."""
+        glance = self.glance()
+        names = [*list_folder(self.store.path), *map(layout.contract_path, range(2, revision + 1))]
+        return self.journal_length() == seal.length and all(
+            name in glance and glance[name].size == os.path.getsize(self.store.file(name))
+            for name in names
+            if layout.is_guarded(name)
+            and layout.is_live_by(name, revision)
+            and name != layout.JOURNAL
+        )
+
+    def update(self, seal: Seal, revision: int, added: list[str] | None = None) -> None:
+        """Copies `added`, or whatever is missing. The journal goes last: it marks the job done."""
+        if added is None:
+            self._update_texts(revision)
+            added = list(filter(self._lacks, self.store.names(revision)))
+        for name in added:
+            self.put(name, self.store.read(name) or b"")
+        os.makedirs(self.path, exist_ok=True)
+        length = self.journal_length()
+        if length < seal.length:
+            missing = self.store.journal_bytes(length, seal.length)
+            write_at(self.file(layout.JOURNAL), length, missing, durable=False)
+
+    def _lacks(self, name: str) -> bool:
+        if name.startswith(f"{layout.TEXT}/"):
+            return False
+        if not os.path.lexists(self.file(name)):
+            return True
+        if not layout.is_guarded(name):
+            return False
+        return os.lstat(self.file(name)).st_size < os.path.getsize(self.store.file(name))
+
+    def _update_texts(self, revision: int) -> None:
+        """Plan text that the user has edited is theirs, and stays."""
+        earlier = [self.store.texts(each) for each in range(1, revision)]
+        for name, text in self.store.texts(revision).items():
+            found = self.read(name)
+            if found is None or any(found == texts.get(name) != text for texts in earlier):
+                self.put(name, text)
+
+    def read(self, name: str) -> bytes | None:
+        path = resolve_inside(self.path, name)
+        return read_if_present(path) if path and os.path.isfile(path) else None
+
+    def put(self, name: str, data: bytes) -> None:
+        if resolve_inside(self.path, os.path.dirname(name)) is None:
+            notices.warn(
+                f"{self.relative}/{name} is not written: a link on its way leads elsewhere"
+            )
+        else:
+            write_atomically(self.file(name), data, durable=False)

@@ -1,0 +1,144 @@
+"""The guarded writer: lock, read again, check, append, seal. Nothing else adds to a journal."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple, NoReturn
+
+from dwp_git import notices
+from dwp_git.errors import DwpError, NotApproved
+from dwp_git.files import remove_if_present, write_at, write_atomically
+from dwp_git.model.canonical import Json
+from dwp_git.model.events import TOOL, event
+from dwp_git.model.obstacles import Obstacle
+from dwp_git.record import layout
+from dwp_git.record.batch import Batch, Refused
+from dwp_git.record.plan import Plan
+from dwp_git.record.store import Seal, plan_lock
+
+_LONGEST_REASON = 4000
+
+
+class Action(NamedTuple):
+    """What a command sets out to do, as a refusal of it is told and recorded."""
+
+    stage: str  # task_start, dispatch, gate or authorize
+    subject: str  # completes "cannot ...", as in "start T-writer"
+    error: type[DwpError] = DwpError
+    mask: Callable[[str], str] = str  # for a refusal that may quote the caller or a program
+
+
+@contextmanager
+def writing(plan: Plan, action: Action, *, checkpoint: bool = False) -> Iterator[Batch]:
+    """Seals all events added in the block, or none. A Refused in it is recorded, then raised.
+
+    A checkpoint follows where the events call for one, or where the caller asks.
+    """
+    with plan_lock(plan.repo, plan.name):
+        try:
+            with _sealing(plan, checkpoint) as batch:
+                yield batch
+        except Refused as refused:
+            reason = action.mask(str(refused))[:_LONGEST_REASON]
+            subject = action.mask(action.subject)
+            with _sealing(plan, checkpoint=False) as batch:
+                for consequence in refused.consequences:
+                    batch.add(consequence)
+                batch.add(
+                    event("refusal", TOOL, stage=action.stage, subject=subject, reason=reason)
+                )
+            raise _as_error(action, refused.obstacles) from None
+
+
+def refuse(plan: Plan, action: Action, obstacles: Iterable[Obstacle]) -> NoReturn:
+    with writing(plan, action):
+        raise Refused(obstacles)
+
+
+def require(plan: Plan, action: Action, obstacles: Iterable[Obstacle]) -> None:
+    """For checks made before slow work, which must not hold the lock."""
+    if found := list(obstacles):
+        refuse(plan, action, found)
+
+
+def require_no_raw_write(plan: Plan) -> None:
+    if plan.raw_writes:
+        from dwp_git.record.raw_writes import raw_write_error
+
+        raise raw_write_error(plan.repo, plan.name, plan.raw_writes)
+
+
+def _as_error(action: Action, obstacles: list[Obstacle]) -> DwpError:
+    unapproved = any(obstacle.rule == "approval" for obstacle in obstacles)
+    return (NotApproved if unapproved else action.error)(
+        f"cannot {action.subject}",
+        details=[line for obstacle in obstacles for line in obstacle.text.splitlines()],
+        hint=next((obstacle.hint for obstacle in obstacles if obstacle.hint), None),
+    )
+
+
+@contextmanager
+def _sealing(plan: Plan, checkpoint: bool) -> Iterator[Batch]:
+    plan.refresh()
+    require_no_raw_write(plan)
+    batch = Batch(plan.contract, plan.state)
+    try:
+        _clear_leftovers(plan, batch)
+        yield batch
+        folder_was_current = plan.folder.is_current(plan.seal, plan.contract.revision)
+        if batch.events:
+            _seal(plan, batch)
+    except BaseException:
+        if batch.events:
+            plan.forget()
+        raise
+    amended = any(each["type"] == "approval" for each in batch.events)
+    update_folder(plan, list(batch.files) if folder_was_current and not amended else None)
+    if checkpoint or any(map(_calls_for_checkpoint, batch.events)):
+        from dwp_git.record.checkpoints import make_checkpoint
+
+        make_checkpoint(plan)
+
+
+def repair_event(offset: int, cause: str) -> Json:
+    return event("journal_repair", TOOL, byte_offset=offset, cause=cause)
+
+
+def _clear_leftovers(plan: Plan, batch: Batch) -> None:
+    """Puts on the record what a crash left behind. Sealing then overwrites it."""
+    if os.path.getsize(plan.store.journal) > plan.seal.length:
+        unsealed = plan.store.journal_bytes(plan.seal.length)
+        kept = plan.store.quarantine(plan.store.journal, unsealed)
+        batch.add(repair_event(plan.seal.length, f"bytes past the last seal were moved to {kept}"))
+    unsealed_revision = layout.contract_path(plan.contract.revision + 1)
+    remove_if_present(plan.store.file(unsealed_revision))
+    if (cut := plan.folder.cut_inside_a_line()) is not None:
+        batch.add(repair_event(cut, "the plan folder's journal was cut inside a line"))
+
+
+def _seal(plan: Plan, batch: Batch) -> None:
+    for name, content in batch.files.items():
+        write_atomically(plan.store.file(name), content)
+    data = b"".join(batch.lines)
+    write_at(plan.store.journal, plan.seal.length, data)
+    plan.running_hash.update(data)
+    seal = Seal(plan.seal.length + len(data), plan.running_hash.hexdigest())
+    plan.store.append_seal(seal)
+    plan.seal, plan.contract = seal, batch.contract
+    plan.save_cache()
+
+
+def update_folder(plan: Plan, added: list[str] | None = None) -> None:
+    """The events are sealed by now, so a failure here must not say that they were not."""
+    try:
+        plan.folder.update(plan.seal, plan.contract.revision, added)
+    except OSError as error:
+        notices.warn(
+            f"recorded, but {plan.folder.relative} could not be updated ({error.strerror}); "
+            "the next write tries again"
+        )
+
+
+def _calls_for_checkpoint(sealed: Json) -> bool:
+    milestones = ("COMPLETED:", "LIMIT: exhausted")
+    return sealed["type"] == "approval" or sealed.get("statement", "").startswith(milestones)
