@@ -1,0 +1,157 @@
+"""Installing and removing the guard's hooks, and telling whether git will run them."""
+
+import os
+import re
+import shlex
+import sys
+from contextlib import suppress
+
+from dwp_git.files import SHIPPED, list_folder, read_bytes, read_if_present, write_atomically
+from dwp_git.git import hooks_layout as layout
+from dwp_git.git.hooks_config import has_config_hooks, remove_config, write_config
+from dwp_git.git.hooks_shims import HooksFolder, has_live_shim, script_at
+from dwp_git.git.repository import Repository
+
+_SCRIPTS = ("guard", "bytes.sh", "folders.sh", "staged.sh", "relay.sh")
+_CHECKOUT_HOOKS = """applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit
+    prepare-commit-msg commit-msg post-commit pre-rebase post-checkout post-merge pre-push
+    post-rewrite pre-auto-gc sendemail-validate p4-changelist p4-prepare-changelist
+    p4-post-changelist p4-pre-submit"""
+_SERVER_HOOKS = "pre-receive update post-receive post-update"
+# They run very often, or change what git does just by being there.
+_FORWARDED_IF_PRESENT = "reference-transaction post-index-change push-to-checkout proc-receive"
+_CALLS_GUARD = re.compile(rb"^[^#\n]*dwp/hooks/guard", re.M)
+_FALSE = ("false", "no", "off", "0", "")
+
+
+def install_hooks(repo: Repository, *, server: bool = False) -> list[str]:
+    """Installs or mends the hooks; returns lines to tell the user."""
+    wanted = layout.SERVER_EVENTS if server else layout.CHECKOUT_EVENTS
+    with repo.lock():
+        events = sorted({*wanted, *layout.guarded_events(repo)})
+        config_hooks = has_config_hooks(repo)
+        _copy_scripts(repo, events, config_hooks)
+        in_place = layout.default_folder_serves(repo)
+        forward = not in_place and not config_hooks
+        told = _place_shims(repo, layout.default_folder(repo), events) if in_place else []
+        if forward:
+            told += _place_shims(repo, layout.forwarding_folder(repo), _forwarded(repo))
+        write_config(repo, events, forward=forward)
+        if not forward:
+            told += _remove_forwarding(repo)
+    if off := guard_off(repo):
+        return [*told, f"the guard is off: {off[0]}", f"to mend it: {off[1]}"]
+    theirs = layout.users_hooks_path(repo) or layout.default_folder(repo)
+    if forward:
+        told.append(f"your hooks in {theirs} are untouched, and still run")
+    elif not in_place:
+        told.append(f"your hooks in {theirs} are untouched, so the guard needs git 2.54 or newer;")
+        told.append("if an older git works here too, run `git dwp hooks install` with that one")
+    return [f"installed the guard on {', '.join(wanted)}", *told]
+
+
+def uninstall_hooks(repo: Repository) -> list[str]:
+    """Puts back all that `install_hooks` moved; returns lines to tell the user."""
+    import shutil
+
+    scripts = layout.scripts_folder(repo)
+    installed = os.path.isdir(scripts)
+    with repo.lock():
+        remove_config(repo)
+        default = HooksFolder(layout.default_folder(repo), scripts)
+        if not os.path.islink(default.folder):
+            default.clear()
+        told = default.told + _remove_forwarding(repo)
+        for folder in (scripts, os.path.join(repo.private_dir, "guard-cache")):
+            with suppress(FileNotFoundError):
+                shutil.rmtree(folder)
+    return ["removed the guard's hooks" if installed else "the guard was not installed", *told]
+
+
+def guard_off(repo: Repository) -> tuple[str, str] | None:
+    """Why the running git would not run the guard in this checkout, and how to mend that."""
+    wanted = layout.SERVER_EVENTS if repo.bare else layout.CHECKOUT_EVENTS
+    install = "git dwp hooks install" + (" --server" if repo.bare else "")
+    scripts = list_folder(layout.scripts_folder(repo))
+    if not {*wanted} <= {*layout.guarded_events(repo)} or not {*_SCRIPTS} <= {*scripts}:
+        return "its hooks are not installed", install
+    folder = layout.active_folder(repo)
+    for event in wanted:
+        if has_live_shim(folder, event) or _config_hook_runs(repo, event):
+            continue
+        hook = os.path.join(folder, event)
+        if _CALLS_GUARD.search(script_at(hook)) and os.access(hook, os.X_OK):
+            continue
+        if _outranked(repo):
+            return f"core.hooksPath points to {folder}", f"add to {hook}: {line_to_add(event)}"
+        if folder in (layout.default_folder(repo), layout.forwarding_folder(repo)):
+            return f"its {event} hook was replaced or removed", install
+        return f"core.hooksPath points to {folder}", install
+    return None
+
+
+def line_to_add(event: str) -> str:
+    """Calls the guard from somebody else's hook; it does nothing in a clone without git dwp."""
+    guard = '"$(git rev-parse --git-common-dir)/dwp/hooks/guard"'
+    return f'dwp={guard}; test ! -x "$dwp" || "$dwp" {event} || exit'
+
+
+def _outranked(repo: Repository) -> bool:
+    """Whether a `core.hooksPath` comes after ours, as one for a single worktree does."""
+    return layout.forwarding_folder(repo) in repo.config.get("core.hookspath", [])[:-1]
+
+
+def _config_hook_runs(repo: Repository, event: str) -> bool:
+    if (repo.setting(f"hook.{layout.config_hook(event)}.enabled") or "true").lower() in _FALSE:
+        return False
+    known = read_if_present(os.path.join(layout.scripts_folder(repo), "capable-git"))
+    return bool(known and known == _running_git()) or has_config_hooks(repo)
+
+
+def _running_git() -> bytes:
+    """Tells one installed git from another, and from its next version, without starting it."""
+    path = os.path.join(os.environ.get("GIT_EXEC_PATH", "/nowhere"), "git")
+    return os.fsencode(f"{path} {os.stat(path).st_ctime_ns}") if os.path.exists(path) else b""
+
+
+def _copy_scripts(repo: Repository, events: list[str], config_hooks: bool) -> None:
+    """The copies outlive the tool, so that a hook can say that it is gone."""
+    settings = {"tool": _tool(), "guarded_events": " ".join(events)}
+    if repo.git_dir == repo.common_dir and not repo.bare:
+        settings["main_checkout"] = repo.root
+    text = "".join(f"{name}={shlex.quote(value)}\n" for name, value in settings.items())
+    files = {name: read_bytes(os.path.join(SHIPPED, "hooks", name)) for name in _SCRIPTS}
+    files = {"settings": os.fsencode(text), **files}
+    files["capable-git"] = _running_git() if config_hooks else b""
+    for name, data in files.items():
+        path = os.path.join(layout.scripts_folder(repo), name)
+        write_atomically(path, data, mode=0o755 if name == "guard" else None, durable=False)
+
+
+def _tool() -> str:
+    if os.path.basename(sys.argv[0]) == "git-dwp":
+        return os.path.abspath(sys.argv[0])
+    return os.path.join(os.path.dirname(sys.executable), "git-dwp")
+
+
+def _forwarded(repo: Repository) -> list[str]:
+    present = list_folder(layout.users_hooks_folder(repo))
+    optional = [name for name in _FORWARDED_IF_PRESENT.split() if name in present]
+    return [*_CHECKOUT_HOOKS.split(), *_SERVER_HOOKS.split(), *optional]
+
+
+def _place_shims(repo: Repository, path: str, events: list[str]) -> list[str]:
+    folder = HooksFolder(path, layout.scripts_folder(repo))
+    for event in events:
+        folder.place(event)
+    return folder.told
+
+
+def _remove_forwarding(repo: Repository) -> list[str]:
+    folder = HooksFolder(layout.forwarding_folder(repo), layout.scripts_folder(repo))
+    folder.clear()
+    if left := list_folder(folder.folder):
+        return [*folder.told, f"these hooks in {folder.folder} no longer run: {', '.join(left)}"]
+    with suppress(FileNotFoundError):
+        os.rmdir(folder.folder)
+    return folder.told

@@ -1,0 +1,100 @@
+# shellcheck shell=sh disable=SC2154,SC3013
+# Do the plan folders of all checkouts hold only sealed bytes? Sourced by `guard`.
+#
+# Reading every journal would take too long. So the file `stamp` stands for "all was equal at a
+# moment after my mtime", and only files with a later ctime are read again. Every write, rename
+# and utime call sets the ctime, and no call sets it back.
+
+cache=$common/dwp/guard-cache
+
+# Runs a command with one more argument for each of the user's checkouts that has plans.
+with_checkouts() {
+	case $common in */.git) main_checkout=${common%/.git} ;; esac
+	case ${GIT_DIR-} in */worktrees/*) [ -f "$GIT_DIR/commondir" ] ;; *) false ;; esac ||
+		main_checkout=$top
+	if [ -n "$main_checkout" ] && [ -d "$main_checkout/.dwp/plans" ]; then
+		set -- "$@" "$main_checkout/.dwp"
+	fi
+	for admin in "$common"/worktrees/*; do
+		is_pool_worktree "$admin" && continue
+		if [ "$admin" -ef "${GIT_DIR-}" ]; then
+			checkout=$top
+		else
+			{ IFS= read -r checkout <"$admin/gitdir"; } 2>/dev/null || continue
+			case $checkout in /*) ;; *) checkout=$admin/$checkout ;; esac
+			checkout=${checkout%/.git}
+		fi
+		if [ -d "$checkout/.dwp/plans" ]; then set -- "$@" "$checkout/.dwp"; fi
+	done
+	"$@"
+}
+
+is_pool_worktree() {
+	case ${1##*/} in dwp-pool-*) return 0 ;; esac
+	return 1
+}
+
+# Lists the folders and record files below the arguments that changed after the stamp.
+list_changes() {
+	find -L "$@" "$stores" -maxdepth 4 \
+		\( -path '*/plans/PLAN_*/gates' -o -path '*/plans/PLAN_*/analysis_results' \) -prune -o \
+		\( -name '*json' -o -name seals -o -type d \) -cnewer "$cache/stamp" -print 2>/dev/null
+}
+
+# Whether the stamp was made for these checkouts, and the clock has not been set back since.
+stamp_applies() {
+	{ IFS= read -r known <"$cache/checkouts" && echo 1<>"$cache/now"; } 2>/dev/null &&
+		[ "$known" = "$*" ] && ! [ "$cache/stamp" -nt "$cache/now" ]
+}
+
+# Starts again when a plans folder is no longer the same one, since moving a folder leaves the
+# ctime of its files alone. Fails across file systems: another may have a coarser or slower clock.
+prepare_cache() {
+	# shellcheck disable=SC2012 # Only the inode numbers matter.
+	inodes=$(for each; do set -- "$@" "$each/plans" && shift; done && ls -diL "$@" "$stores")
+	stamp_applies "$@" && [ "$(cat "$cache/checkouts")" = "$*$newline$inodes" ] && return
+	rm -rf "$cache" && mkdir "$cache" &&
+		[ "$(df -P "$cache" "$@" | awk 'NR > 1 { print $1, $NF }' | uniq | wc -l)" -eq 1 ] &&
+		printf '%s\n' "$*" "$inodes" >"$cache/checkouts"
+} 2>/dev/null
+
+# Sets next_stamp to a file whose clock tick is over, if there is one. Whatever is written from
+# now on then has a later ctime. A file that is still too young waits for the next commit.
+choose_next_stamp() {
+	set -- "$cache"/pending.*
+	[ -e "$1" ] || { set -- "$cache/pending.$$" && true >"$1"; } || return
+	echo 1<>"$cache/now" && [ -n "$(find "$cache/now" -newer "$1")" ] && next_stamp=$1
+} 2>/dev/null
+
+has_changed() {
+	case $changes in everything | *"/plans/$1$newline"*) return 0 ;; esac
+	return 1
+}
+
+# Compares what changed in the folder $1 with plan $2's store.
+folder_is_sealed() {
+	for file in "$1"/*json "$1"/contracts/*.json; do
+		name=${file#"$1"/}
+		if [ -e "$file" ] && is_record_file "$name" && {
+			has_changed "$2" || has_changed "$2/$name" || has_changed "$2/${name%/*}" ||
+				{ [ "$name" = journal.ndjson ] && has_changed "$2/seals"; }
+		}; then
+			is_sealed "$file" "$2" "$name" || return 1
+		fi
+	done
+}
+
+folders_are_sealed() {
+	[ $# -gt 0 ] && [ -d "$stores" ] || return 0
+	stamp_applies "$@" && changes=$(list_changes "$@") && [ -z "$changes" ] && return
+	next_stamp=''
+	if prepare_cache "$@"; then choose_next_stamp; fi
+	stamp_applies "$@" && changes=$(list_changes "$@")$newline || changes=everything
+	for dwp_folder; do
+		for store in "$stores"/*; do
+			plan=${store##*/}
+			folder_is_sealed "$dwp_folder/plans/$plan" "$plan" || return 1
+		done
+	done
+	[ -z "$next_stamp" ] || mv -f "$next_stamp" "$cache/stamp" 2>/dev/null || true
+}
