@@ -30,7 +30,7 @@ _SHAPES = {
     "hf_": r"[A-Za-z0-9]{34,255}",
     "eyJ": r"[\w-]{8,1000}\.eyJ[\w-]{8,6000}\.[\w-]{16,1000}",
     _KEY_BLOCK_START: r"[A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,10}-----"
-    r"(?:[\w\s+/=\\:,]|-(?!-)){40,8000}+(?:-----END [A-Z ]{1,40}-----)?",
+    r"(?:[\w\s+/=\\:,]|-\b){40,8000}(?:-----END [A-Z ]{1,40}-----)?",
 }
 _LONGEST_SHAPE = 8200
 
@@ -47,7 +47,7 @@ _DESCRIBING_NAME = (
 _CARRIED = r"://[^\s/:@]*:([^\s/@]+)@|://([^\s/:@]{20,})@|\b(?:[Bb]earer|[Bb]asic) ([\w+/=.-]{16,})"
 _ASSIGNMENT = (
     r"""(?<![\w.-])([\w.-]++)["']?[ \t]*+[=:][ \t]*+"""
-    r"""(?:"((?:[^"\\]|\\.){0,8000}+)"|'([^']{0,8000}+)'|([^\s"'{\[(]++)(?![{\[(]))"""
+    r"""(?:"((?:[^"\\]|\\.){0,8000})"|'([^']{0,8000}+)'|([^\s"'{\[(]++)(?![{\[(]))"""
 )
 
 
@@ -61,11 +61,12 @@ class Masker:
     def finds(self, text: str) -> bool:
         return any(self._spans(text))
 
-    def mask(self, text: str) -> str:
-        pieces, position = [], 0
-        for start, end in sorted(self._spans(text)):
-            if start >= position:
-                pieces += [text[position:start], MASK]
+    def mask(self, text: str, *, start: int = 0) -> str:
+        """`text` from `start` on; a secret that begins before `start` is left out whole."""
+        pieces, position = [], start
+        for begin, end in sorted(self._spans(text)):
+            if begin >= position:
+                pieces += [text[position:begin], MASK]
             position = max(position, end)
         return "".join([*pieces, text[position:]])
 
@@ -82,7 +83,7 @@ class Masker:
     def _unfinished(self, text: str, window: int) -> Iterator[int]:
         """Where a secret of several lines may have begun."""
         block = text.rfind(_KEY_BLOCK_START, window)
-        if block >= 0 and "-----END " not in text[block:]:
+        if block >= 0 and not re.search(r"-----END .*\n", text[block:]):
             yield block
         for form in self._forms:
             first_line, newline, _ = form.partition("\n")

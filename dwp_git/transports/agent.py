@@ -1,0 +1,50 @@
+"""What is asked for, and the agent that a transport makes of it."""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from dwp_git.errors import DelegationRefused
+from dwp_git.transports.formats import FORMATS
+
+
+class Request(NamedTuple):
+    via: str
+    kind: str | None = None
+    profile: str | None = None
+    model: str | None = None
+    target: str | None = None
+    command: tuple[str, ...] = ()
+    read_only: bool = False
+    allow: tuple[str, ...] = ()
+
+
+class Place(NamedTuple):
+    """What is known only once the delegation has its worktree."""
+
+    cwd: str
+    run_dir: str
+    timeout: float
+    plan: str
+
+
+class Agent(NamedTuple):
+    kind: str
+    command: Callable[[Place], list[str]]
+    format: str
+    fan_out: int
+    environment: Mapping[str, str] = {}
+    prompt_problem: Callable[[str], str | None] = lambda _: None
+
+    @property
+    def reports_cost(self) -> bool:
+        return FORMATS[self.format].reports_cost
+
+    @property
+    def reports_tokens(self) -> bool:
+        return FORMATS[self.format].reports_tokens
+
+    def check_prompt(self, text: str) -> None:
+        if problem := self.prompt_problem(text):
+            raise DelegationRefused(
+                problem, hint="shorten the task's brief or --prompt, or launch with --via local"
+            )

@@ -1,0 +1,49 @@
+"""Choosing the agent for a launch. All that can be known to be wrong is refused here."""
+
+from dwp_git.errors import DwpError, WrongUsage, did_you_mean
+from dwp_git.git.repository import Repository
+from dwp_git.transports.agent import Agent, Request
+from dwp_git.transports.local import local_agent
+
+__all__ = ["Agent", "Request", "choose_agent"]
+
+_FAN_OUT = 8
+_TRANSPORTS = {
+    "local": (local_agent, ("target",)),
+}
+
+
+def choose_agent(repo: Repository, request: Request) -> Agent:
+    via = request.via
+    if via not in _TRANSPORTS:
+        raise WrongUsage(
+            f"there is no transport called {via}{did_you_mean(via, _TRANSPORTS)}",
+            hint=f"give --via one of: {', '.join(_TRANSPORTS)}",
+        )
+    make_agent, unsupported = _TRANSPORTS[via]
+    for option in unsupported:
+        if getattr(request, option):
+            given = "a command after `--`" if option == "command" else f"--{option}"
+            other = "herdr" if option == "target" else "local"
+            raise WrongUsage(
+                f"the {via} transport does not take {given}",
+                hint=f"leave it out, or launch with --via {other}",
+            )
+    for option in ("kind", "profile", "model", "target"):
+        _require_name(option, getattr(request, option))
+    fan_out = repo.number("dwp.maxdelegates", _FAN_OUT)
+    if fan_out < 1:
+        raise DwpError(
+            f"dwp.maxDelegates is {fan_out}, so nothing can be delegated",
+            hint=f"git config dwp.maxDelegates {_FAN_OUT}",
+        )
+    return make_agent(repo, request, fan_out)
+
+
+def _require_name(option: str, value: str | None) -> None:
+    """These become arguments of another program, and fields of an event."""
+    if value and (value.startswith("-") or len(value) > 200 or not value.isprintable()):
+        raise WrongUsage(
+            f"--{option} {value[:40]!r} is not a name",
+            hint="give at most 200 printable characters that do not start with a dash",
+        )

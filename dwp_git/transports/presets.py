@@ -1,0 +1,70 @@
+"""How to start each known agent's CLI, with the prompt on stdin and its permission system on."""
+
+import json
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+
+class Permissions(NamedTuple):
+    """`programs` may be run without asking. A read-only delegate is allowed none."""
+
+    read_only: bool
+    programs: Sequence[str]
+
+
+class Preset(NamedTuple):
+    """`arguments` gets the permissions and a folder outside the worktree for its own files."""
+
+    arguments: Callable[[Permissions, str], list[str]]
+    install: str
+    environment: Callable[[Permissions], Mapping[str, str]] = lambda _: {}
+    profile_flag: str | None = None
+
+
+def _claude(permissions: Permissions, _: str) -> list[str]:
+    arguments = ["-p", "--output-format", "stream-json", "--verbose", "--permission-mode"]
+    if permissions.read_only:
+        return [*arguments, "dontAsk", "--tools", "Read,Grep,Glob"]
+    rules = [f"Bash({program}:*)" for program in permissions.programs]
+    return [*arguments, "acceptEdits", *(["--allowedTools", ",".join(rules)] if rules else [])]
+
+
+def _codex(permissions: Permissions, _: str) -> list[str]:
+    sandbox = "read-only" if permissions.read_only else "workspace-write"
+    return ["exec", "--json", "--ephemeral", "--sandbox", sandbox]
+
+
+def _gemini(permissions: Permissions, _: str) -> list[str]:
+    mode = "default" if permissions.read_only else "auto_edit"
+    rules = [f"--allowed-tools=run_shell_command({program})" for program in permissions.programs]
+    return ["--output-format", "json", "--skip-trust", "--approval-mode", mode, *rules]
+
+
+def _opencode(*_: object) -> list[str]:
+    return ["run", "--format", "json"]
+
+
+def _opencode_environment(permissions: Permissions) -> dict[str, str]:
+    # The last rule that matches decides.
+    shell = {"*": "deny"} | {f"{program} *": "allow" for program in permissions.programs}
+    rules = {"edit": "deny", "bash": "deny"} if permissions.read_only else {"bash": shell}
+    return {"OPENCODE_PERMISSION": json.dumps(rules)}
+
+
+def _aider(permissions: Permissions, own_folder: str) -> list[str]:
+    return [
+        *("--message-file", "/dev/stdin", "--yes-always", "--no-pretty"),
+        *("--no-auto-commits", "--no-dirty-commits", "--no-gitignore"),
+        *("--chat-history-file", os.devnull, "--input-history-file", os.devnull),
+        *(("--chat-mode", "ask") if permissions.read_only else ()),
+    ]
+
+
+PRESETS = {
+    "claude": Preset(_claude, "npm install -g @anthropic-ai/claude-code", profile_flag="--agent"),
+    "codex": Preset(_codex, "npm install -g @openai/codex", profile_flag="--profile"),
+    "gemini": Preset(_gemini, "npm install -g @google/gemini-cli"),
+    "opencode": Preset(_opencode, "npm install -g opencode-ai", _opencode_environment, "--agent"),
+    "aider": Preset(_aider, "pipx install aider-chat"),
+}
