@@ -1,0 +1,157 @@
+"""Saving what a delegate left as a bundle. A ref would be published by `git push --mirror`."""
+
+import os
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from dwp_git.errors import DwpError
+from dwp_git.files import read_if_present, remove_if_present, sync_folder
+from dwp_git.git import submodules
+from dwp_git.git.checkout import PLAIN, Checkout, Filling
+from dwp_git.git.progress import unfinished_operation
+from dwp_git.git.repository import Repository
+from dwp_git.git.sidelines import history_of, new_ignored_paths, save_ignored
+from dwp_git.git.status import UNTRACKED, Entry, read_status
+from dwp_git.git.trees import (
+    GITLINK,
+    NO_HOOKS,
+    OUR_EMAIL,
+    Difference,
+    Index,
+    differences,
+    edited_tree,
+    private_commit,
+    scratch_index,
+)
+
+
+class Saved(NamedTuple):
+    # The result, whose parent is the base; None if nothing changed.
+    commit: str | None
+    changed: list[str]
+    new_ignored: list[str]
+    # What a bundle cannot hold: the worktree must be kept.
+    unsaved: list[str]
+    # A git operation left half done, such as "rebase": the result is not usable.
+    unfinished: str | None
+
+
+def save_work(
+    repo: Repository, worktree: str, base: str, bundle_path: str, *, drop: Callable[[str], bool]
+) -> Saved:
+    """Changes no file of the worktree, nor its index or HEAD, so it can be run again."""
+    checkout = Checkout(repo, worktree)
+    filling = checkout.filling()
+    if filling is None:
+        return Saved(None, [], [], ["all its files (git no longer knows this worktree)"], None)
+    included = set(filling.included)
+
+    def left_out(path: str) -> bool:
+        return path in included or drop(path)
+
+    tree, entries = _working_tree(checkout, left_out)
+    found = differences(checkout.git, base, tree)
+    changes = [difference for difference in found if not left_out(difference.path)]
+    if len(changes) < len(found):
+        tree = edited_tree(repo, base, {change.path: change.new for change in changes})
+    result = private_commit(repo.git, tree, [base], "A delegate's result") if changes else None
+    new_ignored = new_ignored_paths(checkout, entries, left_out)
+    history, withheld = history_of(checkout, base, tree, filling.included)
+    ignored = save_ignored(checkout, new_ignored, left_out)
+    _write_bundle(checkout, bundle_path, base, result=result, history=history, ignored=ignored)
+    unfinished = unfinished_operation(checkout.git, checkout.admin)
+    if unfinished in (None, "bisect"):
+        unfinished = "merge" if any(entry.conflicted for entry in entries) else None
+    unsaved = _nested_work(checkout, filling, entries, changes, drop) + withheld
+    return Saved(result, [change.path for change in changes], new_ignored, unsaved, unfinished)
+
+
+def load_work(repo: Repository, bundle_path: str, commit: str) -> None:
+    """Makes a result and its base readable again, should `git gc` have taken them."""
+    if _is_readable(repo, commit):
+        return
+    done = repo.git.run("bundle", "unbundle", bundle_path, check=False)
+    if not _is_readable(repo, commit):
+        raise DwpError(
+            f"the delegate's work cannot be read from {bundle_path}",
+            details=done.stderr.decode(errors="replace").splitlines(),
+            hint="fetch any commit that git names as missing, or launch the task again",
+        )
+
+
+def lay_over(repo: Repository, worktree: str, base: str, tree: str) -> None:
+    """Makes a worktree that was prepared at `base` hold `tree`, as staged changes."""
+    Checkout(repo, worktree).lay(base, tree)
+
+
+def _is_readable(repo: Repository, commit: str) -> bool:
+    walk = ("rev-list", "--quiet", "--objects", "--missing=allow-promisor")
+    options = (*walk, commit, f"^{commit}^", "--")
+    return not repo.git.run(*options, env={"GIT_NO_LAZY_FETCH": "1"}, check=False).returncode
+
+
+def _working_tree(checkout: Checkout, left_out: Callable[[str], bool]) -> tuple[str, list[Entry]]:
+    """Starts from the delegate's index, which knows what it added by force."""
+    own = read_if_present(checkout.index)
+    start = checkout.index if own else checkout.first_index
+    with scratch_index(checkout.repo, checkout.git, start) as index:
+        if own != read_if_present(checkout.first_index):
+            _reveal_hidden_edits(index, checkout.path)
+        options = ("--ignored=matching", "--ignore-submodules=dirty")
+        entries = read_status(checkout.git, *options, env=index.env).entries
+        index.take_in(entry for entry in entries if entry.conflicted or not left_out(entry.path))
+        return index.write_tree(), entries
+
+
+def _reveal_hidden_edits(index: Index, worktree: str) -> None:
+    """A file that is flagged and absent was left out by a sparse checkout, not deleted."""
+    listed = index.run(*PLAIN, "ls-files", "-v", "-z").split("\0")[:-1]
+    flagged = [(line[0], line[2:]) for line in listed if line[0] != "H"]
+    index.update(("--no-assume-unchanged",), (path for flag, path in flagged if flag.islower()))
+    skipped = (path for flag, path in flagged if flag in "Ss")
+    present = (path for path in skipped if os.path.lexists(os.path.join(worktree, path)))
+    index.update(("--no-skip-worktree",), present)
+
+
+def _nested_work(
+    checkout: Checkout,
+    filling: Filling,
+    entries: Iterable[Entry],
+    changes: Iterable[Difference],
+    drop: Callable[[str], bool],
+) -> list[str]:
+    """Repositories inside the worktree that hold files or commits found nowhere else."""
+    found = {e.path[:-1] for e in entries if e.code == UNTRACKED and e.path.endswith("/")}
+    links = dict(filling.submodules)
+    for path, _, new in changes:
+        if new.startswith(GITLINK):
+            links[path] = new.split()[1]
+            if not submodules.has_commit(os.path.join(checkout.repo.root, path), links[path]):
+                found.add(path)
+    for path, commit in links.items():
+        folder = os.path.join(checkout.path, path)
+        if submodules.holds_own_work(folder, commit):
+            found.add(path)
+    if os.path.isdir(os.path.join(checkout.path, ".git")):
+        found.add(".git")
+    return sorted(path for path in found if not drop(path))
+
+
+def _write_bundle(checkout: Checkout, path: str, base: str, **commits: str | None) -> None:
+    # A bundle needs refs. These are the worktree's own, and go when it is wiped.
+    refs = {f"refs/worktree/{name}": commit for name, commit in commits.items() if commit}
+    if not refs:
+        return
+    for stale in (*(os.path.join(checkout.admin, ref) for ref in refs), path):
+        if os.path.exists(f"{stale}.lock"):
+            remove_if_present(f"{stale}.lock")
+    git = checkout.git
+    updates = "".join(f"update {ref} {commit}\n" for ref, commit in refs.items())
+    git.run(*NO_HOOKS, "update-ref", "--stdin", stdin=updates.encode())
+    # No branch holds a snapshot of uncommitted work, so the bundle must.
+    is_snapshot = f"<{OUR_EMAIL}>" in git.text("cat-file", "commit", base).partition("\n\n")[0]
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    git.run("bundle", "create", "--quiet", path, *refs, f"^{base}^" if is_snapshot else f"^{base}")
+    with open(path, "rb") as bundle:
+        os.fsync(bundle.fileno())
+    sync_folder(os.path.dirname(path))

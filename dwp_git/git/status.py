@@ -1,0 +1,46 @@
+"""What `git status` sees in one checkout, whatever the user's `status.*` settings say."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from dwp_git.git.process import Git
+
+UNTRACKED = "??"
+IGNORED = "!!"
+_STATUS = (
+    *("--literal-pathspecs", "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind"),
+    *("--untracked-files=all", "--no-renames"),
+)
+
+
+class Entry(NamedTuple):
+    code: str
+    # A nested repository, and a folder that is ignored as a whole, end in a slash.
+    path: str
+    # "mode oid" in HEAD; empty for an untracked path and a conflict.
+    committed: str = ""
+    conflicted: bool = False
+
+
+class Status(NamedTuple):
+    head: str | None
+    entries: list[Entry]
+
+
+def read_status(git: Git, *options: str, env: Mapping[str, str] | None = None) -> Status:
+    head, entries = None, []
+    for line in git.fields(*_STATUS, *options, env=env):
+        if line.startswith("# branch.oid ") and not line.endswith("(initial)"):
+            head = line.split()[2]
+        elif line[0] != "#":
+            entries.append(_entry(line))
+    return Status(head, entries)
+
+
+def _entry(line: str) -> Entry:
+    if line[0] in "?!":
+        return Entry(line[0] * 2, line[2:])
+    if line[0] == "u":
+        return Entry(line[2:4], line.split(" ", 10)[10], conflicted=True)
+    _, code, _, mode, _, _, oid, _, path = line.split(" ", 8)
+    return Entry(code.replace(".", " "), path, f"{mode} {oid}")
