@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dwp_git.errors import did_you_mean
 from dwp_git.files import SHIPPED, read_bytes
@@ -15,8 +15,9 @@ if TYPE_CHECKING:
     from jsonschema import ValidationError
 
 Schema = dict[str, Any]
+Path = tuple[str | int, ...]
 
-_MOST_PROBLEMS = 50
+MOST_PROBLEMS = 50
 _MOST_REMEMBERED = 50_000
 _TIME = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:[0-5]\d)"
 _TYPES = {
@@ -31,6 +32,7 @@ _TYPES = {
 _DEMANDS = {
     "exclusiveMinimum": "be more than {}",
     "maxLength": "have at most {} characters",
+    "maximum": "be at most {}",
     "minItems": "not be empty",
     "minLength": "not be empty",
     "minimum": "be at least {}",
@@ -40,16 +42,52 @@ _DEMANDS = {
 _passed: set[tuple[int, str]] = set()
 
 
+class Problem(NamedTuple):
+    """`text` ends a sentence that starts with the name of the field at `path`."""
+
+    path: Path
+    text: str
+    key: str | None = None  # the unknown key of that field, where that is the problem
+
+
+_TOO_DEEP = Problem((), "is nested too deeply")
+_TOO_LONG = Problem((), "holds a number with thousands of digits")
+
+
 def schema_problems(kind: str, document: object) -> list[str]:
-    """What is wrong with a contract, event, manifest, config or descriptor; nothing if valid."""
+    """What is wrong with a document of a kind that `schemas/` describes; nothing if valid."""
+    return [
+        f"{field_name(problem.path) or 'the ' + kind} {problem.text}"
+        for problem in located_problems(kind, document)
+    ]
+
+
+def located_problems(kind: str, document: object) -> list[Problem]:
+    """The first `MOST_PROBLEMS` of them."""
     branch = document.get("type") if kind == "event" and isinstance(document, dict) else None
     known = isinstance(branch, str) and branch in _source(kind)["properties"]["type"]["enum"]
+    validator = _validator(kind, branch if known else None)
+    problems: dict[Problem, None] = {}
     try:
-        errors = _validator(kind, branch if known else None).iter_errors(document)
-        said = [line for error in islice(errors, _MOST_PROBLEMS) for line in _said(kind, error)]
+        for error in validator.iter_errors(document):
+            problems |= dict.fromkeys(_problems(error))
+            if len(problems) >= MOST_PROBLEMS:
+                break
     except RecursionError:
-        return [f"the {kind} is nested too deeply"]
-    return list(dict.fromkeys(said))[:_MOST_PROBLEMS]
+        return [_TOO_DEEP]
+    except ValueError:  # Python refuses to print it
+        return [_TOO_LONG]
+    return list(problems)[:MOST_PROBLEMS]
+
+
+def all_known(problems: list[Problem]) -> bool:
+    """Whether checking got to the end, so that every value which these do not name is valid."""
+    return len(problems) < MOST_PROBLEMS and not {_TOO_DEEP, _TOO_LONG} & set(problems)
+
+
+def field_name(path: Path) -> str:
+    steps = (f"[{step}]" if isinstance(step, int) else f".{step[:64]}" for step in path)
+    return "".join(steps).removeprefix(".")
 
 
 def grant_names() -> list[str]:
@@ -111,7 +149,12 @@ def _validator_class() -> Any:
         if isinstance(value, str) and not _is_time(value):
             yield ValidationError("no time")
 
-    types = Draft202012Validator.TYPE_CHECKER.redefine("integer", lambda _, v: type(v) is int)
+    types = Draft202012Validator.TYPE_CHECKER.redefine_many(
+        {
+            "integer": lambda _, value: type(value) is int,
+            "number": lambda _, value: type(value) in (int, float) and value - value == 0,
+        }
+    )
     keywords = {"pattern": pattern, "format": time, "properties": _properties}
     return validators.extend(Draft202012Validator, keywords, type_checker=types)  # type: ignore[no-untyped-call]
 
@@ -126,10 +169,12 @@ def _properties(validator: Any, fields: Schema, value: object, _: Schema) -> Ite
         key = (id(fields[name]), repr(field))
         if key in _passed:
             continue
-        errors = list(islice(validator.descend(field, fields[name], path=name), _MOST_PROBLEMS))
-        if not errors and len(key[1]) < 200 and len(_passed) < _MOST_REMEMBERED:
+        valid = True
+        for error in validator.descend(field, fields[name], path=name):
+            valid = False
+            yield error
+        if valid and len(key[1]) < 200 and len(_passed) < _MOST_REMEMBERED:
             _passed.add(key)
-        yield from errors
 
 
 def _is_time(text: str) -> bool:
@@ -141,26 +186,30 @@ def _is_time(text: str) -> bool:
         return False
 
 
-def _said(kind: str, error: "ValidationError") -> list[str]:
-    steps = (f"[{step}]" if isinstance(step, int) else f".{step[:64]}" for step in error.path)  # type: ignore[index]
-    field = "".join(steps).removeprefix(".") or f"the {kind}"
+def _problems(error: "ValidationError") -> list[Problem]:
+    path = tuple(error.path)
     value: Any = error.instance
     schema: Any = error.schema
     if error.validator == "required":
-        return [f"{field} lacks {name}" for name in schema["required"] if name not in value]
+        return [Problem(path, f"lacks {name}") for name in schema["required"] if name not in value]
+    if error.validator == "dependentRequired":
+        needs = schema["dependentRequired"].items()
+        return [Problem(path, f"has {name} without {', '.join(others)}") for name, others in needs]
     if error.validator == "additionalProperties":
-        unknown = islice((key for key in value if key not in schema["properties"]), _MOST_PROBLEMS)
+        known = schema["properties"]
+        unknown = islice((key for key in value if key not in known), MOST_PROBLEMS)
         return [
-            f"{field} has the unknown field {_shown(key)}{did_you_mean(key, schema['properties'])}"
+            Problem(path, f"has the unknown key {quoted(key)}{did_you_mean(key[:64], known)}", key)
             for key in unknown
         ]
-    if error.validator == "dependentRequired":
-        return [f"{field}: {error.message}"]
+    demand = _demand(str(error.validator), schema)
     if "propertyNames" in error.schema_path:
-        field = f"each key of {field}"
-    quotable = not isinstance(value, dict | list) and error.validator not in ("minLength", "not")
-    found = f", not {_shown(value)}" if quotable else ""
-    return [f"{field} must {_demand(str(error.validator), schema)}{found}"]
+        return [Problem(path, f"has the key {quoted(value)}, but each must {demand}", value)]
+    if error.validator == "maxLength":
+        return [Problem(path, f"must {demand}, not {len(value)}")]
+    if isinstance(value, dict | list) or error.validator in ("minLength", "not"):
+        return [Problem(path, f"must {demand}")]
+    return [Problem(path, f"must {demand}, not {quoted(value)}")]
 
 
 def _demand(keyword: str, schema: Schema) -> str:
@@ -176,6 +225,11 @@ def _demand(keyword: str, schema: Schema) -> str:
     )
 
 
-def _shown(value: object) -> str:
-    text = json.dumps(value, ensure_ascii=False, default=str)
+def quoted(value: object) -> str:
+    """A value as a message shows it."""
+    text = (
+        json.dumps(value, ensure_ascii=False)
+        if isinstance(value, str | bool | None)
+        else str(value)
+    )
     return text if len(text) <= 70 else text[:67] + "..."

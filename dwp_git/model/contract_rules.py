@@ -92,7 +92,7 @@ def cycle_text(cycle: Sequence[str]) -> str:
     return "tasks wait for each other in a cycle: " + " -> ".join(shown)
 
 
-def substance(document: Json) -> Json:
+def _substance(document: Json) -> Json:
     """What a contract says, less what only tells when and as which revision it was made."""
     extras = extras_name(document["revision"])
     return {key: value for key, value in document.items() if key not in _BOOKKEEPING} | {
@@ -162,5 +162,5 @@ def _lineage_problems(document: Json, parent: Json | None) -> Iterator[str]:
         yield f"it is for {document['plan']}, and the revision before for {parent['plan']}"
     if generation_of(document) != generation_of(parent):
         yield f"a plan keeps its generation, which here is {generation_of(parent)}"
-    if substance(document) == substance(parent):
+    if _substance(document) == _substance(parent):
         yield f"it does not differ from revision {parent['revision']}"

@@ -73,7 +73,7 @@ class Surface:
     def _reaches(self, other: "Surface") -> bool:
         """Tries the other's patterns whose literal part is at or below one of ours."""
         return any(
-            patterns_meet(tail, names[length:])
+            _patterns_meet(tail, names[length:])
             for names in other.patterns
             for length in range(len(literal_part(names)) + 1)
             for tail in self._by_literal.get(names[:length], ())
@@ -119,17 +119,17 @@ def _name_matches(pattern: str, name: str) -> bool:
     return True
 
 
-def patterns_meet(one: Names, other: Names) -> bool:
-    """Whether some path is covered by both. Any name may be a folder, so `**` can reach the rest."""
+def _patterns_meet(one: Names, other: Names) -> bool:
+    """Whether both cover some path. Any name may be a folder, so `**` can reach all the rest."""
     for mine, theirs in zip(one, other, strict=False):
         if ANY_DEPTH in (mine, theirs):
             return True
-        if not _names_meet(mine, theirs):
+        if not names_meet(mine, theirs):
             return False
     return True
 
 
-def _names_meet(one: str, other: str) -> bool:
+def names_meet(one: str, other: str) -> bool:
     if "*" not in other:
         return _name_matches(one, other)
     if "*" not in one:

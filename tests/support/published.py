@@ -1,4 +1,4 @@
-"""The standard's published schemas and fixtures. Tests that need them skip where they are absent."""
+"""The standard's published schemas and fixtures. Tests skip where they are absent."""
 
 import json
 import shutil

@@ -1,0 +1,37 @@
+"""The options and the prompt through which a person lends their authority."""
+
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from dwp_git.flows.authority import Claim
+
+
+def authority_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    who = click.option(
+        "--authority", metavar="WHO", help="The person who agrees; by default your git identity."
+    )
+    note = click.option(
+        "--human-note",
+        metavar="FILE",
+        type=click.Path(),
+        help="A person's written consent, in place of a typed confirmation.",
+    )
+    return note(who(command))
+
+
+def claim_of(who: str | None, human_note: str | None) -> "Claim":
+    from dwp_git.flows.authority import Claim
+
+    has_terminal = sys.stdin.isatty() and sys.stderr.isatty()
+    return Claim(who, human_note, _typed_yes if has_terminal else None)
+
+
+def _typed_yes(question: str) -> bool:
+    answer: str = click.prompt(
+        f"{question} Type yes to confirm", default="", show_default=False, err=True
+    )
+    return answer.strip().lower() == "yes"

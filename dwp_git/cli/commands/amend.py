@@ -1,0 +1,89 @@
+"""`git dwp amend`"""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from dwp_git.cli.authority import authority_options, claim_of
+from dwp_git.cli.draft_lines import decision_lines, listed, wrapped
+from dwp_git.cli.options import Command, chosen_plan
+from dwp_git.cli.output import Line, output, paint
+from dwp_git.model.canonical import Json
+
+if TYPE_CHECKING:
+    from dwp_git.flows.amendment import Proposal
+    from dwp_git.model.contract import Contract
+
+_COLOURS = {"added": "green", "removed": "red", "changed": "yellow"}
+
+
+@click.command(
+    "amend",
+    cls=Command,
+    examples=[
+        "git dwp amend plan.toml --dry-run",
+        'git dwp amend plan.toml --reason "The gate ran the wrong tests"',
+        'git dwp amend plan.toml --reason "One more task" --human-note ok.txt',
+    ],
+)
+@click.argument("file", type=click.Path())
+@click.option("--reason", metavar="TEXT", help="Why the plan changes; goes on the record.")
+@authority_options
+@click.option("--dry-run", is_flag=True, help="Show what would change; write nothing.")
+def command(
+    file: str, reason: str | None, human_note: str | None, authority: str | None, dry_run: bool
+) -> None:
+    """Make an edited plan file, or a contract as JSON, the plan's next revision. It shows what
+    changes and which evidence that voids, and then asks for a typed confirmation."""
+    from dwp_git.flows import amendment
+
+    if reason is None and not dry_run:
+        raise click.UsageError("Missing option '--reason'.")
+    proposal = amendment.propose(chosen_plan(), file, dry_run=dry_run)
+    if dry_run:
+        new = proposal.draft.contract if proposal.changes.changes else proposal.old
+        output.result(_data(proposal, new, amended=False), lambda: _preview(proposal))
+        return
+    claim = claim_of(authority, human_note)
+    shown = list(_preview(proposal)) if proposal.changes.changes else []
+    if human_note is None and (claim.confirm or not output.json):
+        output.say(*shown)  # before the question
+        shown = []
+    live = amendment.amend(proposal, reason or "", claim)
+    amended = live.id != proposal.old.id
+    told = f"{live.plan} is {'now' if amended else 'already'} at revision {live.revision}"
+    output.result(_data(proposal, live, amended=amended), lambda: [*shown, told])
+
+
+def _data(proposal: "Proposal", contract: "Contract", *, amended: bool) -> Json:
+    changes = proposal.changes
+    return {
+        "plan": contract.plan,
+        "revision": contract.revision,
+        "contract_id": contract.id,
+        "amended": amended,
+        "changes": [change._asdict() for change in changes.changes],
+        "affected_tasks": changes.affected_tasks,
+        "evidence_invalidated": changes.invalidated,
+        "evidence_lost": proposal.lost,
+        "reopened": proposal.reopened,
+    }
+
+
+def _preview(proposal: "Proposal") -> Iterator[Line]:
+    old, changes = proposal.old, proposal.changes
+    if not changes.changes:
+        yield f"{proposal.file} does not differ from revision {old.revision} of {old.plan}"
+        return
+    yield f"{old.plan}, from revision {old.revision} to {old.revision + 1}:"
+    for change in changes.changes:
+        yield ("  ", paint(change.action, _COLOURS[change.action]), " ", change.subject)
+        yield from (f"    {detail}" for detail in change.details)
+    yield from decision_lines(proposal.draft)
+    voided = [criterion for criterion in changes.invalidated if criterion in old.criteria]
+    yield from wrapped(f"evidence is voided for: {listed(voided) or 'no criterion'}")
+    if proposal.lost:
+        yield from wrapped(f"satisfied now, and no longer then: {listed(proposal.lost)}")
+    if proposal.reopened:
+        yield from wrapped(f"completed now, and reopened then: {listed(proposal.reopened)}")

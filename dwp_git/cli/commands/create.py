@@ -1,0 +1,88 @@
+"""`git dwp create`"""
+
+import os
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from dwp_git.cli.draft_lines import decision_lines, listed, task_lines, wrapped
+from dwp_git.cli.options import Command
+from dwp_git.cli.output import Line, output, paint
+from dwp_git.model.canonical import Json
+
+if TYPE_CHECKING:
+    from dwp_git.flows.creation import Created
+
+
+@click.command(
+    "create",
+    cls=Command,
+    examples=[
+        "git dwp create plan.toml --dry-run",
+        "git dwp create plan.toml",
+        "git dwp create contract.json",
+    ],
+)
+@click.argument("file", type=click.Path())
+@click.option("--dry-run", is_flag=True, help="Check the file and show the plan; write nothing.")
+def command(file: str, dry_run: bool) -> None:
+    """Compile a plan file (TOML), or take a finished contract (JSON), and seal it. Running this
+    is your approval of the plan and of the checks in it.
+
+    Run again with the same content while that plan is unfinished, it makes no second one."""
+    from dwp_git.flows.creation import create_plan
+
+    made = create_plan(file, dry_run=dry_run)
+    output.result(_data(made, dry_run), lambda: _lines(made, dry_run))
+    if not (output.json or dry_run):
+        output.say(*_advice(made))
+
+
+def _data(made: "Created", dry_run: bool) -> Json:
+    contract = made.contract
+    tasks = [
+        {
+            "id": name,
+            "prerequisites": task["prerequisites"],
+            "ordered_after": made.draft.ordered.get(name, []),
+            "parallel_safe": task.get("parallel_safe", False),
+            "why_not_parallel": made.draft.unmarked.get(name),
+        }
+        for name, task in contract.tasks.items()
+    ]
+    return {
+        "plan": contract.plan,
+        "contract_id": contract.id,
+        "created": not (dry_run or made.existed),
+        "existed": made.existed,
+        "store": made.store,
+        "folder": f".dwp/plans/{contract.plan}",
+        "tasks": tasks,
+        **({"contract": contract.document, "extras": contract.extras} if dry_run else {}),
+    }
+
+
+def _lines(made: "Created", dry_run: bool) -> Iterator[Line]:
+    contract = made.contract
+    if made.existed:
+        amended = f", and is now at revision {contract.revision}" if contract.revision > 1 else ""
+        yield f"{contract.plan} was made from this content before{amended}"
+    else:
+        size = f"{len(contract.tasks):,} task{'s' * (len(contract.tasks) > 1)}"
+        verb = "would create " if dry_run else paint("created ", "green")
+        yield (verb, f"{contract.plan}, with {size}")
+        yield from task_lines(contract, checks=dry_run)
+        yield from decision_lines(made.draft)
+    if not dry_run:
+        nearby = os.path.relpath(made.store)
+        yield f"the record: {made.store if nearby.startswith('..') else nearby}"
+        yield f"its copy to read: .dwp/plans/{contract.plan}"
+
+
+def _advice(made: "Created") -> Iterator[Line]:
+    contract = made.contract
+    named = f" --plan {contract.plan}" if made.others else ""
+    if made.others:
+        yield from wrapped(f"Also unfinished, so commands need --plan: {listed(made.others)}")
+    yield f"Next: git dwp {'run' if 'agent_delegation' in contract.grants else 'next'}{named}"

@@ -1,0 +1,134 @@
+"""From a plan file, or a contract as JSON, to a draft that `create` or `amend` can seal."""
+
+import os
+from functools import cache, partial
+
+from dwp_git.errors import DwpError
+from dwp_git.files import read_if_present, resolve_inside
+from dwp_git.git.repository import Repository
+from dwp_git.git.snapshot import nested_repository
+from dwp_git.host.abilities import enabled_transports
+from dwp_git.model.canonical import Json, digest, parse_json, pretty
+from dwp_git.model.changes import compare
+from dwp_git.model.contract import Contract, extras_name
+from dwp_git.model.contract_file import checked_draft, parse_contract_file, valid_contract
+from dwp_git.model.drafts import Draft, compile_plan
+from dwp_git.model.plan_file import read_plan_file
+from dwp_git.model.surroundings import Surroundings
+from dwp_git.record import layout
+from dwp_git.record.batch import now
+from dwp_git.record.replay import require_supported
+from dwp_git.transports.masking import current_masker
+from dwp_git.validation import schema_problems
+
+LARGEST_FILE = 16 << 20
+
+
+def draft_from(repo: Repository, file: str, parent: Contract | None = None) -> Draft:
+    """A first revision, or with `parent` the one after it. Reads, and writes nothing."""
+    text, around = read_text(file), _surroundings(repo)
+    if file.lower().endswith(".json") or text.lstrip().startswith("{"):
+        return _from_contract(text, file, parent, around)
+    plan = read_plan_file(text, file, around)
+    if parent is None:
+        return compile_plan(plan, around, repo.identity, now())
+    # The new revision's approval tells on whose authority it stands.
+    kept = {key: parent.document[key] for key in ("plan", "spec_version", "authorization")}
+    draft = compile_plan(plan, around, "", now(), parent.generation)
+    return draft.with_fields(**kept, **_lineage(parent))
+
+
+def revision_files(draft: Draft, texts: dict[str, bytes]) -> dict[str, bytes]:
+    extras = pretty(draft.extras) if draft.contract.extras_digest else None
+    return layout.revision_files(draft.document["revision"], pretty(draft.document), extras, texts)
+
+
+def path_in(repo: Repository, file: str) -> str | None:
+    """The file's path from the repository's root, if it lies inside."""
+    folder, name = os.path.split(file)
+    inside = _resolved(repo.root, os.path.join(os.getcwd(), folder))
+    return None if inside is None else os.path.normpath(os.path.join(inside, name))
+
+
+def read_text(file: str) -> str:
+    """A file that a person wrote and named on the command line."""
+    try:
+        with open(file, "rb") as opened:
+            data = opened.read(LARGEST_FILE + 1)
+    except (FileNotFoundError, IsADirectoryError) as error:
+        hint = "check the path; to start a plan file: git dwp template > plan.toml"
+        raise DwpError(f"cannot read {file}: {error.strerror}", hint=hint) from None
+    if len(data) > LARGEST_FILE:
+        hint = "split it into several plans, and keep long texts in files of their own"
+        raise DwpError(f"{file} is larger than the limit of {LARGEST_FILE >> 20} MB", hint=hint)
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise DwpError(
+            f"{file}:{line}: this is not UTF-8 text", hint="save it as UTF-8 and run this again"
+        ) from None
+
+
+def _resolved(root: str, path: str) -> str | None:
+    real = resolve_inside(root, path)
+    return None if real is None else os.path.relpath(real, os.path.realpath(root))
+
+
+def _surroundings(repo: Repository) -> Surroundings:
+    return Surroundings(
+        has_transport=bool(enabled_transports(repo.root)),
+        masker=current_masker(),
+        resolve=cache(partial(_resolved, repo.root)),
+        nested=partial(nested_repository, repo),
+    )
+
+
+def _lineage(parent: Contract) -> Json:
+    return {"revision": parent.revision + 1, "parent_contract_id": parent.id, "created_at": now()}
+
+
+def _from_contract(text: str, file: str, parent: Contract | None, around: Surroundings) -> Draft:
+    parsed = parse_contract_file(text, file)
+    require_supported(parsed, file)
+    given = Contract(valid_contract(parsed, file, around.masker))
+    if parent is None and given.generation != "v7":
+        raise DwpError(
+            f"{file} is a {given.generation} contract, and new plans are v7",
+            hint="to run a plan that exists, adopt its folder: git dwp adopt DIR",
+        )
+    draft = _as_draft(given, file, parent)
+    if parent and given.plan == parent.plan and not compare(parent, draft.contract).changes:
+        return draft  # `amend` tells a repeated command from a mistake
+    return checked_draft(draft, parent, file, around)
+
+
+def _as_draft(given: Contract, file: str, parent: Contract | None) -> Draft:
+    """An edited copy of a sealed revision gets its lineage here, and keeps that one's extras."""
+    draft = Draft({"contract_id": given.id} | given.document, {}, {}, {}, finished=True)
+    pins = {(each["name"], each["detail"]) for each in given.document["dependencies"]}
+    if parent and (extras_name(parent.revision), parent.extras_digest) in pins:
+        copy = draft._replace(document=given.document | {"revision": parent.revision})
+        return copy._replace(extras=parent.extras).with_fields(**_lineage(parent))
+    draft = draft._replace(extras=_pinned_extras(given, file))
+    if parent and given.revision <= parent.revision:
+        return draft.with_fields(**_lineage(parent))
+    return draft
+
+
+def _pinned_extras(given: Contract, file: str) -> Json:
+    if given.extras_digest is None:
+        return {}
+    path = os.path.join(os.path.dirname(file), extras_name(given.revision))
+    try:
+        extras: Json = parse_json(read_if_present(path) or b"")
+        problems = schema_problems("extras", extras)
+        if not problems and digest(pretty(extras)) == given.extras_digest:
+            return extras
+    except ValueError:
+        problems = []
+    raise DwpError(
+        f"{file} pins {path}, which is missing or is not the pinned file",
+        details=problems,
+        hint="put the pinned file there, or take it out of the contract's dependencies",
+    )
