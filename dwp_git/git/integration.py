@@ -9,6 +9,7 @@ from typing import NamedTuple
 from dwp_git.errors import DelegationRefused
 from dwp_git.files import read_bytes
 from dwp_git.git.checkout import Checkout
+from dwp_git.git.hooks_layout import users_hooks_folder
 from dwp_git.git.landing import in_the_way, land, take_back
 from dwp_git.git.process import Git, GitError
 from dwp_git.git.progress import unfinished_operation
@@ -107,8 +108,7 @@ def _parent_settings(repo: Repository) -> list[str]:
     settings = {"maintenance.auto": "false"}
     if "core.hookspath" in repo.config:
         # A relative path would lead into the worktree, where ignored hooks are missing.
-        where = ("rev-parse", "--path-format=absolute", "--git-path", "hooks")
-        settings["core.hooksPath"] = repo.git.text(*where)
+        settings["core.hooksPath"] = users_hooks_folder(repo)
     if any(key.startswith("includeif.") for key in repo.config):
         # The condition may name the user's branch or worktree.
         own = (key for key in repo.config if key.startswith(_COMMITTER_SECTIONS))

@@ -1,6 +1,7 @@
 """The pool of worktrees that delegates, controls and integration work in."""
 
 import os
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -48,6 +49,8 @@ class Pool:
 
         Earlier users' ignored build output stays, unless `pristine`.
         """
+        if not re.fullmatch("[0-9a-f]{40,}", commit):  # In the worktree, HEAD means its own.
+            commit = self.repo.git.text("rev-parse", "--verify", f"{commit}^{{commit}}")
         with notices.working("checking out a worktree"):
             used = os.path.exists(path)
             if not used:

@@ -11,7 +11,7 @@ from dwp_git.git.checkout import PLAIN, Checkout, Filling
 from dwp_git.git.progress import unfinished_operation
 from dwp_git.git.repository import Repository
 from dwp_git.git.sidelines import history_of, new_ignored_paths, save_ignored
-from dwp_git.git.status import UNTRACKED, Entry, read_status
+from dwp_git.git.status import UNTRACKED, Entry, Status, read_status
 from dwp_git.git.trees import (
     GITLINK,
     NO_HOOKS,
@@ -49,14 +49,14 @@ def save_work(
     def left_out(path: str) -> bool:
         return path in included or drop(path)
 
-    tree, entries = _working_tree(checkout, left_out)
+    tree, (head, entries) = _working_tree(checkout, left_out)
     found = differences(checkout.git, base, tree)
     changes = [difference for difference in found if not left_out(difference.path)]
     if len(changes) < len(found):
         tree = edited_tree(repo, base, {change.path: change.new for change in changes})
     result = private_commit(repo.git, tree, [base], "A delegate's result") if changes else None
     new_ignored = new_ignored_paths(checkout, entries, left_out)
-    history, withheld = history_of(checkout, base, tree, filling.included)
+    history, withheld = history_of(checkout, base, head, tree, filling.included)
     ignored = save_ignored(checkout, new_ignored, left_out)
     _write_bundle(checkout, bundle_path, base, result=result, history=history, ignored=ignored)
     unfinished = unfinished_operation(checkout.git, checkout.admin)
@@ -90,7 +90,7 @@ def _is_readable(repo: Repository, commit: str) -> bool:
     return not repo.git.run(*options, env={"GIT_NO_LAZY_FETCH": "1"}, check=False).returncode
 
 
-def _working_tree(checkout: Checkout, left_out: Callable[[str], bool]) -> tuple[str, list[Entry]]:
+def _working_tree(checkout: Checkout, left_out: Callable[[str], bool]) -> tuple[str, Status]:
     """Starts from the delegate's index, which knows what it added by force."""
     own = read_if_present(checkout.index)
     start = checkout.index if own else checkout.first_index
@@ -98,9 +98,9 @@ def _working_tree(checkout: Checkout, left_out: Callable[[str], bool]) -> tuple[
         if own != read_if_present(checkout.first_index):
             _reveal_hidden_edits(index, checkout.path)
         options = ("--ignored=matching", "--ignore-submodules=dirty")
-        entries = read_status(checkout.git, *options, env=index.env).entries
-        index.take_in(entry for entry in entries if entry.conflicted or not left_out(entry.path))
-        return index.write_tree(), entries
+        status = read_status(checkout.git, *options, env=index.env)
+        index.take_in(e for e in status.entries if e.conflicted or not left_out(e.path))
+        return index.write_tree(), status
 
 
 def _reveal_hidden_edits(index: Index, worktree: str) -> None:

@@ -15,14 +15,12 @@ _MOST_IGNORED_BYTES = 1_000_000
 
 
 def history_of(
-    checkout: Checkout, base: str, tree: str, included: list[str]
+    checkout: Checkout, base: str, head: str | None, tree: str, included: list[str]
 ) -> tuple[str | None, list[str]]:
     """One commit that reaches all the delegate's commits and stashes, and what it had to omit."""
     git = checkout.git
     visited = (git.query("rev-list", "--walk-reflogs", "HEAD", "--") or "").split()
-    if visited == [base]:
-        return None, []
-    visited += (git.query("rev-parse", "--verify", "--quiet", "HEAD") or "").split()
+    visited += [head] if head else []
     stashes = _own_stashes(checkout, {base, *visited})
     commits = {*visited, *stashes} - {base}
     if not commits:
@@ -75,15 +73,18 @@ def save_ignored(
 
 def _own_stashes(checkout: Checkout, visited: set[str]) -> list[str]:
     """The stash is shared with the user, so its entries are copied and never dropped."""
-    listed = checkout.git.query("rev-list", "-g", "--timestamp", "--parents", "refs/stash", "--")
-    since = checkout.filled_at() // 10**9
-    rows = (line.split() for line in (listed or "").splitlines())
-    own = [row[1] for row in rows if int(row[0]) >= since and visited.intersection(row[2:3])]
-    for stash in own:
-        notices.warn(
-            f"stash {stash[:12]} was made while the delegate ran, and may be its work; "
-            "it shares `git stash list` with you"
-        )
+    repo = checkout.repo
+    if not any(os.path.exists(f"{repo.common_dir}/{at}") for at in ("logs/refs/stash", "reftable")):
+        return []
+    walk = ("log", "--walk-reflogs", "--no-show-signature", "--format=%ct %H %P %gs")
+    own = []
+    for line in (repo.git.query(*walk, "refs/stash", "--") or "").split("\n"):
+        if not line or int(line.split()[0]) < checkout.filled_at() // 10**9:
+            continue
+        _, stash, parent, subject = line.split(" ", 3)
+        if parent in visited and f"n {repo.branch()}: " not in subject:  # "WIP on", or "On"
+            own.append(stash)
+            notices.warn(f"a delegate seems to have left {stash[:12]} in your `git stash list`")
     return own
 
 

@@ -101,8 +101,10 @@ def _add_with_library(library: "pygit2.Repository", path: str) -> None:
         branch = library.references.create(f"refs/heads/{name}", empty)
         try:
             library.add_worktree(name, path, branch)
-            head = os.path.join(library.path, "worktrees", name, "HEAD")
-            write_atomically(head, f"{empty}\n".encode(), durable=False)
+            admin = os.path.join(library.path, "worktrees", name)
+            write_atomically(f"{admin}/HEAD", f"{empty}\n".encode(), durable=False)
+            # libgit2 writes an absolute path, which a copy of the repository would follow.
+            write_atomically(f"{admin}/commondir", b"../..\n", durable=False)
         finally:
             branch.delete()
     except (pygit2.GitError, ValueError, OSError) as error:

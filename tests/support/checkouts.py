@@ -1,0 +1,75 @@
+"""The git layer, driven in this process against a real repository."""
+
+import os
+import shutil
+from contextlib import chdir
+from pathlib import Path
+
+import pytest
+
+from dwp_git.git.pool import Pool
+from dwp_git.git.repository import find_repository
+from dwp_git.git.salvage import save_work
+from dwp_git.git.snapshot import commit_snapshot, take_snapshot
+from support.project import CHECKOUT, Project
+
+
+def opened(project):
+    """A fresh Repository, as a new command would see it."""
+    with chdir(project.root):
+        return find_repository()
+
+
+def files_of(project, commit):
+    return project.git("ls-tree", "-r", "-z", "--name-only", commit).split("\0")[:-1]
+
+
+def contents(folder):
+    """Every file and link below a folder, but git's own."""
+    return {
+        str(path.relative_to(folder)): os.readlink(path) if path.is_symlink() else path.read_bytes()
+        for path in Path(folder).rglob("*")
+        if ".git" not in path.relative_to(folder).parts and (path.is_symlink() or path.is_file())
+    }
+
+
+def worktrees_of(project):
+    listed = project.git("worktree", "list", "--porcelain", "-z").split("\0")
+    return [line.removeprefix("worktree ") for line in listed if line.startswith("worktree ")][1:]
+
+
+def require(program):
+    if not shutil.which(program):
+        pytest.skip(f"{program} is not installed")
+
+
+def use_current_git(monkeypatch):
+    folder = CHECKOUT / ".tools/git/bin"
+    if not (folder / "git").exists():
+        pytest.skip("tests/run installs a current git")
+    monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
+
+
+class Delegate(Project):
+    """A pinned pool worktree at a snapshot of `parent`."""
+
+    def __init__(self, parent, holder="one", **options):
+        self.parent, self.holder = parent, holder
+        repo = opened(parent)
+        self.base = commit_snapshot(repo, take_snapshot(repo))
+        pool = Pool(repo)
+        super().__init__(pool.reserve(holder))
+        self.included = pool.prepare(str(self.root), self.base, **options)
+        pool.pin(holder)
+        self.bundle = Path(repo.private_dir, "runs", holder, "work.bundle")
+
+    def does(self, script):
+        self.run("sh", "-ec", script)
+        return self
+
+    def save(self, drop=lambda path: False):
+        repo = opened(self.parent)
+        return save_work(repo, str(self.root), self.base, str(self.bundle), drop=drop)
+
+    def release(self):
+        Pool(opened(self.parent)).release(self.holder)
