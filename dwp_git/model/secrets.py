@@ -55,7 +55,8 @@ class Masker:
     """Hides the given values, as they are and as JSON escapes them, and well-known token shapes."""
 
     def __init__(self, values: Iterable[str]):
-        self._forms = {form for value in values for form in _forms_of(value) if form}
+        self.values = list(values)
+        self._forms = {form for value in self.values for form in _forms_of(value) if form}
         self.reach = max([_LONGEST_SHAPE, *map(len, self._forms)])
 
     def finds(self, text: str) -> bool:

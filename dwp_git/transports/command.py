@@ -1,18 +1,60 @@
-"""Running a gate or a set-up command to its end."""
+"""Running a gate or a set-up command to its end, from any thread."""
 
-import gc
 import json
 import os
-import sys
-import warnings
-from collections.abc import Callable, Mapping
-from typing import NoReturn
+import subprocess
+from collections.abc import Mapping
+from contextlib import suppress
 
 from dwp_git.errors import DwpError
 from dwp_git.git.process import clean_environment
 from dwp_git.model.secrets import Masker
-from dwp_git.transports.keeper import TIMED_OUT, Keeper, close_inherited_files, new_mark
-from dwp_git.transports.log import Log
+from dwp_git.transports.environment import new_mark
+from dwp_git.transports.interpreter import python_command
+
+
+class _Runner:
+    """A process that runs our commands one at a time. It ends them, and exits, when we do."""
+
+    def __init__(self) -> None:
+        self.process = subprocess.Popen(
+            python_command("dwp_git.transports.runner"),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            cwd="/",
+            start_new_session=True,
+        )
+
+    def ask(self, order: Mapping[str, object]) -> object:
+        """None if the runner died or was stopped."""
+        assert self.process.stdin and self.process.stdout
+        with suppress(BrokenPipeError):
+            self.process.stdin.write(json.dumps(order).encode() + b"\n")
+            self.process.stdin.flush()
+        return json.loads(self.process.stdout.readline() or "null")
+
+    def dismiss(self) -> None:
+        """Returns once its command, and all that this started, has ended."""
+        self.process.terminate()
+        self.process.communicate()
+
+
+# Starting Python costs more than a quick check does, so a runner is used again.
+_idle: list[_Runner] = []
+_busy: set[_Runner] = set()
+
+
+def prepare_to_run() -> None:
+    """Optional. Lets a runner start up while the caller does its other work."""
+    if not _idle:
+        _idle.append(_Runner())
+
+
+def interrupt_commands() -> None:
+    """Ends the commands that other threads are waiting for; their `run_logged` raises."""
+    for runner in list(_busy):
+        runner.process.terminate()
 
 
 def run_logged(
@@ -24,80 +66,48 @@ def run_logged(
     masker: Masker,
     env: Mapping[str, str] = {},
 ) -> int:
-    """Runs `sh -c command` and returns its exit code: 124 on a time-out, 128 + N after signal N.
-
-    A fork of this process keeps the command, and ends it if we are interrupted or killed.
-    """
-    mark, cwd, log_path = new_mark(), os.path.abspath(cwd), os.path.abspath(log_path)
-    environment = {**clean_environment(), **env}
-
-    def keep() -> int | None:
-        keeper, log = Keeper(mark, lifeline=0), Log(log_path, masker)
-        shell = ["-c", "--", command]
-        keeper.start(shell, cwd=cwd, env=environment, stdin_path=os.devnull, sinks=log.streams)
-        keeper.watch(timeout)
-        log.close(f"\n[git dwp ended this after {timeout:g} s]\n" if keeper.timed_out else "")
-        if log.failure:
-            raise OSError(log.failure.errno, log.failure.strerror, log_path)
-        return TIMED_OUT if keeper.timed_out else None if keeper.stopped else keeper.exit_code
-
-    report = json.loads(_in_a_fork(keep) or "null")
-    if isinstance(report, int):
-        return report
-    if isinstance(report, list):
-        raise OSError(*report)
+    """Runs `sh -c command` and returns its exit code: 124 on a time-out, 128 + N after signal N."""
+    mark = new_mark()
+    answer = _ask_a_runner(
+        command=command,
+        cwd=os.path.abspath(cwd),
+        env={**clean_environment(), **env},
+        timeout=timeout,
+        log_path=os.path.abspath(log_path),
+        secrets=masker.values,
+        mark=mark,
+    )
+    if isinstance(answer, int):
+        return answer
+    if isinstance(answer, list):
+        raise OSError(*answer)
     from dwp_git.transports.descendants import Descendants
 
     Descendants(mark).end()
     raise DwpError(
         f"`{masker.mask(command)}` did not run to its end",
-        details=[report or "the process that watched over it was killed"],
+        details=[str(answer or "the process that watched over it was ended")],
         hint="run the command again",
     )
 
 
-def _in_a_fork(work: Callable[[], int | None]) -> bytes:
-    """What `work` returned or raised, as JSON. Its stdin ends when this call does."""
-    _finish_imports()
-    (lifeline, held), (reading, writing) = os.pipe(), os.pipe()
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        pid = os.fork()
-    if pid == 0:
-        _serve(work, lifeline, writing)
+def _ask_a_runner(**order: object) -> object:
+    runner, answer = _living_runner(), None
+    _busy.add(runner)
     try:
-        os.close(lifeline)
-        os.close(writing)
-        with open(reading, "rb") as report:
-            return report.read()
+        answer = runner.ask(order)
     finally:
-        os.close(held)
-        os.waitpid(pid, 0)
+        _busy.discard(runner)
+        if isinstance(answer, int):
+            _idle.append(runner)
+        else:
+            runner.dismiss()
+    return answer
 
 
-def _finish_imports() -> None:
-    """A module that another thread is importing at the fork would stay locked in the child."""
-    threading = sys.modules.get("threading")
-    if threading and threading.active_count() > 1:
-        import ctypes  # noqa: F401
-
-        import dwp_git.transports.descendants  # noqa: F401
-
-
-def _serve(work: Callable[[], int | None], lifeline: int, writing: int) -> NoReturn:
-    report: object
-    try:
-        try:
-            gc.freeze()  # the parent's file objects would close descriptors that are ours by now
-            os.setsid()
-            os.dup2(lifeline, 0)
-            os.dup2(writing, 1)
-            os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-            close_inherited_files()
-            report = work()
-        except OSError as error:
-            report = [error.errno, error.strerror, error.filename]
-        except Exception as error:
-            report = f"{type(error).__name__}: {error}"
-        os.write(1, json.dumps(report).encode())
-    finally:
-        os._exit(0)
+def _living_runner() -> _Runner:
+    with suppress(IndexError):
+        while (runner := _idle.pop()).process.poll() is not None:
+            runner.dismiss()
+        return runner
+    return _Runner()

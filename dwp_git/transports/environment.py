@@ -1,4 +1,6 @@
-"""What an agent inherits."""
+"""What the programs that we start inherit."""
+
+import os
 
 from dwp_git.git.process import clean_environment
 
@@ -34,3 +36,8 @@ def agent_environment() -> dict[str, str]:
         for name, value in clean_environment().items()
         if name not in _NESTING_MARKERS and not name.startswith(_MESSAGING_PREFIX)
     }
+
+
+def new_mark() -> str:
+    """The name of a variable that all descendants inherit, and by which they can be found."""
+    return f"DWP_PROCESS_{os.urandom(12).hex().upper()}"

@@ -1,7 +1,7 @@
 """Running a program so that nothing it starts outlives it.
 
 This takes over the calling process's signals, children and folder, so it gets a process of its
-own: an agent's supervisor, or the fork that runs a gate.
+own: an agent's supervisor, or the runner of gates.
 """
 
 import os
@@ -10,9 +10,6 @@ import signal
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
-
-TIMED_OUT = 124
 
 Sink = Callable[[bytes], None]
 
@@ -21,19 +18,6 @@ _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 _IGNORED_BY_PARENTS = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGQUIT)
 _CHUNK_BYTES = 1 << 16
 _DRAIN_SECONDS = 1.0
-
-
-def new_mark() -> str:
-    """The name of a variable that all descendants inherit, and by which they can be found."""
-    return f"DWP_PROCESS_{os.urandom(12).hex().upper()}"
-
-
-def close_inherited_files() -> None:
-    """A pipe or lock of the caller's must not stay open for as long as we live."""
-    for descriptor in map(int, os.listdir("/dev/fd")):
-        if descriptor > 2:
-            with suppress(OSError):
-                os.close(descriptor)
 
 
 def _adopt_orphans() -> bool:
@@ -49,12 +33,12 @@ def _adopt_orphans() -> bool:
 class Keeper:
     """Told to stop by a signal, or by the end of the `lifeline` pipe."""
 
-    def __init__(self, mark: str, lifeline: int | None = None):
+    def __init__(self, lifeline: int | None = None):
         self.exit_code: int | None = None
         self.timed_out = False
         self.stopped = False
         self.survivors: list[int] = []
-        self._mark = mark
+        self._mark = ""
         self._pid = 0
         self._sinks: dict[int, Sink] = {}
         self._lifelines = [] if lifeline is None else [lifeline]
@@ -71,12 +55,14 @@ class Keeper:
         self,
         command: Sequence[str],
         *,
+        mark: str,
         cwd: str,
         env: Mapping[str, str],
         stdin_path: str,
         sinks: Sequence[Sink],
     ) -> int:
         """One sink takes both output streams; two take stdout and stderr. Returns the pid."""
+        self._mark, self.exit_code, self.timed_out = mark, None, False
         os.chdir(cwd)
         pipes = [os.pipe() for _ in sinks]
         self._pid = os.posix_spawn(
@@ -110,6 +96,8 @@ class Keeper:
         deadline = time.monotonic() + _DRAIN_SECONDS
         while self._attend(0) and time.monotonic() < deadline:
             pass
+        while self._sinks:
+            os.close(self._sinks.popitem()[0])
 
     def _attend(self, seconds: float) -> bool:
         """Handles what happens within `seconds`; false if nothing did."""
@@ -125,6 +113,7 @@ class Keeper:
                 self._sinks[descriptor](chunk)
             else:
                 del self._sinks[descriptor]
+                os.close(descriptor)
         return bool(ready)
 
     def _reap(self) -> bool:

@@ -50,8 +50,7 @@ def start(
 ) -> None:
     """Returns as soon as a detached supervisor has been told what to run."""
     from dwp_git.transports.agent import Place
-    from dwp_git.transports.environment import agent_environment
-    from dwp_git.transports.keeper import new_mark
+    from dwp_git.transports.environment import agent_environment, new_mark
 
     run_dir, cwd, mark = os.path.realpath(run_dir), os.path.abspath(cwd), new_mark()
     # A copy, so that an agent that edits or moves its prompt cannot damage the record.

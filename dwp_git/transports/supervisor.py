@@ -6,7 +6,7 @@ import sys
 import time
 
 from dwp_git.transports import run_folder
-from dwp_git.transports.keeper import Keeper, close_inherited_files
+from dwp_git.transports.keeper import Keeper
 from dwp_git.transports.log import Log
 from dwp_git.transports.masking import current_masker
 from dwp_git.transports.output import AgentOutput
@@ -15,9 +15,8 @@ from dwp_git.transports.run_folder import write_note
 
 def main(run_dir: str) -> None:
     """The order comes on stdin: it may hold secrets, so it is in no file and on no command line."""
-    close_inherited_files()
     order = json.load(sys.stdin)
-    keeper = Keeper(order["mark"])
+    keeper = Keeper()
     masker = current_masker(order["included_files"])
     log = Log(os.path.join(run_dir, run_folder.TRANSCRIPT), masker, streams=2)
     output = AgentOutput(order["format"], masker)
@@ -33,6 +32,7 @@ def main(run_dir: str) -> None:
     try:
         pid = keeper.start(
             ["-c", 'exec "$@"', "sh", *order["command"]],
+            mark=order["mark"],
             cwd=order["cwd"],
             env=order["env"],
             stdin_path=os.path.join(run_dir, run_folder.PROMPT),

@@ -8,7 +8,7 @@ import pytest
 
 from dwp_git.errors import DwpError
 from dwp_git.model.secrets import MASK, Masker
-from dwp_git.transports.command import run_logged
+from dwp_git.transports.command import interrupt_commands, prepare_to_run, run_logged
 from support.processes import wait_until
 
 CALLER = """
@@ -93,3 +93,19 @@ def test_gates_run_side_by_side_in_threads(run):
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(lambda n: run(f"echo {n}; exit {n}", name=f"{n}.log"), range(8)))
     assert results == [(n, f"{n}\n") for n in range(8)]
+
+
+def test_a_command_in_another_thread_can_be_interrupted(run, escapees):
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(run, f"{escapees.script}; sleep 100")
+        escapees.pids()
+        interrupt_commands()
+        assert isinstance(waiting.exception(), DwpError)
+    assert escapees.living() == []
+
+
+def test_one_runner_serves_command_after_command(run):
+    prepare_to_run()
+    first = run("echo $PPID")
+    assert run("sleep 100", timeout=0.05)[0] == 124
+    assert run("echo $PPID") == first
