@@ -1,7 +1,7 @@
 """Showing and changing the config, and what follows from it."""
 
 from dwp_git import notices
-from dwp_git.git.repository import Repository, find_repository
+from dwp_git.git.repository import Repository
 from dwp_git.host.abilities import effective_abilities
 from dwp_git.host.config import Decision, load_config
 from dwp_git.host.config_writer import ConfigFile, Edit
@@ -26,7 +26,9 @@ def _described(decision: Decision | None) -> Json:
 
 
 def change_config(*edits: Edit, for_user: bool) -> Json:
-    file = ConfigFile(None if for_user else find_repository())
+    from dwp_git.flows.plans import writable_repository
+
+    file = ConfigFile(None if for_user else writable_repository())
     return {"file": file.name, "changed": file.change(*edits)}
 
 

@@ -82,3 +82,9 @@ def test_a_broken_config_gives_one_warning_and_a_result(repo):
 def test_an_unknown_ability_is_refused(repo):
     assert "fly" in repo.dwp("abilities", "--caps", '{"fly": true}', expect=2).stderr
     assert "fly" in repo.dwp("config", "host", "fly", "on", expect=2).stderr
+
+
+@pytest.mark.parametrize("command", [("init",), ("config", "enable", "local")])
+def test_a_delegate_cannot_enable_an_addon(repo, command):
+    repo.dwp(*command, env={"DWP_DELEGATION_ID": "d1"}, expect=5)
+    assert not (repo.root / ".dwp").exists()

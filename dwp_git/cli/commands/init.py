@@ -8,7 +8,6 @@ import click
 
 from dwp_git.cli.options import Command
 from dwp_git.cli.output import Line, output, paint
-from dwp_git.host.names import ADDONS
 
 if TYPE_CHECKING:
     from dwp_git.flows.onboarding import Onboarded
@@ -33,7 +32,6 @@ _OFFERS = {
     "--enable",
     multiple=True,
     metavar="ADDON",
-    shell_complete=lambda _, __, start: [key for key in ADDONS if key.startswith(start)],
     help="Enable an addon, such as local. May be repeated.",
 )
 @click.option("--track-plans", is_flag=True, help="Let git track .dwp/plans/ like any folder.")
@@ -48,9 +46,9 @@ def command(enable: tuple[str, ...], track_plans: bool, agents_md: bool | None) 
 
     On a terminal it asks about what the options leave open."""
     from dwp_git.flows import onboarding
-    from dwp_git.git.repository import find_repository
+    from dwp_git.flows.plans import writable_repository
 
-    repo = find_repository()
+    repo = writable_repository()
     if sys.stdin.isatty() and sys.stderr.isatty() and not output.json:
         if not enable:
             offered = onboarding.transports_to_offer(repo)
