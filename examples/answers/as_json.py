@@ -1,0 +1,5 @@
+import json
+
+
+def as_json(orders):
+    return json.dumps(orders)

@@ -1,0 +1,5 @@
+from shop.price import price
+
+
+def total(orders):
+    return price(sum(order["cents"] for order in orders))

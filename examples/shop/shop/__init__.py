@@ -1,0 +1,1 @@
+"""A shop's orders, which the plan teaches to export themselves."""
