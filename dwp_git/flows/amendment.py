@@ -3,12 +3,13 @@
 from typing import NamedTuple
 
 from dwp_git.errors import DwpError, WrongUsage
+from dwp_git.files import remove_if_present
 from dwp_git.flows.authority import NO_AUTHORITY, Claim, approval_event, obtain_authority
 from dwp_git.flows.drafting import draft_from, path_in, revision_files
 from dwp_git.flows.plans import open_for_reading, open_for_writing
 from dwp_git.model import obstacles
 from dwp_git.model.changes import Changes, amendment_event, compare
-from dwp_git.model.contract import Contract
+from dwp_git.model.contract import Contract, extras_name
 from dwp_git.model.drafts import Draft
 from dwp_git.model.evidence import closures
 from dwp_git.model.obstacles import Obstacle, Obstacles
@@ -83,6 +84,7 @@ def amend(proposal: Proposal, reason: str, claim: Claim) -> Contract:
         batch.add(amendment_event(new, proposal.changes, reason, authority.name))
         batch.contract = new
         batch.add(approval_event(authority, texts, path_in(plan.repo, proposal.file)))
+        remove_if_present(plan.store.file(extras_name(new.revision)))  # a crashed amendment's
         for name, content in files.items():
             batch.attach(name, content)
     return new

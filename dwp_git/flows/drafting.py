@@ -1,6 +1,7 @@
 """From a plan file, or a contract as JSON, to a draft that `create` or `amend` can seal."""
 
 import os
+from contextlib import suppress
 from functools import cache, partial
 
 from dwp_git.errors import DwpError
@@ -10,14 +11,15 @@ from dwp_git.git.snapshot import nested_repository
 from dwp_git.host.abilities import enabled_transports
 from dwp_git.model.canonical import Json, digest, parse_json, pretty
 from dwp_git.model.changes import compare
-from dwp_git.model.contract import Contract, extras_name
+from dwp_git.model.contract import Contract
 from dwp_git.model.contract_file import checked_draft, parse_contract_file, valid_contract
-from dwp_git.model.drafts import Draft, compile_plan
+from dwp_git.model.drafts import Draft, compile_plan, is_extras_pin
 from dwp_git.model.plan_file import read_plan_file
 from dwp_git.model.surroundings import Surroundings
 from dwp_git.record import layout
 from dwp_git.record.batch import now
 from dwp_git.record.replay import require_supported
+from dwp_git.record.store import store_of
 from dwp_git.transports.masking import current_masker
 from dwp_git.validation import schema_problems
 
@@ -28,7 +30,7 @@ def draft_from(repo: Repository, file: str, parent: Contract | None = None) -> D
     """A first revision, or with `parent` the one after it. Reads, and writes nothing."""
     text, around = read_text(file), _surroundings(repo)
     if file.lower().endswith(".json") or text.lstrip().startswith("{"):
-        return _from_contract(text, file, parent, around)
+        return _from_contract(repo, text, file, parent, around)
     plan = read_plan_file(text, file, around)
     if parent is None:
         return compile_plan(plan, around, repo.identity, now())
@@ -88,47 +90,46 @@ def _lineage(parent: Contract) -> Json:
     return {"revision": parent.revision + 1, "parent_contract_id": parent.id, "created_at": now()}
 
 
-def _from_contract(text: str, file: str, parent: Contract | None, around: Surroundings) -> Draft:
+def _from_contract(
+    repo: Repository, text: str, file: str, parent: Contract | None, around: Surroundings
+) -> Draft:
     parsed = parse_contract_file(text, file)
     require_supported(parsed, file)
     given = Contract(valid_contract(parsed, file, around.masker))
-    if parent is None and given.generation != "v7":
-        raise DwpError(
-            f"{file} is a {given.generation} contract, and new plans are v7",
-            hint="to run a plan that exists, adopt its folder: git dwp adopt DIR",
-        )
-    draft = _as_draft(given, file, parent)
-    if parent and given.plan == parent.plan and not compare(parent, draft.contract).changes:
+    folder = os.path.dirname(file)
+    if parent is None:
+        _require_v7(given, file)
+        return checked_draft(_as_draft(given, [folder]), None, file, around)
+    draft = _as_draft(given, [folder, store_of(repo, parent.plan).path])
+    # An edited copy of a sealed revision gets its lineage here.
+    if given.revision <= parent.revision or (draft.extras and not given.extras_digest):
+        draft = draft.with_fields(**_lineage(parent))
+    if given.plan == parent.plan and not compare(parent, draft.contract).changes:
         return draft  # `amend` tells a repeated command from a mistake
     return checked_draft(draft, parent, file, around)
 
 
-def _as_draft(given: Contract, file: str, parent: Contract | None) -> Draft:
-    """An edited copy of a sealed revision gets its lineage here, and keeps that one's extras."""
-    draft = Draft({"contract_id": given.id} | given.document, {}, {}, {}, finished=True)
-    pins = {(each["name"], each["detail"]) for each in given.document["dependencies"]}
-    if parent and (extras_name(parent.revision), parent.extras_digest) in pins:
-        copy = draft._replace(document=given.document | {"revision": parent.revision})
-        return copy._replace(extras=parent.extras).with_fields(**_lineage(parent))
-    draft = draft._replace(extras=_pinned_extras(given, file))
-    if parent and given.revision <= parent.revision:
-        return draft.with_fields(**_lineage(parent))
-    return draft
+def _require_v7(given: Contract, file: str) -> None:
+    if given.generation != "v7":
+        raise DwpError(
+            f"{file} is a {given.generation} contract, and new plans are v7",
+            hint="to run a plan that exists, adopt its folder: git dwp adopt DIR",
+        )
 
 
-def _pinned_extras(given: Contract, file: str) -> Json:
-    if given.extras_digest is None:
-        return {}
-    path = os.path.join(os.path.dirname(file), extras_name(given.revision))
-    try:
-        extras: Json = parse_json(read_if_present(path) or b"")
-        problems = schema_problems("extras", extras)
-        if not problems and digest(pretty(extras)) == given.extras_digest:
-            return extras
-    except ValueError:
-        problems = []
+def _as_draft(given: Contract, folders: list[str]) -> Draft:
+    pins = [each for each in given.document["dependencies"] if is_extras_pin(each)]
+    extras = _pinned_extras(pins[-1], folders) if pins else {}
+    return Draft({"contract_id": given.id} | given.document, extras, {}, {}, finished=True)
+
+
+def _pinned_extras(pin: Json, folders: list[str]) -> Json:
+    for folder in folders:
+        with suppress(ValueError):
+            extras: Json = parse_json(read_if_present(os.path.join(folder, pin["name"])) or b"")
+            if not schema_problems("extras", extras) and digest(pretty(extras)) == pin["detail"]:
+                return extras
     raise DwpError(
-        f"{file} pins {path}, which is missing or is not the pinned file",
-        details=problems,
-        hint="put the pinned file there, or take it out of the contract's dependencies",
+        f"the contract pins {pin['name']}, which is missing or is not the pinned file",
+        hint="put that file beside the contract, or take it out of the contract's dependencies",
     )

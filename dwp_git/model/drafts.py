@@ -1,5 +1,6 @@
 """A contract that is ready to be sealed, made from a plan file."""
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -46,12 +47,15 @@ class Draft(NamedTuple):
     def with_fields(self, **fields: object) -> "Draft":
         """Also pins the extras under the revision's name, and states the id."""
         document: Json = {**self.document, **fields}
-        pins = {extras_name(each["revision"]) for each in (self.document, document)}
-        others = [each for each in document["dependencies"] if each["name"] not in pins]
+        others = [each for each in document["dependencies"] if not is_extras_pin(each)]
         name, detail = extras_name(document["revision"]), digest(pretty(self.extras))
         pin = {"name": name, "kind": "pinned_input", "detail": detail}
         document["dependencies"] = [*others, pin] if self.extras else others
         return self._replace(document=document | {"contract_id": contract_id(document)})
+
+
+def is_extras_pin(dependency: Json) -> bool:
+    return bool(re.fullmatch(r"extras\.r[0-9]+\.json", dependency["name"]))
 
 
 def compile_plan(

@@ -108,26 +108,36 @@ def _meeting(patterns: list[Names]) -> list[int]:
 def _agreeing(holders: Mapping[str, list[int]]) -> dict[str, int]:
     """For each name at one depth, the patterns whose name there can be the same."""
     own = {name: sum(1 << bit for bit in bits) for name, bits in holders.items()}
+    name_at = {bit: name for name, bits in holders.items() for bit in bits}
+    starts, ends = _alike_at_one_end(own, 1), _alike_at_one_end(own, -1)
     agreeing = dict(own)
-    for name, wild in _likely_pairs(list(holders)):
-        if names_meet(name, wild):
-            agreeing[name] |= own[wild]
-            agreeing[wild] |= own[name]
+    for name in own:
+        likely = starts[name] & ends[name]
+        if "*" in name:  # between two wildcard names only the ends decide
+            agreeing[name] |= likely
+            continue
+        while likely:
+            wild = name_at[likely.bit_length() - 1]
+            likely &= ~own[wild]
+            if names_meet(name, wild):
+                agreeing[name] |= own[wild]
+                agreeing[wild] |= own[name]
     return agreeing
 
 
-def _likely_pairs(names: list[str]) -> Iterator[tuple[str, str]]:
-    """Pairs each name with the wildcard names that start like it, or end so if that tells more.
-
-    Of two names that meet, one's text before any star starts the other's; likewise at the end.
-    """
-    wild = [name for name in names if "*" in name]
-    step = max((1, -1), key=lambda step: len({name[::step].partition("*")[0] for name in wild}))
-    by_start: dict[str, list[str]] = defaultdict(list)
-    for name in wild:
-        by_start[name[::step].partition("*")[0]].append(name)
-    lengths = {len(start) for start in by_start}
-    for name in names:
-        start = name[::step].partition("*")[0]
-        for prefix in {start[:length] for length in lengths}:
-            yield from ((name, other) for other in by_start.get(prefix, ()))
+def _alike_at_one_end(own: Mapping[str, int], step: int) -> dict[str, int]:
+    """For each name, the wildcard names that start like it, or for a `step` of -1 end like it."""
+    fixed = {name: name[::step].partition("*")[0] for name in own}
+    exactly: dict[str, int] = defaultdict(int)
+    longer: dict[str, int] = defaultdict(int)
+    for name in own:
+        if "*" in name:
+            exactly[fixed[name]] |= own[name]
+    lengths = set(map(len, exactly))
+    alike = dict.fromkeys(own, 0)
+    for name in own:
+        for start in {fixed[name][:length] for length in lengths} & exactly.keys():
+            alike[name] |= exactly[start]
+            if "*" in name:
+                longer[start] |= own[name]
+    return {name: alike[name] | (longer[fixed[name]] if "*" in name else 0) for name in own}
