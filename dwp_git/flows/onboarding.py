@@ -59,7 +59,7 @@ def onboard(
     written = {REPOSITORY_FILE} if config.change(*edits) else set()
     with repo.lock():
         written |= {file for file, content in texts.items() if _write(repo, file, content)}
-        if _ignores_config(repo) and _reopen_folder(repo):
+        if is_ignored(repo, REPOSITORY_FILE) and _reopen_folder(repo):
             written.add(added.IGNORE_FILE)
         hooks = install_hooks(repo)
     return Onboarded(sorted(written), hooks, enabled_transports(repo.root))
@@ -116,8 +116,8 @@ def _write(repo: Repository, file: str, content: bytes) -> bool:
     return changed
 
 
-def _ignores_config(repo: Repository) -> bool:
-    return repo.git.query("check-ignore", "--quiet", "--no-index", REPOSITORY_FILE) is not None
+def is_ignored(repo: Repository, path: str) -> bool:
+    return repo.git.query("check-ignore", "--quiet", "--no-index", "--", path) is not None
 
 
 def _reopen_folder(repo: Repository) -> bool:

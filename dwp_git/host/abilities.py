@@ -60,13 +60,17 @@ def effective_abilities(root: str, caps: Json | None = None) -> Abilities:
 def declared_abilities(root: str, caps: Json | None = None) -> Abilities:
     """As if every enabled addon were detected. It runs nothing, and must not admit a write."""
     config = load_config(root)
+    return Abilities(_host(config, caps), declared_addons(config))
+
+
+def declared_addons(config: Config) -> list[Addon]:
     addons = []
     for key in config.enabled:
         try:
             addons.append(Addon(key, "active", None, load_descriptor(key)))
         except ValueError as error:
             notices.warn(str(error))
-    return Abilities(_host(config, caps), addons)
+    return addons
 
 
 def enabled_transports(root: str) -> list[str]:

@@ -1,0 +1,43 @@
+"""`git dwp doctor`"""
+
+import textwrap
+from collections.abc import Iterator
+
+import click
+
+from dwp_git.cli.options import Command
+from dwp_git.cli.output import Line, output, paint
+from dwp_git.model.canonical import Json
+
+_COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
+_MARGIN = " " * 19
+
+
+@click.command("doctor", cls=Command, examples=["git dwp doctor", "git dwp doctor --format json"])
+def command() -> int:
+    """Check git, the hooks, the config, addons, agents, the sealed store, the worktree pool and
+    the supervisors of delegates, and say how to mend each finding. It changes nothing.
+
+    It exits 6 if a record does not verify, 1 for any other problem, and 0 with only warnings."""
+    from dwp_git.flows.doctor.examination import examine
+    from dwp_git.git.repository import find_repository
+
+    areas = examine(find_repository())
+    found = [(area, each) for area in areas for each in areas[area]]
+    rows = [
+        {"area": area, "level": each.level, "text": each.text, "fix": each.fix}
+        for area, each in found
+    ]
+    code = max(each.exit for _, each in found)
+    output.result({"healthy": not code, "findings": rows}, lambda: _lines(rows))
+    return code
+
+
+def _lines(rows: list[Json]) -> Iterator[Line]:
+    for row in rows:
+        width = 80 - len(_MARGIN)
+        text = textwrap.wrap(row["text"], width, break_long_words=False, break_on_hyphens=False)
+        yield (f"{row['area']:10}", paint(f"{row['level']:9}", _COLOURS[row["level"]]), text[0])
+        yield from (_MARGIN + line for line in text[1:])
+        if row["fix"]:
+            yield (paint("  fix: ", "yellow"), row["fix"])

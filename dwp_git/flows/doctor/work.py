@@ -1,0 +1,90 @@
+"""Checks of the work in progress: the store, the pool and the supervisors."""
+
+import os
+from collections.abc import Iterator
+
+from dwp_git.errors import DwpError
+from dwp_git.flows.delegation.lookup import observed, run_folder
+from dwp_git.flows.doctor.findings import Findings, from_error, ok, problem, warning
+from dwp_git.flows.plans import unsealed_folders
+from dwp_git.git import slots
+from dwp_git.git.pool import Pool
+from dwp_git.git.repository import Repository
+from dwp_git.record import layout
+from dwp_git.record.plan import Plan
+from dwp_git.record.raw_writes import raw_write_error
+from dwp_git.record.store import plan_names, store_of
+from dwp_git.record.verification import verify_store
+from dwp_git.transports import runs
+from dwp_git.transports.run_folder import ENDING, SUPERVISOR, read_note
+
+
+def check_store(repo: Repository) -> Findings:
+    sound = 0
+    for name in plan_names(repo):
+        try:
+            verify_store(store_of(repo, name))
+            if writes := Plan(repo, name).raw_writes:
+                raise raw_write_error(repo, name, writes)
+            sound += 1
+        except DwpError as error:
+            yield from_error(error)
+    for name in unsealed_folders(repo):
+        folder = f"{layout.PLANS}/{name}"
+        yield warning(f"{folder} is not sealed here", f"git dwp sync, or: git dwp adopt {folder}")
+    if sound:
+        yield ok("1 plan verifies" if sound == 1 else f"{sound} plans verify")
+
+
+def check_pool(repo: Repository) -> Findings:
+    folders = slots.pool_folders(repo)
+    if not any(map(_can_be_written, folders)):
+        text = f"no worktree can be made in {' or '.join(folders)}"
+        yield problem(text, "git config dwp.worktreeRoot FOLDER")
+    # The register first: a worktree is pinned only after its launch is on the record.
+    known = slots.read_slots(repo)
+    running = {name for _, name in _open_delegations(repo)}
+    for slot in known:
+        if slot.state == slots.KEPT:
+            text = f"{slot.path} is kept: {slot.reason}"
+            yield warning(
+                text, f"save what you need from it, then: git dwp clean --id {slot.holder}"
+            )
+        elif slot.state == slots.PINNED and slot.holder not in running:
+            yield warning(f"{slot.path} is held for {slot.holder}, which is over", "git dwp clean")
+        elif slot.state == slots.IDLE and Pool(repo).is_leftover(slot):
+            yield warning(f"{slot.path} is gone, or cannot be used again", "git dwp clean")
+    idle = sum(slot.state == slots.IDLE for slot in known)
+    if known:
+        yield ok(f"worktrees: {idle} idle, {len(known) - idle} in use")
+
+
+def _can_be_written(folder: str) -> bool:
+    while not os.path.exists(folder):
+        folder = os.path.dirname(folder)
+    return os.path.isdir(folder) and os.access(folder, os.W_OK | os.X_OK)
+
+
+def check_supervisors(repo: Repository) -> Findings:
+    for plan, name in _open_delegations(repo):
+        view = observed(plan, name)
+        who = f"the delegate of {view['task']}"
+        collect = f"git dwp delegate collect --plan {plan.name} --id {name}"
+        path = run_folder(plan, name).path
+        if view["activity"] != "ended":
+            yield ok(f"{who} is {view['activity'] or 'not supervised by this clone'}")
+        elif read_note(path, ENDING):
+            yield warning(f"{who} has ended, and waits to be collected", collect)
+        elif os.path.exists(os.path.join(path, SUPERVISOR)):
+            yield problem(f"{who}: {runs.outcome(path).error}", collect)
+        else:
+            yield warning(f"{who} has not started; its launch is slow, or was killed", collect)
+
+
+def _open_delegations(repo: Repository) -> Iterator[tuple[Plan, str]]:
+    for name in plan_names(repo):
+        try:
+            plan = Plan(repo, name)
+        except DwpError:
+            continue  # `check_store` tells
+        yield from ((plan, delegation) for delegation in plan.state.open_delegations)
