@@ -52,7 +52,8 @@ def propose(given: str | None, file: str, *, dry_run: bool = False) -> Proposal:
     reopened = [
         task
         for task in changes.affected_tasks
-        if task in new.tasks and state.is_complete(task) and voided & new.checks(task).keys()
+        if task in old.tasks and task in new.tasks and state.is_complete(task)
+        if not voided.isdisjoint(old.checks(task) | new.checks(task))
     ]
     return Proposal(plan, file, old, draft, changes, lost, reopened)
 

@@ -27,6 +27,8 @@ def order_overlapping(
         gained = 0
         while rivals := rivals & ~(before[task] | gained):
             rival = tasks.last_in(rivals)
+            while followers := rivals & behind[rival]:  # waiting for one of these implies it
+                rival = tasks.last_in(followers & -followers)
             added.setdefault(task, []).insert(0, rival)
             gained |= tasks.bits[rival] | before[rival]
         if gained:

@@ -49,6 +49,10 @@ def _parsed(text: str, file: str) -> Json:
 def _syntax_hint(line: str) -> str:
     if re.search("[\u2018\u2019\u201c\u201d\u201e\u00ab\u00a0]", line):
         return 'that line has typographic quotes or spaces; TOML needs plain ones, such as "'
+    if "\r" in line.rstrip():
+        return "its lines end in a bare carriage return; save it with LF or CRLF line ends"
+    if line.startswith("```"):
+        return "take out the Markdown fence around it"
     if "\\" in line:
         return "for text with a backslash use single quotes, such as gate = 'grep \"\\.\" file'"
     return f"text needs quotes, and each task starts with [[task]]; {_EXAMPLE}"

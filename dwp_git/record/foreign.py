@@ -3,17 +3,25 @@
 import os
 from codecs import BOM_UTF8
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from dwp_git.errors import DwpError
 from dwp_git.files import list_folder, read_bytes, resolve_inside
-from dwp_git.model.canonical import Json
+from dwp_git.model.canonical import Json, parse_json
 from dwp_git.model.contract import Contract, extras_name, plan_digest
 from dwp_git.model.obstacles import Obstacles
 from dwp_git.model.state import State
 from dwp_git.model.surroundings import refuse_oversize
 from dwp_git.record import layout
-from dwp_git.record.replay import BrokenRule, broken, lines_of, load_contracts, replay
+from dwp_git.record.replay import (
+    BrokenRule,
+    broken,
+    lines_of,
+    load_contracts,
+    replay,
+    require_supported,
+)
 from dwp_git.record.store import Line
 from dwp_git.record.verification import Digests
 
@@ -58,6 +66,8 @@ def record_names(folder: str) -> list[str]:
 
 def _checked(folder: str) -> Foreign:
     record = {name: _with_plain_lines(folder, name) for name in record_names(folder)}
+    with suppress(ValueError):  # other generations may have a manifest and no contract
+        require_supported(parse_json(record.get(layout.MANIFEST, b"")), layout.MANIFEST)
     if not record:
         raise DwpError(
             f"{folder} is not the folder of a v6 or v7 plan: it has no contract.json",

@@ -129,6 +129,8 @@ def test_another_generation_is_named_and_left_untouched(project):
     before = contents(folder)
     assert "v8, which is unsupported" in project.dwp("adopt", folder, expect=1).stderr
     assert contents(folder) == before
+    old = project.write("old/manifest.json", pretty({"schema": schema_url("plan-manifest", "v5")}))
+    assert "v5, which is unsupported" in project.dwp("adopt", old.parent, expect=1).stderr
 
 
 def test_files_as_windows_saves_them_give_the_same_record(project):

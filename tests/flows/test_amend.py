@@ -53,6 +53,16 @@ def test_an_amendment_voids_what_it_changes_and_keeps_the_rest(planned):
     assert published_problems("journal-event-v7", amendment) == []
 
 
+def test_a_completed_task_that_is_removed_and_added_again_is_not_complete(planned):
+    do(planned, "docs", "docs/export.txt")
+    amend(planned, PLAN.rpartition("[[task]]")[0])
+    assert list(planned.statuses()) == ["T-writer", "T-route"]
+    amend(planned, PLAN)
+    assert planned.statuses()["T-docs"] == "in_progress"
+    planned.dwp("complete", "-t", "docs", expect=4)
+    planned.dwp("verify")
+
+
 def test_with_no_person_it_is_refused_on_the_record_and_a_dry_run_writes_nothing(planned):
     file = planned.write("../plan.toml", STRICTER)
     assert planned.json("amend", file, "--dry-run")["evidence_invalidated"] == ["AC-writer"]

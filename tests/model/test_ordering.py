@@ -56,6 +56,12 @@ def test_tasks_on_one_file_become_a_chain_and_not_a_mesh():
     assert added == {str(n): [str(n - 1)] for n in range(1, 2000)}
 
 
+def test_no_prerequisite_is_added_that_another_implies():
+    surfaces = {str(n): Surface(["a"]) for n in range(100)}
+    backwards = {str(n): [str(n + 1)] if n < 98 else [] for n in range(100)}
+    assert order_overlapping(surfaces, backwards) == {"99": ["0"]}
+
+
 def test_a_wide_plan_is_not_compared_pair_by_pair(monkeypatch):
     compared, names_meet = [], ordering.names_meet
     monkeypatch.setattr(

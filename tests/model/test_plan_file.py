@@ -166,6 +166,8 @@ def test_broken_toml_is_told_with_its_line_and_a_way_out():
     error = refusal(HEAD + "shared = [“a”]\n")
     assert error.message.startswith("plan.toml:3: this is not valid TOML")
     assert "typographic" in error.hint
+    assert "carriage return" in refusal(EVERY_KEY.replace("\n", "\r")).hint
+    assert "Markdown fence" in refusal(f"```toml\n{EVERY_KEY}```").hint
     assert "nested too deeply" in refusal("a = " + "[" * 100_000).message
 
 
