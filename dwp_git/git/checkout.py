@@ -8,11 +8,13 @@ from typing import NamedTuple
 from dwp_git.errors import DwpError
 from dwp_git.files import list_folder, read_if_present, resolve_inside, write_atomically
 from dwp_git.git import submodules, worktrees
+from dwp_git.git.hooks_layout import users_hooks_folder
 from dwp_git.git.includes import copy_included, included_paths
 from dwp_git.git.process import Git, GitError
 from dwp_git.git.repository import Repository
+from dwp_git.git.status import read_status
 from dwp_git.git.trash import delete_now, throw_away
-from dwp_git.git.trees import NO_HOOKS, copy_index
+from dwp_git.git.trees import NO_HOOKS, copy_index, differences, scratch_index
 
 # The index must stand alone and hide no edit, and no daemon may outlive the worktree.
 PLAIN = (
@@ -36,6 +38,8 @@ class Filling(NamedTuple):
     included: list[str]
     # Path to commit, for those that the parent has not checked out too.
     submodules: dict[str, str]
+    # What a hook or `dwp.setup` changed: path to its "mode oid" before and after.
+    set_up: dict[str, list[str]]
 
 
 def shape(repo: Repository) -> str:
@@ -54,6 +58,7 @@ class Checkout:
         self.admin = worktrees.admin_folder(repo, path)
         self.index = self._own("index")
         self.first_index = self._own(_FIRST_INDEX)
+        self.first_config = self._own("dwp-config")
         # Named outright: with its `.git` file gone, git would find some repository further up.
         self.git = Git(path, {"GIT_DIR": self.admin, "GIT_WORK_TREE": path})
 
@@ -79,9 +84,27 @@ class Checkout:
         included = included_paths(self.repo) if includes else []
         sources = copy_included(self.repo.root, self.path, included)
         copy_index(self.index, self.first_index)
-        filling = json.dumps(Filling(commit, included, links)).encode()
-        write_atomically(self._own(_FILLING), filling)
+        config = read_if_present(os.path.join(self.repo.common_dir, "config")) or b""
+        write_atomically(self.first_config, config, mode=0o600, durable=False)
+        filling = Filling(commit, included, links, {})
+        if _has_checkout_hook(self.repo):
+            self.settle(filling)
+        else:
+            self._write(filling)
         return sources
+
+    def settle(self, filling: Filling) -> None:
+        """Notes the changes made so far, which are not the delegate's."""
+        entries = read_status(self.git, "--ignore-submodules=dirty").entries
+        set_up = {}
+        if entries:
+            included = set(filling.included)
+            with scratch_index(self.repo, self.git, self.index) as index:
+                before = index.write_tree()
+                index.take_in(entry for entry in entries if entry.path not in included)
+                changes = differences(self.git, before, index.write_tree())
+            set_up = {change.path: [change.old, change.new] for change in changes}
+        self._write(filling._replace(set_up=set_up))
 
     def lay(self, base: str, tree: str) -> None:
         """Turns the files and index of commit `base` into those of `tree`; HEAD stays."""
@@ -120,6 +143,9 @@ class Checkout:
     def _own(self, name: str) -> str:
         return os.path.join(self.admin, name)
 
+    def _write(self, filling: Filling) -> None:
+        write_atomically(self._own(_FILLING), json.dumps(filling).encode())
+
     def _inherit(self) -> None:
         """Gives the worktree the parent's own settings, sparse patterns and git-crypt keys."""
         for name in _PER_WORKTREE:
@@ -156,6 +182,12 @@ class Checkout:
         commands = self.git.run("for-each-ref", "--format=delete %(refname)", *own).stdout
         self.git.run(*NO_HOOKS, "update-ref", "--no-deref", "--stdin", stdin=commands)
         self.git.run("reflog", "expire", "--expire=all", "HEAD")
+
+
+def _has_checkout_hook(repo: Repository) -> bool:
+    configured = (values for key, values in repo.config.items() if key.startswith("hook."))
+    script = os.path.join(users_hooks_folder(repo), "post-checkout")
+    return os.path.exists(script) or any("post-checkout" in values for values in configured)
 
 
 def _crypt_keys(repo: Repository) -> str | None:

@@ -10,7 +10,12 @@ from dwp_git.git import submodules
 from dwp_git.git.checkout import PLAIN, Checkout, Filling
 from dwp_git.git.progress import unfinished_operation
 from dwp_git.git.repository import Repository
-from dwp_git.git.sidelines import history_of, new_ignored_paths, save_ignored
+from dwp_git.git.sidelines import (
+    history_of,
+    new_ignored_paths,
+    save_ignored,
+    warn_of_config_changes,
+)
 from dwp_git.git.status import UNTRACKED, Entry, Status, read_status
 from dwp_git.git.trees import (
     GITLINK,
@@ -42,8 +47,10 @@ def save_work(
     """Changes no file of the worktree, nor its index or HEAD, so it can be run again."""
     checkout = Checkout(repo, worktree)
     filling = checkout.filling()
-    if filling is None:
+    if not os.path.isdir(checkout.admin):
         return Saved(None, [], [], ["all its files (git no longer knows this worktree)"], None)
+    if filling is None or filling.commit != base:  # The launch was cut off: no agent has run.
+        return Saved(None, [], [], [], None)
     included = set(filling.included)
 
     def left_out(path: str) -> bool:
@@ -51,14 +58,15 @@ def save_work(
 
     tree, (head, entries) = _working_tree(checkout, left_out)
     found = differences(checkout.git, base, tree)
-    changes = [difference for difference in found if not left_out(difference.path)]
-    if len(changes) < len(found):
+    changes = _without_set_up([each for each in found if not left_out(each.path)], filling)
+    if changes != found:
         tree = edited_tree(repo, base, {change.path: change.new for change in changes})
     result = private_commit(repo.git, tree, [base], "A delegate's result") if changes else None
     new_ignored = new_ignored_paths(checkout, entries, left_out)
     history, withheld = history_of(checkout, base, head, tree, filling.included)
     ignored = save_ignored(checkout, new_ignored, left_out)
     _write_bundle(checkout, bundle_path, base, result=result, history=history, ignored=ignored)
+    warn_of_config_changes(checkout)
     unfinished = unfinished_operation(checkout.git, checkout.admin)
     if unfinished in (None, "bisect"):
         unfinished = "merge" if any(entry.conflicted for entry in entries) else None
@@ -84,6 +92,21 @@ def lay_over(repo: Repository, worktree: str, base: str, tree: str) -> None:
     Checkout(repo, worktree).lay(base, tree)
 
 
+def note_setup(repo: Repository, worktree: str) -> None:
+    """Call after `dwp.setup`: what that wrote is no part of the delegate's result."""
+    checkout = Checkout(repo, worktree)
+    if filling := checkout.filling():
+        checkout.settle(filling)
+
+
+def _without_set_up(changes: Iterable[Difference], filling: Filling) -> list[Difference]:
+    own = []
+    for change in changes:
+        before, after = filling.set_up.get(change.path, ("", ""))
+        own.append(change._replace(new=before) if change.new == after else change)
+    return [change for change in own if change.old != change.new]
+
+
 def _is_readable(repo: Repository, commit: str) -> bool:
     walk = ("rev-list", "--quiet", "--objects", "--missing=allow-promisor")
     options = (*walk, commit, f"^{commit}^", "--")
@@ -99,8 +122,24 @@ def _working_tree(checkout: Checkout, left_out: Callable[[str], bool]) -> tuple[
             _reveal_hidden_edits(index, checkout.path)
         options = ("--ignored=matching", "--ignore-submodules=dirty")
         status = read_status(checkout.git, *options, env=index.env)
-        index.take_in(e for e in status.entries if e.conflicted or not left_out(e.path))
+        index.take_in(
+            entry
+            for entry in status.entries
+            if entry.conflicted or not (left_out(entry.path) or _is_as_written(checkout, entry))
+        )
         return index.write_tree(), status
+
+
+def _is_as_written(checkout: Checkout, entry: Entry) -> bool:
+    """Git calls an untouched file modified if it was committed against today's attributes."""
+    if entry.code != " M" or not entry.committed.startswith("100"):
+        return False
+    path = os.path.join(checkout.path, entry.path)
+    if os.lstat(path).st_ctime_ns > checkout.filled_at():
+        return False
+    mode, oid = entry.committed.split()
+    written = checkout.git.run("cat-file", "--filters", f"--path={entry.path}", oid).stdout
+    return written == read_if_present(path) and os.access(path, os.X_OK) == (mode == "100755")
 
 
 def _reveal_hidden_edits(index: Index, worktree: str) -> None:

@@ -1,10 +1,11 @@
-"""What a delegate leaves beside its result: commits, stashes and new ignored files."""
+"""What a delegate leaves beside its result: commits, stashes, ignored files and settings."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
 from dwp_git import notices
+from dwp_git.files import read_if_present
 from dwp_git.git.checkout import Checkout
 from dwp_git.git.status import IGNORED, Entry
 from dwp_git.git.trees import private_commit, scratch_index
@@ -12,6 +13,8 @@ from dwp_git.git.trees import private_commit, scratch_index
 # An ignored path that is larger than this is build output, and not worth saving.
 _MOST_IGNORED_FILES = 100
 _MOST_IGNORED_BYTES = 1_000_000
+# Git writes these by itself as people work.
+_EVERYDAY_SETTINGS = ("branch.", "lfs.")
 
 
 def history_of(
@@ -69,6 +72,20 @@ def save_ignored(
     with scratch_index(checkout.repo, checkout.git) as index:
         index.add(small)
         return private_commit(checkout.git, index.write_tree(), [], "A delegate's ignored files")
+
+
+def warn_of_config_changes(checkout: Checkout) -> None:
+    """The config is shared, and nobody can tell who wrote to it, so nothing is put back."""
+    files = (checkout.first_config, os.path.join(checkout.repo.common_dir, "config"))
+    if read_if_present(files[0]) in (None, read_if_present(files[1])):
+        return
+    before, after = (set(checkout.git.fields("config", "-z", "--list", "-f", at)) for at in files)
+    keys = {setting.partition("\n")[0] for setting in before ^ after}
+    if changed := sorted(key for key in keys if not key.startswith(_EVERYDAY_SETTINGS)):
+        notices.warn(
+            f"this repository's git config changed while a delegate ran: {', '.join(changed)}\n"
+            "  if that was not you, put it right: git config --local --edit"
+        )
 
 
 def _own_stashes(checkout: Checkout, visited: set[str]) -> list[str]:

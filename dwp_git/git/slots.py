@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ KEPT = "kept"
 
 _NAME_PREFIX = "dwp-"
 # The pool may lie in a checkout: a superproject's, or a home folder's.
-POOL_IGNORES = f"/.gitignore\n/{_NAME_PREFIX}*\n/{TRASH_PREFIX}*\n".encode()
+_IGNORES = f"/.gitignore\n/{_NAME_PREFIX}*\n/{TRASH_PREFIX}*\n".encode()
 
 
 class Slot(NamedTuple):
@@ -100,13 +101,33 @@ def pool_folders(repo: Repository) -> list[str]:
     return [os.path.realpath(folder) for folder in folders]
 
 
+def strays(repo: Repository, folder: str) -> list[str]:
+    """Worktrees in a pool folder that point at this repository, which has no note of them."""
+    paths = (os.path.join(folder, name) for name in list_folder(folder))
+    return [
+        path
+        for path in paths
+        if re.fullmatch(f"{_NAME_PREFIX}[0-9a-f]{{8}}", os.path.basename(path))
+        and _is_folder(path)
+        and not os.path.exists(register_file(repo, os.path.basename(path)))
+        and worktrees.linked_admin_folder(path) == worktrees.admin_folder(repo, path)
+    ]
+
+
+def remove_if_empty(folder: str) -> None:
+    ignores = os.path.join(folder, ".gitignore")
+    if list_folder(folder) == [".gitignore"] and read_if_present(ignores) == _IGNORES:
+        os.unlink(ignores)
+        os.rmdir(folder)
+
+
 def _usable_folder(repo: Repository) -> str:
     problems = []
     for folder in pool_folders(repo):
         try:
             os.makedirs(folder, exist_ok=True)
             if not os.path.lexists(ignores := os.path.join(folder, ".gitignore")):
-                write_atomically(ignores, POOL_IGNORES, durable=False)
+                write_atomically(ignores, _IGNORES, durable=False)
         except OSError as error:
             problems.append(f"{folder}: {error.strerror}")
             continue

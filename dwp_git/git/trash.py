@@ -1,8 +1,10 @@
 """Deleting folders. A large one takes seconds, so it is renamed and deleted in the background."""
 
 import os
+import stat
 import subprocess
 from collections.abc import Sequence
+from contextlib import suppress
 
 from dwp_git.errors import DwpError
 from dwp_git.files import list_folder
@@ -46,3 +48,15 @@ def delete_now(paths: Sequence[str]) -> None:
                 )
         elif os.path.lexists(path):
             os.unlink(path)
+
+
+def size_on_disk(path: str) -> int:
+    """In bytes, without following links. What vanishes or cannot be read counts as nothing."""
+    total, waiting = 0, [path]
+    while waiting:
+        with suppress(OSError):
+            facts = os.lstat(current := waiting.pop())
+            total += facts.st_blocks * 512
+            if stat.S_ISDIR(facts.st_mode):
+                waiting += (f"{current}/{name}" for name in os.listdir(current))
+    return total

@@ -1,7 +1,10 @@
+import os
+
 import pytest
 
 from dwp_git.errors import DwpError
-from dwp_git.git.salvage import lay_over, load_work
+from dwp_git.git.pool import Pool
+from dwp_git.git.salvage import lay_over, load_work, note_setup, save_work
 from support.checkouts import Delegate, files_of, opened
 from support.project import Project
 
@@ -142,3 +145,39 @@ def test_earlier_work_can_be_laid_over_a_worktree(repo):
     lay_over(opened(repo), str(retry.root), retry.base, first.commit)
     assert retry.git("rev-parse", "HEAD") == retry.base
     assert retry.save().changed == ["README.md", "work"]
+
+
+@pytest.mark.parametrize("by", ["hook", "setup"])
+def test_what_was_written_before_the_delegate_began_is_not_its_work(repo, by):
+    script = "echo set up | tee lock both >> README.md"
+    if by == "hook":
+        repo.write(".git/hooks/post-checkout", f"#!/bin/sh\n{script}\n", 0o755)
+    delegate = Delegate(repo)
+    if by == "setup":
+        note_setup(opened(repo), str(delegate.does(script).root))
+    assert delegate.save().commit is None
+    saved = delegate.does("echo work >> both; git add -A; git commit -qm all").save()
+    assert (
+        saved.changed == repo.git("diff", "--name-only", "HEAD", saved.commit).split() == ["both"]
+    )
+
+
+def test_a_file_committed_against_todays_attributes_is_no_change(repo):
+    os.utime(repo.write("old.txt", "line\r\n"), (1, 1))
+    repo.commit()
+    repo.write(".gitattributes", "*.txt text\n")
+    repo.git("add", ".gitattributes")
+    repo.git("commit", "--message", "Normalise from now on")
+    delegate = Delegate(repo)
+    os.utime(delegate.git("rev-parse", "--git-path", "index"), (1, 1))  # git must read each file
+    assert delegate.git("--no-optional-locks", "status", "--short") == " M old.txt"
+    assert delegate.save().commit is None
+
+
+def test_a_launch_that_was_cut_off_has_no_work(repo):
+    Delegate(repo).release()
+    repo.write("later", "x")
+    head, pool = repo.commit(), Pool(opened(repo))
+    worktree = pool.reserve("cut off")
+    assert not any(save_work(opened(repo), worktree, head, "bundle", drop=lambda path: False))
+    pool.release("cut off")
