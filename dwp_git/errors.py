@@ -8,6 +8,7 @@ class DwpError(Exception):
 
     exit_code = 1
     kind = "error"
+    rules: tuple[str, ...] = ()  # the names of the rules behind a recorded refusal
 
     def __init__(self, message: str, *, details: Iterable[str] = (), hint: str | None = None):
         super().__init__(message)

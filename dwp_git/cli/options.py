@@ -11,6 +11,7 @@ from dwp_git.errors import WrongUsage, did_you_mean
 from dwp_git.model.canonical import Json, parse_json
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+_LONGEST_WAIT = 2_000_000
 
 
 def wants_json(arguments: Sequence[str]) -> bool:
@@ -105,4 +106,16 @@ def caps_option() -> Decorator:
         metavar="JSON",
         callback=json_object,
         help="Host abilities for this call; they win over both config files.",
+    )
+
+
+def _positive_seconds(_: click.Context, __: click.Parameter, seconds: float | None) -> float | None:
+    if seconds is not None and not 0 < seconds <= _LONGEST_WAIT:  # also refuses nan
+        raise click.BadParameter(f"it must be above 0 and at most {_LONGEST_WAIT} seconds")
+    return int(seconds) if seconds and seconds.is_integer() else seconds
+
+
+def timeout_option(help: str) -> Decorator:
+    return click.option(
+        "--timeout", type=float, metavar="SECONDS", callback=_positive_seconds, help=help
     )

@@ -37,9 +37,10 @@ def _is_finished(repo: Repository, name: str, for_writing: bool) -> bool:
 
 
 def _not_sealed(name: str) -> DwpError:
+    folder = f"{layout.PLANS}/{name}"
     return DwpError(
-        f"{layout.PLANS}/{name} is not sealed in this repository",
-        hint=f"if it came from another clone: git dwp sync; otherwise: git dwp adopt {layout.PLANS}/{name}",
+        f"{folder} is not sealed in this repository",
+        hint=f"if it came from another clone: git dwp sync; otherwise: git dwp adopt {folder}",
     )
 
 
@@ -115,3 +116,8 @@ def open_for_writing(given: str | None) -> Plan:
     plan = Plan(repo, choose_plan(repo, given, for_writing=True))
     require_no_raw_write(plan)
     return plan
+
+
+def chosen_or_all(repo: Repository, given: str | None) -> list[str]:
+    """For commands that, unless told otherwise, are about the whole repository."""
+    return (given is None and plan_names(repo)) or [choose_plan(repo, given)]

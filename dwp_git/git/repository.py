@@ -72,6 +72,10 @@ class Repository:
             )
         return ident.rsplit(" ", 2)[0]
 
+    def require_identity(self) -> None:
+        if not (self.setting("user.name") and self.setting("user.email")):
+            _ = self.identity
+
     def lock(self) -> AbstractContextManager[None]:
         """Guards the pool, integration and notes. Re-entrant, and taken before any plan's lock."""
         return hold(os.path.join(self.private_dir, "locks", "repository"), "the repository")

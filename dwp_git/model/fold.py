@@ -10,7 +10,7 @@ from dwp_git.model.contract import Contract
 from dwp_git.model.events import LAUNCH_FIELDS
 from dwp_git.model.evidence import all_satisfied, closure, work_in
 from dwp_git.model.limits import parse_amount, sample_key
-from dwp_git.model.pairs import parse_pairs
+from dwp_git.model.pairs import as_recorded, parse_pairs
 from dwp_git.model.state import Attempt, Delegation, Evidence, Reservation, State, Verdict
 from dwp_git.model.statements import Statement, parse_statement
 
@@ -75,15 +75,17 @@ def _approval(contract: Contract, state: State, event: Json) -> None:
 
 def _task_start(contract: Contract, state: State, event: Json) -> None:
     earlier = state.attempts.get(event["task"])
-    surface = _pairs(event).get("surface")
+    pairs = _pairs(event)
     state.attempts[event["task"]] = Attempt(
         seq=state.last_seq,
         number=earlier["number"] + 1 if earlier else 1,
         fingerprint=event.get("fingerprint", {"revision": "none", "dirty": ""}),
-        surface=surface,
+        tree=pairs.get("tree"),
+        surface=pairs.get("surface"),
+        revision=contract.revision,
         epoch=state.last_seq,
         completed=None,
-        closes_itself=surface is None,
+        closes_itself="surface" not in pairs,
         runs={},
         controls={},
         reconciliations={},
@@ -125,7 +127,7 @@ def _control_pair(contract: Contract, state: State, event: Json) -> None:
     criterion, pairs = event["criterion"], _pairs(event)
     evidence = _evidence(state, event, event["verdict"] == "discriminating", pairs.get("surface"))
     for task in _started_owners(contract, state, criterion):
-        if pairs.get("task", task) != task:
+        if pairs.get("task") not in (None, as_recorded(task)):
             continue
         dead_ends.note_control(state, event, task, pairs.get("tree"))
         if event["trust"] == "observed":
@@ -171,7 +173,7 @@ def _amendment(contract: Contract, state: State, event: Json) -> None:
 def _delegation(contract: Contract, state: State, event: Json) -> None:
     name, task = event["delegation_id"], event["task"]
     if event["state"] != "launched":
-        kept = {
+        kept: Json = {
             key: event[key] for key in ("state", "result_path", "result_digest") if key in event
         }
         cast(Json, state.delegations[name]).update(kept, ended=event["ts"])

@@ -1,13 +1,13 @@
 """What stands in the way of a step. The rules refuse with these, and `next` explains with them."""
 
 from collections.abc import Iterator
-from functools import cache
 from typing import NamedTuple
 
+from dwp_git.errors import did_you_mean
 from dwp_git.model.contract import Contract
 from dwp_git.model.evidence import Closure, closures, invariant_state
 from dwp_git.model.state import State
-from dwp_git.model.surface import Surface
+from dwp_git.model.work import surface_of
 
 
 class Obstacle(NamedTuple):
@@ -18,15 +18,6 @@ class Obstacle(NamedTuple):
 
 Obstacles = Iterator[Obstacle]
 AMEND = 'git dwp amend PLAN_FILE --reason "..."'
-
-
-@cache
-def _compiled(patterns: tuple[str, ...]) -> Surface:
-    return Surface(patterns)
-
-
-def surface_of(contract: Contract, task: str) -> Surface:
-    return _compiled(tuple(contract.surface(task)))
 
 
 def unapproved(contract: Contract, state: State) -> Obstacles:
@@ -40,8 +31,6 @@ def unapproved(contract: Contract, state: State) -> Obstacles:
 
 def unknown_task(contract: Contract, task: str) -> Obstacles:
     if task not in contract.tasks:
-        from dwp_git.errors import did_you_mean
-
         text = f"the contract has no task {task}{did_you_mean(task, contract.tasks)}"
         yield Obstacle("task", text, "see its tasks: git dwp status")
 

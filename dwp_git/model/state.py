@@ -26,7 +26,9 @@ class Attempt(TypedDict):
     seq: int
     number: int
     fingerprint: Json
+    tree: str | None
     surface: str | None
+    revision: int  # of the contract, whose surface an amendment may have changed since
     epoch: int  # the seq of the start, or of the latest event that voided evidence
     completed: int | None
     closes_itself: bool  # by the standard's rule, in adopted history: without `complete`
@@ -124,6 +126,10 @@ class State:
 
     def is_complete(self, task: str) -> bool:
         return self.status(task) == "completed"
+
+    def has_landed(self, delegation: str) -> bool:
+        """Whether its commit was integrated, and has not been taken back."""
+        return self.delegations[delegation].get("reverted") is False
 
     def open_for(self, task: str) -> list[str]:
         return [each for each in self.open_delegations if self.delegations[each]["task"] == task]

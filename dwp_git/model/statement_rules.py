@@ -61,7 +61,7 @@ def integration_obstacles(contract: Contract, state: State, name: str, task: str
     if not delegation.get("worktree"):
         hint = f"read its answer: git dwp delegate logs --id {name}"
         yield Obstacle("integration", f"{name} was read-only, so it has no work to bring in", hint)
-    if "commit" in delegation and not delegation.get("reverted"):
+    if state.has_landed(name):
         text = f"{name} has already landed as {delegation['commit'][:12]}"
         yield Obstacle("lands-once", text, f"git dwp gate -t {task}")
     elif state.is_complete(task):

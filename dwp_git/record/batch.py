@@ -44,9 +44,23 @@ class Batch:
     def next_seq(self) -> int:
         return self.state.last_seq + 1
 
-    def require(self, obstacles: Iterable[Obstacle]) -> None:
-        if found := list(obstacles):
-            raise Refused(found)
+    def require(self, obstacles: Iterable[Obstacle], also: Refused | None = None) -> None:
+        """Refuses with all that stands in the way at once, if anything does."""
+        if found := [*obstacles, *(also.obstacles if also else ())]:
+            raise Refused(found, also.consequences if also else ())
+
+    def objections(self, event: Json) -> list[Obstacle]:
+        """The record rules that the event would break if it were added now."""
+        return violations(self.contract, self.state, self._stamped(event), ours=True)
+
+    def _stamped(self, event: Json) -> Json:
+        return event | {
+            "schema": schema_url("journal-event", self.contract.generation),
+            "seq": self.next_seq,
+            "ts": now(),
+            "plan": self.contract.plan,
+            "contract_id": self.contract.id,
+        }
 
     def attach(self, name: str, data: bytes) -> None:
         """Keeps a file in the store and the plan folder, sealed together with these events."""
@@ -54,13 +68,7 @@ class Batch:
 
     def add(self, event: Json, *, also: Iterable[Obstacle] = (), ours: bool = True) -> Json:
         """Raises Refused with every record rule that it breaks, and the admission checks `also`."""
-        event = event | {
-            "schema": schema_url("journal-event", self.contract.generation),
-            "seq": self.next_seq,
-            "ts": now(),
-            "plan": self.contract.plan,
-            "contract_id": self.contract.id,
-        }
+        event = self._stamped(event)
         line = canonical(event) + b"\n"
         self._require_room(line)
         if problems := schema_problems("event", event):

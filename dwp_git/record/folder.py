@@ -8,6 +8,7 @@ from dwp_git import notices
 from dwp_git.files import (
     list_folder,
     read_if_present,
+    remove_if_present,
     require_inside,
     resolve_inside,
     write_at,
@@ -32,7 +33,8 @@ class Look(NamedTuple):
 
 
 def _common_length(ours: bytes, theirs: bytes) -> int:
-    return len(os.path.commonprefix([ours, theirs]))
+    pairs = enumerate(zip(ours, theirs, strict=False))
+    return next((offset for offset, (a, b) in pairs if a != b), min(len(ours), len(theirs)))
 
 
 def first_difference(
@@ -146,6 +148,13 @@ class PlanFolder:
     def read(self, name: str) -> bytes | None:
         path = resolve_inside(self.path, name)
         return read_if_present(path) if path and os.path.isfile(path) else None
+
+    def remove(self, name: str) -> None:
+        path = self.file(name)
+        if os.path.isdir(path) and not os.path.islink(path):
+            os.rename(path, f"{path}.moved-{os.urandom(4).hex()}")  # the user's, whatever is in it
+        else:
+            remove_if_present(path)
 
     def put(self, name: str, data: bytes) -> None:
         if resolve_inside(self.path, os.path.dirname(name)) is None:

@@ -5,26 +5,23 @@ from dwp_git.git.repository import Repository
 from dwp_git.record import layout
 from dwp_git.record.folder import RawWrite
 from dwp_git.record.store import store_of
+from dwp_git.record.tracked_changes import was_fetched
 
 
-def _came_by_pull(repo: Repository, plan: str, write: RawWrite) -> bool:
+def came_by_pull(repo: Repository, plan: str, write: RawWrite) -> bool:
     """Whether it only adds to the record, and is just what a fetched commit holds."""
     store, path = store_of(repo, plan), f"{layout.PLANS}/{plan}/{write.name}"
     if write.name == layout.JOURNAL:
         adds = write.offset == store.last_seal().length
     else:
         adds = store.read(write.name) is None
-    literal = f":(literal){path}"
-    commit = adds and repo.git.query("rev-list", "-1", "HEAD", "--", literal)
-    if not commit or repo.git.query("diff", "--quiet", "HEAD", "--", literal) is None:
-        return False
-    fetched = ("--not", "--remotes", "FETCH_HEAD")
-    return repo.git.query("rev-list", "-1", "--ignore-missing", commit, *fetched, "--") == ""
+    blob = adds and repo.git.query("hash-object", "--no-filters", "--", path)
+    return bool(blob and was_fetched(repo, blob, path))
 
 
 def raw_write_error(repo: Repository, plan: str, writes: list[RawWrite]) -> RecordInvalid:
     places = [f"{layout.PLANS}/{plan}/{write.name}:{write.line}" for write in writes]
-    if all(_came_by_pull(repo, plan, write) for write in writes):
+    if all(came_by_pull(repo, plan, write) for write in writes):
         return RecordInvalid(
             f"{plan} has pulled lines that no fetched checkpoint covers yet",
             details=places,

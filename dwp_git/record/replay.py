@@ -81,7 +81,10 @@ def _load_contract(read: Reader, revision: int, data: bytes, parent: Contract | 
     if extras is None or digest(extras) != contract.extras_digest:
         problem = "it is missing, or not the file that the contract pins"
         raise broken(extras_name(revision), None, "digest", problem)
-    return Contract(document, _parsed(extras, extras_name(revision)))
+    parsed = _parsed(extras, extras_name(revision))
+    if problems := schema_problems("extras", parsed):
+        raise broken(extras_name(revision), None, "schema", *problems)
+    return Contract(document, parsed)
 
 
 def load_contracts(read: Reader) -> list[Contract]:

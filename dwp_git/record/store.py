@@ -94,7 +94,7 @@ class Store:
             )
 
     def _seals_tail(self) -> tuple[int, bytes]:
-        """Where the last whole line of `seals` ends, and that line. A torn one counts for nothing."""
+        """Where the last whole line of `seals` ends, and that line. A torn one is no seal."""
         try:
             with open(self.file(layout.SEALS), "rb") as file:
                 start = file.seek(max(0, file.seek(0, os.SEEK_END) - 2 * _LONGEST_SEAL))

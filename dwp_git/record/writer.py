@@ -70,11 +70,13 @@ def require_no_raw_write(plan: Plan) -> None:
 
 def _as_error(action: Action, obstacles: list[Obstacle]) -> DwpError:
     unapproved = any(obstacle.rule == "approval" for obstacle in obstacles)
-    return (NotApproved if unapproved else action.error)(
+    error = (NotApproved if unapproved else action.error)(
         f"cannot {action.subject}",
         details=[line for obstacle in obstacles for line in obstacle.text.splitlines()],
         hint=next((obstacle.hint for obstacle in obstacles if obstacle.hint), None),
     )
+    error.rules = tuple(obstacle.rule for obstacle in obstacles)
+    return error
 
 
 @contextmanager
@@ -112,7 +114,7 @@ def _clear_leftovers(plan: Plan, batch: Batch) -> None:
         batch.add(repair_event(plan.seal.length, f"bytes past the last seal were moved to {kept}"))
     unsealed_revision = layout.contract_path(plan.contract.revision + 1)
     remove_if_present(plan.store.file(unsealed_revision))
-    if (cut := plan.folder.cut_inside_a_line()) is not None:
+    if not plan.raw_writes and (cut := plan.folder.cut_inside_a_line()):
         batch.add(repair_event(cut, "the plan folder's journal was cut inside a line"))
 
 
@@ -140,5 +142,19 @@ def update_folder(plan: Plan, added: list[str] | None = None) -> None:
 
 
 def _calls_for_checkpoint(sealed: Json) -> bool:
-    milestones = ("COMPLETED:", "LIMIT: exhausted")
-    return sealed["type"] == "approval" or sealed.get("statement", "").startswith(milestones)
+    said: str = sealed.get("statement", "")
+    return said.startswith(("COMPLETED:", "LIMIT: exhausted")) or sealed["type"] == "approval"
+
+
+def record_repairs(plan: Plan, repairs: list[Json]) -> None:
+    """The one write that a raw write does not stop. The caller holds the lock and has kept the
+    foreign bytes; they are only removed once the repair is on the record."""
+    batch = Batch(plan.contract, plan.state)
+    _clear_leftovers(plan, batch)
+    for repair in repairs:
+        batch.add(repair)
+    if batch.events:
+        _seal(plan, batch)
+    for write in plan.raw_writes:
+        plan.folder.remove(write.name)
+    plan.folder.update(plan.seal, plan.contract.revision)

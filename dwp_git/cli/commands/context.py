@@ -1,0 +1,68 @@
+from typing import TYPE_CHECKING
+
+import click
+
+from dwp_git.cli.options import Command, chosen_plan, task_option
+from dwp_git.cli.output import output
+from dwp_git.errors import WrongUsage
+from dwp_git.model.canonical import Json
+
+if TYPE_CHECKING:
+    from dwp_git.model.contract import Contract
+
+
+def _lines(contract: "Contract", manifest: Json) -> list[str]:
+    from dwp_git.model.briefing import briefing
+
+    return [
+        *briefing(contract, manifest),
+        "",
+        f"Next: {manifest['next_action']['action']}",
+        f"inputs_fingerprint: {manifest['freshness']['inputs_fingerprint']}",
+    ]
+
+
+def _tell_freshness(path: str, saved: str | None, manifest: Json) -> int:
+    current = manifest["freshness"]["inputs_fingerprint"]
+    why = (
+        "the contract or the task's files have changed"
+        if saved
+        else "it holds no inputs_fingerprint"
+    )
+    said = f"{path} is fresh" if saved == current else f"{path} is stale: {why}"
+    data = {"task": manifest["task"], "stale": saved != current, "saved": saved, "current": current}
+    output.result(data, lambda: [said])
+    return int(saved != current)
+
+
+@click.command(
+    "context",
+    cls=Command,
+    examples=[
+        "git dwp context -t writer --format json > summary.json",
+        "git dwp context --check summary.json",
+    ],
+)
+@task_option(required=False)
+@click.option(
+    "--check",
+    type=click.Path(exists=True, dir_okay=False),
+    metavar="FILE",
+    help="Say whether this saved summary is stale; exit 1 if so.",
+)
+def command(task: str | None, check: str | None) -> int:
+    """Show all that is needed to work on a task: its criteria, the rules, the dead ends and the
+    next step. With --format json it is the standard's context manifest."""
+    from dwp_git.flows.context import read_summary, surface_files, task_manifest
+    from dwp_git.flows.plans import open_for_reading
+
+    plan = open_for_reading(chosen_plan())
+    named, saved = read_summary(check) if check else (None, None)
+    if not (task or named):
+        raise WrongUsage("name a task", hint="add -t TASK; to see them: git dwp status")
+    task = plan.contract.task_named(task or named or "")
+    manifest = task_manifest(plan, task, surface_files(plan, task))
+    if check:
+        return _tell_freshness(check, saved, manifest)
+    output.result(manifest, lambda: _lines(plan.contract, manifest), paged=True)
+    return 0

@@ -1,0 +1,264 @@
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from dwp_git import notices
+from dwp_git.cli.agent_options import agent_options
+from dwp_git.cli.options import (
+    Group,
+    caps_option,
+    chosen_plan,
+    json_object,
+    task_option,
+    timeout_option,
+)
+from dwp_git.cli.output import Line, one_line, output, paint
+from dwp_git.errors import WrongUsage
+from dwp_git.flows.delegation import lookup
+from dwp_git.flows.plans import open_for_reading, open_for_writing
+from dwp_git.model.canonical import Json
+from dwp_git.model.contract import full_id
+
+if TYPE_CHECKING:
+    from dwp_git.flows.delegation.run_folder import Result
+    from dwp_git.record.plan import Plan
+
+_COLOURS = {"completed": "green", "landed": "green", "failed": "red", "running": "yellow"}
+_MOST_PATHS_TOLD = 20
+
+
+@click.group(
+    "delegate",
+    cls=Group,
+    examples=[
+        "git dwp delegate launch -t writer --start --kind claude",
+        "git dwp delegate collect -t writer --wait",
+        "git dwp delegate integrate -t writer",
+    ],
+)
+def command() -> None:
+    """Hand a task to an agent in its own worktree, and bring its work back. A delegation is not
+    evidence: only `git dwp gate` is."""
+
+
+def _which(function: Callable[..., Any]) -> Callable[..., Any]:
+    by_id = click.option(
+        "--id", "name", metavar="ID", help="The delegation; by default the task's latest."
+    )
+    return task_option(required=False)(by_id(function))
+
+
+def _record_only(help: str) -> Callable[..., Any]:
+    return click.option("--json", "fields", metavar="OBJECT", callback=json_object, help=help)
+
+
+def _target(plan: "Plan", task: str | None, name: str | None, fields: Json | None) -> lookup.Target:
+    given = (fields or {}).get("delegation_id")
+    return lookup.target_of(plan, task, str(given) if given is not None else name)
+
+
+@command.command(
+    examples=[
+        "git dwp delegate launch -t writer --kind claude",
+        "git dwp delegate launch -t writer --start -- ./my-agent.sh",
+        'git dwp delegate launch -t writer --read-only --prompt "Review the design"',
+    ]
+)
+@task_option()
+@click.option("--start", is_flag=True, help="Start the task first, if need be.")
+@click.option(
+    "--read-only", is_flag=True, help="Give it a throwaway copy; it fails if it changes that."
+)
+@_record_only("Only record a delegate that you run yourself.")
+@agent_options
+def launch(task: str, fields: Json | None, **options: Any) -> None:
+    """Start an agent on a task, print the delegation's id and return. The agent gets the prompt on
+    stdin, in a worktree that holds this checkout's files, uncommitted ones too."""
+    plan, task = open_for_writing(chosen_plan()), full_id("T-", task)
+    if fields is None:
+        from dwp_git.flows.delegation.launch import Launch, LaunchOptions
+
+        name = Launch(plan, task, LaunchOptions(**options)).run()
+    else:
+        from dwp_git.flows.delegation.recorded import record_launch
+
+        impact, caps = options.pop("impact"), options.pop("caps")
+        if given := [key.replace("_", "-") for key, value in options.items() if value]:
+            raise WrongUsage(
+                f"--json only records, so it takes no {', '.join(given)}",
+                hint="leave out one or the other",
+            )
+        name = record_launch(plan, task, fields, impact, caps)
+    output.result({"plan": plan.name, **lookup.observed(plan, name)}, lambda: [name])
+
+
+def _observed(delegations: list[Json]) -> Iterator[Line]:
+    column = max((len(each["task"]) for each in delegations), default=0)
+    for each in delegations:
+        landing = each["commit"] and ("reverted" if each["reverted"] else "landed")
+        state = each["activity"] or landing or each["state"]
+        who = f"{each['kind'] or each['via']}{'' if each['worktree'] else ', read-only'}"
+        yield (
+            f"{each['id']}  {each['task']:<{column}}  ",
+            paint(f"{state:<9}", _COLOURS.get(state)),
+            f"  {who}",
+        )
+        if each["last_line"]:
+            yield f"  > {one_line(each['last_line'])}"
+
+
+@command.command(examples=["git dwp delegate observe", "git dwp delegate observe -t writer"])
+@task_option(required=False)
+@click.option("--id", "name", metavar="ID", help="Only this delegation.")
+def observe(task: str | None, name: str | None) -> None:
+    """Show every delegation and how it stands. It writes nothing."""
+    plan = open_for_reading(chosen_plan())
+    task = plan.contract.task_named(task) if task else None
+    if name:
+        lookup.existing(plan, lookup.target_of(plan, task, name))
+    known = plan.state.delegations.items()
+    shown = [
+        lookup.observed(plan, key)
+        for key, each in known
+        if task in (None, each["task"]) and name in (None, key)
+    ]
+    if not shown:
+        output.say("There is no delegation yet.")
+    output.result({"plan": plan.name, "delegations": shown}, lambda: _observed(shown), paged=True)
+
+
+def _paths(heading: str, paths: list[str]) -> Iterator[str]:
+    if paths:
+        more = f", and {len(paths) - _MOST_PATHS_TOLD} more" if paths[_MOST_PATHS_TOLD:] else ""
+        yield f"{heading}: {', '.join(paths[:_MOST_PATHS_TOLD])}{more}"
+
+
+def _ended(target: lookup.Target, state: str, result: "Result | None") -> Iterator[Line]:
+    yield f"{target.id} of {target.task} ", paint(state, _COLOURS.get(state))
+    if result is None:
+        return
+    yield from (result["error"] or "").splitlines()
+    yield from (f"  | {line}" for line in result["text"].splitlines())
+    yield from _paths("Changed", result["changed_paths"])
+    yield from _paths("Ignored by git, so not saved", result["new_ignored_paths"])
+    yield from _paths(f"Its worktree {result['kept_worktree']} is kept for", result["unsaved"])
+
+
+def _tell_ending(plan: "Plan", target: lookup.Target, result: "Result | None") -> str:
+    view = lookup.observed(plan, target.id)
+    state: str = view["state"]
+    output.result(
+        {"plan": plan.name, **view, "result": result}, lambda: _ended(target, state, result)
+    )
+    if result and result["commit"] and not output.json:
+        lands = state == "completed" and view["worktree"]
+        verb = f"integrate -t {target.task}" if lands else f"diff --id {target.id}"
+        output.say(f"{'Next' if lands else 'Its work is saved'}: git dwp delegate {verb}")
+    return state
+
+
+@command.command(examples=["git dwp delegate collect -t writer --wait"])
+@_which
+@click.option("--wait", is_flag=True, help="Wait for the agent to end.")
+@timeout_option("Wait no longer than this.")
+@_record_only("Only record how a delegate that you ran ended.")
+@caps_option()
+def collect(
+    task: str | None,
+    name: str | None,
+    wait: bool,
+    timeout: float | None,
+    fields: Json | None,
+    caps: Json | None,
+) -> int:
+    """Save a delegate's work, free its worktree and record its result. Exits 0 if it completed, 1
+    if it failed, and 7 while it is still running."""
+    plan = open_for_writing(chosen_plan())
+    target = _target(plan, task, name, fields)
+    if fields is not None:
+        from dwp_git.flows.delegation.recorded import record_collect
+
+        record_collect(plan, target, fields)
+        _tell_ending(plan, target, None)
+        return 0
+    from dwp_git.flows.delegation.ending import collect
+
+    with notices.working(f"waiting for {target.id}"):
+        result = collect(plan, target, wait=wait, timeout=timeout)
+    return 0 if _tell_ending(plan, target, result) == "completed" else 1
+
+
+@command.command(examples=["git dwp delegate cancel -t writer"])
+@_which
+@_record_only("Name the delegation_id of a delegate that you ran.")
+@caps_option()
+def cancel(task: str | None, name: str | None, fields: Json | None, caps: Json | None) -> None:
+    """End a delegate and every process that it started. Its work is saved."""
+    from dwp_git.flows.delegation.cancel import cancel
+
+    plan = open_for_writing(chosen_plan())
+    target = _target(plan, task, name, fields)
+    _tell_ending(plan, target, cancel(plan, target))
+
+
+@command.command(
+    examples=[
+        "git dwp delegate integrate -t writer",
+        "git dwp delegate integrate -t writer --drop-outside",
+    ]
+)
+@_which
+@click.option("--drop-outside", is_flag=True, help="Leave out changes outside the task's surface.")
+def integrate(task: str | None, name: str | None, drop_outside: bool) -> None:
+    """Land a completed delegate's work as one commit on this branch, with your hooks and signing.
+    Your own staged and unstaged changes stay as they are. A refusal touches nothing."""
+    from dwp_git.flows.delegation.integrate import integrate
+
+    plan = open_for_writing(chosen_plan())
+    target = lookup.target_of(plan, task, name)
+    landed = integrate(plan, target, drop_outside=drop_outside)
+    verb = "had already landed" if landed.earlier else "landed"
+    said = f"{target.task} {verb} as {landed.commit[:12]}"
+    data = {"plan": plan.name, **target._asdict(), **landed._asdict()}
+    output.result(data, lambda: [said, *_paths("Left out", landed.dropped)])
+    if not (output.json or plan.state.is_complete(target.task)):
+        output.say(f"Next: git dwp gate -t {target.task}")
+
+
+def _show(
+    task: str | None, name: str | None, key: str, read: Callable[["Plan", str], bytes]
+) -> None:
+    plan = open_for_reading(chosen_plan())
+    target = lookup.existing(plan, lookup.target_of(plan, task, name))
+    content = read(plan, target.id)
+    if output.json:
+        output.result(
+            {"plan": plan.name, **target._asdict(), key: content.decode(errors="replace")}, list
+        )
+    else:
+        output.verbatim(content)
+
+
+@command.command(examples=["git dwp delegate logs -t writer"])
+@_which
+def logs(task: str | None, name: str | None) -> None:
+    """Show what a delegate has printed, with secrets masked."""
+    from dwp_git.flows.delegation.leavings import transcript
+
+    _show(task, name, "log", transcript)
+
+
+@command.command(
+    examples=[
+        "git dwp delegate diff -t writer --stat",
+        "git dwp delegate diff -t writer | git apply",
+    ]
+)
+@_which
+@click.option("--stat", is_flag=True, help="Only the files and their sizes of change.")
+def diff(task: str | None, name: str | None, stat: bool) -> None:
+    """Show what a collected or cancelled delegate changed, as a patch."""
+    from dwp_git.flows.delegation.leavings import patch
+
+    _show(task, name, "diff", lambda plan, name: patch(plan, name, summary=stat))

@@ -1,0 +1,83 @@
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from dwp_git.cli.options import Command, chosen_plan, task_option, timeout_option
+from dwp_git.cli.output import Line, output, paint
+from dwp_git.model.canonical import parse_json
+
+if TYPE_CHECKING:
+    from dwp_git.flows.gate import Checked
+
+
+def _json_string(_: click.Context, __: click.Parameter, text: str | None) -> str | None:
+    try:
+        value = None if text is None else parse_json(text)
+    except ValueError:
+        value = False
+    if text is not None and not (isinstance(value, str) and value.strip() and "\0" not in value):
+        raise click.BadParameter("""it must be a JSON string, such as '"pytest -q"'""")
+    return value
+
+
+def _lines(checks: list["Checked"], folder: str) -> Iterator[Line]:
+    for check in checks:
+        mark = paint("passed", "green") if check.passed else paint("FAILED", "red", bold=True)
+        yield mark, f"  {check.id}  {check.command}"
+        if check.verdict:
+            yield f"  control: {check.verdict}" + (f": {check.remark}" if check.remark else "")
+        if check.exit_code:
+            yield from (f"  | {line}" for line in check.output.splitlines()[-20:])
+            cause = "timed out" if check.exit_code == 124 else f"exit {check.exit_code}"
+            yield f"  {cause}; log: {folder}/{check.log}"
+
+
+@click.command(
+    "gate",
+    cls=Command,
+    examples=[
+        "git dwp gate -t writer",
+        "git dwp gate -t writer --criterion AC-writer --timeout 60",
+    ],
+)
+@task_option()
+@click.option("--criterion", metavar="AC", help="Only this criterion.")
+@click.option(
+    "--json",
+    "given",
+    metavar="""'"COMMAND"'""",
+    callback=_json_string,
+    help="The command, where an adopted plan's check is prose.",
+)
+@timeout_option("Stop a check after this long; default: the task's, or 600.")
+@click.option(
+    "--artifact",
+    metavar="PATH",
+    multiple=True,
+    help="A file of the check, for a control whose contract names none.",
+)
+def command(
+    task: str,
+    criterion: str | None,
+    given: str | None,
+    timeout: float | None,
+    artifact: tuple[str, ...],
+) -> int:
+    """Run a task's checks, and the plan's invariant checks, at the root of this checkout, and
+    record the results. A control also runs its check on the old code. Exits 1 if any fails."""
+    from dwp_git.flows.gate import GateOptions, run_gates
+    from dwp_git.flows.plans import open_for_writing
+
+    plan = open_for_writing(chosen_plan())
+    task = plan.contract.task_named(task)
+    checks = run_gates(plan, task, GateOptions(criterion, given, timeout, artifact))
+    passed = all(check.passed for check in checks)
+    data = {
+        "plan": plan.name,
+        "task": task,
+        "passed": passed,
+        "checks": [each._asdict() for each in checks],
+    }
+    output.result(data, lambda: _lines(checks, plan.folder.relative))
+    return 0 if passed else 1

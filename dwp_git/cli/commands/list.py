@@ -1,0 +1,36 @@
+from collections.abc import Iterator
+
+import click
+
+from dwp_git.cli.options import Command
+from dwp_git.cli.output import Line, one_line, output, paint
+from dwp_git.cli.wording import width
+from dwp_git.model.canonical import Json
+
+_COLOURS = {"finished": "green", "unfinished": "yellow", "damaged": "red"}
+_WAYS_ON = {"damaged": "git dwp repair", "not sealed": "git dwp sync, or git dwp adopt"}
+
+
+def _lines(plans: list[Json]) -> Iterator[Line]:
+    column = max((len(plan["plan"]) for plan in plans), default=0)
+    for plan in plans:
+        progress = f"{plan['completed']}/{plan['tasks']} done" if plan["tasks"] else plan["state"]
+        about = one_line(plan["goal"] or _WAYS_ON[plan["state"]], max(20, width() - column - 16))
+        yield (
+            plan["plan"].ljust(column + 2),
+            paint(progress.ljust(12), _COLOURS.get(plan["state"])),
+            "  ",
+            about,
+        )
+
+
+@click.command("list", cls=Command, examples=["git dwp list"])
+def command() -> None:
+    """List this repository's plans, oldest first."""
+    from dwp_git.flows.listing import list_plans
+    from dwp_git.git.repository import find_repository
+
+    plans = list_plans(find_repository())
+    if not plans:
+        output.say("There is no plan yet. To write one: git dwp template > plan.toml")
+    output.result({"plans": plans}, lambda: _lines(plans), paged=True)

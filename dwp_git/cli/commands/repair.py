@@ -1,0 +1,33 @@
+from collections.abc import Iterator
+
+import click
+
+from dwp_git.cli.options import Command, chosen_plan
+from dwp_git.cli.output import output
+from dwp_git.model.canonical import Json
+
+
+def _lines(repaired: list[Json]) -> Iterator[str]:
+    for each in repaired:
+        yield f"Repaired {each['plan']}:"
+        yield from (f"  {cause}" for cause in each["repairs"])
+        yield f"  (in {each['store']})"
+    if not repaired:
+        yield "Nothing needs repair"
+
+
+@click.command("repair", cls=Command, examples=["git dwp repair", "git dwp repair --plan 001"])
+def command() -> None:
+    """Move raw writes to quarantine, restore the files, and record that. A damaged store is mended
+    from its checkpoint and the plan folder. Without --plan it looks at every plan."""
+    from dwp_git.flows.plans import chosen_or_all, writable_repository
+    from dwp_git.flows.repair import repair_plan
+    from dwp_git.record.store import store_of
+
+    repo = writable_repository()
+    repaired = [
+        {"plan": name, "store": store_of(repo, name).path, "repairs": repairs}
+        for name in chosen_or_all(repo, chosen_plan())
+        if (repairs := repair_plan(repo, name))
+    ]
+    output.result({"repaired": repaired}, lambda: _lines(repaired))

@@ -1,0 +1,108 @@
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from dwp_git.cli.options import Group, caps_option, chosen_plan
+from dwp_git.cli.output import Line, output, paint
+from dwp_git.cli.wording import quantity_rows
+from dwp_git.flows.plans import open_for_reading, open_for_writing
+from dwp_git.model.canonical import Json
+from dwp_git.model.limits import Standing, number, quantities
+
+if TYPE_CHECKING:
+    from dwp_git.model.state import Reservation
+
+
+@click.group(
+    "resources", cls=Group, examples=["git dwp resources report", "git dwp resources recover spend"]
+)
+def command() -> None:
+    """Show and manage the plan's limits and costs."""
+
+
+def _report(limits: list[Standing], reservations: dict[str, "Reservation"]) -> Iterator[Line]:
+    for limit in limits:
+        kind = "exhausted" if limit.exhausted else "enforced" if limit.enforced else "advisory"
+        colour = "red" if limit.exhausted else "green" if limit.enforced else "yellow"
+        yield paint(f"{kind:<10}", colour), f"{limit.id}: {limit.describe(limit.pending)}"
+        if limit.missing and not limit.enforced:
+            yield f"{'':<10}{limit.missing}"
+    for key, each in reservations.items():
+        yield f"{'reserved':<10}{key}: {number(each['amount'])} {each['unit']}"
+
+
+@command.command(examples=["git dwp resources report"])
+@caps_option()
+def report(caps: Json | None) -> None:
+    """Show each limit: enforced or advisory and why, what is used, and what is pending."""
+    from dwp_git.flows.resources import standings
+
+    plan = open_for_reading(chosen_plan())
+    limits, reservations = standings(plan, caps), plan.state.reservations
+    data = {
+        "plan": plan.name,
+        "limits": [each._asdict() for each in limits],
+        "reservations": reservations,
+    }
+    output.result(data, lambda: _report(limits, reservations))
+
+
+def _posture(name: str, posture: Json) -> str:
+    allowed, otherwise = {
+        "parallel_dispatch": ("Tasks may be delegated in parallel", "One task at a time"),
+        "model_routing": ("The model may be changed", "One fixed model"),
+    }[name]
+    return (
+        allowed if posture["allowed"] else f"{otherwise}; missing: {', '.join(posture['missing'])}"
+    )
+
+
+@command.command(examples=["git dwp resources routing"])
+@caps_option()
+def routing(caps: Json | None) -> None:
+    """Show whether parallel dispatch and a change of model are allowed, or what is missing."""
+    from dwp_git.flows.resources import routing
+
+    plan = open_for_reading(chosen_plan())
+    postures = routing(plan, caps)
+    output.result(
+        {"plan": plan.name, **postures}, lambda: [_posture(*each) for each in postures.items()]
+    )
+
+
+@command.command(examples=["git dwp resources accounting"])
+def accounting() -> None:
+    """Show the four figures of cost. A missing one is shown with its reason, never as zero."""
+    plan = open_for_reading(chosen_plan())
+    figures = quantities(plan.state)
+    output.result(
+        {"plan": plan.name, "quantities": figures},
+        lambda: [f"Cost of {plan.name}:", *quantity_rows(figures)],
+    )
+
+
+@command.command(examples=["git dwp resources recover spend"])
+@click.argument("limit", required=False)
+def recover(limit: str | None) -> None:
+    """Lift the hold of an exhausted limit. Dispatch still needs room, so raise the limit first."""
+    from dwp_git.flows.resources import recover
+
+    plan = open_for_writing(chosen_plan())
+    limit = recover(plan, limit)
+    output.result({"plan": plan.name, "recovered": limit}, lambda: [f"Lifted the hold of {limit}"])
+
+
+@command.command(examples=["git dwp resources settle adaptation-12 released"])
+@click.argument("key")
+@click.argument("outcome", type=click.Choice(["released", "committed"]))
+def settle(key: str, outcome: str) -> None:
+    """Settle a reservation, once. A delegation's own is settled when it ends."""
+    from dwp_git.flows.resources import settle
+
+    plan = open_for_writing(chosen_plan())
+    recorded = settle(plan, key, outcome)
+    data = {"plan": plan.name, "key": key, "outcome": outcome, "recorded": recorded}
+    output.result(
+        data, lambda: [f"{key} is {outcome}" if recorded else f"{key} was {outcome} already"]
+    )

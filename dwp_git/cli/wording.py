@@ -1,0 +1,88 @@
+"""Phrases and layouts that several commands share."""
+
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from dwp_git.cli.output import Line, one_line, paint
+from dwp_git.model.canonical import Json
+from dwp_git.model.limits import number
+
+_QUANTITIES = {
+    "instruction_bytes": "instructions",
+    "provider_tokens": "tokens",
+    "money": "money",
+    "wall_clock": "wall clock",
+}
+_WIDE = 200
+# A run's transitions, each with its label and colour.
+TRANSITIONS = {
+    "launched": ("launched", "yellow"),
+    "resumed": ("resumed", "yellow"),
+    "collected": ("collected", "cyan"),
+    "failed": ("failed", "red"),
+    "cancelled": ("cancelled", "red"),
+    "integrated": ("integrated", "cyan"),
+    "refused": ("refused", "red"),
+    "gate_failed": ("gate failed", "red"),
+    "reverted": ("taken back", "red"),
+    "completed": ("completed", "green"),
+    "left": ("left to you", "red"),
+}
+
+
+def width() -> int:
+    """A pipe gets whole lines; a terminal gets those that fit."""
+    with suppress(OSError):
+        return os.get_terminal_size(sys.stdout.fileno()).columns or _WIDE
+    return _WIDE
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(int(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours}h{minutes:02}m" if hours else f"{minutes}m{rest:02}s" if minutes else f"{rest}s"
+
+
+def task_rows(
+    heading: str, colour: str | None, rows: Sequence[tuple[str, str, list[str]]]
+) -> Iterator[Line]:
+    """A section of rows, each an id, its title and some lines of remarks."""
+    if not rows:
+        return
+    column, room = max(len(name) for name, _, _ in rows), width()
+    yield ""
+    yield f"{heading}:"
+    for name, title, remarks in rows:
+        yield (
+            "  ",
+            paint(name.ljust(column), colour),
+            "  ",
+            one_line(title, max(20, room - column - 4)),
+        )
+        yield from (paint(f"    {remark}", dim=True) for remark in remarks)
+
+
+def next_line(command: str | None) -> Iterator[Line]:
+    if command:
+        yield ""
+        yield "Next: ", paint(command, bold=True)
+
+
+def quantity(name: str, figure: Json) -> str:
+    if figure["value"] is None:
+        return f"missing: {figure['missing']}"
+    if name == "wall_clock":
+        return duration(figure["value"])
+    return f"{number(round(figure['value'], 4))} {figure['unit']}"
+
+
+def quantity_rows(figures: dict[str, Json]) -> Iterator[str]:
+    return (
+        f"  {_QUANTITIES[name]:<13} {quantity(name, figure)}" for name, figure in figures.items()
+    )

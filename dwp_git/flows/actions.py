@@ -1,0 +1,30 @@
+"""Each writing command's action, as its refusals are told and recorded."""
+
+from dwp_git.errors import CompletionRefused, DelegationRefused, DwpError
+from dwp_git.record.writer import Action
+
+
+def masked(text: str) -> str:
+    from dwp_git.transports.masking import current_masker
+
+    return current_masker().mask(text)
+
+
+def starting(task: str) -> Action:
+    return Action("task_start", f"start {task}", DwpError, masked)
+
+
+def gating(task: str) -> Action:
+    return Action("gate", f"gate {task}", DwpError, masked)
+
+
+def completing(task: str) -> Action:
+    return Action("gate", f"complete {task}", CompletionRefused, masked)
+
+
+def delegating(verb: str, task: str) -> Action:
+    return Action("dispatch", f"{verb} a delegate of {task}", DelegationRefused, masked)
+
+
+def authorizing(subject: str) -> Action:
+    return Action("authorize", subject, DwpError, masked)

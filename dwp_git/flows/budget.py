@@ -1,0 +1,88 @@
+"""Holding dispatches to the plan's limits, and recording what is spent."""
+
+from collections.abc import Collection
+from typing import TYPE_CHECKING
+
+from dwp_git.model import limits
+from dwp_git.model.canonical import Json
+from dwp_git.model.events import METER, TOOL, event, observation
+from dwp_git.model.obstacles import Obstacle
+from dwp_git.model.state import Reservation
+from dwp_git.record.batch import Batch, Refused, now
+from dwp_git.record.plan import Plan
+
+if TYPE_CHECKING:
+    from dwp_git.host.abilities import Abilities
+
+
+def names_of(abilities: "Abilities") -> list[str]:
+    return [name for name in abilities.sources if abilities.has(name)]
+
+
+def meters(plan: Plan, caps: Json | None = None) -> list[str]:
+    """The effective abilities, which are only worth detecting if a limit depends on them."""
+    if caps is None and not any(map(limits.needs_meter, plan.contract.limits.values())):
+        return []
+    from dwp_git.host.abilities import effective_abilities
+
+    return names_of(effective_abilities(plan.repo.root, caps))
+
+
+def _exhaustion(limit: str, detail: str) -> Json:
+    return observation(f"LIMIT: exhausted {limit}: {detail}", TOOL)
+
+
+def over_budget(
+    batch: Batch, abilities: Collection[str], dispatches: int, impact: Reservation | None = None
+) -> Refused:
+    """The limits that leave no room, if any, and the exhaustion that a refusal must record."""
+    standings = limits.standings(batch.contract, batch.state, abilities, now())
+    found = limits.shortfalls(standings, dispatches, impact)
+    short = [each for each in found if each.limit not in batch.state.exhausted]  # those are holds
+    hint = "see what is used and pending: git dwp resources report"
+    return Refused(
+        [
+            Obstacle("limit", f"the limit {each.limit} has no room: {each.detail}", hint)
+            for each in short
+        ],
+        [_exhaustion(each.limit, each.detail) for each in short if each.spent],
+    )
+
+
+def record_exhaustion(batch: Batch, abilities: Collection[str], unit: str) -> None:
+    """Call when the counter of `unit` has moved."""
+    for limit in limits.standings(batch.contract, batch.state, abilities, now()):
+        if limit.unit.lower() == unit.lower() and limit.reached and not limit.exhausted:
+            batch.add(_exhaustion(limit.id, limit.describe()))
+
+
+def record_usage(batch: Batch, unit: str, amount: float | None, source: str, evidence: str) -> None:
+    """Adds what an agent reported to the running total. Its report is the meter."""
+    if amount is None or "host_adapter_metering" not in batch.contract.grants:
+        return
+    total = round((limits.metered_total(batch.state, unit) or 0) + amount, 9)
+    named = [
+        name for name, each in batch.contract.limits.items() if each["unit"].lower() == unit.lower()
+    ]
+    batch.add(
+        event(
+            "resource_sample",
+            METER,
+            source=source,
+            limit_id=named[0] if len(named) == 1 else None,
+            value=total,
+            unit=unit,
+            trust="observed",
+            evidence_path=evidence,
+        )
+    )
+    record_exhaustion(batch, [limits.meter_of(unit) or ""], unit)
+
+
+def reservation(key: str, impact: Reservation) -> Json:
+    amount = f"{limits.number(impact['amount'])} {impact['unit']}"
+    return observation(f"RESERVATION: {key}: reserved {amount}")
+
+
+def settlement(key: str, outcome: str) -> Json:
+    return observation(f"RESERVATION: {key}: {outcome}")

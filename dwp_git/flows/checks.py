@@ -1,0 +1,49 @@
+"""Running one of a plan's commands, and keeping what it printed."""
+
+import os
+import tempfile
+from typing import NamedTuple
+
+from dwp_git import notices
+from dwp_git.files import read_if_present
+from dwp_git.git.includes import included_files
+from dwp_git.git.repository import Repository
+from dwp_git.model.contract import AGENT_SECONDS
+from dwp_git.transports.command import run_logged
+from dwp_git.transports.masking import current_masker
+
+TIMED_OUT = 124
+_TAIL_BYTES = 6000
+
+
+class Ran(NamedTuple):
+    exit_code: int
+    log: bytes
+
+    @property
+    def outcome(self) -> str:
+        return "FAIL" if self.exit_code else "PASS"
+
+
+def tail(log: bytes, lines: int = 40) -> str:
+    return "\n".join(log[-_TAIL_BYTES:].decode(errors="replace").splitlines()[-lines:])
+
+
+def run_check(repo: Repository, command: str, folder: str, timeout: float) -> Ran:
+    masker = current_masker(included_files(repo))
+    with (
+        tempfile.TemporaryDirectory(prefix="git-dwp-") as scratch,
+        notices.working(f"running {command}"),
+    ):
+        log = os.path.join(scratch, "log")
+        code = run_logged(command, cwd=folder, timeout=timeout, log_path=log, masker=masker)
+        return Ran(code, read_if_present(log) or b"")
+
+
+def run_setup(repo: Repository, worktree: str) -> str | None:
+    """Runs `dwp.setup` in a fresh worktree; returns what went wrong, if anything."""
+    command = repo.setting("dwp.setup")
+    ran = run_check(repo, command, worktree, AGENT_SECONDS) if command else None
+    if ran and ran.exit_code:
+        return f"dwp.setup exited {ran.exit_code}\n{tail(ran.log)}".strip()
+    return None

@@ -1,0 +1,1 @@
+"""A delegation from launch to landing."""

@@ -1,0 +1,113 @@
+"""Whether a launch may go ahead: the six conditions, the limits, one writer per path, fan-out."""
+
+from typing import NamedTuple
+
+from dwp_git.errors import RecordInvalid, WrongUsage
+from dwp_git.flows import budget
+from dwp_git.flows.plans import summary_of
+from dwp_git.git.snapshot import nested_repository
+from dwp_git.host.abilities import Abilities
+from dwp_git.model import obstacles
+from dwp_git.model.canonical import Json
+from dwp_git.model.contract import Contract
+from dwp_git.model.obstacles import Obstacle, Obstacles
+from dwp_git.model.rules import dispatch_obstacles, launch_obstacles
+from dwp_git.model.state import Reservation
+from dwp_git.model.surface import Surface
+from dwp_git.model.work import surface_of
+from dwp_git.record.batch import Batch
+from dwp_git.record.plan import Plan
+from dwp_git.record.store import plan_names
+
+FAN_OUT = 8
+
+
+class Asked(NamedTuple):
+    task: str
+    via: str
+    transport: str | None  # None: whichever the addon has
+    writing: bool
+    fan_out: int
+    changes_model: bool = False
+    impact: Reservation | None = None
+
+
+def default_via(abilities: Abilities, *, has_command: bool = False) -> str:
+    enabled = abilities.enabled_transports
+    if len(enabled) == 1:
+        return enabled[0]
+    if not enabled or has_command:
+        return "local"
+    raise WrongUsage(
+        f"several transports are enabled: {', '.join(enabled)}",
+        hint=f"name one: --via {enabled[0]}",
+    )
+
+
+def addon_obstacles(abilities: Abilities, via: str, transport: str | None) -> Obstacles:
+    """The standard's fifth and sixth conditions."""
+    declared = abilities.transport_of(via)
+    if via in abilities.enabled and (declared is None or transport not in (None, declared)):
+        text = f"the addon {via} declares no {transport or 'delegation'} transport"
+        yield Obstacle("transport", text, "use another: --via local")
+    if f"addon:{via}" not in abilities.sources["subagents"]:
+        enabled = via in abilities.enabled
+        why = "it does not provide it here" if enabled else "it is not enabled"
+        hint = "git dwp doctor" if enabled else f"git dwp config enable {via}"
+        yield Obstacle(
+            "subagents", f"the addon {via} is no source of the ability subagents: {why}", hint
+        )
+
+
+def model_obstacles(contract: Contract, abilities: Abilities) -> Obstacles:
+    yield from obstacles.ungranted(contract, "model_routing")
+    if not abilities.has("model_routing"):
+        yield Obstacle("ability", "the ability model_routing is missing", "leave out --model")
+
+
+def _writers_elsewhere(plan: Plan, surface: Surface) -> Obstacles:
+    for other in plan_names(plan.repo):
+        try:
+            writers = {} if other == plan.name else summary_of(plan.repo, other)["writers"]
+        except RecordInvalid:
+            continue  # a damaged plan can integrate nothing
+        for name, patterns in writers.items():
+            if surface.overlaps(Surface(patterns)):
+                text = f"the delegate {name} of {other} is still open on the same paths"
+                hint = f"git dwp delegate collect --plan {other} --id {name} --wait"
+                yield Obstacle("one-writer", text, hint)
+
+
+def _writer_obstacles(plan: Plan, task: str) -> Obstacles:
+    surface = surface_of(plan.contract, task)
+    yield from _writers_elsewhere(plan, surface)
+    if nested := nested_repository(plan.repo, surface.prefixes):
+        text = f"its surface lies in {nested}, a nested repository, which a delegate cannot write"
+        yield Obstacle("nested", text, f"give {nested} a plan of its own, or do the task here")
+
+
+def _fan_out_obstacles(batch: Batch, most: int) -> Obstacles:
+    if len(batch.state.open_delegations) >= most:
+        oldest = f"--id {batch.state.open_delegations[0]}" if most else ""
+        text = f"{len(batch.state.open_delegations)} delegates are open, and the fan-out is {most}"
+        yield Obstacle("fan-out", text, f"git dwp delegate collect {oldest} --wait")
+
+
+def admit(plan: Plan, batch: Batch, asked: Asked, abilities: Abilities, start: Json | None) -> None:
+    """Refuses with all that fails. `start` is the event that would start the task first."""
+    contract, state, task = batch.contract, batch.state, asked.task
+    found = list(launch_obstacles(contract, state, task, writing=asked.writing))
+    if start:
+        found = [*batch.objections(start), *(each for each in found if each.rule != "started")]
+    found += addon_obstacles(abilities, asked.via, asked.transport)
+    found += dispatch_obstacles(contract, state, task, writing=asked.writing)
+    found += _fan_out_obstacles(batch, asked.fan_out)
+    if asked.changes_model:
+        found += model_obstacles(contract, abilities)
+    if asked.writing and task in contract.tasks:
+        found += _writer_obstacles(plan, task)
+    # An attempt's first launch is the dispatch that its start has counted.
+    counts = bool(start or (task in state.attempts and state.attempts[task]["delegation"]))
+    batch.require(
+        found, budget.over_budget(batch, budget.names_of(abilities), counts, asked.impact)
+    )

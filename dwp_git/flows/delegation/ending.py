@@ -1,0 +1,155 @@
+"""Ending a delegation: stop its processes, save its work, free its worktree, record how it went."""
+
+from dwp_git.errors import StillRunning
+from dwp_git.flows import actions, budget
+from dwp_git.flows.delegation.lookup import (
+    Target,
+    is_another_clones,
+    is_supervised,
+    launch_facts,
+    run_folder,
+)
+from dwp_git.flows.delegation.run_folder import Result
+from dwp_git.git.pool import Pool
+from dwp_git.git.salvage import Saved, save_work
+from dwp_git.model.canonical import Json, digest, pretty
+from dwp_git.model.events import LAUNCH_FIELDS, delegation_folder, event
+from dwp_git.model.obstacles import Obstacle, Obstacles
+from dwp_git.model.rules import ending_obstacles
+from dwp_git.model.work import is_generated
+from dwp_git.record.batch import Batch
+from dwp_git.record.plan import Plan
+from dwp_git.record.writer import require, writing
+from dwp_git.transports import runs
+
+_MOST_IGNORED_PATHS = 1000
+
+
+def result_path(name: str) -> str:
+    return f"{delegation_folder(name)}/result.json"
+
+
+def add_ending(batch: Batch, target: Target, state: str, path: str, result: bytes | None) -> None:
+    """The terminal event, with its result, and the settlement of the launch's reservation."""
+    batch.require(ending_obstacles(batch.state, *target))
+    launch: Json = dict(batch.state.delegations[target.id])
+    ending = event("delegation", delegation_id=target.id, state=state)
+    ending |= {field: launch[field] for field in LAUNCH_FIELDS if field in launch}
+    if result is not None:
+        batch.attach(path, result)
+        if state != "cancelled":
+            ending |= {"result_path": path, "result_digest": digest(result)}
+    batch.add(ending)
+    if target.id in batch.state.reservations:
+        batch.add(budget.settlement(target.id, "released" if state == "cancelled" else "committed"))
+
+
+def other_clone(plan: Plan, name: str) -> Obstacles:
+    if name in plan.state.delegations and is_another_clones(plan, name):
+        text = f"{name} was launched in another clone, which has its work"
+        yield Obstacle(
+            "clone", text, f"go on there, or give it up: git dwp delegate cancel --id {name}"
+        )
+
+
+def _not_collectable(plan: Plan, target: Target) -> list[Obstacle]:
+    found = [*ending_obstacles(plan.state, *target), *other_clone(plan, target.id)]
+    if not found and not is_supervised(plan, target.id):
+        fields = f'"delegation_id": "{target.id}", "state": "completed", "result_path": "FILE"'
+        hint = f"git dwp delegate collect -t {target.task} --json '{{{fields}}}'"
+        found.append(Obstacle("caller", f"{target.id} is run by its caller, not by git dwp", hint))
+    return found
+
+
+def _why_failed(outcome: runs.Outcome, saved: Saved, writing: bool) -> str | None:
+    if outcome.error:
+        return outcome.error
+    if saved.unfinished:
+        return f"the delegate left unfinished: {saved.unfinished}"
+    if writing and not saved.changed:
+        return "the delegate changed nothing"
+    if saved.changed and not writing:
+        return f"the read-only delegate changed {', '.join(saved.changed[:5])}"
+    return None
+
+
+def _save(plan: Plan, name: str, outcome: runs.Outcome, *, cancelled: bool) -> Result:
+    folder, worktree = run_folder(plan, name), Pool(plan.repo).path_of(name)
+    base = launch_facts(plan, name)["base"]
+    saved = Saved(None, [], [], [], None)
+    if worktree:
+        saved = save_work(
+            plan.repo,
+            worktree,
+            base,
+            folder.bundle,
+            drop=lambda path: is_generated(plan.contract, path),
+        )
+    error = _why_failed(outcome, saved, bool(plan.state.delegations[name].get("worktree")))
+    return Result(
+        state="cancelled" if cancelled else "failed" if error else "completed",
+        text=outcome.text,
+        exit=outcome.exit_code,
+        error=None if cancelled else error,
+        fatal=outcome.fatal and not cancelled,
+        base=base,
+        commit=saved.commit,
+        usable=bool(saved.commit) and not saved.unfinished,
+        changed_paths=saved.changed,
+        new_ignored_paths=saved.new_ignored[:_MOST_IGNORED_PATHS],
+        unsaved=saved.unsaved,
+        kept_worktree=plan.state.delegations[name].get("worktree") if saved.unsaved else None,
+        usage={"cost_usd": outcome.cost_usd, "tokens": outcome.tokens},
+    )
+
+
+def _end(plan: Plan, target: Target, verb: str, unstarted: str | None = None) -> Result:
+    """Each step can be done again after a crash. The caller holds the delegation's lock."""
+    folder, action = run_folder(plan, target.id), actions.delegating(verb, target.task)
+    plan.refresh()
+    require(plan, action, ending_obstacles(plan.state, *target))
+    result = folder.result()
+    if result is None:
+        runs.stop(folder.path)
+        outcome = runs.outcome(folder.path)
+        if unstarted:
+            outcome = outcome._replace(error=actions.masked(unstarted), fatal=True)
+        result = _save(plan, target.id, outcome, cancelled=verb == "cancel")
+        folder.write("result", result)
+    if result["unsaved"]:
+        Pool(plan.repo).keep(target.id, f"it holds {', '.join(result['unsaved'][:5])}")
+    else:
+        Pool(plan.repo).release(target.id)
+    path, source = result_path(target.id), f"the report of {target.id}"
+    with writing(plan, action) as batch:
+        add_ending(batch, target, result["state"], path, pretty(result))
+        budget.record_usage(batch, "USD", result["usage"]["cost_usd"], source, path)
+        budget.record_usage(batch, "tokens", result["usage"]["tokens"], source, path)
+    return result
+
+
+def fail_unstarted(plan: Plan, name: str, why: str) -> None:
+    Pool(plan.repo).release(name)  # a half-made checkout is nobody's work
+    _end(plan, Target(name, plan.state.delegations[name]["task"]), "launch", unstarted=why)
+
+
+def collect(
+    plan: Plan, target: Target, *, wait: bool = False, timeout: float | None = None
+) -> Result:
+    require(plan, actions.delegating("collect", target.task), _not_collectable(plan, target))
+    folder = run_folder(plan, target.id)
+    with folder.lock():
+        pass  # a launch that is still preparing the worktree holds it
+    if not runs.wait_for_any([folder.path], timeout if wait or timeout else 0):
+        raise StillRunning(
+            f"the delegate {target.id} of {target.task} is still running",
+            hint=f"wait for it: git dwp delegate collect --id {target.id} --wait",
+        )
+    with folder.lock():
+        return _end(plan, target, "collect")
+
+
+def stop_and_save(plan: Plan, target: Target) -> Result:
+    """Cancels a delegate that this clone started."""
+    with run_folder(plan, target.id).lock():
+        return _end(plan, target, "cancel")

@@ -1,0 +1,204 @@
+"""Landing a delegate's work as one commit on the user's branch."""
+
+from typing import NamedTuple
+
+from dwp_git import notices
+from dwp_git.errors import DelegationRefused
+from dwp_git.flows import actions
+from dwp_git.flows.delegation.ending import other_clone
+from dwp_git.flows.delegation.lookup import Target, launch_facts, run_folder
+from dwp_git.flows.delegation.run_folder import Result
+from dwp_git.git import integration
+from dwp_git.git.pool import Pool
+from dwp_git.git.salvage import load_work
+from dwp_git.git.snapshot import changed_paths
+from dwp_git.model.contract import Contract
+from dwp_git.model.events import TOOL, observation
+from dwp_git.model.obstacles import Obstacle
+from dwp_git.model.pairs import as_recorded, format_pairs
+from dwp_git.model.statement_rules import integration_obstacles
+from dwp_git.model.work import may_change
+from dwp_git.record.batch import Refused
+from dwp_git.record.plan import Plan
+from dwp_git.record.writer import refuse, writing
+
+_MOST_PATHS_TOLD = 20
+
+
+class Landed(NamedTuple):
+    commit: str
+    dropped: list[str]
+    earlier: bool = False  # it had landed before this call
+
+
+def _refused(rule: str, text: str, paths: list[str], hint: str) -> Refused:
+    told = [f"  {path if path.isprintable() else ascii(path)}" for path in paths[:_MOST_PATHS_TOLD]]
+    more = [f"  and {len(paths) - len(told)} more"] if len(paths) > len(told) else []
+    return Refused([Obstacle(rule, "\n".join([text, *told, *more]), hint)])
+
+
+def _obstacle(rule: str, error: DelegationRefused) -> Obstacle:
+    lines = [error.message, *(f"  {detail}" for detail in error.details)]
+    return Obstacle(rule, "\n".join(lines), error.hint)
+
+
+def commit_message(contract: Contract, target: Target) -> str:
+    subject = (
+        contract.extra("tasks", target.task).get("commit") or contract.tasks[target.task]["title"]
+    )
+    trailers = f"DWP-Plan: {contract.plan}\nDWP-Task: {target.task}\nDWP-Delegation: {target.id}"
+    # On one line, the user's text cannot pose as a trailer.
+    printable = "".join(each if each.isprintable() else " " for each in subject)
+    return f"{' '.join(printable.split()) or target.task}\n\n{trailers}\n"
+
+
+def is_in_checkout(plan: Plan, commit: str) -> bool:
+    return plan.repo.git.query("merge-base", "--is-ancestor", commit, "HEAD") is not None
+
+
+class _Integration:
+    """Runs under the repository's lock. Whatever it raises as Refused has touched nothing."""
+
+    def __init__(self, plan: Plan, target: Target, drop_outside: bool):
+        self.plan, self.repo, self.target, self.drop_outside = plan, plan.repo, target, drop_outside
+        self.folder = run_folder(plan, target.id)
+        self.again = f"git dwp delegate integrate --id {target.id}"
+
+    def run(self) -> Landed:
+        plan, name = self.plan, self.target.id
+        found = [
+            *integration_obstacles(plan.contract, plan.state, *self.target),
+            *other_clone(plan, name),
+        ]
+        if any(each.rule == "lands-once" for each in found):
+            commit = plan.state.delegations[name]["commit"]
+            if is_in_checkout(plan, commit):
+                return Landed(commit, [], earlier=True)
+            if not plan.state.is_complete(self.target.task):  # it was reset away, so it may return
+                found = [each for each in found if each.rule != "lands-once"]
+        if found:
+            raise Refused(found)
+        self._require_same_branch()
+        head = self.repo.head()
+        landing = self.folder.read("landing") or {}
+        if landing.get("pending") and is_in_checkout(plan, landing["commit"]):
+            return self._record(landing["head"], Landed(landing["commit"], landing["dropped"]))
+        if not (
+            landing.get("pending") and landing["head"] == head and self._exists(landing["commit"])
+        ):
+            commit, dropped = self._make_commit(head)
+            landing = {"head": head, "commit": commit, "dropped": dropped, "pending": True}
+            self.folder.write("landing", landing)
+        integration.land(self.repo, head, landing["commit"])
+        return self._record(head, Landed(landing["commit"], landing["dropped"]))
+
+    def _exists(self, commit: str) -> bool:
+        return self.repo.git.query("cat-file", "-e", commit) is not None
+
+    def _require_same_branch(self) -> None:
+        launched, now = launch_facts(self.plan, self.target.id).get("branch"), self.repo.branch()
+        if launched != (now and as_recorded(now)):
+            from shlex import quote
+
+            was, here = (each or "a detached HEAD" for each in (launched, now))
+            text = f"it was launched on {was}, and this is {here}"
+            raise Refused(
+                [
+                    Obstacle(
+                        "branch",
+                        text,
+                        f"git switch {quote(launched or '--detach')} && {self.again}",
+                    )
+                ]
+            )
+
+    def _saved_work(self) -> tuple[Result, str]:
+        result = self.folder.result()
+        if result is None or result["commit"] is None:
+            text = f"this repository holds no saved work of {self.target.id}"
+            hint = f"bring its work in yourself, then: git dwp gate -t {self.target.task}"
+            raise Refused([Obstacle("work", text, hint)])
+        load_work(self.repo, self.folder.bundle, result["commit"])
+        return result, result["commit"]
+
+    def _allowed(self, path: str) -> bool:
+        return may_change(self.plan.contract, self.target.task, path)
+
+    def _require_allowed(self, paths: list[str], text: str, hint: str) -> None:
+        if outside := [path for path in paths if not self._allowed(path)]:
+            raise _refused(
+                "surface", f"{text} outside the surface of {self.target.task}:", outside, hint
+            )
+
+    def _make_commit(self, head: str) -> tuple[str, list[str]]:
+        self.repo.require_identity()
+        integration.require_calm(self.repo)
+        result, work = self._saved_work()
+        dropped = [path for path in result["changed_paths"] if not self._allowed(path)]
+        if dropped and self.drop_outside:
+            work = integration.restrict(self.repo, result["base"], work, self._allowed)
+        else:
+            self._require_allowed(
+                dropped, "it changed paths", f"take the rest: {self.again} --drop-outside"
+            )
+        tree = self._merged(head, result["base"], work)
+        with Pool(self.repo).borrowed(head) as worktree, notices.working("committing"):
+            message = commit_message(self.plan.contract, self.target)
+            try:
+                commit = integration.commit_tree(self.repo, worktree, head, tree, message)
+            except DelegationRefused as error:
+                raise Refused([_obstacle("hook", error)]) from None
+        hint = f"keep your hooks from changing them, then: {self.again}"
+        self._require_allowed(
+            changed_paths(self.repo, head, commit, plans=True), "a hook changed paths", hint
+        )
+        return commit, dropped
+
+    def _merged(self, head: str, base: str, work: str) -> str:
+        merge = integration.merge_work(self.repo, head, base, work)
+        if merge.conflicts:
+            hint = (
+                f"delegate it again on the new base: git dwp delegate launch -t {self.target.task}"
+            )
+            raise _refused(
+                "conflict", "its work conflicts with the branch in:", merge.conflicts, hint
+            )
+        paths = changed_paths(self.repo, head, merge.tree, plans=True)
+        if not paths:
+            text = "it leaves nothing to commit: the branch has all of its work that may land"
+            raise Refused([Obstacle("empty", text, f"git dwp gate -t {self.target.task}")])
+        self._require_allowed(
+            paths,
+            "after a rename, merging it changes paths",
+            f"commit your renames, then: {self.again}",
+        )
+        if blocked := integration.in_the_way(self.repo, paths):
+            hint = f"commit them or move them aside, then: {self.again}"
+            raise _refused("in-the-way", "you have uncommitted or ignored files at:", blocked, hint)
+        return merge.tree
+
+    def _record(self, head: str, landed: Landed) -> Landed:
+        name, task = self.target
+        with writing(self.plan, actions.delegating("integrate", task)) as batch:
+            if batch.state.has_landed(name):
+                lost = batch.state.delegations[name]["commit"]
+                batch.add(observation(f"REVERTED: {task} {name} {lost}", TOOL))
+            note = format_pairs(parent=head)
+            batch.add(observation(f"INTEGRATED: {task} {name} {landed.commit}", note=note))
+        self.folder.write("landing", {"head": head, "commit": landed.commit})
+        return landed
+
+
+def integrate(plan: Plan, target: Target, *, drop_outside: bool = False) -> Landed:
+    """Safe to run again after a crash at any step: the work lands once."""
+    with plan.repo.lock():
+        plan.refresh()
+        try:
+            return _Integration(plan, target, drop_outside).run()
+        except Refused as refused:
+            obstacles = refused.obstacles
+        except DelegationRefused as error:
+            if error.rules:  # the writer's, and on the record already
+                raise
+            obstacles = [_obstacle("checkout", error)]
+        return refuse(plan, actions.delegating("integrate", target.task), obstacles)

@@ -1,0 +1,211 @@
+"""Handing a task to an agent: admit it, record it, give it a worktree, start it."""
+
+import os
+from contextlib import ExitStack
+from typing import NamedTuple
+
+from dwp_git import notices
+from dwp_git.errors import DwpError, WrongUsage
+from dwp_git.flows import actions, budget
+from dwp_git.flows.checks import run_setup
+from dwp_git.flows.delegation.admission import FAN_OUT, Asked, admit, default_via
+from dwp_git.flows.delegation.ending import fail_unstarted
+from dwp_git.flows.delegation.lookup import run_folder
+from dwp_git.flows.delegation.prompting import Retry, build_prompt
+from dwp_git.flows.delegation.run_folder import ensure_clone_id, new_delegation_id
+from dwp_git.flows.sight import sight_of
+from dwp_git.flows.start import add_start, start_event
+from dwp_git.git.pool import Pool
+from dwp_git.git.salvage import lay_over
+from dwp_git.git.snapshot import Snapshot, commit_snapshot, take_snapshot
+from dwp_git.host.abilities import Abilities, effective_abilities
+from dwp_git.model.canonical import Json, digest
+from dwp_git.model.contract import AGENT_SECONDS
+from dwp_git.model.contract_rules import programs_of
+from dwp_git.model.events import event, prompt_path
+from dwp_git.model.pairs import format_pairs
+from dwp_git.model.state import Reservation
+from dwp_git.record.batch import Batch
+from dwp_git.record.plan import Plan
+from dwp_git.record.writer import writing
+from dwp_git.transports import runs
+from dwp_git.transports.agents import Agent, Request, choose_agent
+
+_LONGEST_WORKTREE = 300
+
+
+class LaunchOptions(NamedTuple):
+    via: str | None = None
+    kind: str | None = None
+    profile: str | None = None
+    model: str | None = None
+    target: str | None = None
+    command: tuple[str, ...] = ()
+    allow: tuple[str, ...] = ()
+    read_only: bool = False
+    start: bool = False
+    prompt: str | None = None
+    impact: Reservation | None = None
+    timeout: float | None = None
+    caps: Json | None = None
+
+
+class Base(NamedTuple):
+    """The parent's tree that a delegate starts from."""
+
+    snapshot: Snapshot
+    commit: str
+    branch: str | None
+
+
+def take_base(plan: Plan) -> Base:
+    snapshot = take_snapshot(plan.repo)
+    return Base(snapshot, commit_snapshot(plan.repo, snapshot), plan.repo.branch())
+
+
+def agent_for(plan: Plan, via: str, options: LaunchOptions) -> Agent:
+    contract = plan.contract
+    checks = [
+        check
+        for task in contract.tasks
+        for criterion, check in contract.checks(task).items()
+        if not contract.needs_signoff(criterion)
+    ]
+    checks += [contract.extra("invariants", name).get("check", "") for name in contract.invariants]
+    programs = sorted({name for check in set(checks) if check for name in programs_of(check)})
+    request = Request(
+        via=via,
+        kind=options.kind,
+        profile=options.profile,
+        model=options.model,
+        target=options.target,
+        command=options.command,
+        read_only=options.read_only,
+        allow=(*programs, *options.allow),
+    )
+    return choose_agent(plan.repo, request)
+
+
+def fan_out(plan: Plan, agent: Agent | None) -> int:
+    return agent.fan_out if agent else plan.repo.number("dwp.maxdelegates", FAN_OUT)
+
+
+class Launch:
+    def __init__(
+        self,
+        plan: Plan,
+        task: str,
+        options: LaunchOptions,
+        abilities: Abilities | None = None,
+        base: Base | None = None,
+        retry: Retry | None = None,
+    ):
+        self.plan, self.task, self.options, self.retry = plan, task, options, retry
+        self.abilities = abilities or effective_abilities(plan.repo.root, options.caps)
+        self.via = options.via or default_via(self.abilities, has_command=bool(options.command))
+        self.base = base or take_base(plan)
+        self.id = new_delegation_id()
+        self.folder = run_folder(plan, self.id)
+        self.pool = Pool(plan.repo)
+
+    def run(self) -> str:
+        """Returns the delegation's id as soon as the agent is running."""
+        with ExitStack() as until_started:
+            agent, worktree = self._record(until_started)
+            try:
+                self.pool.pin(self.id)
+                self._start(agent, worktree)
+            except (DwpError, OSError) as error:
+                fail_unstarted(self.plan, self.id, str(error))
+                hint = error.hint if isinstance(error, DwpError) else None
+                raise DwpError(
+                    f"the delegate of {self.task} could not be started, and is recorded as failed",
+                    details=actions.masked(str(error)).splitlines(),
+                    hint=hint or "remove the obstacle and launch it again",
+                ) from None
+        return self.id
+
+    def _record(self, until_started: ExitStack) -> tuple[Agent, str]:
+        plan, task, options = self.plan, self.task, self.options
+        start = None
+        if options.start and task in plan.contract.tasks and task not in plan.state.attempts:
+            start = start_event(plan, task, sight_of(plan, task, self.base.snapshot))
+        agent: Agent | DwpError
+        try:
+            agent = agent_for(plan, self.via, options)
+        except DwpError as error:
+            agent = error  # a refusal by the rules says more, so it goes first
+        most = fan_out(plan, None if isinstance(agent, DwpError) else agent)
+        asked = Asked(
+            task, self.via, None, not options.read_only, most, bool(options.model), options.impact
+        )
+        with ExitStack() as unless_sealed:
+            with plan.repo.lock(), writing(plan, actions.delegating("launch", task)) as batch:
+                start = None if task in batch.state.attempts else start
+                admit(plan, batch, asked, self.abilities, start)
+                if isinstance(agent, DwpError):
+                    raise agent
+                if start:
+                    add_start(batch, start)
+                worktree = self.pool.reserve(self.id)
+                unless_sealed.callback(self.pool.release, self.id)
+                self._add_launch(batch, agent, worktree)
+                until_started.enter_context(self.folder.lock())  # new, so nobody holds it
+            unless_sealed.pop_all()
+        return agent, worktree
+
+    def _add_launch(self, batch: Batch, agent: Agent, worktree: str) -> None:
+        plan, options = self.plan, self.options
+        if self.retry:
+            self.retry.add_adaptation(batch, self.task)
+        prompt = build_prompt(
+            plan, batch, self.task, worktree, not options.read_only, options.prompt, self.retry
+        )
+        agent.check_prompt(prompt.decode())
+        batch.attach(prompt_path(self.id), prompt)
+        relative = os.path.relpath(worktree, plan.repo.root)
+        if len(relative) > _LONGEST_WORKTREE:
+            hint = "choose a shorter one: git config dwp.worktreeRoot DIR"
+            raise WrongUsage(f"the worktree's path is too long to record: {worktree}", hint=hint)
+        launched = event(
+            "delegation",
+            task=self.task,
+            delegation_id=self.id,
+            state="launched",
+            transport=self.abilities.transport_of(self.via),
+            via=self.via,
+            kind=agent.kind,
+            profile=options.profile,
+            target=options.target,
+            prompt_digest=digest(prompt),
+            note=format_pairs(
+                base=self.base.commit,
+                branch=self.base.branch,
+                clone=ensure_clone_id(plan.repo),
+                bytes=str(len(prompt)),
+            ),
+        )
+        batch.add(launched | {"worktree": None if options.read_only else relative})
+        if options.impact:
+            batch.add(budget.reservation(self.id, options.impact))
+
+    def _start(self, agent: Agent, worktree: str) -> None:
+        plan = self.plan
+        with notices.working("preparing a worktree"):
+            included = self.pool.prepare(worktree, self.base.commit)
+        if self.retry and self.retry.tree:
+            lay_over(plan.repo, worktree, self.base.commit, self.retry.tree)
+        if problem := run_setup(plan.repo, worktree):
+            raise DwpError(problem, hint="mend the command: git config dwp.setup COMMAND")
+        limit = plan.contract.extra("tasks", self.task).get("agent_timeout", AGENT_SECONDS)
+        runs.start(
+            agent,
+            run_dir=self.folder.path,
+            plan=plan.name,
+            task=self.task,
+            delegation_id=self.id,
+            prompt_file=plan.store.file(prompt_path(self.id)),
+            cwd=worktree,
+            timeout=self.options.timeout or limit,
+            included_files=included,
+        )

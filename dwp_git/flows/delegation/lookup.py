@@ -1,0 +1,82 @@
+"""Finding the delegation that a command means, and telling how it stands."""
+
+from typing import NamedTuple
+
+from dwp_git.errors import DwpError, WrongUsage
+from dwp_git.flows.delegation.run_folder import RunFolder, clone_id
+from dwp_git.model.canonical import Json
+from dwp_git.model.contract import full_id
+from dwp_git.model.pairs import parse_pairs
+from dwp_git.record.plan import Plan
+
+
+class Target(NamedTuple):
+    """What the caller named. It may not exist: that is for the rules to refuse."""
+
+    id: str
+    task: str
+
+
+def target_of(plan: Plan, task: str | None, name: str | None) -> Target:
+    if name is None and task is None:
+        raise WrongUsage("name a task or a delegation", hint="add -t TASK, or --id ID")
+    if name is None:
+        task = plan.contract.task_named(task or "")
+        return Target(plan.state.latest_delegation.get(task, f"of {task}"), task)
+    known = plan.state.delegations.get(name)
+    return Target(name, full_id("T-", task) if task else known["task"] if known else plan.name)
+
+
+def existing(plan: Plan, target: Target) -> Target:
+    """For commands that only read, and so record no refusal."""
+    delegation = plan.state.delegations.get(target.id)
+    if delegation is None or delegation["task"] != target.task:
+        raise DwpError(
+            f"there is no delegation {target.id}" + (f" of {target.task}" if delegation else ""),
+            hint="see all delegations: git dwp delegate observe",
+        )
+    return target
+
+
+def launch_facts(plan: Plan, name: str) -> dict[str, str]:
+    return parse_pairs(plan.state.delegations[name].get("note", ""))
+
+
+def is_another_clones(plan: Plan, name: str) -> bool:
+    return launch_facts(plan, name).get("clone") not in (None, clone_id(plan.repo))
+
+
+def is_supervised(plan: Plan, name: str) -> bool:
+    """Whether this clone started the delegate, as opposed to a caller, a clone or another tool."""
+    facts = launch_facts(plan, name)
+    return "base" in facts and "clone" in facts and not is_another_clones(plan, name)
+
+
+def run_folder(plan: Plan, name: str) -> RunFolder:
+    return RunFolder(plan.repo, plan.name, name)
+
+
+def observed(plan: Plan, name: str) -> Json:
+    """`activity` is running or ended for an open delegate of ours, and otherwise None."""
+    delegation = plan.state.delegations[name]
+    view = {
+        "id": name,
+        "task": delegation["task"],
+        "state": delegation["state"],
+        "via": delegation["via"],
+        "kind": delegation.get("kind"),
+        "worktree": delegation.get("worktree"),
+        "launched": delegation["ts"],
+        "ended": delegation.get("ended"),
+        "commit": delegation.get("commit"),
+        "reverted": delegation.get("reverted", False),
+        "activity": None,
+        "last_line": None,
+    }
+    if delegation["state"] == "launched" and is_supervised(plan, name):
+        from dwp_git.transports import runs
+
+        path = run_folder(plan, name).path
+        view["activity"] = "running" if runs.is_running(path) else "ended"
+        view["last_line"] = runs.last_line(path)
+    return view

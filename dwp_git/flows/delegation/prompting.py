@@ -1,0 +1,111 @@
+"""A delegate's prompt, and what it is told of the try before it."""
+
+from typing import NamedTuple
+
+from dwp_git.errors import DwpError
+from dwp_git.files import read_bytes
+from dwp_git.flows import actions
+from dwp_git.flows.checks import tail
+from dwp_git.flows.evidence_files import find_evidence
+from dwp_git.git.includes import included_files
+from dwp_git.model.briefing import LONGEST_PROMPT, prompt, quoted
+from dwp_git.model.canonical import Json
+from dwp_git.model.context import manifest
+from dwp_git.model.events import event, observation
+from dwp_git.model.obstacles import Obstacle
+from dwp_git.record.batch import Batch, Refused
+from dwp_git.record.plan import Plan
+from dwp_git.transports.masking import current_masker
+
+
+class Retry(NamedTuple):
+    """Another try at a task, after one that did not get it done."""
+
+    cause: str
+    output: str  # of whatever failed, where the record's dead ends do not hold it
+    evidence: str
+    tree: str | None  # the base with the earlier work in it
+    counts: bool  # against the contract's caps
+
+    def add_adaptation(self, batch: Batch, task: str) -> None:
+        if not self.counts:
+            return
+        cause = actions.masked(self.cause)
+        seen = batch.add(observation(f"{task} is not done: {cause}"))
+        adaptation = event(
+            "adaptation",
+            kind="retry",
+            decision="authorized",
+            trigger_observation=seen["seq"],
+            evidence_artifact=self.evidence,
+            hypothesis="A delegate that is told what went wrong can mend it.",
+            action=f"delegate {task} again",
+            rationale=cause,
+            affected_tasks=[task],
+            affected_criteria=list(batch.contract.checks(task)),
+            authority="the contract's retry cap",
+            evidence_invalidated=[],
+            evidence_preserved=[],
+        )
+        batch.add(adaptation)
+
+
+def _failed_gates(plan: Plan, context: Json, since: int) -> list[str]:
+    """The output of each check that has failed since the task's last launch, at its latest."""
+    failed = {
+        entry["command"]: entry
+        for entry in context["dead_ends"]
+        if entry["kind"] == "failed_gate" and entry["seq"] > since and "cause" in entry
+    }
+    lines = []
+    for command, entry in failed.items():
+        if path := find_evidence(plan, entry["cause"]):
+            lines += [f"`{command}` exited {entry['exit_code']}, and its output ended:", ""]
+            lines += [*quoted(tail(read_bytes(path))), ""]
+    return lines
+
+
+def _last_try(plan: Plan, batch: Batch, context: Json, retry: Retry | None) -> list[str]:
+    earlier = batch.state.latest_delegation.get(context["task"])
+    lines = _failed_gates(plan, context, batch.state.delegations[earlier]["seq"] if earlier else 0)
+    if retry is None:
+        return lines
+    kept = (
+        "Its work is already in your worktree."
+        if retry.tree
+        else "You start afresh, on today's code."
+    )
+    output = [*quoted(retry.output), ""] if retry.output else []
+    return [f"It did not get the task done: {retry.cause}", "", *output, *lines, kept]
+
+
+def build_prompt(
+    plan: Plan,
+    batch: Batch,
+    task: str,
+    worktree: str,
+    writing: bool,
+    instructions: str | None,
+    retry: Retry | None,
+) -> bytes:
+    masker = current_masker(included_files(plan.repo))
+    context = manifest(batch.contract, batch.state, task, {}, lambda _: True)
+    last_try = masker.mask("\n".join(_last_try(plan, batch, context, retry))).splitlines()
+    text = prompt(
+        batch.contract,
+        context,
+        worktree=worktree,
+        writing=writing,
+        last_try=last_try,
+        instructions=instructions,
+    )
+    data = text.encode(errors="replace")
+    if len(data) > LONGEST_PROMPT:
+        raise DwpError(
+            f"the prompt has {len(data):,} bytes, and the limit is {LONGEST_PROMPT:,}",
+            hint="put the long text in a file of the repository, and point to it",
+        )
+    if masker.finds(text):
+        hint = "name the variable or file that holds it, and leave its value out"
+        raise Refused([Obstacle("secret", "the prompt holds what looks like a secret", hint)])
+    return data

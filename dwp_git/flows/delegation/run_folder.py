@@ -1,0 +1,74 @@
+"""What this clone keeps about a delegation that it runs. None of it is part of the record."""
+
+import json
+import os
+import time
+from contextlib import AbstractContextManager
+from typing import TypedDict, cast
+
+from dwp_git.files import read_if_present, write_atomically
+from dwp_git.git.locks import hold
+from dwp_git.git.repository import Repository
+from dwp_git.model.canonical import Json, pretty
+
+
+class Result(TypedDict):
+    """The content of `result.json`."""
+
+    state: str
+    text: str
+    exit: int | None
+    error: str | None
+    fatal: bool  # no retry can mend the error
+    base: str
+    commit: str | None  # the work, as one commit on `base`, in the bundle
+    usable: bool  # false for a half-done merge, say
+    changed_paths: list[str]
+    new_ignored_paths: list[str]
+    unsaved: list[str]  # what a bundle cannot hold, so that the worktree is kept
+    kept_worktree: str | None
+    usage: Json
+
+
+def new_delegation_id() -> str:
+    return time.strftime("d%Y%m%dT%H%M%S", time.gmtime()) + os.urandom(3).hex()
+
+
+def runs_folder(repo: Repository) -> str:
+    return os.path.join(repo.private_dir, "runs")
+
+
+class RunFolder:
+    def __init__(self, repo: Repository, plan: str, delegation: str):
+        self.delegation = delegation
+        self.path = os.path.join(runs_folder(repo), plan, delegation)
+        self.bundle = os.path.join(self.path, "work.bundle")
+
+    def lock(self) -> AbstractContextManager[None]:
+        """Held by a launch until the agent runs, and by whoever ends it. Taken first."""
+        return hold(os.path.join(self.path, "lock"), f"the delegation {self.delegation}")
+
+    def read(self, name: str) -> Json | None:
+        data = read_if_present(os.path.join(self.path, f"{name}.json"))
+        return None if data is None else cast(Json, json.loads(data))
+
+    def write(self, name: str, value: object) -> None:
+        write_atomically(os.path.join(self.path, f"{name}.json"), pretty(value))
+
+    def result(self) -> Result | None:
+        return cast(Result | None, self.read("result"))
+
+
+def clone_id(repo: Repository) -> str | None:
+    """Tells this clone from the others that share a record. Made by its first launch."""
+    found = read_if_present(os.path.join(repo.private_dir, "clone"))
+    return found.decode() if found else None
+
+
+def ensure_clone_id(repo: Repository) -> str:
+    """The caller holds the repository's lock."""
+    if found := clone_id(repo):
+        return found
+    made = os.urandom(8).hex()
+    write_atomically(os.path.join(repo.private_dir, "clone"), made.encode())
+    return made

@@ -1,0 +1,67 @@
+"""Setting raw writes aside, and mending a damaged store, on the record."""
+
+import os
+
+from dwp_git.errors import RecordInvalid
+from dwp_git.files import read_bytes
+from dwp_git.flows.verify import altered_copies
+from dwp_git.git.repository import Repository
+from dwp_git.model.canonical import Json
+from dwp_git.record import layout
+from dwp_git.record.checkpoints import latest_checkpoint, require_extends
+from dwp_git.record.folder import RawWrite
+from dwp_git.record.plan import Plan
+from dwp_git.record.restoration import restore_store
+from dwp_git.record.store import plan_lock, store_of
+from dwp_git.record.verification import verify_store
+from dwp_git.record.writer import record_repairs, repair_event
+
+
+def _set_aside(plan: Plan, write: RawWrite) -> Json:
+    path = plan.folder.file(write.name)
+    if os.path.islink(path):
+        foreign = b"a link to " + os.fsencode(os.readlink(path))
+    else:
+        foreign = read_bytes(path) if os.path.isfile(path) else b"not a file"
+        if write.name == layout.JOURNAL:  # the lines before it are the writer's own
+            foreign = foreign[foreign.rfind(b"\n", 0, write.offset) + 1 :]
+    kept = plan.store.quarantine(write.name, foreign)
+    return repair_event(
+        write.offset, f"a raw write at {write.name}:{write.line} was moved to {kept}"
+    )
+
+
+def _restore_copy(plan: Plan, name: str) -> Json:
+    kept = plan.store.quarantine(name, plan.folder.read(name) or b"")
+    plan.folder.put(name, plan.store.read(name) or b"")
+    return repair_event(0, f"an altered copy of {name} was moved to {kept}")
+
+
+def _restage(plan: Plan) -> None:
+    """Foreign bytes that were staged would go on stopping commits."""
+    git, folder = plan.repo.git, plan.folder.relative
+    listing = ("diff", "--cached", "--name-only", "--no-renames", "--no-relative", "-z")
+    staged = git.fields("--literal-pathspecs", *listing, "--", folder)
+    if guarded := [path for path in staged if layout.is_guarded(path.removeprefix(f"{folder}/"))]:
+        git.run("update-index", "--add", "--remove", "--", *guarded)
+
+
+def repair_plan(repo: Repository, name: str) -> list[str]:
+    """What was mended; nothing for a sound record."""
+    store, repairs = store_of(repo, name), []
+    with plan_lock(repo, name):
+        try:
+            verified = verify_store(store)
+            if checkpoint := latest_checkpoint(repo, name):
+                require_extends(store, verified.seal, checkpoint)
+        except RecordInvalid:
+            repairs = restore_store(repo, store)
+            verified = verify_store(store)
+        plan = Plan(repo, name)
+        before = plan.state.count
+        repairs += [_set_aside(plan, write) for write in plan.raw_writes]
+        repairs += [_restore_copy(plan, each) for each in altered_copies(plan.folder, verified)]
+        record_repairs(plan, repairs)
+        _restage(plan)
+    recorded = zip(range(plan.state.count - before), plan.events_backwards(), strict=False)
+    return [event["cause"] for _, event in recorded][::-1]

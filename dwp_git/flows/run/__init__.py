@@ -1,0 +1,1 @@
+"""`git dwp run`: the single commands' flows, driven until the plan is green or stuck."""

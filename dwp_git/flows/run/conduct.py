@@ -1,0 +1,136 @@
+"""A whole run: its checks, its loop, and the account of what did and did not get done."""
+
+import os
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from dwp_git import notices
+from dwp_git.flows import actions
+from dwp_git.flows.delegation.launch import LaunchOptions
+from dwp_git.flows.delegation.lookup import Target, is_supervised
+from dwp_git.flows.run import accepting, preflight
+from dwp_git.flows.run.delegating import see_out
+from dwp_git.flows.run.loop import Loop
+from dwp_git.flows.run.moves import could_be_delegated, move_for
+from dwp_git.flows.run.transitions import Tell
+from dwp_git.git.locks import hold
+from dwp_git.host.abilities import effective_abilities
+from dwp_git.model import obstacles
+from dwp_git.model.canonical import Json
+from dwp_git.model.evidence import review_verdict
+from dwp_git.model.limits import quantities
+from dwp_git.model.obstacles import Obstacle
+from dwp_git.record.plan import Plan
+from dwp_git.record.writer import require
+from dwp_git.transports.command import prepare_to_run
+
+JOBS = 4
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+class RunOptions(NamedTuple):
+    launch: LaunchOptions
+    jobs: int | None = None
+    branch: str | None = None
+    dirty: bool = False
+
+
+@contextmanager
+def _interruptible(loop: Loop) -> Iterator[None]:
+    """A second signal changes nothing: git passes Ctrl-C on, so one keypress arrives twice."""
+    caught = [
+        each
+        for each in _SIGNALS
+        if each == signal.SIGINT or signal.getsignal(each) != signal.SIG_IGN
+    ]
+    earlier = {each: signal.signal(each, lambda *_: loop.interrupt()) for each in caught}
+    try:
+        yield
+    finally:
+        if not loop.interrupted:
+            for each, handler in earlier.items():
+                signal.signal(each, handler)
+
+
+def _prepared_loop(plan: Plan, options: RunOptions, tell: Tell) -> Loop:
+    require(plan, actions.starting(plan.name), obstacles.unapproved(plan.contract, plan.state))
+    accepting.finish_interrupted_moves(plan, tell)
+    preflight.require_usable_checkout(plan)
+    if not options.dirty:
+        preflight.require_committed(plan)
+    launch = options.launch._replace(start=True)
+    abilities = effective_abilities(plan.repo.root, launch.caps)
+    jobs = options.jobs or JOBS
+    if any(could_be_delegated(plan, task) for task in plan.contract.tasks):
+        most = preflight.ready_agent(plan, launch, abilities).fan_out
+        if options.jobs and jobs > most:
+            notices.warn(f"at most {most} delegates run at once: that is the transport's fan-out")
+        jobs = max(1, min(jobs, most))
+    if options.branch:
+        preflight.switch_to(plan, options.branch)
+    started = [task for task in plan.state.attempts if task in plan.contract.tasks]
+    if started:
+        accepting.recheck_invariants(plan, started[-1])
+    return Loop(plan, launch, abilities, jobs, tell)
+
+
+def _tidy_up(loop: Loop) -> None:
+    """Ctrl-C also reaches the git commands of the threads, which may then have stopped halfway."""
+    plan = loop.plan
+    plan.refresh()
+    for name in list(plan.state.open_delegations):
+        if is_supervised(plan, name):
+            see_out(
+                plan, Target(name, plan.state.delegations[name]["task"]), loop.stopping, loop.tell
+            )
+    accepting.finish_interrupted_moves(plan, loop.tell)
+
+
+def _why_undone(loop: Loop, task: str) -> Obstacle:
+    plan = loop.plan
+    held = next(obstacles.holds(plan.contract, plan.state), None)
+    move = move_for(plan, task)
+    stopped = Obstacle("interrupted", "the run was interrupted", "git dwp run")
+    return (
+        loop.left.get(task)
+        or move.obstacle
+        or held
+        or loop.put_off.get(task)
+        or loop.halt
+        or stopped
+    )
+
+
+def _account(loop: Loop) -> Json:
+    plan = loop.plan
+    plan.refresh()
+    done, undone = [], []
+    for task, about in plan.contract.tasks.items():
+        entry = {"task": task, "title": about["title"], "commit": plan.state.landed.get(task)}
+        if plan.state.is_complete(task):
+            done.append(entry)
+        else:
+            why = _why_undone(loop, task)
+            undone.append(entry | {"why": why.text, "next": why.hint})
+    return {
+        "plan": plan.name,
+        "landed": done,
+        "undone": undone,
+        "interrupted": loop.interrupted,
+        "quantities": quantities(plan.state),
+        "review": review_verdict(plan.state),
+    }
+
+
+def run_plan(plan: Plan, options: RunOptions, tell: Tell) -> Json:
+    lock = os.path.join(plan.repo.private_dir, "locks", f"{plan.name}.run")
+    with hold(lock, f"{plan.name}: another `git dwp run` is working on it", wait=False):
+        prepare_to_run()
+        loop = _prepared_loop(plan, options, tell)
+        with _interruptible(loop):
+            loop.run()
+            if loop.interrupted:
+                _tidy_up(loop)
+        return _account(loop)

@@ -1,0 +1,122 @@
+"""What a run should do with a task. It is read off the record, so a run resumes at any point."""
+
+from typing import NamedTuple
+
+from dwp_git.flows.delegation.lookup import is_another_clones, is_supervised, run_folder
+from dwp_git.model import obstacles, schedule
+from dwp_git.model.contract import Contract
+from dwp_git.model.obstacles import Obstacle, Obstacles
+from dwp_git.model.rules import cap_obstacles, is_prose, launch_obstacles
+from dwp_git.model.state import State
+from dwp_git.record.plan import Plan
+
+
+class Setback(NamedTuple):
+    """Why a delegation did not get its task done."""
+
+    cause: str
+    output: str = ""
+    counts: bool = True  # against the retry cap
+
+
+class Move(NamedTuple):
+    kind: str  # launch, watch, land, judge (it has landed), wait or leave
+    delegation: str | None = None
+    setback: Setback | None = None  # for a launch that is a retry
+    obstacle: Obstacle | None = None  # for wait and leave
+
+
+def note_setback(plan: Plan, name: str, setback: Setback) -> None:
+    run_folder(plan, name).write("setback", setback._asdict())
+
+
+def setback_of(plan: Plan, name: str) -> Setback | None:
+    """None for a delegation whose work may still land."""
+    folder, state = run_folder(plan, name), plan.state.delegations[name]["state"]
+    if state == "completed":
+        noted = folder.read("setback")
+        return Setback(**noted) if noted else None
+    result = folder.result()
+    if result is None or not result["error"]:
+        return Setback(
+            "its delegate was cancelled" if state == "cancelled" else "its delegate failed"
+        )
+    cause, _, output = result["error"].partition("\n")
+    # A missing login is nothing that the task did.
+    return Setback(cause, output or result["text"][-2000:], counts=not result["fatal"])
+
+
+def _needs_the_parent(contract: Contract, state: State, task: str) -> Obstacles:
+    own_work = schedule.next_command(contract, state, task).command
+    for found in launch_obstacles(contract, state, task, writing=True):
+        if found.rule == "parallel-safe":
+            yield Obstacle(found.rule, "it is not parallel_safe, so it is yours to do", own_work)
+        elif found.rule != "started":
+            yield found
+    for criterion, check in contract.checks(task).items():
+        if contract.needs_signoff(criterion):
+            yield Obstacle("signoff", f"{criterion} needs a person's sign-off", own_work)
+        elif is_prose(contract, state, check):
+            yield Obstacle("command", f"the check of {criterion} is not a command", own_work)
+        elif contract.control(criterion) and not contract.extra("criteria", criterion):
+            yield Obstacle(
+                "control", f"the control of {criterion} names no check artifacts", own_work
+            )
+
+
+def _after_delegation(plan: Plan, task: str, name: str) -> Move:
+    if plan.state.has_landed(name):
+        return Move("judge", name)
+    setback = setback_of(plan, name)
+    if setback is None and is_supervised(plan, name):
+        return Move("land", name)
+    if setback is None:
+        where = "another clone" if is_another_clones(plan, name) else "whoever ran it"
+        why = f"the work of {name} is with {where}"
+        return Move("leave", obstacle=Obstacle("work", why, f"git dwp gate -t {task}"))
+    criteria = list(plan.contract.checks(task))
+    if setback.counts and any(cap_obstacles(plan.contract, plan.state, [task], criteria)):
+        hint = f"git dwp delegate diff --id {name}, or: git dwp start -t {task} --restart"
+        why = f"it has used its retries; the last time, {setback.cause}"
+        return Move("leave", obstacle=Obstacle("retry-cap", why, hint))
+    return Move("launch", name, setback)
+
+
+def _latest_writer(state: State, task: str) -> str | None:
+    name = state.attempts[task]["delegation"] if task in state.attempts else None
+    if name is None or state.delegations[name].get("worktree"):
+        return name
+    since = state.attempts[task]["seq"]  # the latest was read-only
+    writers = (
+        key
+        for key, each in state.delegations.items()
+        if each["task"] == task and each["seq"] > since and each.get("worktree")
+    )
+    return max(writers, key=lambda key: state.delegations[key]["seq"], default=None)
+
+
+def move_for(plan: Plan, task: str) -> Move:
+    """For a task that is not complete."""
+    contract, state = plan.contract, plan.state
+    for name in state.open_for(task):
+        if is_supervised(plan, name):
+            return Move("watch", name)
+        why = f"its delegate {name} is open, and is not run by this clone"
+        return Move("leave", obstacle=Obstacle("open", why, f"git dwp delegate cancel --id {name}"))
+    for found in obstacles.unfinished_prerequisites(contract, state, task):
+        return Move(
+            "wait", obstacle=found._replace(text=found.text.replace(task, "it", 1), hint=None)
+        )
+    for found in _needs_the_parent(contract, state, task):
+        return Move("leave", obstacle=found)
+    writer = _latest_writer(state, task)
+    move = _after_delegation(plan, task, writer) if writer else Move("launch")
+    if move.kind == "launch":
+        for found in obstacles.overlapping_writers(contract, state, task):
+            return Move("wait", obstacle=found)
+    return move
+
+
+def could_be_delegated(plan: Plan, task: str) -> bool:
+    """Now, or once its prerequisites are complete."""
+    return not any(_needs_the_parent(plan.contract, plan.state, task))

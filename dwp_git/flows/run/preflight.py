@@ -1,0 +1,80 @@
+"""What a run checks and says before it launches anything."""
+
+from dwp_git import notices
+from dwp_git.errors import DwpError
+from dwp_git.flows import actions, budget
+from dwp_git.flows.delegation.admission import addon_obstacles, default_via, model_obstacles
+from dwp_git.flows.delegation.launch import LaunchOptions, agent_for
+from dwp_git.flows.delegation.lookup import launch_facts
+from dwp_git.flows.start import users_changes
+from dwp_git.git.integration import require_calm
+from dwp_git.git.snapshot import working_changes
+from dwp_git.host.abilities import Abilities
+from dwp_git.model import limits
+from dwp_git.model.pairs import as_recorded
+from dwp_git.record.batch import now
+from dwp_git.record.plan import Plan
+from dwp_git.record.writer import require
+from dwp_git.transports.agents import Agent
+
+_MOST_PATHS_TOLD = 20
+
+
+def require_committed(plan: Plan) -> None:
+    tracked = [change for change in working_changes(plan.repo) if change.code != "??"]
+    if changes := users_changes(plan, tracked):
+        raise DwpError(
+            "you have uncommitted changes, which agents and gates would see",
+            details=[change.path for change in changes[:_MOST_PATHS_TOLD]],
+            hint="commit or stash them, or let them be seen: git dwp run --dirty",
+        )
+
+
+def require_usable_checkout(plan: Plan) -> None:
+    plan.repo.head()
+    plan.repo.require_identity()
+    require_calm(plan.repo)
+
+
+def _tell_advisory_limits(plan: Plan, agent: Agent, abilities: Abilities) -> None:
+    reports = {"spend": agent.reports_cost, "tokens": agent.reports_tokens}
+    for limit in limits.standings(plan.contract, plan.state, budget.names_of(abilities), now()):
+        counter = limits.counter_of(limit.unit) or ""
+        why = None if limit.enforced else limit.missing
+        if why is None and counter in reports:
+            if not reports[counter]:
+                why = f"the agent ({agent.kind}) reports no {counter.replace('spend', 'cost')}"
+            elif "host_adapter_metering" not in plan.contract.grants:
+                why = "the contract does not grant host_adapter_metering"
+        if why and plan.contract.limits[limit.id]["enforcement"] == "enforced":
+            notices.warn(f"the limit {limit.id} is advisory and will not stop this run: {why}")
+
+
+def ready_agent(plan: Plan, options: LaunchOptions, abilities: Abilities) -> Agent:
+    via = options.via or default_via(abilities, has_command=bool(options.command))
+    found = list(addon_obstacles(abilities, via, None))
+    if options.model:
+        found += model_obstacles(plan.contract, abilities)
+    require(plan, actions.delegating("launch", plan.name), found)
+    agent = agent_for(plan, via, options)
+    _tell_advisory_limits(plan, agent, abilities)
+    return agent
+
+
+def switch_to(plan: Plan, branch: str) -> None:
+    """A new branch, or the one on which an earlier run of this plan worked."""
+    git = plan.repo.git
+    if branch == plan.repo.branch():
+        return
+    if branch.startswith("-") or git.query("check-ref-format", f"refs/heads/{branch}") is None:
+        raise DwpError(f"{branch} is not a valid branch name", hint="choose another for --branch")
+    launched_on = {
+        launch_facts(plan, name).get("branch") for name in plan.state.latest_delegation.values()
+    }
+    if git.query("rev-parse", "--verify", "-q", f"refs/heads/{branch}") is None:
+        git.run("switch", "--quiet", "--no-track", f"--create={branch}")
+    elif as_recorded(branch) in launched_on:
+        git.run("switch", "--quiet", "--no-overwrite-ignore", branch)
+    else:
+        hint = "choose a new name, or switch to it and run without --branch"
+        raise DwpError(f"the branch {branch} exists already", hint=hint)

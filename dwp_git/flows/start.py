@@ -1,0 +1,62 @@
+"""Starting a task: a new attempt, from a tree that is put on the record."""
+
+from dwp_git.flows import actions, budget
+from dwp_git.flows.sight import Sight, look
+from dwp_git.git.snapshot import Change
+from dwp_git.model.canonical import Json
+from dwp_git.model.events import event
+from dwp_git.model.pairs import as_recorded, format_pairs
+from dwp_git.model.schedule import selection
+from dwp_git.model.work import is_work
+from dwp_git.record.batch import Batch
+from dwp_git.record.plan import Plan
+from dwp_git.record.writer import writing
+
+_MOST_CHANGES_RECORDED = 1000
+
+
+def users_changes(plan: Plan, changes: list[Change]) -> list[Change]:
+    """Without the plan file, what `init` wrote, and generated files: those are no changes."""
+    if not changes:
+        return []
+    from dwp_git.flows.onboarding import written_by_init
+
+    return [
+        change
+        for change in changes
+        if is_work(plan.contract, change.path)
+        and as_recorded(change.path) not in plan.state.plan_files
+        and not written_by_init(plan.repo, change.path)
+    ]
+
+
+def _porcelain(changes: list[Change]) -> str:
+    shown = changes[:_MOST_CHANGES_RECORDED]
+    lines = [f"{code} {path if path.isprintable() else ascii(path)}" for code, path in shown]
+    if len(changes) > len(shown):
+        lines.append(f".. and {len(changes) - len(shown)} more")
+    return actions.masked("\n".join(lines)) if lines else ""
+
+
+def start_event(plan: Plan, task: str, sight: Sight) -> Json:
+    dirty = _porcelain(users_changes(plan, sight.snapshot.changes))
+    fingerprint = {"revision": sight.snapshot.head, "dirty": dirty}
+    note = format_pairs(tree=sight.snapshot.tree, surface=sight.digest)
+    return event("task_start", task=task, fingerprint=fingerprint, note=note)
+
+
+def add_start(batch: Batch, start: Json) -> None:
+    batch.add(selection(batch.contract, batch.state, start["task"]))
+    batch.add(start)
+
+
+def start_task(plan: Plan, task: str, *, restart: bool = False, caps: Json | None = None) -> bool:
+    """False if the task had been started, and nothing was added."""
+    start = start_event(plan, task, look(plan, task))
+    abilities = budget.meters(plan, caps)
+    with writing(plan, actions.starting(task)) as batch:
+        if task in batch.state.attempts and not restart:
+            return False
+        batch.require(batch.objections(start), budget.over_budget(batch, abilities, dispatches=1))
+        add_start(batch, start)
+    return True

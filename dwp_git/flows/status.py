@@ -1,0 +1,135 @@
+"""How a plan stands: what is done, running and blocked, and the next command."""
+
+from dwp_git.flows.delegation.lookup import observed
+from dwp_git.git.repository import Repository
+from dwp_git.model import obstacles, schedule
+from dwp_git.model.canonical import Json
+from dwp_git.model.evidence import closures, is_finished, review_verdict
+from dwp_git.model.obstacles import record_statement
+from dwp_git.record.plan import Plan
+
+
+def commits_not_checked_out(repo: Repository, commits: list[str]) -> set[str]:
+    if not commits:
+        return set()
+    asked = "".join(f"{commit}\n" for commit in commits).encode()
+    listed = repo.git.run("rev-list", "--stdin", "^HEAD", stdin=asked, check=False)
+    if listed.returncode == 0:
+        return set(listed.stdout.decode().split()) & set(commits)
+    known = repo.git.text("cat-file", "--batch-check=%(objectname)", stdin=asked).splitlines()
+    present = [line for line in known if " " not in line]
+    if len(present) == len(commits):  # so it is HEAD that git does not know
+        return set(commits)
+    return (set(commits) - set(present)) | commits_not_checked_out(repo, present)
+
+
+def _task(plan: Plan, task: str, absent: set[str]) -> Json:
+    contract, state = plan.contract, plan.state
+    status, commit = state.status(task), state.landed.get(task)
+    waiting = schedule.reasons_to_wait(contract, state, task) if status == "pending" else []
+    step = (
+        None if waiting or status == "completed" else schedule.next_command(contract, state, task)
+    )
+    return {
+        "id": task,
+        "title": contract.tasks[task]["title"],
+        "status": status,
+        "attempt": state.attempts[task]["number"] if task in state.attempts else 0,
+        "parallel_safe": contract.tasks[task].get("parallel_safe", False),
+        "criteria": [
+            {
+                "id": criterion,
+                "satisfied": each.satisfied,
+                "mechanism": each.mechanism,
+                "trust": each.evidence["trust"] if each.evidence else None,
+                "adopted": bool(each.evidence and each.evidence["seq"] <= state.adopted_through),
+            }
+            for criterion, each in closures(contract, state, task).items()
+        ],
+        "delegations": [observed(plan, name) for name in state.open_for(task)],
+        "commit": commit,
+        "in_checkout": commit not in absent if commit else None,
+        "waiting": [each.text for each in waiting],
+        "why": step.why if step else None,
+        "next": step.command if step else None,
+    }
+
+
+def _plans_next_command(
+    plan: Plan, tasks: list[Json], held: list[obstacles.Obstacle]
+) -> str | None:
+    started = [task["next"] for task in tasks if task["status"] == "in_progress"]
+    ready = [task["id"] for task in tasks if task["status"] == "pending" and task["next"]]
+    if held:
+        return held[0].hint
+    if started:
+        return str(started[0])
+    if ready:
+        first = schedule.oldest_first(plan.contract, plan.state, ready)[0]
+        return (
+            "git dwp run"
+            if plan.contract.tasks[first].get("parallel_safe")
+            and "agent_delegation" in plan.contract.grants
+            else f"git dwp start -t {first}"
+        )
+    return None if review_verdict(plan.state) == "clean" else record_statement("REVIEW: clean")
+
+
+def plan_status(plan: Plan, *, find_commits: bool = True) -> Json:
+    contract, state = plan.contract, plan.state
+    absent = commits_not_checked_out(plan.repo, list(state.landed.values()) if find_commits else [])
+    tasks = [_task(plan, task, absent) for task in contract.tasks]
+    held = [*obstacles.unapproved(contract, state), *obstacles.holds(contract, state)]
+    return {
+        "plan": plan.name,
+        "goal": contract.document["outcome"]["statement"],
+        "generation": contract.generation,
+        "revision": contract.revision,
+        "events": state.count,
+        "adopted_through": state.adopted_through,
+        "finished": is_finished(contract, state),
+        "tasks": tasks,
+        "holds": [{"why": each.text, "next": each.hint} for each in held],
+        "review": review_verdict(state),
+        "next": _plans_next_command(plan, tasks, held),
+    }
+
+
+def whats_next(plan: Plan) -> Json:
+    """The same facts as `plan_status`, arranged by what can be done now."""
+    status = plan_status(plan, find_commits=False)
+    tasks = {task["id"]: task for task in status["tasks"] if task["status"] != "completed"}
+    held = [hold["why"] for hold in status["holds"]]
+    ready, started, waiting = [], [], []
+    for name in schedule.oldest_first(plan.contract, plan.state, list(tasks)):
+        task = tasks[name]
+        entry = {"id": name, "title": task["title"]}
+        if task["status"] == "in_progress":
+            started.append(entry | {"why": task["why"], "next": task["next"]})
+        elif task["waiting"] or held:
+            waiting.append(entry | {"why": task["waiting"] or held})
+        else:
+            boost = schedule.selection(plan.contract, plan.state, name)["priority_boost"]
+            ready.append(
+                entry
+                | {
+                    "next": task["next"],
+                    "parallel_safe": task["parallel_safe"],
+                    "priority_boost": boost,
+                }
+            )
+    return {
+        "plan": plan.name,
+        "ready": ready,
+        "in_progress": started,
+        "waiting": waiting,
+        "next": status["next"],
+    }
+
+
+def guard_trouble(repo: Repository) -> Json | None:
+    """Why the commit guard is off, and the command that mends it; None while it is on."""
+    from dwp_git.git.hooks import guard_off
+
+    off = guard_off(repo)
+    return {"why": off[0], "next": off[1]} if off else None
