@@ -27,7 +27,7 @@ _FILES = {
     ".dwp/plans/": "A copy of each plan's record, for reading.",
     ".git/dwp/": "The sealed record, and the transcripts of delegates.",
 }
-_SHARED_OPTIONS = ("plan", "format", "help", "version")
+_SHARED_OPTIONS = ("plan", "format")
 
 
 class ManPage(BuildHookInterface):  # type: ignore[type-arg]
@@ -60,6 +60,7 @@ def _page(summary: str) -> Iterator[str]:
         yield from _definitions(section)
     yield from (".SH OPTIONS", "Every command takes these, before or after its name.")
     yield from _options(top, shared=True)
+    yield from (".PP", _escaped("`git dwp COMMAND -h` prints one command's help."))
     yield ".SH COMMANDS"
     yield from _subcommands(top, top_level)
     yield from ('.SH "EXIT STATUS"', *_definitions(_EXIT_STATUS))
@@ -97,10 +98,9 @@ def _description(command: click.Command) -> Iterator[str]:
 
 
 def _options(context: click.Context, *, shared: bool) -> Iterator[str]:
-    parameters = context.command.get_params(context)
-    common = _SHARED_OPTIONS if shared else _SHARED_OPTIONS[:-1]
-    chosen = [each for each in parameters if (each.name in common) == shared]
-    return _definitions(dict(filter(None, (each.get_help_record(context) for each in chosen))))
+    chosen = [each for each in context.command.params if (each.name in _SHARED_OPTIONS) == shared]
+    records = filter(None, (each.get_help_record(context) for each in chosen))
+    return _definitions({term: meaning for term, meaning in records if meaning})
 
 
 def _definitions(terms: dict[str, str]) -> Iterator[str]:

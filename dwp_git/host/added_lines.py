@@ -8,8 +8,13 @@ ATTRIBUTES_FILE = ".gitattributes"
 AGENTS_FILE = "AGENTS.md"
 
 IGNORE_RULES = (".dwp/*", "!.dwp/config.json")
-# Gate logs are evidence, and many projects ignore *.log.
-TRACKING_RULES = ("!.dwp/plans/", "!.dwp/plans/**/*.log")
+# Many projects ignore files of these kinds, and the record needs all of its own.
+TRACKING_RULES = (
+    "!.dwp/plans/",
+    "!.dwp/plans/**/*.json",
+    "!.dwp/plans/**/*.ndjson",
+    "!.dwp/plans/**/*.log",
+)
 # Git never looks into an ignored folder, so the rules above need this where `.dwp/` is ignored.
 FOLDER_RULE = "!.dwp/"
 # Digests cover these files' bytes, so git must not convert their line endings.

@@ -62,8 +62,8 @@ def test_it_keeps_the_user_s_config(repo):
     assert json.loads(repo.read(CONFIG)) == theirs
 
 
-@pytest.mark.parametrize("ignored", ["*.log\n", "*.log\n.dwp\n"])
-def test_tracked_plans_are_committed_byte_for_byte(repo, ignored):
+@pytest.mark.parametrize("ignored", ["*.log\n", "*.log\n.dwp\n", "*json\n"])
+def test_tracked_plans_are_staged_byte_for_byte(repo, ignored):
     repo.write(".gitignore", ignored)
     repo.write(".gitattributes", "* text=auto eol=crlf\n")
     repo.dwp("init")
@@ -71,10 +71,11 @@ def test_tracked_plans_are_committed_byte_for_byte(repo, ignored):
     repo.dwp("init")
     log = ".dwp/plans/PLAN_a_b/gates/T-a/1.log"
     repo.write(log, b"one\r\ntwo\r\n")
+    repo.write(JOURNAL, "")
     repo.write(".dwp/scratch", "")
-    repo.commit()
-    assert repo.git("ls-files", ".dwp").splitlines() == [CONFIG, log]
-    assert repo.git("cat-file", "-s", f"HEAD:{log}") == "10"
+    repo.git("add", "--all")
+    assert repo.git("ls-files", ".dwp").splitlines() == [CONFIG, log, JOURNAL]
+    assert repo.git("cat-file", "-s", f":{log}") == "10"
 
 
 @pytest.mark.parametrize(
