@@ -82,7 +82,7 @@ uninstall_program() {
 }
 
 action=install
-prefix=$HOME/.local
+prefix=~/.local
 while [ $# -gt 0 ]; do
     case $1 in
     --prefix=*) prefix=${1#*=} ;;

@@ -6,7 +6,7 @@ from dwp_git.flows.onboarding import written_by_init
 from dwp_git.git.repository import find_repository
 from dwp_git.host.names import ADDONS
 from support.host import calls, enabling, install_program, limit_path, save_config
-from support.project import Project
+from support.project import PLAN, Project
 from support.published import published_problems
 from support.terminal import Terminal
 
@@ -116,13 +116,16 @@ def test_the_pointer_is_added_once_and_follows_a_link_in_the_tree(repo):
     assert (repo.root / "AGENTS.md").is_symlink()
 
 
-def test_a_tracked_config_makes_it_run_nothing(repo):
+def test_a_tracked_config_makes_no_set_up_or_status_run_anything(repo):
     for program in ("ak", "herdr-peers", "dck", "dailybot"):
         install_program(program, "")
     save_config(repo.root, enabling(*ADDONS))
     repo.commit()
     repo.dwp("init")
     repo.dwp("config", "show")
+    repo.create(PLAN + '[[limit]]\nid = "spend"\nlimit = 5\nunit = "USD"\n')
+    for command in ("status", "verify", "list"):
+        repo.dwp(command)
     assert calls() == []
 
 

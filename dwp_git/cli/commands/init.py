@@ -1,6 +1,6 @@
 """`git dwp init`"""
 
-import sys
+import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -49,7 +49,7 @@ def command(enable: tuple[str, ...], track_plans: bool, agents_md: bool | None) 
     from dwp_git.flows.plans import writable_repository
 
     repo = writable_repository()
-    if sys.stdin.isatty() and sys.stderr.isatty() and not output.json:
+    if os.isatty(0) and os.isatty(2) and not output.json:
         if not enable:
             offered = onboarding.transports_to_offer(repo)
             enable = tuple(key for key in offered if _agrees(f"Enable {key}, to {_OFFERS[key]}?"))

@@ -89,16 +89,17 @@ def _descriptor_problems(key: str) -> list[str]:
 
 def check_agents(repo: Repository) -> Findings:
     """Asks as a launch would. No agent is started."""
-    if "local" not in _transports(repo):
+    transports = _transports(repo)
+    if "local" not in transports:
         return
     default = repo.setting("dwp.agent")
     for kind in [None, *(kind for kind in configured_kinds(repo) if kind != default)]:
         try:
             agent = choose_agent(repo, Request("local", kind))
         except DwpError as error:
-            if kind is None and default:
+            if kind is None and default and transports == ["local"]:
                 yield from_error(error)
-            else:  # each launch can name another
+            else:  # a launch can name another agent or transport
                 yield warning(f"{kind}: {error}" if kind else str(error), error.hint or "")
         else:
             yield ok(f"{kind} can be started" if kind else f"the default agent is {agent.kind}")
