@@ -7,23 +7,27 @@ rest, so that a checkpoint costs what was added and not what there is.
 
 import json
 import os
-import subprocess
-import time
+import re
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from dwp_git.errors import RecordInvalid
-from dwp_git.files import write_atomically
+from dwp_git.files import sync_folder
+from dwp_git.git.importing import import_commit, new_file
+from dwp_git.git.refs import set_ref
 from dwp_git.git.repository import Repository
+from dwp_git.git.streams import AS_STORED, conversation
 from dwp_git.record import layout
 from dwp_git.record.plan import Plan
-from dwp_git.record.store import Seal, Store
+from dwp_git.record.store import CHUNK, Seal, Store
 
 REFS = "refs/dwp/plans/"
 EARLIER = "journal-earlier"
 _BLOCK = 1 << 20
-_SCRATCH_REF = "refs/dwp/unsigned"
+_OWN_FILE = re.compile(
+    rf"{layout.FORMAT}|{layout.SEALS}|{layout.TEXT}/r[0-9]+/[^/]+|{EARLIER}/[0-9]+\.ndjson"
+)
 
 
 class Checkpoint(NamedTuple):
@@ -34,7 +38,7 @@ class Checkpoint(NamedTuple):
 def checkpoint_at(repo: Repository, revision: str) -> Checkpoint | None:
     """What the commit says of itself; `extract` and `verify_store` find out if that is true."""
     asked = f"{revision}^{{commit}}\n{revision}:{layout.SEALS}\n"
-    answer = repo.git.run("cat-file", "--batch", stdin=asked.encode()).stdout
+    answer = repo.git.run("cat-file", "--batch", stdin=asked.encode(), env=AS_STORED).stdout
     commit, kind = answer.split(maxsplit=2)[:2]
     if kind != b"commit":
         return None
@@ -56,7 +60,20 @@ def require_extends(store: Store, seal: Seal, checkpoint: Checkpoint) -> None:
         raise store.damaged(f"its journal does not extend the checkpoint {checkpoint.commit[:12]}")
 
 
-def _journal_files(store: Store, seal: Seal, kept: int) -> Iterator[tuple[str, bytes]]:
+def _piece(path: str, name: str, start: int = 0, end: int | None = None) -> Iterator[bytes]:
+    with open(path, "rb") as file:
+        size = (os.fstat(file.fileno()).st_size if end is None else end) - start
+        file.seek(start)
+        yield from new_file(name, size, _chunks(file, size))
+
+
+def _chunks(file: IO[bytes], size: int) -> Iterator[bytes]:
+    while size and (chunk := file.read(min(CHUNK, size))):
+        size -= len(chunk)
+        yield chunk
+
+
+def _journal_files(store: Store, seal: Seal, kept: int) -> Iterator[bytes]:
     """The journal's pieces, less the blocks that a checkpoint of `kept` bytes already has."""
     edges = [0]
     with open(store.journal, "rb") as journal:
@@ -66,44 +83,33 @@ def _journal_files(store: Store, seal: Seal, kept: int) -> Iterator[tuple[str, b
     edges = [edge for edge in edges if edge < seal.length]
     for number, (start, end) in enumerate(pairwise(edges), 1):
         if end >= kept:
-            yield f"{EARLIER}/{number:06}.ndjson", store.journal_bytes(start, end)
-    yield layout.JOURNAL, store.journal_bytes(edges[-1], seal.length)
+            yield from _piece(store.journal, f"{EARLIER}/{number:06}.ndjson", start, end)
+    yield from _piece(store.journal, layout.JOURNAL, edges[-1], seal.length)
 
 
-def _new_files(plan: Plan, kept: int) -> Iterator[tuple[str, bytes]]:
+def _names_since(plan: Plan, kept: int) -> list[str] | None:
+    """The files that came with the events past `kept`; None if that may be any file."""
+    names: set[str] = set()
+    with open(plan.store.journal, "rb") as journal:
+        journal.seek(kept)
+        while journal.tell() < plan.seal.length:
+            event = json.loads(journal.readline())
+            if event["type"] in ("approval", "journal_repair"):
+                return None
+            names.update(layout.attachments_of(event))
+    return sorted(names)
+
+
+def _new_files(plan: Plan, kept: int) -> Iterator[bytes]:
     store = plan.store
-    added = store.journal_bytes(kept, plan.seal.length).splitlines() if kept else []
-    events = list(map(json.loads, added))
-    if not kept or any(event["type"] == "approval" for event in events):
-        names = [layout.FORMAT, *store.names(plan.contract.revision)]
-    else:
-        names = sorted({name for event in events for name in layout.attachments_of(event)})
-    for name in names:
-        if os.path.isfile(store.file(name)):
-            yield name, store.read(name) or b""
-    with open(store.file(layout.SEALS), "rb") as seals:
-        yield layout.SEALS, b"".join(dict.fromkeys([seals.readline(), plan.seal.line()]))
+    names = _names_since(plan, kept) if kept else None
+    for name in [layout.FORMAT, *store.names(plan.contract.revision)] if names is None else names:
+        if _may_hold(name) and os.path.isfile(store.file(name)):
+            yield from _piece(store.file(name), name)
+    with open(store.file(layout.SEALS), "rb") as file:
+        seals = b"".join(dict.fromkeys([file.readline(), plan.seal.line()]))
+    yield from new_file(layout.SEALS, len(seals), [seals])
     yield from _journal_files(store, plan.seal, kept)
-
-
-def _import_stream(
-    plan: Plan, ref: str, message: bytes, parent: Checkpoint | None
-) -> Iterator[bytes]:
-    yield f"commit {ref}\nmark :1\n".encode()
-    yield f"committer git dwp <git-dwp@localhost> {int(time.time())} +0000\n".encode()
-    yield b"data %d\n%s\n" % (len(message), message)
-    if parent:
-        yield f"from {parent.commit}\n".encode()
-    for name, data in _new_files(plan, parent.seal.length if parent else 0):
-        quoted = (
-            os.fsencode(name).replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n")
-        )
-        yield b'M 100644 inline "%s"\ndata %d\n' % (quoted, len(data))
-        yield data
-    yield b"\nget-mark :1\n"
-    if ref == _SCRATCH_REF:
-        yield f"reset {ref}\n".encode()  # so that no ref is left
-    yield b"done\n"
 
 
 def make_checkpoint(plan: Plan) -> str:
@@ -115,54 +121,59 @@ def make_checkpoint(plan: Plan) -> str:
     if parent:
         require_extends(plan.store, plan.seal, parent)
     signed = repo.flag("commit.gpgsign")
-    message = f"{plan.name} through event {plan.state.last_seq}\n".encode()
-    stream = b"".join(_import_stream(plan, _SCRATCH_REF if signed else ref, message, parent))
-    # fast-import takes bytes as they are, whatever the filters, and only moves a ref forward.
-    commit = repo.git.text(
-        "-c", "pack.compression=1", "fast-import", "--quiet", "--done", stdin=stream
-    )
+    message = f"{plan.name} through event {plan.state.last_seq}\n"
+    files = _new_files(plan, parent.seal.length if parent else 0)
+    commit = import_commit(repo, message, parent and parent.commit, files, None if signed else ref)
     if signed:
         parents = ("-p", parent.commit) if parent else ()
-        commit = repo.git.text("commit-tree", "-S", *parents, f"{commit}^{{tree}}", stdin=message)
-        repo.git.run("update-ref", ref, commit, parent.commit if parent else "")
+        signing = ("commit-tree", "-S", *parents, f"{commit}^{{tree}}")
+        commit = repo.git.text(*signing, stdin=message.encode())
+        set_ref(repo, ref, commit)
     return commit
 
 
-def checkpoint_files(repo: Repository, commit: str) -> Iterator[tuple[str, bytes]]:
-    """The checkpoint's files one by one, in order of name; the journal comes in its pieces."""
-    entries = [
-        entry.split("\t", 1) for entry in repo.git.fields("ls-tree", "-rz", "--full-tree", commit)
-    ]
-    for about, name in entries:
-        if not about.startswith("100644 blob ") or {"..", ".", ""} & set(name.split("/")):
+def _may_hold(name: str) -> bool:
+    """Whether a store can have this file. Others could do harm there, or in the plan folder."""
+    if {"", ".", "..", ".git"} & set(name.lower().split("/")):
+        return False
+    return bool(_OWN_FILE.fullmatch(name)) or (
+        layout.is_guarded(name) or layout.is_attachment_name(name)
+    )
+
+
+def _blobs(repo: Repository, commit: str) -> dict[str, str]:
+    blobs = {}
+    for entry in repo.git.fields("ls-tree", "-rz", "--full-tree", commit, env=AS_STORED):
+        about, name = entry.split("\t", 1)
+        if not (about.startswith("100644 blob ") and _may_hold(name)):
             raise RecordInvalid(
                 f"the checkpoint {commit[:12]} holds {name}, which no store has",
                 hint=f"see who made it: git log {commit[:12]}",
             )
-    with subprocess.Popen(
-        ["git", "cat-file", "--batch"],
-        cwd=repo.git.folder,
-        env=repo.git.environment,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-    ) as reader:
-        assert reader.stdin and reader.stdout
-        for about, name in entries:
-            reader.stdin.write(about.split()[2].encode() + b"\n")
-            reader.stdin.flush()
-            header = reader.stdout.readline().split()
-            if len(header) != 3:
-                raise RecordInvalid(f"git cannot read {name} in {commit[:12]}", hint="git fsck")
-            yield name, reader.stdout.read(int(header[2]) + 1)[:-1]
+        blobs[name] = about.split()[2]
+    return blobs
 
 
 def extract(repo: Repository, commit: str, into: Store, *, durable: bool = False) -> None:
     """Lays a checkpoint out as a store, in an empty folder, so that it can be verified as one."""
-    journal: list[bytes] = []
-    for name, data in checkpoint_files(repo, commit):
-        top = name.partition("/")[0]
-        if top in (EARLIER, layout.JOURNAL):  # the blocks sort first
-            journal.append(data)
-        elif top.lower() not in (layout.CACHE, layout.QUARANTINE):  # never another clone's
-            write_atomically(into.file(name), data, durable=durable)
-    write_atomically(into.journal, b"".join(journal), durable=durable)
+    blobs = _blobs(repo, commit)
+    with conversation(repo.git, "cat-file", "--batch") as (ask, answer):
+        for name, blob in blobs.items():  # the journal's blocks sort before its end
+            ask.write(f"{blob}\n".encode())
+            ask.flush()
+            header = answer.readline().split()
+            if len(header) != 3:
+                raise RecordInvalid(f"git cannot read {name} in {commit[:12]}", hint="git fsck")
+            path = into.journal if name.startswith(f"{EARLIER}/") else into.file(name)
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            with open(path, "ab" if path == into.journal else "wb") as file:
+                file.writelines(_chunks(answer, int(header[2])))
+            answer.read(1)
+    if durable:
+        flush_to_disk(into)
+
+
+def flush_to_disk(store: Store) -> None:
+    for folder, _, files in os.walk(store.path):
+        for path in [*(os.path.join(folder, name) for name in files), folder]:
+            sync_folder(path)  # a file is synced in the same way

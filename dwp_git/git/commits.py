@@ -1,0 +1,61 @@
+"""Reading commits."""
+
+import os
+from typing import NamedTuple
+
+from dwp_git.errors import DwpError
+from dwp_git.files import read_if_present
+from dwp_git.git.repository import Repository
+from dwp_git.git.streams import AS_STORED
+
+DEEPEN = "fetch the history that is missing: git fetch --unshallow"
+
+
+class Commit(NamedTuple):
+    id: str
+    tree: str
+    author: str  # with the time, both of which amend, rebase and cherry-pick keep
+    message: str
+
+    @property
+    def subject(self) -> str:
+        return self.message.partition("\n")[0]
+
+
+def read_commits(repo: Repository, *revisions: str) -> list[Commit]:
+    """`revisions` are rev-list's arguments."""
+    form = ("--no-commit-header", "--encoding=UTF-8", "--format=%H %T %at %ae%n%B%x00")
+    listed = repo.git.text("rev-list", *form, *revisions, "--", env=AS_STORED)
+    commits = []
+    for entry in f"{listed}\n".split("\0\n")[:-1]:
+        header, _, message = entry.partition("\n")
+        name, tree, author = header.split(" ", 2)
+        commits.append(Commit(name, tree, author, message))
+    return commits
+
+
+def resolved(repo: Repository, revision: str, kind: str = "commit") -> str | None:
+    """The object's id, if it is in this repository."""
+    verify = ("rev-parse", "--verify", "--quiet", "--end-of-options")
+    named = repo.git.query(*verify, revision)  # `:/text` would take the suffix for more text
+    return named and repo.git.query(*verify, f"{named}^{{{kind}}}")
+
+
+def is_ancestor(repo: Repository, older: str, newer: str) -> bool:
+    """False too where either is not in this repository."""
+    command = ("merge-base", "--is-ancestor", "--end-of-options", older, newer)
+    return older == newer or not repo.git.run(*command, env=AS_STORED, check=False).returncode
+
+
+def shallow_edge(repo: Repository) -> set[str]:
+    """The commits whose parents a shallow clone hides, so that they seem to add every file."""
+    listed = (read_if_present(os.path.join(repo.common_dir, "shallow")) or b"").decode().split()
+    return set(listed)
+
+
+def require_parents(repo: Repository, commit: str) -> None:
+    """For a commit of the shallow edge, which may also be a true first commit."""
+    if "\nparent " in repo.git.text("cat-file", "commit", commit).partition("\n\n")[0]:
+        raise DwpError(
+            f"this clone is shallow, and lacks what came before {commit[:12]}", hint=DEEPEN
+        )
