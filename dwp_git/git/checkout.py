@@ -14,7 +14,7 @@ from dwp_git.git.process import Git, GitError
 from dwp_git.git.repository import Repository
 from dwp_git.git.status import read_status
 from dwp_git.git.trash import delete_now, throw_away
-from dwp_git.git.trees import NO_HOOKS, copy_index, differences, scratch_index
+from dwp_git.git.trees import NO_HOOKS, copy_index, differences, scratch_index, users_commit
 
 # The index must stand alone and hide no edit, and no daemon may outlive the worktree.
 PLAIN = (
@@ -132,10 +132,13 @@ class Checkout:
             self._remove_additions(filling)
             self._forget_git_state()
             unlogged = ("-c", "core.logAllRefUpdates=false")
-            self.git.run(*PLAIN, *NO_HOOKS, *unlogged, *_CHECK_OUT, filling.commit, "--")
+            # Resting on a snapshot would keep it in `git log --all`.
+            resting = users_commit(filling.commit)
+            self.git.run(*PLAIN, *NO_HOOKS, *unlogged, *_CHECK_OUT, resting, "--")
             self.clean()
             if os.path.isdir(self._own("reftable")):
                 self._forget_reftable_state()
+            self._write(Filling("HEAD", [], {}, {}))
         except (OSError, DwpError):
             return False
         return True

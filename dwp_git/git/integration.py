@@ -1,18 +1,15 @@
 """Bringing a result onto the user's branch: merge in memory, commit elsewhere, fast-forward."""
 
 import os
-import shlex
-import time
 from collections.abc import Callable
 from typing import NamedTuple
 
 from dwp_git.errors import DelegationRefused
-from dwp_git.files import read_bytes
 from dwp_git.git.checkout import Checkout
 from dwp_git.git.hooks_layout import users_hooks_folder
 from dwp_git.git.landing import in_the_way, land, take_back
 from dwp_git.git.process import Git, GitError
-from dwp_git.git.progress import unfinished_operation
+from dwp_git.git.progress import require_calm
 from dwp_git.git.repository import Repository
 from dwp_git.git.snapshot import tree_of
 from dwp_git.git.trees import differences, edited_tree, private_commit
@@ -28,8 +25,6 @@ __all__ = [
     "take_back",
 ]
 
-# An editor's `git status` holds the index for a moment, and is no reason to refuse.
-_LOCK_PATIENCE_SECONDS = 1.0
 _COMMITTER_SECTIONS = ("user.", "author.", "committer.", "commit.", "gpg.")
 
 
@@ -38,30 +33,12 @@ class Merge(NamedTuple):
     conflicts: list[str]
 
 
-def require_calm(repo: Repository) -> None:
-    """Refuses while git is in the middle of something in the user's checkout."""
-    if operation := unfinished_operation(repo.git, repo.git_dir):
-        way_out = "reset" if operation == "bisect" else "--abort"
-        raise DelegationRefused(
-            f"a git {operation} is in progress in {repo.root}",
-            hint=f"finish it, or give it up with `git {operation} {way_out}`; then try again",
-        )
-    deadline = time.monotonic() + _LOCK_PATIENCE_SECONDS
-    while held := [lock for lock in _git_locks(repo) if os.path.exists(lock)]:
-        if time.monotonic() > deadline:
-            raise DelegationRefused(
-                f"{held[0]} exists: a git command is running, or was killed",
-                hint=f"if none is running, remove it and try again: rm {shlex.join(held)}",
-            )
-        time.sleep(0.01)
-
-
 def merge_work(repo: Repository, onto: str, base: str, result: str) -> Merge:
     """Applies what changed from `base` to `result`, and nothing of `base` itself, to `onto`."""
     if onto == base:
         return Merge(tree_of(repo, result), [])
     # Merging `onto` itself would bring along the uncommitted work that `base` holds.
-    ours = private_commit(repo.git, f"{onto}^{{tree}}", [base], "The branch, seen from the base")
+    ours = private_commit(repo.git, f"{onto}^{{tree}}", [base], "the branch, seen from the base")
     arguments = ("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, result)
     done = repo.git.run(*arguments, check=False)
     if done.returncode > 1 or not done.stdout:
@@ -78,7 +55,7 @@ def restrict(repo: Repository, base: str, result: str, keep: Callable[[str], boo
     kept = {change.path: change.new for change in changes if keep(change.path)}
     if len(kept) == len(changes):
         return result
-    return private_commit(repo.git, edited_tree(repo, base, kept), [base], "Part of a result")
+    return private_commit(repo.git, edited_tree(repo, base, kept), [base], "part of a result")
 
 
 def commit_tree(repo: Repository, worktree: str, head: str, tree: str, message: str) -> str:
@@ -114,11 +91,3 @@ def _parent_settings(repo: Repository) -> list[str]:
         own = (key for key in repo.config if key.startswith(_COMMITTER_SECTIONS))
         settings |= {key: repo.config[key][-1] for key in own}
     return [word for key, value in settings.items() for word in ("-c", f"{key}={value}")]
-
-
-def _git_locks(repo: Repository) -> list[str]:
-    locked = [os.path.join(repo.git_dir, name) for name in ("index", "HEAD", "ORIG_HEAD")]
-    head = os.fsdecode(read_bytes(locked[1])).strip()
-    if head.startswith("ref: "):
-        locked.append(os.path.join(repo.common_dir, head.removeprefix("ref: ")))
-    return [f"{path}.lock" for path in locked]

@@ -2,12 +2,13 @@
 
 import os
 import subprocess
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 
 from dwp_git.errors import DelegationRefused, DwpError
 from dwp_git.files import read_bytes, read_if_present, remove_if_present, write_atomically
 from dwp_git.git.process import GitError
+from dwp_git.git.progress import require_calm
 from dwp_git.git.repository import Repository
 from dwp_git.git.status import IGNORED, read_status
 from dwp_git.git.trees import (
@@ -128,6 +129,7 @@ class _Move:
         return now == self.target
 
     def begin(self) -> None:
+        require_calm(self.repo)
         self._require_writable()
         if in_the_way(self.repo, (change.path for change in self.changes)):
             self.absorb()
@@ -211,7 +213,7 @@ def _is_file(repo: Repository, path: str) -> bool:
 
 def _run_to_the_end(repo: Repository, *arguments: str) -> None:
     """In a session of its own, so that Ctrl-C or a kill of ours leaves no index.lock behind."""
-    command: Sequence[str] = ["git", *arguments]
+    command = ["git", *arguments]
     process = subprocess.Popen(
         command,
         cwd=repo.root,

@@ -90,7 +90,7 @@ class Pool:
                 return
             healed = self._healed(slot)
             if healed is None:
-                self.discard(slot)
+                self._drop(slot)
                 return
             slot = self._write(healed._replace(state=LEASED, holder=""))
         reusable = slot.shape == shape(self.repo) and Checkout(self.repo, slot.path).wipe()
@@ -100,7 +100,7 @@ class Pool:
                 self._end_lease(slot)
                 self._trim()
             else:
-                self.discard(slot)
+                self._drop(slot)
 
     @contextmanager
     def borrowed(
@@ -120,7 +120,7 @@ class Pool:
         for slot in slots.read_slots(self.repo):
             healed = self._healed(slot)
             if self.is_leftover(healed or slot):
-                self.discard(healed or slot)
+                self._drop(healed or slot)
             elif healed:
                 sound.append(healed)
         return sound
@@ -167,9 +167,13 @@ class Pool:
         idle = [slot for slot in slots.read_slots(self.repo) if slot.state == IDLE]
         idle.sort(key=lambda slot: -slot.idle_since)
         for slot in idle[max(0, self.repo.number("dwp.maxidleworktrees", _MOST_IDLE)) :]:
-            # Too many idle worktrees are no reason to fail a collect; `clean` will say why.
-            with suppress(OSError, DwpError):
-                self.discard(slot)
+            self._drop(slot)
+
+    def _drop(self, slot: Slot) -> None:
+        """A worktree that will not go is no reason to fail a command; `clean` will say why."""
+        with suppress(OSError, DwpError):
+            self.discard(slot)
+        self._end_lease(slot)
 
     def _write(self, slot: Slot) -> Slot:
         return slots.write_slot(self.repo, slot)

@@ -1,8 +1,13 @@
 """Git operations that have been begun in a checkout and not finished."""
 
 import os
+import shlex
+import time
 
+from dwp_git.errors import DelegationRefused
+from dwp_git.files import read_bytes
 from dwp_git.git.process import Git
+from dwp_git.git.repository import Repository
 
 # The first that is there names the operation: a rebase also uses CHERRY_PICK_HEAD.
 _MARKS = {
@@ -15,6 +20,8 @@ _MARKS = {
     "sequencer": "cherry-pick",
     "BISECT_LOG": "bisect",
 }
+# An editor's `git status` holds the index for a moment, and is no reason to refuse.
+_LOCK_PATIENCE_SECONDS = 1.0
 
 
 def unfinished_operation(git: Git, git_dir: str) -> str | None:
@@ -27,3 +34,29 @@ def unfinished_operation(git: Git, git_dir: str) -> str | None:
         if is_ref and git.query("rev-parse", "--verify", "--quiet", mark):
             return operation
     return None
+
+
+def require_calm(repo: Repository) -> None:
+    """Refuses while git is in the middle of something in the user's checkout."""
+    if operation := unfinished_operation(repo.git, repo.git_dir):
+        way_out = "reset" if operation == "bisect" else "--abort"
+        raise DelegationRefused(
+            f"a git {operation} is in progress in {repo.root}",
+            hint=f"finish it, or give it up with `git {operation} {way_out}`; then try again",
+        )
+    deadline = time.monotonic() + _LOCK_PATIENCE_SECONDS
+    while held := [lock for lock in _git_locks(repo) if os.path.exists(lock)]:
+        if time.monotonic() > deadline:
+            raise DelegationRefused(
+                f"{held[0]} exists: a git command is running, or was killed",
+                hint=f"if none is running, remove it and try again: rm {shlex.join(held)}",
+            )
+        time.sleep(0.01)
+
+
+def _git_locks(repo: Repository) -> list[str]:
+    locked = [os.path.join(repo.git_dir, name) for name in ("index", "HEAD", "ORIG_HEAD")]
+    head = os.fsdecode(read_bytes(locked[1])).strip()
+    if head.startswith("ref: "):
+        locked.append(os.path.join(repo.common_dir, head.removeprefix("ref: ")))
+    return [f"{path}.lock" for path in locked]

@@ -16,15 +16,15 @@ from dwp_git.git.sidelines import (
     save_ignored,
     warn_of_config_changes,
 )
-from dwp_git.git.status import UNTRACKED, Entry, Status, read_status
+from dwp_git.git.status import IGNORED, UNTRACKED, Entry, Status, read_status
 from dwp_git.git.trees import (
     GITLINK,
     NO_HOOKS,
-    OUR_EMAIL,
     Difference,
     Index,
     differences,
     edited_tree,
+    is_private,
     private_commit,
     scratch_index,
 )
@@ -56,12 +56,12 @@ def save_work(
     def left_out(path: str) -> bool:
         return path in included or drop(path)
 
-    tree, (head, entries) = _working_tree(checkout, left_out)
+    tree, (head, entries, unreadable) = _working_tree(checkout, left_out)
     found = differences(checkout.git, base, tree)
     changes = _without_set_up([each for each in found if not left_out(each.path)], filling)
     if changes != found:
         tree = edited_tree(repo, base, {change.path: change.new for change in changes})
-    result = private_commit(repo.git, tree, [base], "A delegate's result") if changes else None
+    result = private_commit(repo.git, tree, [base], "a delegate's result") if changes else None
     new_ignored = new_ignored_paths(checkout, entries, left_out)
     history, withheld = history_of(checkout, base, head, tree, filling.included)
     ignored = save_ignored(checkout, new_ignored, left_out)
@@ -70,7 +70,7 @@ def save_work(
     unfinished = unfinished_operation(checkout.git, checkout.admin)
     if unfinished in (None, "bisect"):
         unfinished = "merge" if any(entry.conflicted for entry in entries) else None
-    unsaved = _nested_work(checkout, filling, entries, changes, drop) + withheld
+    unsaved = _nested_work(checkout, filling, entries, changes, drop) + withheld + unreadable
     return Saved(result, [change.path for change in changes], new_ignored, unsaved, unfinished)
 
 
@@ -122,12 +122,17 @@ def _working_tree(checkout: Checkout, left_out: Callable[[str], bool]) -> tuple[
             _reveal_hidden_edits(index, checkout.path)
         options = ("--ignored=matching", "--ignore-submodules=dirty")
         status = read_status(checkout.git, *options, env=index.env)
-        index.take_in(
-            entry
-            for entry in status.entries
-            if entry.conflicted or not (left_out(entry.path) or _is_as_written(checkout, entry))
-        )
-        return index.write_tree(), status
+        wanted = [e for e in status.entries if e.conflicted or not left_out(e.path)]
+        closed = {e.path for e in wanted if e.code != IGNORED and _is_closed(checkout, e.path)}
+        index.take_in(e for e in wanted if not (e.path in closed or _is_as_written(checkout, e)))
+        unreadable = sorted(path for path in closed.union(status.unreadable) if not left_out(path))
+        return index.write_tree(), status._replace(unreadable=unreadable)
+
+
+def _is_closed(checkout: Checkout, path: str) -> bool:
+    """Such as a file that a container wrote as another user."""
+    whole = os.path.join(checkout.path, path)
+    return os.path.isfile(whole) and not os.path.islink(whole) and not os.access(whole, os.R_OK)
 
 
 def _is_as_written(checkout: Checkout, entry: Entry) -> bool:
@@ -188,7 +193,7 @@ def _write_bundle(checkout: Checkout, path: str, base: str, **commits: str | Non
     updates = "".join(f"update {ref} {commit}\n" for ref, commit in refs.items())
     git.run(*NO_HOOKS, "update-ref", "--stdin", stdin=updates.encode())
     # No branch holds a snapshot of uncommitted work, so the bundle must.
-    is_snapshot = f"<{OUR_EMAIL}>" in git.text("cat-file", "commit", base).partition("\n\n")[0]
+    is_snapshot = is_private(git, base)
     os.makedirs(os.path.dirname(path), exist_ok=True)
     git.run("bundle", "create", "--quiet", path, *refs, f"^{base}^" if is_snapshot else f"^{base}")
     with open(path, "rb") as bundle:

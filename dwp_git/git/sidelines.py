@@ -8,7 +8,7 @@ from dwp_git import notices
 from dwp_git.files import read_if_present
 from dwp_git.git.checkout import Checkout
 from dwp_git.git.status import IGNORED, Entry
-from dwp_git.git.trees import private_commit, scratch_index
+from dwp_git.git.trees import is_private, private_commit, scratch_index
 
 # An ignored path that is larger than this is build output, and not worth saving.
 _MOST_IGNORED_FILES = 100
@@ -31,11 +31,12 @@ def history_of(
     tips = git.text("merge-base", "--independent", base, *commits).split()
     if tips == [base]:
         return None, []
+    _warn_of_branches(checkout, base)
     if included and _touches(checkout, tips, base, included):
         # The result has the last commit's content, and the stash keeps its own.
         abandoned = len(set(tips) - set(stashes)) > 1
         return None, ["commits that hold an included file"] if abandoned else []
-    return private_commit(git, tree, tips, "A delegate's commits and stashes"), []
+    return private_commit(git, tree, tips, "a delegate's commits and stashes"), []
 
 
 def new_ignored_paths(
@@ -71,7 +72,7 @@ def save_ignored(
         return None
     with scratch_index(checkout.repo, checkout.git) as index:
         index.add(small)
-        return private_commit(checkout.git, index.write_tree(), [], "A delegate's ignored files")
+        return private_commit(checkout.git, index.write_tree(), [], "a delegate's ignored files")
 
 
 def warn_of_config_changes(checkout: Checkout) -> None:
@@ -103,6 +104,15 @@ def _own_stashes(checkout: Checkout, visited: set[str]) -> list[str]:
             own.append(stash)
             notices.warn(f"a delegate seems to have left {stash[:12]} in your `git stash list`")
     return own
+
+
+def _warn_of_branches(checkout: Checkout, base: str) -> None:
+    if is_private(checkout.git, base):
+        holding = ("for-each-ref", "--format=%(refname:short)", f"--contains={base}")
+        for name in checkout.git.text(*holding, "refs/heads", "refs/tags").split():
+            notices.warn(
+                f"a delegate made {name}, which holds your uncommitted files: do not push it"
+            )
 
 
 def _touches(checkout: Checkout, tips: list[str], base: str, paths: list[str]) -> bool:

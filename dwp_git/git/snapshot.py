@@ -53,7 +53,7 @@ def take_snapshot(repo: Repository) -> Snapshot:
 def commit_snapshot(repo: Repository, snapshot: Snapshot) -> str:
     if not snapshot.changes or snapshot.tree == tree_of(repo, snapshot.head):
         return snapshot.head
-    return private_commit(repo.git, snapshot.tree, [snapshot.head], "Uncommitted work")
+    return private_commit(repo.git, snapshot.tree, [snapshot.head], "uncommitted work")
 
 
 def tree_with(repo: Repository, base: str, source: str, paths: Iterable[str]) -> str:
@@ -67,7 +67,7 @@ def tree_with(repo: Repository, base: str, source: str, paths: Iterable[str]) ->
     if not entries:
         return base
     return private_commit(
-        repo.git, edited_tree(repo, base, entries), [base], "Old code, new checks"
+        repo.git, edited_tree(repo, base, entries), [base], "old code, new checks"
     )
 
 

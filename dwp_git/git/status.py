@@ -1,5 +1,7 @@
 """What `git status` sees in one checkout, whatever the user's `status.*` settings say."""
 
+import os
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -25,16 +27,21 @@ class Entry(NamedTuple):
 class Status(NamedTuple):
     head: str | None
     entries: list[Entry]
+    # Folders that git could not look into.
+    unreadable: list[str]
 
 
 def read_status(git: Git, *options: str, env: Mapping[str, str] | None = None) -> Status:
     head, entries = None, []
-    for line in git.fields(*_STATUS, *options, env=env):
+    done = git.run(*_STATUS, *options, env={**(env or {}), "LANGUAGE": "C"})
+    for line in os.fsdecode(done.stdout).split("\0")[:-1]:
         if line.startswith("# branch.oid ") and not line.endswith("(initial)"):
             head = line.split()[2]
         elif line[0] != "#":
             entries.append(_entry(line))
-    return Status(head, entries)
+    # Git only warns of these, and only in words.
+    unreadable = re.findall("could not open directory '(.*)'", os.fsdecode(done.stderr))
+    return Status(head, entries, unreadable)
 
 
 def _entry(line: str) -> Entry:

@@ -16,6 +16,7 @@ GITLINK = "160000"
 OUR_NAME = "git dwp"
 OUR_EMAIL = "git-dwp@invalid"
 
+_OUR_SUBJECT = "git dwp: "
 _OUR_IDENTITY = {
     f"GIT_{role}_{field}": value
     for role in ("AUTHOR", "COMMITTER")
@@ -52,8 +53,23 @@ def private_commit(git: Git, tree: str, parents: Iterable[str], message: str) ->
     """A commit that is meant for no branch, so it needs no identity and no signature."""
     options = [word for parent in parents for word in ("-p", parent)]
     return git.text(
-        "commit-tree", "--no-gpg-sign", *options, "-m", message, tree, env=_OUR_IDENTITY
+        "commit-tree",
+        "--no-gpg-sign",
+        *options,
+        "-m",
+        _OUR_SUBJECT + message,
+        tree,
+        env=_OUR_IDENTITY,
     )
+
+
+def is_private(git: Git, commit: str) -> bool:
+    return f"<{OUR_EMAIL}>" in git.text("cat-file", "commit", commit).partition("\n\n")[0]
+
+
+def users_commit(commit: str) -> str:
+    """A revision that names `commit`, or the nearest below it that is not private."""
+    return f"{commit}^{{/!-^{_OUR_SUBJECT}}}"
 
 
 def ancestors(path: str) -> list[str]:

@@ -7,7 +7,6 @@ import os
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from dwp_git.errors import DwpError
 from dwp_git.files import read_if_present, write_atomically
 from dwp_git.git.repository import Repository
 from dwp_git.git.trash import delete_now
@@ -24,14 +23,20 @@ def admin_folder(repo: Repository, path: str) -> str:
 
 def add_empty(repo: Repository, path: str, commit: str) -> None:
     """A detached worktree with no files yet, named after its folder."""
+    import pygit2
+
     library = _open(repo)
     # libgit2 fails now and then when two processes add a worktree at once.
     with repo.lock():
-        if library is None:
-            options = ("--quiet", "--no-checkout", "--detach")
-            repo.git.run(*NO_HOOKS, "worktree", "add", *options, "--", path, commit)
-        else:
-            _add_with_library(library, path)
+        if library is not None:
+            try:
+                _add_with_library(library, path)
+                return
+            except (pygit2.GitError, KeyError, ValueError, OSError):
+                # It opens every other worktree too, and gives up if one is damaged.
+                delete_now([path, admin_folder(repo, path)])
+        options = ("--quiet", "--no-checkout", "--detach")
+        repo.git.run(*NO_HOOKS, "worktree", "add", *options, "--", path, commit)
 
 
 def prune(repo: Repository, path: str) -> None:
@@ -94,22 +99,14 @@ def _add_with_library(library: "pygit2.Repository", path: str) -> None:
     import pygit2
 
     name = os.path.basename(path)
+    nobody = pygit2.Signature(OUR_NAME, OUR_EMAIL, 0, 0)
+    empty = library.create_commit(None, nobody, nobody, "Empty", library.TreeBuilder().write(), [])
+    branch = library.references.create(f"refs/heads/{name}", empty)
     try:
-        nobody = pygit2.Signature(OUR_NAME, OUR_EMAIL, 0, 0)
-        nothing = library.TreeBuilder().write()
-        empty = library.create_commit(None, nobody, nobody, "Empty", nothing, [])
-        branch = library.references.create(f"refs/heads/{name}", empty)
-        try:
-            library.add_worktree(name, path, branch)
-            admin = os.path.join(library.path, "worktrees", name)
-            write_atomically(f"{admin}/HEAD", f"{empty}\n".encode(), durable=False)
-            # libgit2 writes an absolute path, which a copy of the repository would follow.
-            write_atomically(f"{admin}/commondir", b"../..\n", durable=False)
-        finally:
-            branch.delete()
-    except (pygit2.GitError, ValueError, OSError) as error:
-        raise DwpError(
-            f"the worktree {path} cannot be made",
-            details=[str(error)],
-            hint="mend that, or choose another place: git config dwp.worktreeRoot FOLDER",
-        ) from None
+        library.add_worktree(name, path, branch)
+        admin = os.path.join(library.path, "worktrees", name)
+        write_atomically(f"{admin}/HEAD", f"{empty}\n".encode(), durable=False)
+        # libgit2 writes an absolute path, which a copy of the repository would follow.
+        write_atomically(f"{admin}/commondir", b"../..\n", durable=False)
+    finally:
+        branch.delete()

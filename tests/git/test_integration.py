@@ -1,6 +1,6 @@
 import pytest
 
-from dwp_git.errors import DelegationRefused
+from dwp_git.errors import DelegationRefused, DwpError
 from dwp_git.git.integration import (
     commit_tree,
     in_the_way,
@@ -183,3 +183,38 @@ def test_a_stale_lock_on_the_branch_is_named_and_left(repo):
     with pytest.raises(DelegationRefused, match=r"main\.lock exists"):
         require_calm(opened(repo))
     assert lock.exists()
+
+
+def test_a_file_added_by_force_lands_from_the_worktree_that_still_has_it(repo):
+    repo.write(".gitignore", "build/\n")
+    repo.commit()
+    land(opened(repo), *committed(repo, "mkdir build; echo x > build/x; git add -f build/x"))
+    assert repo.read("build/x") == "x\n"
+
+
+def test_files_and_folders_may_change_places(repo):
+    script = "rm -r src README.md; ln -s README.md src; mkdir README.md; echo x > README.md/app.txt"
+    before = state(repo)
+    head, commit = committed(repo, script)
+    land(opened(repo), head, commit)
+    assert contents(repo.root) == {"src": "README.md", "README.md/app.txt": b"x\n"}
+    take_back(opened(repo), head, commit)
+    assert state(repo) == before
+
+
+@pytest.mark.parametrize("fails_for", ["changed", "."], ids=["new content", "any content"])
+def test_a_landing_that_git_gave_up_halfway_is_undone_or_finished(busy, fails_for):
+    busy.write(".git/info/attributes", "README.md filter=picky")
+    for key, value in {"clean": "cat", "smudge": "cat", "required": "true"}.items():
+        busy.git("config", f"filter.picky.{key}", value)
+    head, commit = committed(busy)
+    before = state(busy)
+    busy.git("config", "filter.picky.smudge", f"grep -v {fails_for}")
+    with pytest.raises(DwpError) as failure:
+        land(opened(busy), head, commit)
+    assert isinstance(failure.value, DelegationRefused) == (fails_for == "changed")
+    assert (state(busy) == before) == (fails_for == "changed")
+    busy.git("config", "filter.picky.smudge", "cat")
+    land(opened(busy), head, commit)
+    assert busy.read("README.md") == "changed\n"
+    assert busy.git("status", "--short") == "MM mine\n?? draft"

@@ -69,6 +69,7 @@ def test_the_next_delegate_finds_nothing_of_the_last(tmp_path, monkeypatch, mess
 
 def test_ignored_build_output_stays_while_it_is_ignored(repo):
     repo.write(".gitignore", "build/\ncache/\n")
+    repo.commit()
     Delegate(repo).does("mkdir build cache; touch build/a cache/b").release()
     repo.write(".gitignore", "build/\n")
     second = Delegate(repo)
@@ -209,3 +210,30 @@ def test_a_change_of_sparse_patterns_is_followed(repo):
     sparse.release()
     repo.git("sparse-checkout", "disable")
     assert contents(Delegate(repo).root) == contents(repo.root)
+
+
+def test_an_idle_worktree_holds_none_of_the_users_uncommitted_work(repo):
+    repo.write("draft", "x")
+    delegate = Delegate(repo)
+    delegate.release()
+    assert repo.git("log", "--all", "--format=%s") == "Start"
+    assert not (delegate.root / "draft").exists()
+    assert Delegate(repo).root == delegate.root
+
+
+def test_a_damaged_worktree_of_the_users_blocks_nothing(repo):
+    (repo.root / ".git/worktrees/half-made").mkdir(parents=True)
+    repo.write(".git/worktrees/damaged/gitdir", "/nowhere/.git\n")
+    repo.write(".git/worktrees/damaged/commondir", "../..\n")
+    repo.write(".git/worktrees/damaged/HEAD", "nonsense\n")
+    assert contents(Delegate(repo).root) == contents(repo.root)
+    assert repo.git("branch", "--format=%(refname)") == "refs/heads/main"
+    assert (repo.root / ".git/worktrees/half-made").exists()
+
+
+def test_an_edit_outside_the_sparse_patterns_is_saved_and_wiped(repo):
+    repo.git("sparse-checkout", "set", "docs")
+    first = Delegate(repo).does("mkdir src; echo x | tee src/app.txt > src/new")
+    assert first.save().changed == ["src/app.txt", "src/new"]
+    first.release()
+    assert list(contents(Delegate(repo).root)) == ["README.md"]

@@ -89,6 +89,7 @@ def test_dropped_paths_stay_as_in_the_base(repo, commit):
 
 def test_only_this_delegates_ignored_files_are_new_and_forced_ones_are_results(repo):
     repo.write(".gitignore", "*.o\n")
+    repo.commit()
     Delegate(repo).does("touch old.o").release()
     saved = Delegate(repo).does("touch new.o forced.o; git add -f forced.o").save()
     assert (saved.changed, saved.new_ignored) == (["forced.o"], ["new.o"])
@@ -181,3 +182,11 @@ def test_a_launch_that_was_cut_off_has_no_work(repo):
     worktree = pool.reserve("cut off")
     assert not any(save_work(opened(repo), worktree, head, "bundle", drop=lambda path: False))
     pool.release("cut off")
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="root can read everything")
+def test_what_cannot_be_read_is_named_and_the_rest_is_saved(repo):
+    delegate = Delegate(repo).does("mkdir data; touch data/rows file work; chmod 0 data file")
+    saved = delegate.save()
+    delegate.does("chmod 700 data")
+    assert (saved.changed, saved.unsaved) == (["work"], ["data/", "file"])

@@ -13,6 +13,28 @@ from dwp_git.git.salvage import save_work
 from dwp_git.git.snapshot import commit_snapshot, take_snapshot
 from support.project import CHECKOUT, Project
 
+ONE_TASK = """\
+name = "work"
+goal = "Change the source."
+delegate = true
+
+[[task]]
+id = "work"
+title = "Do the work"
+touches = ["src/", "--dash"]
+gate = "grep -q done src/done"
+"""
+
+
+def set_up(project):
+    """Any repository, with git dwp set up and the plan ONE_TASK."""
+    project.dwp("init", "--enable", "local")
+    project.commit("Set up git dwp")
+    plan = Path(os.environ["HOME"], "plan.toml")
+    plan.write_text(ONE_TASK)
+    project.dwp("create", plan)
+    return project
+
 
 def opened(project):
     """A fresh Repository, as a new command would see it."""
