@@ -1,9 +1,11 @@
 """What is asked for, and the agent that a transport makes of it."""
 
+import re
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from dwp_git.errors import DelegationRefused
+from dwp_git.errors import DelegationRefused, WrongUsage
+from dwp_git.git.repository import Repository
 from dwp_git.transports.formats import FORMATS
 
 
@@ -17,6 +19,16 @@ class Request(NamedTuple):
     read_only: bool = False
     allow: tuple[str, ...] = ()
 
+    def named_kind(self, repo: Repository) -> str:
+        """For the transports that start an agent by its name alone."""
+        kind = self.kind or repo.setting("dwp.agent") or ""
+        if not re.fullmatch(r"\w[\w.-]*", kind):
+            raise WrongUsage(
+                f"the {self.via} transport needs the name of an agent",
+                hint="give --kind claude, for example, or set it: git config dwp.agent claude",
+            )
+        return kind
+
 
 class Place(NamedTuple):
     """What is known only once the delegation has its worktree."""
@@ -24,7 +36,6 @@ class Place(NamedTuple):
     cwd: str
     run_dir: str
     timeout: float
-    plan: str
 
 
 class Agent(NamedTuple):
@@ -34,6 +45,7 @@ class Agent(NamedTuple):
     fan_out: int
     environment: Mapping[str, str] = {}
     prompt_problem: Callable[[str], str | None] = lambda _: None
+    litter: str | None = None
 
     @property
     def reports_cost(self) -> bool:

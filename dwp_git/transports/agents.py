@@ -3,13 +3,18 @@
 from dwp_git.errors import DwpError, WrongUsage, did_you_mean
 from dwp_git.git.repository import Repository
 from dwp_git.transports.agent import Agent, Request
+from dwp_git.transports.agentkit import agentkit_agent
+from dwp_git.transports.herdr import herdr_agent
 from dwp_git.transports.local import local_agent
 
 __all__ = ["Agent", "Request", "choose_agent"]
 
 _FAN_OUT = 8
+# Each with the fields of a request that it has no way to honour.
 _TRANSPORTS = {
     "local": (local_agent, ("target",)),
+    "agentkit": (agentkit_agent, ("command", "model", "target")),
+    "herdr": (herdr_agent, ("command", "model")),
 }
 
 

@@ -43,7 +43,7 @@ class Descendants:
         `hidden` says whether some are left that a search missed, by forking while it ran.
         """
         began, asked = time.monotonic(), set[psutil.Process]()
-        while (living := self._find()) or hidden():
+        while (living := self.find()) or hidden():
             waited = time.monotonic() - began
             if waited > PATIENCE_SECONDS:
                 break
@@ -62,7 +62,7 @@ class Descendants:
             with suppress(OSError):
                 os.killpg(self._session, signal.SIGKILL)
 
-    def _find(self) -> set[psutil.Process]:
+    def find(self) -> set[psutil.Process]:
         # A process descends from its parent, and from the leader of its session.
         below: dict[int, set[psutil.Process]] = defaultdict(set)
         found, members = set(), set()

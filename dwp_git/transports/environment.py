@@ -28,6 +28,7 @@ _NESTING_MARKERS = frozenset(
     }
 )
 _MESSAGING_PREFIX = "CLAUDE_CODE_MESSAGING_"
+MARK_PREFIX = "DWP_PROCESS_"
 
 
 def agent_environment() -> dict[str, str]:
@@ -40,4 +41,4 @@ def agent_environment() -> dict[str, str]:
 
 def new_mark() -> str:
     """The name of a variable that all descendants inherit, and by which they can be found."""
-    return f"DWP_PROCESS_{os.urandom(12).hex().upper()}"
+    return MARK_PREFIX + os.urandom(12).hex().upper()

@@ -63,7 +63,8 @@ class Keeper:
     ) -> int:
         """One sink takes both output streams; two take stdout and stderr. Returns the pid."""
         self._mark, self.exit_code, self.timed_out = mark, None, False
-        os.chdir(cwd)
+        home = os.open(".", os.O_RDONLY)
+        os.chdir(cwd)  # posix_spawn has no portable way to do this for the child alone
         pipes = [os.pipe() for _ in sinks]
         self._pid = os.posix_spawn(
             "/bin/sh",
@@ -77,7 +78,8 @@ class Keeper:
             setsid=True,
             setsigdef=_IGNORED_BY_PARENTS,
         )
-        os.chdir("/")
+        os.fchdir(home)
+        os.close(home)
         for (reading, writing), sink in zip(pipes, sinks, strict=True):
             os.close(writing)
             self._sinks[reading] = sink

@@ -5,7 +5,7 @@ import shlex
 
 from dwp_git.errors import DwpError, WrongUsage, did_you_mean
 from dwp_git.git.repository import Repository
-from dwp_git.transports.agent import Agent, Place, Request
+from dwp_git.transports.agent import Agent, Request
 from dwp_git.transports.formats import FORMATS
 from dwp_git.transports.presets import PRESETS, Permissions
 from dwp_git.transports.programs import on_path, require_program
@@ -15,8 +15,8 @@ ANY_COMMAND = "command"
 # Free of what the agents' permission rules treat as syntax.
 _PROGRAM = r"[\w./+@-][\w./+@= -]*"
 _SHELL_WORD = (
-    r"\.|case|cd|command|eval|exec|exit|export|for|if|read|set|source|trap|ulimit|umask|unset"
-    r"|until|while"
+    r"\.|case|cd|command|echo|eval|exec|exit|export|for|if|printf|read|set|source|trap|ulimit"
+    r"|umask|unset|until|while"
 )
 
 
@@ -118,11 +118,9 @@ def _preset_agent(
         if preset.profile_flag is None:
             raise WrongUsage(f"{kind} has no profiles", hint="leave out --profile")
         chosen += [preset.profile_flag, request.profile]
-
-    def command(place: Place) -> list[str]:
-        return [program, *preset.arguments(permissions, place.run_dir), *chosen]
-
-    return Agent(kind, command, kind, fan_out, preset.environment(permissions))
+    command = [program, *preset.arguments(permissions), *chosen]
+    environment = preset.environment(permissions)
+    return Agent(kind, lambda _: command, kind, fan_out, environment, litter=preset.litter)
 
 
 def _extra_arguments(repo: Repository, kind: str) -> list[str]:

@@ -45,6 +45,7 @@ class AgentOutput:
         self._stdout = Tail(_TAIL_BYTES)
         self._stderr = Tail(_TAIL_BYTES)
         self._line = Tail(LONGEST_EVENT)
+        self._speaks_events = False
 
     def add_stderr(self, chunk: bytes) -> None:
         self._stderr.add(chunk)
@@ -77,11 +78,11 @@ class AgentOutput:
         except (ValueError, RecursionError):
             return
         if self._format.read_event:
+            self._speaks_events = self._speaks_events or "type" in event or "error" in event
             self._format.read_event(self._report, event)
 
-    def _read_indented_event(self, output: str) -> None:
-        """The last object that is spread over lines, or has a space after its brace."""
-        if starts := [found.start() for found in re.finditer(r"(?m)^\{\s", output)]:
+    def _read_last_event(self, opening: str, output: str) -> None:
+        if starts := [found.start() for found in re.finditer(f"(?m)^{opening}", output)]:
             self._read_event(output[starts[-1] :])
 
     def judge(self, exit_code: int | None) -> dict[str, object]:
@@ -89,12 +90,14 @@ class AgentOutput:
         report = self._report
         stdout, stderr = (self._clean(tail) for tail in (self._stdout, self._stderr))
         self._end_line()
-        self._read_indented_event(stdout)
+        self._read_last_event(r"\{\s", stdout)  # one that is spread over lines
         if exit_code and report.error is None:
-            self._read_indented_event(stderr)
+            self._read_last_event(r"\{", stderr)
         if self._format.read_text:
             self._format.read_text(report, stdout)
-        text = self._storable(stdout if report.text is None else report.text, LONGEST_TEXT)
+        if report.text is None:
+            report.text = "" if self._speaks_events else stdout
+        text = self._storable(report.text, LONGEST_TEXT)
         error = report.error or _unreported_error(exit_code, text, stderr)
         hopeless = report.fatal or exit_code in _CANNOT_EXECUTE
         return {

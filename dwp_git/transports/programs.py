@@ -1,6 +1,8 @@
 """Finding the program that a transport starts, before anything is recorded."""
 
 import os
+import shlex
+from contextlib import suppress
 
 from dwp_git.errors import DwpError
 
@@ -21,9 +23,27 @@ def require_program(name: str, *, hint: str, relative_to: str = ".") -> str:
     if not os.path.isfile(path):
         raise DwpError(f"the program {name} does not exist", details=[f"no file {path}"], hint=hint)
     if not os.access(path, os.X_OK):
-        import shlex
-
-        raise DwpError(
-            f"the program {name} is not executable", hint=f"chmod +x {shlex.quote(path)}"
-        )
+        mend = f"chmod +x {shlex.quote(path)}"
+        raise DwpError(f"the program {name} is not executable", hint=mend)
+    _require_interpreter(name, path)
     return path
+
+
+def _require_interpreter(name: str, path: str) -> None:
+    """The shell would only say that the script itself is "not found"."""
+    first_line = ""
+    with suppress(PermissionError), open(path, "rb") as file:
+        first_line = os.fsdecode(file.readline(256))
+    if not first_line.startswith("#!"):
+        return
+    if first_line.endswith("\r\n"):
+        raise DwpError(
+            f"the script {name} has CRLF line endings, so it cannot be started",
+            hint=f"perl -pi -e 's/\\r$//' {shlex.quote(path)}",
+        )
+    for interpreter in first_line[2:].split()[:1]:
+        if not os.path.exists(interpreter):
+            raise DwpError(
+                f"the script {name} needs {interpreter}, which does not exist",
+                hint="install that, or mend the script's first line",
+            )

@@ -27,5 +27,5 @@ def read_note(run_dir: str, name: str) -> "dict[str, Any]":
         return {}
 
 
-def write_note(run_dir: str, name: str, **facts: object) -> None:
+def write_note(run_dir: str, name: str, /, **facts: object) -> None:
     write_atomically(os.path.join(run_dir, name), json.dumps(facts).encode(), durable=False)

@@ -56,12 +56,13 @@ def start(
     # A copy, so that an agent that edits or moves its prompt cannot damage the record.
     prompt = os.path.join(run_dir, run_folder.PROMPT)
     write_atomically(prompt, read_bytes(prompt_file), durable=False)
-    write_note(run_dir, run_folder.PROCESSES, mark=mark)
+    write_note(run_dir, run_folder.PROCESSES, mark=mark, run_dir=run_dir)
     ours = {"DWP_DELEGATION_ID": delegation_id, "DWP_TASK": task, "DWP_PROMPT_FILE": prompt}
     order = {
-        "command": agent.command(Place(cwd, run_dir, timeout, plan)),
-        "env": {**agent_environment(), **agent.environment, **ours},
+        "command": agent.command(Place(cwd, run_dir, timeout)),
+        "env": {**agent_environment(), **agent.environment, **ours, "DWP_PLAN_NAME": plan},
         "format": agent.format,
+        "litter": agent.litter,
         "cwd": cwd,
         "timeout": timeout,
         "mark": mark,
@@ -139,18 +140,26 @@ def _exit_signals(run_dirs: list[str], cleanup: ExitStack) -> "select.poll | Non
 
 def stop(run_dir: str) -> None:
     """Returns once no process of the run is left; raises if one cannot be ended."""
+    origin = read_note(run_dir, run_folder.PROCESSES).get("run_dir", run_dir)
+    if os.path.exists(origin) and not os.path.samefile(origin, run_dir):
+        return  # this repository is a copy, and the processes are the original's
     if is_running(run_dir):
-        _stop_supervisor(run_dir)
+        _stop_supervisor(run_dir, origin)
     processes = read_note(run_dir, run_folder.PROCESSES)
     if processes and read_note(run_dir, run_folder.ENDING).get("survivors") != []:
-        _end_leftovers(processes["mark"], processes.get("pid", 0), processes.get("started", 0))
+        _end_leftovers(run_dir, processes["mark"], processes.get("pid"), processes.get("started"))
 
 
-def _stop_supervisor(run_dir: str) -> None:
+def may_still_write(run_dir: str) -> bool:
+    """Whether an agent that we cannot stop, in a pane of its own, may still use the worktree."""
+    return bool(read_note(run_dir, run_folder.PEER).get("busy"))
+
+
+def _stop_supervisor(run_dir: str, origin: str) -> None:
     from dwp_git.transports.descendants import signal_if_named
 
     for signals in (signal.SIGTERM, signal.SIGCONT), (signal.SIGKILL,):
-        signal_if_named(_supervisor_pid(run_dir), os.path.realpath(run_dir), *signals)
+        signal_if_named(_supervisor_pid(run_dir), origin, *signals)
         if wait_for_any([run_dir], _STOP_SECONDS):
             return
     raise DwpError(
@@ -159,10 +168,16 @@ def _stop_supervisor(run_dir: str) -> None:
     )
 
 
-def _end_leftovers(mark: str, session: int, started: float) -> None:
+def _end_leftovers(run_dir: str, mark: str, session: int | None, started: float | None) -> None:
     from dwp_git.transports.descendants import Descendants
 
-    if survivors := Descendants(mark, session=session, started=started).end():
+    leftovers = Descendants(mark, session=session or 0, started=started or 0)
+    if read_note(run_dir, run_folder.PEER):
+        from dwp_git.transports.peer import dismiss
+
+        # With nothing of the run alive, the pane is gone, and its id may be another pane's.
+        dismiss(run_dir, close_pane=bool(leftovers.find()))
+    if survivors := leftovers.end():
         pids = " ".join(map(str, survivors))
         raise DwpError(
             f"the delegate left processes that could not be ended: {pids}",

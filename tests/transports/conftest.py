@@ -2,8 +2,11 @@ import subprocess
 
 import pytest
 
+from support.model_server import ModelServer
 from support.processes import Escapees
+from support.real_agents import wire_real_agents
 from support.runs import Runs
+from support.standins import StandIns
 
 
 @pytest.fixture
@@ -23,3 +26,16 @@ def bystander(repo):
     with subprocess.Popen(["sleep", "120"], cwd=repo.root, start_new_session=True) as process:
         yield process
         process.kill()
+
+
+@pytest.fixture
+def model(home, monkeypatch):
+    with ModelServer() as server:
+        wire_real_agents(server, home, monkeypatch)
+        yield server
+
+
+@pytest.fixture
+def standins(tmp_path, monkeypatch):
+    with StandIns(tmp_path / "standins", monkeypatch) as standins:
+        yield standins

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -190,3 +191,14 @@ def test_the_launchers_terminal_and_pipes_do_not_reach_the_run(repo, number):
     repo.write("go", "")
     assert still_there
     assert ended(run_dir).error is None
+
+
+def test_a_copy_of_the_run_folder_stops_nothing_but_a_moved_one_does(agents, tmp_path):
+    run_dir = agents.start("echo $$; exec sleep 100")
+    agent = int(wait_until(lambda: runs.last_line(run_dir)))
+    runs.stop(str(shutil.copytree(run_dir, tmp_path / "copy")))
+    assert is_alive(agent)
+    moved = str(Path(run_dir).rename(tmp_path / "moved"))
+    runs.stop(moved)
+    assert not is_alive(agent)
+    assert runs.outcome(moved).error == "stopped before it had finished"
