@@ -141,8 +141,7 @@ def _ended(target: lookup.Target, state: str, result: "Result | None") -> Iterat
     yield from (result["error"] or "").splitlines()
     yield from (f"  | {line}" for line in result["text"].splitlines())
     yield from _paths("Changed", result["changed_paths"])
-    yield from _paths("Ignored by git, so not saved", result["new_ignored_paths"])
-    yield from _paths(f"Its worktree {result['kept_worktree']} is kept for", result["unsaved"])
+    yield from _paths("Ignored by git, so left out", result["new_ignored_paths"])
 
 
 def _tell_ending(plan: "Plan", target: lookup.Target, result: "Result | None") -> str:

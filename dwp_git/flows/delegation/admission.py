@@ -5,6 +5,7 @@ from typing import NamedTuple
 from dwp_git.errors import RecordInvalid, WrongUsage
 from dwp_git.flows import budget
 from dwp_git.flows.plans import summary_of
+from dwp_git.git.progress import unfinished_operation
 from dwp_git.git.snapshot import nested_repository
 from dwp_git.host.abilities import Abilities
 from dwp_git.model import obstacles
@@ -81,6 +82,9 @@ def _writers_elsewhere(plan: Plan, surface: Surface) -> Obstacles:
 def _writer_obstacles(plan: Plan, task: str) -> Obstacles:
     surface = surface_of(plan.contract, task)
     yield from _writers_elsewhere(plan, surface)
+    if unfinished := unfinished_operation(plan.repo.git, plan.repo.git_dir):
+        text = f"a {unfinished} is in progress, so there is no branch for its work to land on"
+        yield Obstacle("checkout", text, "finish or abort it first: git status")
     if nested := nested_repository(plan.repo, surface.prefixes):
         text = f"its surface lies in {nested}, a nested repository, which a delegate cannot write"
         yield Obstacle("nested", text, f"give {nested} a plan of its own, or do the task here")

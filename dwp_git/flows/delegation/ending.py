@@ -1,5 +1,9 @@
 """Ending a delegation: stop its processes, save its work, free its worktree, record how it went."""
 
+import os
+from functools import partial
+
+from dwp_git import notices
 from dwp_git.errors import StillRunning
 from dwp_git.flows import actions, budget
 from dwp_git.flows.delegation.lookup import (
@@ -74,31 +78,32 @@ def _why_failed(outcome: runs.Outcome, saved: Saved, writing: bool) -> str | Non
 
 
 def _save(plan: Plan, name: str, outcome: runs.Outcome, *, cancelled: bool) -> Result:
-    folder, worktree = run_folder(plan, name), Pool(plan.repo).path_of(name)
-    base = launch_facts(plan, name)["base"]
-    saved = Saved(None, [], [], [], None)
+    folder, base = run_folder(plan, name), launch_facts(plan, name)["base"]
+    # Until the launch is noted, the worktree is a half-made checkout and nobody's work.
+    started = folder.read("launch") is not None
+    worktree = Pool(plan.repo).path_of(name) if started else None
     if worktree:
-        saved = save_work(
-            plan.repo,
-            worktree,
-            base,
-            folder.bundle,
-            drop=lambda path: is_generated(plan.contract, path),
-        )
-    error = _why_failed(outcome, saved, bool(plan.state.delegations[name].get("worktree")))
+        drop = partial(is_generated, plan.contract)
+        saved = save_work(plan.repo, worktree, base, folder.bundle, drop=drop)
+        error = _why_failed(outcome, saved, bool(plan.state.delegations[name].get("worktree")))
+    else:
+        saved, error = Saved(None, [], [], [], None), outcome.error or "its worktree is gone"
     return Result(
         state="cancelled" if cancelled else "failed" if error else "completed",
         text=outcome.text,
         exit=outcome.exit_code,
         error=None if cancelled else error,
         fatal=outcome.fatal and not cancelled,
+        started=started,
         base=base,
         commit=saved.commit,
         usable=bool(saved.commit) and not saved.unfinished,
         changed_paths=saved.changed,
         new_ignored_paths=saved.new_ignored[:_MOST_IGNORED_PATHS],
         unsaved=saved.unsaved,
-        kept_worktree=plan.state.delegations[name].get("worktree") if saved.unsaved else None,
+        kept_worktree=os.path.relpath(worktree, plan.repo.root)
+        if worktree and saved.unsaved
+        else None,
         usage={"cost_usd": outcome.cost_usd, "tokens": outcome.tokens},
     )
 
@@ -117,7 +122,9 @@ def _end(plan: Plan, target: Target, verb: str, unstarted: str | None = None) ->
         result = _save(plan, target.id, outcome, cancelled=verb == "cancel")
         folder.write("result", result)
     if result["unsaved"]:
-        Pool(plan.repo).keep(target.id, f"it holds {', '.join(result['unsaved'][:5])}")
+        reason = f"it holds what cannot be saved: {', '.join(result['unsaved'][:5])}"
+        Pool(plan.repo).keep(target.id, reason)
+        notices.warn(f"the worktree {result['kept_worktree']} is kept, since {reason}")
     else:
         Pool(plan.repo).release(target.id)
     path, source = result_path(target.id), f"the report of {target.id}"
@@ -129,7 +136,6 @@ def _end(plan: Plan, target: Target, verb: str, unstarted: str | None = None) ->
 
 
 def fail_unstarted(plan: Plan, name: str, why: str) -> None:
-    Pool(plan.repo).release(name)  # a half-made checkout is nobody's work
     _end(plan, Target(name, plan.state.delegations[name]["task"]), "launch", unstarted=why)
 
 

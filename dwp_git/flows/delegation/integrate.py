@@ -15,10 +15,12 @@ from dwp_git.git.snapshot import changed_paths
 from dwp_git.model.contract import Contract
 from dwp_git.model.events import TOOL, observation
 from dwp_git.model.obstacles import Obstacle
-from dwp_git.model.pairs import as_recorded, format_pairs
+from dwp_git.model.pairs import as_recorded
 from dwp_git.model.statement_rules import integration_obstacles
 from dwp_git.model.work import may_change
 from dwp_git.record.batch import Refused
+from dwp_git.record.landings import integration_record
+from dwp_git.record.notes import update_note
 from dwp_git.record.plan import Plan
 from dwp_git.record.writer import refuse, writing
 
@@ -78,19 +80,23 @@ class _Integration:
                 found = [each for each in found if each.rule != "lands-once"]
         if found:
             raise Refused(found)
+        return self._land()
+
+    def _land(self) -> Landed:
+        """The commit is noted before the branch moves, so a second call finds and finishes it."""
+        integration.require_calm(self.repo)
         self._require_same_branch()
-        head = self.repo.head()
-        landing = self.folder.read("landing") or {}
-        if landing.get("pending") and is_in_checkout(plan, landing["commit"]):
-            return self._record(landing["head"], Landed(landing["commit"], landing["dropped"]))
-        if not (
-            landing.get("pending") and landing["head"] == head and self._exists(landing["commit"])
-        ):
+        head, noted = self.repo.head(), self.folder.read("landing") or {}
+        pending = noted.get("pending")
+        if pending and is_in_checkout(self.plan, noted["commit"]):
+            return self._record(noted["head"], Landed(noted["commit"], noted["dropped"]))
+        if not (pending and noted["head"] == head and self._exists(noted["commit"])):
             commit, dropped = self._make_commit(head)
-            landing = {"head": head, "commit": commit, "dropped": dropped, "pending": True}
-            self.folder.write("landing", landing)
-        integration.land(self.repo, head, landing["commit"])
-        return self._record(head, Landed(landing["commit"], landing["dropped"]))
+            self._require_same_branch()  # hooks can take minutes
+            noted = {"head": head, "commit": commit, "dropped": dropped, "pending": True}
+            self.folder.write("landing", noted)
+        integration.land(self.repo, head, noted["commit"])
+        return self._record(head, Landed(noted["commit"], noted["dropped"]))
 
     def _exists(self, commit: str) -> bool:
         return self.repo.git.query("cat-file", "-e", commit) is not None
@@ -102,15 +108,8 @@ class _Integration:
 
             was, here = (each or "a detached HEAD" for each in (launched, now))
             text = f"it was launched on {was}, and this is {here}"
-            raise Refused(
-                [
-                    Obstacle(
-                        "branch",
-                        text,
-                        f"git switch {quote(launched or '--detach')} && {self.again}",
-                    )
-                ]
-            )
+            hint = f"git switch {quote(launched or '--detach')} && {self.again}"
+            raise Refused([Obstacle("branch", text, hint)])
 
     def _saved_work(self) -> tuple[Result, str]:
         result = self.folder.result()
@@ -132,7 +131,6 @@ class _Integration:
 
     def _make_commit(self, head: str) -> tuple[str, list[str]]:
         self.repo.require_identity()
-        integration.require_calm(self.repo)
         result, work = self._saved_work()
         dropped = [path for path in result["changed_paths"] if not self._allowed(path)]
         if dropped and self.drop_outside:
@@ -179,12 +177,15 @@ class _Integration:
 
     def _record(self, head: str, landed: Landed) -> Landed:
         name, task = self.target
+        integrated, files = integration_record(self.repo, task, name, head, landed.commit)
         with writing(self.plan, actions.delegating("integrate", task)) as batch:
             if batch.state.has_landed(name):
                 lost = batch.state.delegations[name]["commit"]
                 batch.add(observation(f"REVERTED: {task} {name} {lost}", TOOL))
-            note = format_pairs(parent=head)
-            batch.add(observation(f"INTEGRATED: {task} {name} {landed.commit}", note=note))
+            for path, data in files.items():
+                batch.attach(path, data)
+            batch.add(integrated)
+        update_note(self.plan, task)
         self.folder.write("landing", {"head": head, "commit": landed.commit})
         return landed
 

@@ -16,7 +16,7 @@ from dwp_git.flows.delegation.run_folder import ensure_clone_id, new_delegation_
 from dwp_git.flows.sight import sight_of
 from dwp_git.flows.start import add_start, start_event
 from dwp_git.git.pool import Pool
-from dwp_git.git.salvage import lay_over
+from dwp_git.git.salvage import lay_over, note_setup
 from dwp_git.git.snapshot import Snapshot, commit_snapshot, take_snapshot
 from dwp_git.host.abilities import Abilities, effective_abilities
 from dwp_git.model.canonical import Json, digest
@@ -113,10 +113,11 @@ class Launch:
         with ExitStack() as until_started:
             agent, worktree = self._record(until_started)
             try:
-                self.pool.pin(self.id)
                 self._start(agent, worktree)
-            except (DwpError, OSError) as error:
-                fail_unstarted(self.plan, self.id, str(error))
+            except BaseException as error:
+                fail_unstarted(self.plan, self.id, str(error) or "the launch was interrupted")
+                if not isinstance(error, DwpError | OSError):
+                    raise
                 hint = error.hint if isinstance(error, DwpError) else None
                 raise DwpError(
                     f"the delegate of {self.task} could not be started, and is recorded as failed",
@@ -197,6 +198,10 @@ class Launch:
             lay_over(plan.repo, worktree, self.base.commit, self.retry.tree)
         if problem := run_setup(plan.repo, worktree):
             raise DwpError(problem, hint="mend the command: git config dwp.setup COMMAND")
+        if plan.repo.setting("dwp.setup"):
+            note_setup(plan.repo, worktree)
+        self.pool.pin(self.id)
+        self.folder.write("launch", {"worktree": worktree})
         limit = plan.contract.extra("tasks", self.task).get("agent_timeout", AGENT_SECONDS)
         runs.start(
             agent,

@@ -20,6 +20,7 @@ class Result(TypedDict):
     exit: int | None
     error: str | None
     fatal: bool  # no retry can mend the error
+    started: bool  # false if the launch failed, or was killed, before the agent
     base: str
     commit: str | None  # the work, as one commit on `base`, in the bundle
     usable: bool  # false for a half-done merge, say

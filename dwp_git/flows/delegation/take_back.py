@@ -7,7 +7,9 @@ from dwp_git.flows.delegation.lookup import Target, run_folder
 from dwp_git.git import integration
 from dwp_git.git.pool import Pool
 from dwp_git.git.snapshot import changed_paths
+from dwp_git.git.trees import private_commit
 from dwp_git.model.events import TOOL, observation
+from dwp_git.record.notes import update_note
 from dwp_git.record.plan import Plan
 from dwp_git.record.writer import writing
 
@@ -16,7 +18,8 @@ def _commit_the_reverse(plan: Plan, target: Target, parent: str, commit: str) ->
     """For a commit that others now stand on, which must not be rewritten."""
     repo, head = plan.repo, plan.repo.head()
     integration.require_calm(repo)
-    merge = integration.merge_work(repo, head, commit, parent)
+    undone = private_commit(repo.git, f"{parent}^{{tree}}", [commit], "the commit, undone")
+    merge = integration.merge_work(repo, head, commit, undone)
     if merge.conflicts:
         raise DelegationRefused(
             f"later commits build on {commit[:12]}",
@@ -48,4 +51,5 @@ def take_back(plan: Plan, target: Target) -> None:
             raise DelegationRefused(f"{commit[:12]} is not in this checkout", hint=hint)
         with writing(plan, actions.delegating("take back", target.task)) as batch:
             batch.add(observation(f"REVERTED: {target.task} {target.id} {commit}", TOOL))
+        update_note(plan, target.task)
         folder.write("landing", {"head": parent, "commit": commit})

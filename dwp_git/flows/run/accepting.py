@@ -18,9 +18,15 @@ from dwp_git.record.plan import Plan
 
 # Refusals of an integration that another try by the agent can mend.
 _AGENTS_FAULT = {"conflict", "surface", "hook"}
+# Git's words when signing fails. A hook that refuses the work is the agent's matter; this is not.
+_CANNOT_SIGN = "failed to write commit object"
 
 
-class NotTakenBack(DwpError):
+class Unmendable(DwpError):
+    """No retry can mend it, so no other agent is launched either."""
+
+
+class NotTakenBack(Unmendable):
     """The branch holds a commit that was not accepted, so nothing more may be built on it."""
 
 
@@ -77,6 +83,8 @@ def _land(plan: Plan, target: Target, tell: Tell) -> bool:
     except DelegationRefused as refusal:
         if "empty" in refusal.rules:  # the work is on the branch by other means
             return True
+        if any(_CANNOT_SIGN in detail for detail in refusal.details):
+            raise Unmendable(refusal.message, details=refusal.details, hint=refusal.hint) from None
         if _AGENTS_FAULT.isdisjoint(refusal.rules) or plan.state.has_landed(target.id):
             raise
         cause = " ".join(" ".join(refusal.details[:8]).split())

@@ -8,7 +8,7 @@ from dwp_git.flows.delegation.launch import Base
 from dwp_git.flows.delegation.lookup import Target, run_folder
 from dwp_git.flows.delegation.prompting import Retry
 from dwp_git.flows.delegation.run_folder import Result
-from dwp_git.flows.run.moves import Setback
+from dwp_git.flows.run.moves import Setback, writers_of
 from dwp_git.flows.run.transitions import Tell, Transition
 from dwp_git.git.integration import merge_work, restrict
 from dwp_git.git.salvage import load_work
@@ -21,11 +21,14 @@ from dwp_git.transports import runs
 _GLANCE_SECONDS = 0.25
 
 
-def _earlier_work(plan: Plan, earlier: Target, base: Base) -> str | None:
-    """The new base with what the earlier delegate may keep; None if that no longer fits."""
-    folder = run_folder(plan, earlier.id)
-    result = folder.result()
-    if not (result and result["usable"] and result["commit"]):
+def _earlier_work(plan: Plan, task: str, base: Base) -> str | None:
+    """The new base with the latest work that the task may keep; None if that no longer fits."""
+    for name in writers_of(plan.state, task):
+        folder = run_folder(plan, name)
+        result = folder.result()
+        if result and result["usable"] and result["commit"]:
+            break
+    else:
         return None
     try:
         load_work(plan.repo, folder.bundle, result["commit"])
@@ -35,7 +38,7 @@ def _earlier_work(plan: Plan, earlier: Target, base: Base) -> str | None:
         plan.repo,
         result["base"],
         result["commit"],
-        lambda path: may_change(plan.contract, earlier.task, path),
+        lambda path: may_change(plan.contract, task, path),
     )
     merge = merge_work(plan.repo, base.commit, result["base"], work)
     return None if merge.conflicts or merge.tree == base.snapshot.tree else merge.tree
@@ -43,7 +46,7 @@ def _earlier_work(plan: Plan, earlier: Target, base: Base) -> str | None:
 
 def retry_after(plan: Plan, earlier: Target, setback: Setback, base: Base) -> Retry:
     evidence = f"{delegation_folder(earlier.id)}/result.json"
-    tree = _earlier_work(plan, earlier, base)
+    tree = _earlier_work(plan, earlier.task, base)
     return Retry(setback.cause, setback.output, evidence, tree, setback.counts)
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from dwp_git.errors import DwpError, RecordInvalid
 from dwp_git.flows.delegation.launch import Base, Launch, LaunchOptions, take_base
 from dwp_git.flows.delegation.lookup import Target
-from dwp_git.flows.run.accepting import NotTakenBack, accept
+from dwp_git.flows.run.accepting import NotTakenBack, Unmendable, accept
 from dwp_git.flows.run.delegating import retry_after, see_out
 from dwp_git.flows.run.moves import Move, move_for
 from dwp_git.flows.run.transitions import Tell, Transition
@@ -24,10 +24,6 @@ from dwp_git.transports.command import interrupt_commands
 _PASSING = {"limit", "fan-out", "one-writer", "invariant", "review"}
 _STOPPING_SECONDS = 0.2
 _RESUME = "git dwp run"
-
-
-class Unmendable(DwpError):
-    """No retry can mend it, so no other agent is launched either."""
 
 
 class _Ended(NamedTuple):
@@ -55,7 +51,8 @@ class Loop:
         self.inbox: SimpleQueue[Transition | _Ended | None] = SimpleQueue()
         self.stopping = Event()
         self.interrupted = False
-        self.delegated: set[str] = set()
+        self.endings = 0
+        self.delegated: dict[str, int] = {}  # each task, with `endings` when its thread began
         self.judging: str | None = None
         self.base: Base | None = None  # never holds a commit that is still being judged
         self.left: dict[str, Obstacle] = {}
@@ -94,13 +91,14 @@ class Loop:
                 self._ended(*news)
 
     def _ended(self, task: str, error: BaseException | None) -> None:
-        self.delegated.discard(task)
-        if self.judging == task:
+        launched_at = self.delegated.pop(task, None)
+        if launched_at is None:
             self.judging = None
-        rules = set(error.rules) if isinstance(error, DwpError) else set()
-        if error and rules and rules <= _PASSING:
-            self.put_off[task] = _obstacle(error)
+        elif isinstance(error, DwpError) and error.rules and _PASSING.issuperset(error.rules):
+            if launched_at == self.endings:  # otherwise the obstacle may be gone already
+                self.put_off[task] = _obstacle(error)
             return
+        self.endings += 1
         self.put_off.clear()
         if error is None or (self.interrupted and not isinstance(error, NotTakenBack)):
             return
@@ -109,7 +107,7 @@ class Loop:
             return
         self.left[task] = obstacle = _obstacle(error)
         self.tell(Transition(task, "left", obstacle.text))
-        if isinstance(error, Unmendable | NotTakenBack | OSError):
+        if isinstance(error, Unmendable | OSError):
             self.halt = Obstacle("halt", f"the run stopped at {task}", obstacle.hint)
             self.stuck |= isinstance(error, NotTakenBack)
 
@@ -137,14 +135,14 @@ class Loop:
         }
         held = {hold.rule for hold in holds(plan.contract, plan.state)}
         for task in due["watch"]:
-            self.delegated.add(task)
+            self.delegated[task] = self.endings
             self._spawn(task, partial(self._watch, Target(moves[task].delegation or "", task)))
         launches = [] if held or self.halt else due["launch"]
         if not self.judging:
             self.base = take_base(plan) if launches and not due["judge"] else None
         if base := self.base:
             for task in launches[: max(0, self.jobs - len(self.delegated))]:
-                self.delegated.add(task)
+                self.delegated[task] = self.endings
                 self._spawn(task, partial(self._delegate, task, moves[task], base))
         # Under a failed invariant or a critical review, no work could be accepted.
         waiting = due["judge"] + ([] if held - {"limit"} else due["land"])

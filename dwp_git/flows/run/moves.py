@@ -1,5 +1,6 @@
 """What a run should do with a task. It is read off the record, so a run resumes at any point."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from dwp_git.flows.delegation.lookup import is_another_clones, is_supervised, run_folder
@@ -9,6 +10,8 @@ from dwp_git.model.obstacles import Obstacle, Obstacles
 from dwp_git.model.rules import cap_obstacles, is_prose, launch_obstacles
 from dwp_git.model.state import State
 from dwp_git.record.plan import Plan
+
+_TEXT_TOLD = 2000
 
 
 class Setback(NamedTuple):
@@ -42,8 +45,9 @@ def setback_of(plan: Plan, name: str) -> Setback | None:
             "its delegate was cancelled" if state == "cancelled" else "its delegate failed"
         )
     cause, _, output = result["error"].partition("\n")
-    # A missing login is nothing that the task did.
-    return Setback(cause, output or result["text"][-2000:], counts=not result["fatal"])
+    # A missing login, or a launch that was killed, is nothing that the task did.
+    counts = result["started"] and not result["fatal"]
+    return Setback(cause, output or result["text"][-_TEXT_TOLD:], counts)
 
 
 def _needs_the_parent(contract: Contract, state: State, task: str) -> Obstacles:
@@ -82,17 +86,15 @@ def _after_delegation(plan: Plan, task: str, name: str) -> Move:
     return Move("launch", name, setback)
 
 
-def _latest_writer(state: State, task: str) -> str | None:
-    name = state.attempts[task]["delegation"] if task in state.attempts else None
-    if name is None or state.delegations[name].get("worktree"):
-        return name
-    since = state.attempts[task]["seq"]  # the latest was read-only
-    writers = (
-        key
-        for key, each in state.delegations.items()
-        if each["task"] == task and each["seq"] > since and each.get("worktree")
-    )
-    return max(writers, key=lambda key: state.delegations[key]["seq"], default=None)
+def writers_of(state: State, task: str) -> Iterator[str]:
+    """The writing delegations of the task's latest attempt, newest first."""
+    attempt = state.attempts.get(task)
+    if attempt and attempt["delegation"]:
+        for name, delegation in reversed(state.delegations.items()):
+            if delegation["seq"] < attempt["seq"]:
+                return
+            if delegation["task"] == task and delegation.get("worktree"):
+                yield name
 
 
 def move_for(plan: Plan, task: str) -> Move:
@@ -109,7 +111,7 @@ def move_for(plan: Plan, task: str) -> Move:
         )
     for found in _needs_the_parent(contract, state, task):
         return Move("leave", obstacle=found)
-    writer = _latest_writer(state, task)
+    writer = next(writers_of(state, task), None)
     move = _after_delegation(plan, task, writer) if writer else Move("launch")
     if move.kind == "launch":
         for found in obstacles.overlapping_writers(contract, state, task):

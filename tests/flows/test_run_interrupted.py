@@ -1,0 +1,88 @@
+"""Ctrl-C and kill -9 at the moments when a run has most to lose."""
+
+import os
+import signal
+import subprocess
+
+import pytest
+
+from support.agents import ANY_TASK, Latch, plan_of, task
+from support.processes import is_alive
+
+
+def signalled(project, script, latch, number):
+    """Signals a run's process group, as a terminal would, once the latch is reached."""
+    with subprocess.Popen(
+        ["git-dwp", "run", "--", "sh", "-c", script],
+        cwd=project.root,
+        stdout=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    ) as process:
+        held = latch.await_arrival()
+        os.killpg(process.pid, number)
+        return process.communicate()[0], process.returncode, held
+
+
+def states(project):
+    return [event["state"] for event in project.events("delegation")]
+
+
+def commits(project):
+    return project.git("log", "--format=%s", "--grep=DWP-Task").splitlines()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_ctrl_c_cancels_the_delegates_and_the_next_run_starts_from_their_work(
+    project, tmp_path, number
+):
+    project.create(plan_of(task("a")))
+    latch = Latch(tmp_path)
+    said, code, agent = signalled(project, f"echo half > a.txt; {latch.script}", latch, number)
+    assert (code, states(project)) == (130, ["launched", "cancelled"])
+    assert not is_alive(agent)
+    assert "to resume" in said
+    project.dwp("run", "--", "sh", "-c", "echo done >> a.txt")
+    assert project.read("a.txt") == "half\ndone\n"
+
+
+def test_ctrl_c_during_a_gate_takes_the_commit_back_and_wastes_no_work(project, tmp_path):
+    latch = Latch(tmp_path)
+    project.create(plan_of(task("a", gate=latch.script)))
+    _, code, gate = signalled(project, ANY_TASK, latch, signal.SIGINT)
+    assert (code, commits(project), project.events("gate_run")) == (130, [], [])
+    assert not is_alive(gate)
+    latch.open()
+    project.dwp("run", "--", "false")
+    assert (commits(project), states(project)) == (["Write a"], ["launched", "completed"])
+
+
+def test_after_a_kill_the_next_run_picks_up_the_live_delegate(project, tmp_path):
+    project.create(plan_of(task("a")))
+    latch = Latch(tmp_path)
+    *_, agent = signalled(project, f"{latch.script}; {ANY_TASK}", latch, signal.SIGKILL)
+    assert is_alive(agent)
+    latch.open()
+    project.dwp("run", "--", "false")
+    assert (commits(project), states(project)) == (["Write a"], ["launched", "completed"])
+
+
+def test_after_a_kill_an_ungated_commit_is_judged_and_not_taken_as_accepted(project, tmp_path):
+    latch = Latch(tmp_path)
+    project.create(plan_of(task("a", gate=f"{latch.script}; false"), top="retries = 0"))
+    signalled(project, ANY_TASK, latch, signal.SIGKILL)
+    assert commits(project) == ["Write a"]
+    assert "not accepted yet" in project.dwp("status").stdout
+    latch.open()
+    project.dwp("run", "--", "false", expect=4)
+    assert commits(project) == []
+
+
+def test_a_launch_that_is_killed_before_its_agent_costs_no_retry(project, tmp_path):
+    latch = Latch(tmp_path)
+    project.create(plan_of(task("a"), top="retries = 0"))
+    project.git("config", "dwp.setup", latch.script)
+    signalled(project, ANY_TASK, latch, signal.SIGKILL)
+    latch.open()
+    project.dwp("run", "--", "sh", "-c", ANY_TASK)
+    assert states(project) == ["launched", "failed", "launched", "completed"]
