@@ -22,7 +22,7 @@ is_prefix() {
 
 # Whether the file $1 holds only sealed bytes of plan $2's file $3. Sets size.
 is_sealed() {
-	[ -f "$1" ] && [ -f "$stores/$2/$3" ] || return 1
+	[ -f "$1" ] && [ ! -L "$1" ] && [ -f "$stores/$2/$3" ] || return 1
 	# The copy is written after the seal, so it is measured before.
 	size=$(wc -c <"$1") || return 1
 	size=${size##* }

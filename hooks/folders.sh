@@ -16,7 +16,8 @@ with_checkouts() {
 		set -- "$@" "$main_checkout/.dwp"
 	fi
 	for admin in "$common"/worktrees/*; do
-		is_pool_worktree "$admin" && continue
+		# What a delegate does to its own copy never lands, and must not block the user.
+		[ ! -e "$common/dwp/pool/${admin##*/}.json" ] || continue
 		if [ "$admin" -ef "${GIT_DIR-}" ]; then
 			checkout=$top
 		else
@@ -27,11 +28,6 @@ with_checkouts() {
 		if [ -d "$checkout/.dwp/plans" ]; then set -- "$@" "$checkout/.dwp"; fi
 	done
 	"$@"
-}
-
-is_pool_worktree() {
-	case ${1##*/} in dwp-pool-*) return 0 ;; esac
-	return 1
 }
 
 # Lists the folders and record files below the arguments that changed after the stamp.
@@ -73,9 +69,10 @@ has_changed() {
 
 # Compares what changed in the folder $1 with plan $2's store.
 folder_is_sealed() {
+	[ ! -L "$1" ] && [ ! -L "$1/contracts" ] || return 1
 	for file in "$1"/*json "$1"/contracts/*.json; do
 		name=${file#"$1"/}
-		if [ -e "$file" ] && is_record_file "$name" && {
+		if { [ -e "$file" ] || [ -L "$file" ]; } && is_record_file "$name" && {
 			has_changed "$2" || has_changed "$2/$name" || has_changed "$2/${name%/*}" ||
 				{ [ "$name" = journal.ndjson ] && has_changed "$2/seals"; }
 		}; then

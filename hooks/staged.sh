@@ -15,7 +15,8 @@ change_is_sealed() {
 
 # Compares the index with the commit or tree $1.
 extends_parent() {
-	staged=$(git diff-index --cached --no-renames "$1" -- .dwp/plans 2>/dev/null) || return 2
+	staged=$(git diff-index --cached --ita-invisible-in-index "$1" -- .dwp/plans 2>/dev/null) ||
+		return 2
 	[ -n "$staged" ] || return 0
 	blob=$common/dwp/staged.$$
 	printf '%s\n' "$staged" | while read -r _ mode old new _ path; do

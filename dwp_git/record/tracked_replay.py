@@ -1,0 +1,38 @@
+"""Holding a plan folder, as a commit has it, to the schemas and the record rules."""
+
+from dwp_git.git.repository import Repository
+from dwp_git.model.contract import Contract
+from dwp_git.record import layout
+from dwp_git.record.replay import adoption_seq, broken, lines_of, load_contracts, replay
+from dwp_git.record.store import Line, Store
+from dwp_git.record.tracked_changes import read_blob
+
+
+def _created_by_us(first: Contract, lines: list[Line]) -> bool:
+    """All there is to go by without a checkpoint: only we pin extras, or note the plan file."""
+    return first.extras_digest is not None or bool(lines and b'"note":"source=' in lines[0].data)
+
+
+def replay_commit(repo: Repository, commit: str, plan: str, checkpoint: Store | None) -> bytes:
+    """Raises RecordInvalid at the first fault; otherwise returns the journal."""
+    folder = f"{commit}:{layout.PLANS}/{plan}"
+
+    def read(name: str) -> bytes | None:
+        return read_blob(repo, f"{folder}/{name}")
+
+    contracts = load_contracts(read)
+    if contracts[0].plan != plan:
+        raise broken("contract.json", None, "plan", f"it is the contract of {contracts[0].plan}")
+    archives = layout.archives_among(repo.git.fields("ls-tree", "-z", "--name-only", folder))
+    journal = read(layout.JOURNAL) or b""
+    lines = [line for name in archives for line in lines_of(name, read(name) or b"")]
+    lines += lines_of(layout.JOURNAL, journal)
+    adopted_through: int | None
+    if checkpoint and (first_seal := checkpoint.seals()[0]):
+        adopted_through = adoption_seq(checkpoint.lines(first_seal))
+    else:
+        adopted_through = adoption_seq(lines) or (
+            0 if _created_by_us(contracts[0], lines) else None
+        )
+    replay(contracts, lines, adopted_through=adopted_through)
+    return journal
