@@ -1,11 +1,13 @@
 """Durable writes, and paths that stay where they belong."""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from dwp_git.errors import DwpError
 
 SHIPPED = os.path.join(os.path.dirname(__file__), "shipped")
+_LONGEST_STEM = 200
 
 
 def read_bytes(path: str) -> bytes:
@@ -32,13 +34,11 @@ def write_atomically(
     path: str, data: bytes, *, mode: int | None = None, durable: bool = True
 ) -> None:
     """Readers see the old file or the new one. `durable=False` is for what can be rebuilt."""
-    folder, name = os.path.split(path)
-    os.makedirs(folder, exist_ok=True)
-    # One fixed name, so the next write clears a crash's leftover. Writers that race hold a lock.
-    temporary = os.path.join(folder, f".{name}.tmp")
+    folder, temporary = os.path.dirname(path), temporary_for(path)
+    make_folder(folder, durable=durable)
     remove_if_present(temporary)
     try:
-        with open(temporary, "xb") as file:
+        with _naming(path), open(temporary, "xb") as file:
             file.write(data)
             file.flush()
             if mode is not None:
@@ -47,16 +47,48 @@ def write_atomically(
                 os.fsync(file.fileno())
         os.replace(temporary, path)
     except BaseException:
-        remove_if_present(temporary)
+        with suppress(OSError):
+            os.unlink(temporary)
         raise
     if durable:
         sync_folder(folder)
 
 
+def temporary_for(path: str) -> str:
+    """One fixed name, so the next write clears a crash's leftover. Racing writers hold a lock."""
+    folder, name = os.path.split(path)
+    return os.path.join(folder, f".{shortened(name)}.tmp")
+
+
+def shortened(name: str) -> str:
+    """The end of a file name, short enough to take a prefix and a suffix on any file system."""
+    return os.fsencode(name)[-_LONGEST_STEM:].decode(errors="ignore")
+
+
+def make_folder(path: str, *, durable: bool = True) -> None:
+    """A file outlives a power cut only if each new folder on its way does."""
+    if os.path.isdir(path):
+        return
+    make_folder(os.path.dirname(path) or os.curdir, durable=durable)
+    os.makedirs(path, exist_ok=True)
+    if durable:
+        sync_folder(os.path.dirname(path) or os.curdir)
+
+
+@contextmanager
+def _naming(path: str) -> Iterator[None]:
+    """A write to an open file fails without saying where, and so on which disk."""
+    try:
+        yield
+    except OSError as error:
+        error.filename = path
+        raise
+
+
 def write_at(path: str, offset: int, data: bytes, *, durable: bool = True) -> None:
     """Makes `data` the end of the file from `offset` on."""
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o666)
-    with open(descriptor, "wb") as file:
+    with _naming(path), open(descriptor, "wb") as file:
         file.seek(offset)
         file.write(data)
         file.truncate()

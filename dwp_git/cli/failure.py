@@ -17,6 +17,9 @@ _WAYS_OUT = {
     errno.ENOSPC: "free some space (`git dwp clean` may help) and run the command again",
     errno.EDQUOT: "free some space (`git dwp clean` may help) and run the command again",
     errno.EACCES: "mend the permissions and run the command again",
+    errno.EPERM: "mend the permissions and run the command again",
+    errno.EFBIG: "raise the limit on file sizes (`ulimit -f`) and run the command again",
+    errno.EMFILE: "raise the limit on open files (`ulimit -n`) and run the command again",
     errno.EROFS: "make the folder writable and run the command again",
 }
 
@@ -64,6 +67,10 @@ def _as_known(error: BaseException) -> DwpError:
         return WrongUsage(error.format_message(), hint=hint)
     if isinstance(error, click.ClickException):
         return WrongUsage(error.format_message(), hint="see how to call it: git dwp -h")
+    if isinstance(error, MemoryError):
+        return DwpError("out of memory", hint="free some, or raise `ulimit -v`, and try again")
+    if isinstance(error, FileNotFoundError) and error.filename == "git":
+        return DwpError("git is not on PATH", hint="install git 2.39 or newer")
     if isinstance(error, OSError) and error.errno:
         where = f"{error.filename}: " if error.filename else ""
         way_out = _WAYS_OUT.get(error.errno, "remove the obstacle and run the command again")

@@ -36,8 +36,21 @@ def _is_finished(repo: Repository, name: str, for_writing: bool) -> bool:
         return False
 
 
-def _not_sealed(name: str) -> DwpError:
+def lost_stores(repo: Repository) -> list[str]:
+    """The plans of which this repository has a checkpoint, and no store."""
+    from dwp_git.record.checkpoints import REFS
+
+    names = repo.git.text("for-each-ref", "--format=%(refname:lstrip=3)", REFS).splitlines()
+    return sorted(set(filter(layout.PLAN_NAME.fullmatch, names)) - set(plan_names(repo)))
+
+
+def _not_sealed(repo: Repository, name: str) -> DwpError:
     folder = f"{layout.PLANS}/{name}"
+    if name in lost_stores(repo):
+        return RecordInvalid(
+            f"the sealed store of {name} is missing",
+            hint=f"rebuild it from its checkpoint: git dwp repair --plan {name}",
+        )
     return DwpError(
         f"{folder} is not sealed in this repository",
         hint=f"if it came from another clone: git dwp sync; otherwise: git dwp adopt {folder}",
@@ -53,7 +66,7 @@ def _named(repo: Repository, names: list[str], given: str) -> str:
     if len(matches) == 1:
         return matches[0]
     if wanted in unsealed_folders(repo):
-        raise _not_sealed(wanted)
+        raise _not_sealed(repo, wanted)
     problem = "names several plans" if matches else f"is no plan here{did_you_mean(wanted, names)}"
     raise WrongUsage(f"{given} {problem}", details=matches, hint="see the plans: git dwp list")
 
@@ -64,7 +77,7 @@ def choose_plan(repo: Repository, given: str | None, *, for_writing: bool = Fals
         return _named(repo, names, given)
     if not names:
         for name in unsealed_folders(repo):
-            raise _not_sealed(name)
+            raise _not_sealed(repo, name)
         raise DwpError(
             "this repository has no plan",
             hint="git dwp template > plan.toml, edit it, then: git dwp create plan.toml",
@@ -110,11 +123,12 @@ def writable_repository() -> Repository:
 
 
 def open_for_writing(given: str | None) -> Plan:
-    from dwp_git.record.writer import require_no_raw_write
+    from dwp_git.record.writer import catch_up, require_no_raw_write
 
     repo = writable_repository()
     plan = Plan(repo, choose_plan(repo, given, for_writing=True))
     require_no_raw_write(plan)
+    catch_up(plan)
     return plan
 
 

@@ -1,20 +1,23 @@
 """Setting raw writes aside, and mending a damaged store, on the record."""
 
 import os
+from contextlib import suppress
 
 from dwp_git.errors import RecordInvalid
 from dwp_git.files import read_bytes
+from dwp_git.flows.plans import chosen_or_all, lost_stores, unsealed_folders
 from dwp_git.flows.verify import altered_copies
 from dwp_git.git.repository import Repository
 from dwp_git.model.canonical import Json
 from dwp_git.record import layout
 from dwp_git.record.checkpoints import latest_checkpoint, require_extends
-from dwp_git.record.folder import RawWrite
+from dwp_git.record.folder import PlanFolder, RawWrite
+from dwp_git.record.leftovers import repair_event
 from dwp_git.record.plan import Plan
-from dwp_git.record.restoration import restore_store
-from dwp_git.record.store import plan_lock, store_of
-from dwp_git.record.verification import verify_store
-from dwp_git.record.writer import record_repairs, repair_event
+from dwp_git.record.restoration import has_lost_seals, rebuild_store, restore_store
+from dwp_git.record.store import plan_lock, plan_names, store_of
+from dwp_git.record.verification import Verified, verify_store
+from dwp_git.record.writer import record_repairs
 
 
 def _set_aside(plan: Plan, write: RawWrite) -> Json:
@@ -46,20 +49,35 @@ def _restage(plan: Plan) -> None:
         git.run("update-index", "--add", "--remove", "--", *guarded)
 
 
+def _sound_store(repo: Repository, name: str) -> Verified:
+    store, checkpoint = store_of(repo, name), latest_checkpoint(repo, name)
+    if checkpoint and not os.path.exists(store.path):
+        rebuild_store(repo, name, checkpoint)
+    with suppress(RecordInvalid):
+        verified = verify_store(store)
+        if checkpoint:
+            require_extends(store, verified.seal, checkpoint)
+        if not has_lost_seals(store, PlanFolder(repo.root, store)):
+            return verified
+    restore_store(repo, store)
+    return verify_store(store)
+
+
+def plans_to_repair(repo: Repository, given: str | None) -> list[str]:
+    """A lost store is rebuilt if it is named or its folder is there; else it may be unwanted."""
+    wanted = [os.path.basename(os.path.abspath(given))] if given else unsealed_folders(repo)
+    if lost := [name for name in lost_stores(repo) if name in wanted]:
+        return lost if given else [*plan_names(repo), *lost]
+    return chosen_or_all(repo, given)
+
+
 def repair_plan(repo: Repository, name: str) -> list[str]:
     """What was mended; nothing for a sound record."""
-    store, repairs = store_of(repo, name), []
     with plan_lock(repo, name):
-        try:
-            verified = verify_store(store)
-            if checkpoint := latest_checkpoint(repo, name):
-                require_extends(store, verified.seal, checkpoint)
-        except RecordInvalid:
-            repairs = restore_store(repo, store)
-            verified = verify_store(store)
+        verified = _sound_store(repo, name)
         plan = Plan(repo, name)
         before = plan.state.count
-        repairs += [_set_aside(plan, write) for write in plan.raw_writes]
+        repairs = [_set_aside(plan, write) for write in plan.raw_writes]
         repairs += [_restore_copy(plan, each) for each in altered_copies(plan.folder, verified)]
         record_repairs(plan, repairs)
         _restage(plan)

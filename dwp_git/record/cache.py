@@ -12,7 +12,7 @@ from hashlib import sha256
 from typing import Any
 
 from dwp_git import __version__, model
-from dwp_git.files import write_atomically
+from dwp_git.files import read_bytes, remove_if_present, write_atomically
 from dwp_git.record import layout
 from dwp_git.record.store import Seal, Store
 
@@ -33,7 +33,10 @@ def _check(seal: Seal, payload: bytes | memoryview) -> bytes:
 
 def load(store: Store, name: str, seal: Seal) -> Any:
     """What was saved for exactly this seal, or None."""
-    data = memoryview(store.read(f"{layout.CACHE}/{name}") or b"")
+    try:
+        data = memoryview(read_bytes(_path(store, name)))
+    except OSError:
+        return None
     check, payload = data[:_CHECK_BYTES], data[_CHECK_BYTES:]
     return marshal.loads(payload) if check == _check(seal, payload) else None
 
@@ -41,6 +44,13 @@ def load(store: Store, name: str, seal: Seal) -> Any:
 def save(store: Store, name: str, seal: Seal, value: Any) -> None:
     """The caller holds the plan's lock. A cache that cannot be written is only slower."""
     payload = marshal.dumps(value)
-    path = store.file(f"{layout.CACHE}/{name}")
     with suppress(OSError):
-        write_atomically(path, _check(seal, payload) + payload, durable=False)
+        write_atomically(_path(store, name), _check(seal, payload) + payload, durable=False)
+
+
+def drop(store: Store, name: str) -> None:
+    remove_if_present(_path(store, name))
+
+
+def _path(store: Store, name: str) -> str:
+    return store.file(f"{layout.CACHE}/{name}")

@@ -6,19 +6,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from dwp_git.errors import DwpError
-from dwp_git.files import sync_folder, write_atomically
+from dwp_git.files import make_folder, sync_folder, write_atomically
 from dwp_git.git.repository import Repository
 from dwp_git.model.canonical import Json, hex_digest
 from dwp_git.model.events import TOOL, observation
 from dwp_git.model.pairs import format_pairs
 from dwp_git.record import layout
 from dwp_git.record.batch import Batch
-from dwp_git.record.checkpoints import make_checkpoint
 from dwp_git.record.folder import PlanFolder
+from dwp_git.record.leftovers import announce_checkpoint
 from dwp_git.record.plan import Plan
 from dwp_git.record.replay import archives_digest, lines_of, load_contracts, replay
 from dwp_git.record.store import FORMAT_VERSION, Seal, Store, plan_lock, store_of, stores_folder
-from dwp_git.record.writer import require_no_raw_write, update_folder
+from dwp_git.record.writer import catch_up, update_folder
 
 
 @contextmanager
@@ -34,7 +34,7 @@ def staging(repo: Repository, name: str) -> Iterator[Store]:
 
 
 def publish(repo: Repository, staged: Store) -> None:
-    os.makedirs(stores_folder(repo), exist_ok=True)
+    make_folder(stores_folder(repo))
     os.rename(staged.path, store_of(repo, staged.name).path)
     sync_folder(stores_folder(repo))
 
@@ -71,6 +71,7 @@ def create_store(
         PlanFolder(repo.root, staged)  # refuses a folder that leads outside, while nothing is lost
         for file, content in (files | sealed).items():
             write_atomically(staged.file(file), content)
+        announce_checkpoint(staged)
         publish(repo, staged)
         return finish_creation(repo, name)
 
@@ -79,8 +80,6 @@ def finish_creation(repo: Repository, name: str) -> Plan:
     """The steps after the rename. Safe to run again, as after a crash."""
     with plan_lock(repo, name):
         plan = Plan(repo, name)
-        plan.save_cache()
-        make_checkpoint(plan)
-        require_no_raw_write(plan)
+        catch_up(plan, checkpoint=True)
         update_folder(plan)
     return plan

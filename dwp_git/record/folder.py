@@ -5,6 +5,7 @@ import stat
 from typing import BinaryIO, NamedTuple
 
 from dwp_git import notices
+from dwp_git.errors import DwpError
 from dwp_git.files import (
     list_folder,
     read_if_present,
@@ -61,17 +62,28 @@ class PlanFolder:
         self.store = store
         self.relative = f"{layout.PLANS}/{store.name}"
         self.path = require_inside(root, self.relative)
+        # A tracked link could aim our writes at the user's own files, or into .git.
+        if self.path != os.path.join(os.path.realpath(root), self.relative):
+            raise DwpError(
+                f"a symbolic link leads {self.relative} to {self.path}",
+                hint="remove the link; the next write makes the folder again",
+            )
 
     def file(self, name: str) -> str:
         return os.path.join(self.path, name)
 
     def glance(self) -> dict[str, Look]:
         """The guarded files that are there now."""
-        names = list_folder(self.path)
-        if "contracts" in names and not os.path.islink(self.file("contracts")):
-            names += [f"contracts/{name}" for name in list_folder(self.file("contracts"))]
+        names, revisions = list_folder(self.path), self.file(layout.REVISIONS)
+        guarded = list(filter(layout.is_guarded, names))
+        if layout.REVISIONS in names:
+            if os.path.islink(revisions):  # other tools would read whatever it leads to
+                guarded.append(layout.REVISIONS)
+            else:
+                below = (f"{layout.REVISIONS}/{name}" for name in list_folder(revisions))
+                guarded += filter(layout.is_guarded, below)
         looks = {}
-        for name in filter(layout.is_guarded, names):
+        for name in guarded:
             try:
                 status = os.lstat(self.file(name))
             except FileNotFoundError:
@@ -99,8 +111,8 @@ class PlanFolder:
         return os.path.getsize(path) if os.path.exists(path) else 0
 
     def cut_inside_a_line(self) -> int | None:
-        """Where the journal's copy ends, if that is in the middle of an event."""
-        length = self.journal_length()
+        """Where the journal's copy ends, if that is inside an event and can be mended."""
+        length = self.journal_length() if os.access(self.file(layout.JOURNAL), os.W_OK) else 0
         return length if length and self.store.journal_bytes(length - 1, length) != b"\n" else None
 
     def is_current(self, seal: Seal, revision: int) -> bool:
@@ -157,9 +169,12 @@ class PlanFolder:
             remove_if_present(path)
 
     def put(self, name: str, data: bytes) -> None:
-        if resolve_inside(self.path, os.path.dirname(name)) is None:
-            notices.warn(
-                f"{self.relative}/{name} is not written: a link on its way leads elsewhere"
-            )
-        else:
+        """What the user has in the way of one copy stays, and does not hold up the others."""
+        way = os.path.dirname(self.file(name))
+        if resolve_inside(self.path, os.path.dirname(name)) != way:
+            notices.warn(f"{self.relative}/{name} is not written: there is a link on its way")
+            return
+        try:
             write_atomically(self.file(name), data, durable=False)
+        except (FileExistsError, NotADirectoryError, IsADirectoryError):
+            notices.warn(f"{self.relative}/{name} is not written: something else is in its place")

@@ -9,6 +9,7 @@ from dwp_git.model.events import prompt_path
 PLANS = ".dwp/plans"
 JOURNAL = "journal.ndjson"
 MANIFEST = "manifest.json"
+REVISIONS = "contracts"
 # Only in the store:
 FORMAT = "format"
 SEALS = "seals"
@@ -26,7 +27,7 @@ _GUARDED = re.compile(
 
 
 def revision_path(revision: int) -> str:
-    return f"contracts/contract.r{revision}.json"
+    return f"{REVISIONS}/contract.r{revision}.json"
 
 
 def contract_path(revision: int) -> str:
@@ -66,7 +67,7 @@ def is_attachment_name(name: str) -> bool:
     return (
         name.isprintable()
         and not {"", ".", "..", ".git"} & {part.lower() for part in parts}
-        and parts[0].lower() not in (*STORE_ONLY, "contracts", "journal-earlier")
+        and parts[0].lower() not in (*STORE_ONLY, REVISIONS, "journal-earlier")
         and not is_guarded(parts[0].lower())
     )
 

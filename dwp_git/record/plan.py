@@ -1,6 +1,7 @@
 """A sealed plan as one process sees it: its live contract and its state at the last seal."""
 
 import json
+import os
 from collections.abc import Iterator
 from hashlib import sha256
 from typing import TypedDict
@@ -55,6 +56,7 @@ class Plan:
         self.seal = Seal(0, "")
 
     def _load(self, seal: Seal) -> None:
+        self.forget()  # should loading fail halfway
         cached = cache.load(self.store, "state", seal)
         self.running_hash = self.store.hash_of(seal.length)
         if self.running_hash.hexdigest() != seal.sha256:
@@ -72,10 +74,18 @@ class Plan:
     def _fold(self, seal: Seal) -> None:
         from dwp_git.model.fold import apply
 
+        if self.store.archives():
+            from dwp_git.record.verification import require_adopted_archives
+
+            require_adopted_archives(self.store)
         contracts: dict[str, Contract] = {}
         for line in self.store.lines(seal):
             event = json.loads(line.data)
             while event["contract_id"] not in contracts:
+                if not os.path.exists(self.store.file(layout.contract_path(len(contracts) + 1))):
+                    raise self.store.damaged(
+                        "a contract that the journal cites is missing or altered"
+                    )
                 contract = self.store.contract(len(contracts) + 1)
                 if contracts.setdefault(contract.id, contract) is not contract:
                     raise self.store.damaged("two revisions of the contract are the same")

@@ -1,5 +1,7 @@
 """Telling the user about bytes in a plan folder that the writer did not put there."""
 
+import os
+
 from dwp_git.errors import RecordInvalid
 from dwp_git.git.repository import Repository
 from dwp_git.record import layout
@@ -11,6 +13,9 @@ from dwp_git.record.tracked_changes import was_fetched
 def came_by_pull(repo: Repository, plan: str, write: RawWrite) -> bool:
     """Whether it only adds to the record, and is just what a fetched commit holds."""
     store, path = store_of(repo, plan), f"{layout.PLANS}/{plan}/{write.name}"
+    whole = os.path.join(repo.root, path)
+    if os.path.islink(whole) or not os.path.isfile(whole):  # git would wait for ever on a FIFO
+        return False
     if write.name == layout.JOURNAL:
         adds = write.offset == store.last_seal().length
     else:

@@ -13,7 +13,7 @@ from dwp_git.model.obstacles import Obstacle
 from dwp_git.model.rules import violations
 from dwp_git.model.state import State
 from dwp_git.record import layout
-from dwp_git.record.batch import MOST_EVENTS
+from dwp_git.record.batch import LONGEST_EVENT, MOST_EVENTS
 from dwp_git.record.store import Line
 from dwp_git.validation import schema_problems
 
@@ -115,17 +115,22 @@ def _check_manifest(data: bytes | None, first: Contract) -> None:
         raise broken(layout.MANIFEST, None, "manifest", problem)
 
 
-def adoption_seq(lines: Iterable[Line]) -> int:
-    """The seq of the last `ADOPTED:` among these lines, or 0."""
-    found = 0
+def adoption_event(lines: Iterable[Line]) -> Json | None:
+    """The last `ADOPTED:` among these lines."""
+    found = None
     for line in lines:
         if b"ADOPTED: " in line.data:
             event = _parsed(line.data, line.file, line.number)
             if not schema_problems("event", event) and event.get("statement", "").startswith(
                 "ADOPTED: "
             ):
-                found = event["seq"]
+                found = event
     return found
+
+
+def adoption_seq(lines: Iterable[Line]) -> int:
+    adoption = adoption_event(lines)
+    return adoption["seq"] if adoption else 0
 
 
 def replay(
@@ -141,6 +146,8 @@ def replay(
     for file, number, data in lines:
         if state.count >= MOST_EVENTS:
             raise broken(file, number, "size", f"a journal holds at most {MOST_EVENTS:,} events")
+        if len(data) > LONGEST_EVENT:
+            raise broken(file, number, "size", f"an event has at most {LONGEST_EVENT:,} bytes")
         event = _parsed(data, file, number)
         if problems := schema_problems("event", event):
             raise broken(file, number, "schema", *problems)

@@ -1,36 +1,41 @@
-"""Mending a damaged store from its copies: the latest checkpoint and the plan folder."""
+"""Mending a damaged store from its copies: the latest checkpoint and the plan folder.
 
-import json
-from collections.abc import Iterator
+Whoever calls anything here holds the plan's lock. The next write records what was mended.
+"""
+
+from collections.abc import Iterable
+from contextlib import suppress
 from hashlib import sha256
 
 from dwp_git.errors import RecordInvalid
 from dwp_git.files import write_atomically
 from dwp_git.git.repository import Repository
-from dwp_git.model.canonical import Json, digest, hex_digest
+from dwp_git.model.canonical import digest, hex_digest, parse_json
 from dwp_git.record import layout
-from dwp_git.record.checkpoints import extract, latest_checkpoint
-from dwp_git.record.creation import staging
+from dwp_git.record.checkpoints import Checkpoint, extract, latest_checkpoint
+from dwp_git.record.creation import publish, staging
 from dwp_git.record.folder import PlanFolder
+from dwp_git.record.leftovers import announce_repair, repair_event
 from dwp_git.record.store import Seal, Store
 from dwp_git.record.verification import pinned_files, verify_store
-from dwp_git.record.writer import repair_event
+from dwp_git.validation import schema_problems
 
 _EVERY_REVISION = 1 << 30
+_STORE, _FOLDER, _CHECKPOINT = "the store", "the plan folder", "the checkpoint"
 
 
-def _replace(store: Store, name: str, good: bytes, source: str) -> Iterator[Json]:
+def _replace(store: Store, name: str, good: bytes, how: str, offset: int = 0) -> None:
     found = store.read(name)
     if found != good:
         kept = f"; the damaged file is {store.quarantine(name, found)}" if found else ""
+        announce_repair(store, repair_event(offset, f"the store's {name} was restored {how}{kept}"))
         write_atomically(store.file(name), good)
-        yield repair_event(0, f"{name} was restored in the store from {source}{kept}")
 
 
-def _sealed_part(journal: bytes, seals: list[Seal]) -> list[Seal]:
-    """The seals that hold for this copy of the journal."""
+def _holding(journal: bytes, seals: Iterable[Seal]) -> list[Seal]:
+    """The seals that hold for this copy of the journal, shortest first."""
     running, offset, holding = sha256(), 0, []
-    for seal in seals:
+    for seal in sorted(seals):
         running.update(memoryview(journal)[offset : seal.length])
         offset = seal.length
         if len(journal) >= offset and running.hexdigest() == seal.sha256:
@@ -38,66 +43,102 @@ def _sealed_part(journal: bytes, seals: list[Seal]) -> list[Seal]:
     return holding
 
 
-def _whole_lines_of_a_cut_write(journal: bytes, sealed: int, seals: list[Seal]) -> bytes:
-    """No seal can vouch for these, so the rules must; an edit that is not a cut gives none."""
-    following = next((seal.length for seal in seals if seal.length > sealed), 0)
-    return journal[sealed : journal.rfind(b"\n") + 1] if len(journal) < following else b""
+def _whole_lines(data: bytes) -> bytes:
+    return data[: data.rfind(b"\n") + 1]
 
 
-def _restore_journal(store: Store, copies: dict[str, bytes], seals: list[Seal]) -> Iterator[Json]:
-    holding = {source: _sealed_part(journal, seals) for source, journal in copies.items()}
-    source = max(copies, key=lambda each: (holding[each][-1:], copies[each].count(b"\n")))
-    kept = holding[source]
-    if not kept:
+def has_lost_seals(store: Store, folder: PlanFolder) -> bool:
+    """Whether `seals` was cut inside a line. A crash leaves a torn seal too, but then the plan
+    folder, which is written after the seal, does not have the events that it was for."""
+    if (store.read(layout.SEALS) or b"").endswith(b"\n"):
+        return False
+    sealed = store.last_seal().length
+    later = _whole_lines((folder.read(layout.JOURNAL) or b"")[sealed:])
+    return bool(later) and store.journal_bytes(sealed).startswith(later)
+
+
+def _are_seals_lost(store: Store, folder: PlanFolder, checkpoint: Checkpoint | None) -> bool:
+    try:
+        behind = checkpoint is not None and store.last_seal().length < checkpoint.seal.length
+        return behind or has_lost_seals(store, folder)
+    except (RecordInvalid, FileNotFoundError):
+        return True
+
+
+def _lines_without_a_seal(copies: dict[str, bytes], sealed: bytes, seals: set[Seal]) -> bytes:
+    """The store's whole lines after `sealed`, where a cut took what could vouch for them."""
+    ours, theirs = copies[_STORE], copies[_FOLDER]
+    following = min((seal.length for seal in seals if seal.length > len(sealed)), default=None)
+    if not ours.startswith(sealed) or (following is not None and len(ours) >= following):
+        return b""  # it was edited, not cut
+    if len(theirs) > len(sealed) and not (ours.startswith(theirs) or theirs.startswith(ours)):
+        return b""
+    return _whole_lines(ours[len(sealed) :])
+
+
+def _restore_journal(
+    store: Store, copies: dict[str, bytes], seals: set[Seal], base: Seal | None, seals_lost: bool
+) -> None:
+    """Takes the longest sealed history that extends the checkpoint's seal, `base`."""
+    holding = {source: _holding(journal, seals) for source, journal in copies.items()}
+    usable = [each for each in copies if holding[each] and base in (None, *holding[each])]
+    if not usable:
         raise RecordInvalid(
             f"no copy of the journal of {store.name} matches any of its seals",
             hint=f"move {store.path} aside, and fetch the plan from a remote: git dwp sync",
         )
+    source = max(usable, key=lambda each: holding[each][-1])
+    kept, longest = holding[source], max(seals).length
     journal = copies[source][: kept[-1].length]
-    if unsealed := _whole_lines_of_a_cut_write(copies[source], len(journal), seals):
+    how = f"from {source}"
+    if (seals_lost or len(journal) < longest) and (
+        unsealed := _lines_without_a_seal(copies, journal, seals)
+    ):
+        how += f", and {len(unsealed):,} bytes that only the rules vouch for were sealed again"
         journal += unsealed
         kept.append(Seal(len(journal), hex_digest(journal)))
-    if (found := copies["the store"]) != journal:
-        lost = (
-            "" if kept[-1] == seals[-1] else f"; {seals[-1].length - len(journal)} bytes are lost"
-        )
-        damaged = store.quarantine(layout.JOURNAL, found)
-        write_atomically(store.journal, journal)
-        yield repair_event(
-            len(journal),
-            f"the journal was restored from {source}{lost}; the damaged one is {damaged}",
-        )
-    yield from _replace(
-        store, layout.SEALS, b"".join(seal.line() for seal in kept), "what still holds"
-    )
+    lost = f"; {longest - len(journal):,} sealed bytes are lost" if len(journal) < longest else ""
+    _replace(store, layout.JOURNAL, journal, how + lost, len(journal))
+    _replace(store, layout.SEALS, b"".join(seal.line() for seal in kept), how + lost, len(journal))
 
 
-def _restore_attachments(store: Store, folder: PlanFolder) -> Iterator[Json]:
+def _pinned(store: Store) -> dict[str, str]:
+    pinned: dict[str, str] = {}
     for line in store.lines(store.last_seal()):
-        for name, recorded in pinned_files(json.loads(line.data)):
-            copy = folder.read(name) if layout.is_attachment_name(name) else None
-            if copy is not None and digest(copy) == recorded:
-                yield from _replace(store, name, copy, "the plan folder")
+        with suppress(ValueError):  # the verification that follows names the line
+            if not schema_problems("event", event := parse_json(line.data)):
+                pinned.update(pinned_files(event))
+    return {name: known for name, known in pinned.items() if layout.is_attachment_name(name)}
 
 
-def restore_store(repo: Repository, store: Store) -> list[Json]:
-    """Returns the repairs to record. The caller holds the plan's lock."""
-    folder = PlanFolder(repo.root, store)
-    copies = {
-        "the store": store.read(layout.JOURNAL) or b"",
-        "the plan folder": folder.read(layout.JOURNAL) or b"",
-    }
-    seals = {seal for seal in store.seals() if seal}
-    repairs: list[Json] = []
-    if checkpoint := latest_checkpoint(repo, store.name):
-        with staging(repo, store.name) as copy:
+def _restore_files(store: Store, checkpoint: Store, folder: PlanFolder) -> None:
+    names = checkpoint.names(_EVERY_REVISION)
+    for name in (layout.FORMAT, *(each for each in names if not layout.is_attachment_name(each))):
+        if (good := checkpoint.read(name)) is not None:
+            _replace(store, name, good, f"from {_CHECKPOINT}")
+    pinned = _pinned(store)
+    for name in names:
+        if name not in pinned and store.read(name) is None:
+            _replace(store, name, checkpoint.read(name) or b"", f"from {_CHECKPOINT}")
+    readers = {_STORE: store.read, _CHECKPOINT: checkpoint.read, _FOLDER: folder.read}
+    for name, recorded in pinned.items():
+        for source, read in readers.items():
+            if (copy := read(name)) is not None and digest(copy) == recorded:
+                _replace(store, name, copy, f"from {source}")
+                break
+
+
+def restore_store(repo: Repository, store: Store) -> None:
+    folder, checkpoint = PlanFolder(repo.root, store), latest_checkpoint(repo, store.name)
+    with staging(repo, store.name) as copy:
+        if checkpoint:
             extract(repo, checkpoint.commit, copy)
-            copies["the checkpoint"] = copy.read(layout.JOURNAL) or b""
-            seals |= {seal for seal in copy.seals() if seal}
-            for name in (layout.FORMAT, *copy.names(_EVERY_REVISION)):
-                repairs += _replace(store, name, copy.read(name) or b"", "the checkpoint")
-    repairs += _restore_journal(store, copies, sorted(seals))
-    repairs += _restore_attachments(store, folder)
+        readers = {_STORE: store.read, _FOLDER: folder.read, _CHECKPOINT: copy.read}
+        journals = {source: read(layout.JOURNAL) or b"" for source, read in readers.items()}
+        seals = {seal for seal in (*store.seals(), *copy.seals()) if seal}
+        base = checkpoint.seal if checkpoint else None
+        _restore_journal(store, journals, seals, base, _are_seals_lost(store, folder, checkpoint))
+        _restore_files(store, copy, folder)
     try:
         verify_store(store)
     except RecordInvalid as error:
@@ -106,4 +147,13 @@ def restore_store(repo: Repository, store: Store) -> list[Json]:
             details=error.details,
             hint=f"put that file back from a backup or another clone, into {store.path}",
         ) from None
-    return repairs
+
+
+def rebuild_store(repo: Repository, name: str, checkpoint: Checkpoint) -> None:
+    """For a store that is gone. Anybody can write the plan folder, so it adds nothing to this."""
+    with staging(repo, name) as staged:
+        extract(repo, checkpoint.commit, staged, durable=True)
+        length = verify_store(staged).seal.length
+        cause = f"the store was missing, and was rebuilt from {_CHECKPOINT} {checkpoint.commit}"
+        announce_repair(staged, repair_event(length, cause))
+        publish(repo, staged)

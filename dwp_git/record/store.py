@@ -8,7 +8,7 @@ from hashlib import sha256
 from typing import TYPE_CHECKING, NamedTuple
 
 from dwp_git.errors import DwpError, RecordInvalid
-from dwp_git.files import list_folder, read_if_present, write_at, write_atomically
+from dwp_git.files import list_folder, read_if_present, shortened, write_at, write_atomically
 from dwp_git.git.locks import hold
 from dwp_git.git.repository import Repository
 from dwp_git.model.canonical import digest, hex_digest, parse_json
@@ -32,7 +32,8 @@ class Seal(NamedTuple):
     @classmethod
     def parse(cls, line: bytes) -> "Seal | None":
         length, _, hexadecimal = line.partition(b" ")
-        if length.isdigit() and len(hexadecimal) == 64 and hexadecimal.isalnum():
+        whole = len(line) < _LONGEST_SEAL and len(hexadecimal) == 64
+        if whole and length.isdigit() and hexadecimal.isalnum():
             return cls(int(length), hexadecimal.decode())
         return None
 
@@ -84,10 +85,10 @@ class Store:
         )
 
     def require_known_format(self) -> None:
-        found = self.read(layout.FORMAT)
-        if found is None or not found.strip().isdigit():
-            raise self.damaged("its format version is missing")
-        if found != FORMAT_VERSION:
+        found = (self.read(layout.FORMAT) or b"").strip()
+        if not found.isdigit():
+            raise self.damaged("its format version is missing or unreadable")
+        if int(found) != int(FORMAT_VERSION):
             raise DwpError(
                 f"{self.name} is stored in format {int(found)}, which this git dwp cannot read",
                 hint="install the newer git dwp that wrote it",
@@ -107,6 +108,13 @@ class Store:
         seal = Seal.parse(self._seals_tail()[1])
         if seal is None:
             raise self.damaged("its last seal is missing or unreadable")
+        return seal
+
+    def first_seal(self) -> Seal:
+        with open(self.file(layout.SEALS), "rb") as file:
+            seal = Seal.parse(file.readline(_LONGEST_SEAL).removesuffix(b"\n"))
+        if seal is None:
+            raise self.damaged("its first seal is unreadable")
         return seal
 
     def seals(self) -> list[Seal | None]:
@@ -142,9 +150,9 @@ class Store:
         archived = [(name, os.path.getsize(self.file(name))) for name in self.archives()]
         return [*archived, (layout.JOURNAL, seal.length)]
 
-    def lines(self, seal: Seal) -> Iterator[Line]:
+    def lines(self, seal: Seal, *, archived: bool = True) -> Iterator[Line]:
         """The whole history up to `seal`, archives first."""
-        for name, remaining in self._journals(seal):
+        for name, remaining in self._journals(seal)[0 if archived else -1 :]:
             with open(self.file(name), "rb") as file:
                 for number, data in enumerate(file, 1):
                     if remaining <= 0:
@@ -172,8 +180,8 @@ class Store:
         name = layout.contract_path(revision)
         try:
             contract = Contract(json.loads(self.read(name) or b""))
-            pinned = contract.extras_digest
-        except (ValueError, LookupError, TypeError, RecursionError):
+            pinned, _ = contract.extras_digest, contract.id
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise self.damaged(f"{name} is missing or is not a contract") from None
         if pinned is None:
             return contract
@@ -203,6 +211,6 @@ class Store:
 
     def quarantine(self, name: str, data: bytes) -> str:
         """Keeps foreign bytes, once however often it is asked; returns their name in the store."""
-        kept = f"{layout.QUARANTINE}/{hex_digest(data)[:12]}-{os.path.basename(name)}"
+        kept = f"{layout.QUARANTINE}/{hex_digest(data)[:12]}-{shortened(os.path.basename(name))}"
         write_atomically(self.file(kept), data)
         return kept

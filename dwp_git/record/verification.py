@@ -13,8 +13,9 @@ from dwp_git.model.pairs import parse_pairs
 from dwp_git.model.state import State
 from dwp_git.record import layout
 from dwp_git.record.replay import (
+    BrokenRule,
     Reader,
-    adoption_seq,
+    adoption_event,
     archives_digest,
     broken,
     load_contracts,
@@ -71,46 +72,60 @@ class Digests:
                 self.checked[name] = recorded
 
 
-def _check_seals(store: Store) -> list[Seal]:
-    seals: list[Seal] = []
+def _check_seals(store: Store) -> Seal:
+    """Returns the last one."""
     listed = store.seals()
     if not listed or not os.path.exists(store.journal):
         raise store.damaged(f"{layout.SEALS} or {layout.JOURNAL} is missing")
-    running, offset, lines = sha256(), 0, 0
+    running, offset, lines, size = sha256(), 0, 0, os.path.getsize(store.journal)
     with open(store.journal, "rb") as journal:
         for number, seal in enumerate(listed, 1):
             if seal is None or seal.length <= offset:
                 raise store.damaged(f"{layout.SEALS}:{number}: not a seal in order (rule: seal)")
-            data = journal.read(seal.length - offset)
+            data = journal.read(min(seal.length - offset, size))
             running.update(data)
-            if running.hexdigest() != seal.sha256 or not data.endswith(b"\n"):
+            if Seal(offset + len(data), running.hexdigest()) != seal or data[-1:] != b"\n":
                 place = f"{layout.JOURNAL}:{lines + 1}"
                 raise store.damaged(f"{place}: from here on it breaks seal {number} (rule: seal)")
             offset, lines = seal.length, lines + data.count(b"\n")
-            seals.append(seal)
-    return seals
+    return Seal(offset, running.hexdigest())
+
+
+def require_adopted_archives(store: Store) -> int:
+    """No seal covers the archives, only the event that adopted them. Returns its seq, or 0."""
+    first = store.first_seal()
+    adoption = adoption_event(store.lines(first, archived=False))
+    names = store.archives()
+    if adoption is None:
+        if names:
+            raise broken(names[0], None, "archive", "only an adopted plan has archives")
+        return 0
+    found = archives_digest(store.read(name) or b"" for name in names)
+    if parse_pairs(adoption.get("note", "")).get("archives") != found:
+        raise store.damaged("the journal archives are not those that were adopted (rule: digest)")
+    return int(adoption["seq"])
 
 
 def verify_store(store: Store) -> Verified:
     """Raises RecordInvalid at the first fault. Reads no cache and takes no lock."""
+    try:
+        return _verified(store)
+    except BrokenRule as error:
+        error.hint = f"mend it from its copies: git dwp repair --plan {store.name}"
+        raise
+
+
+def _verified(store: Store) -> Verified:
     store.require_known_format()
-    seals = _check_seals(store)
+    seal = _check_seals(store)
     contracts = load_contracts(store.read)
     if contracts[0].plan != store.name:
         raise broken("contract.json", None, "plan", f"it is the contract of {contracts[0].plan}")
-    adopted_through = adoption_seq(store.lines(seals[0]))
+    adopted_through = require_adopted_archives(store)
     digests = Digests(store.read)
-    archives = archives_digest(store.read(name) or b"" for name in store.archives())
-    if store.archives() and not adopted_through:
-        raise broken(store.archives()[0], None, "archive", "only an adopted plan has archives")
 
     def inspect(contract: Contract, event: Json, ours: bool) -> Obstacles:
         yield from digests(contract, event, ours)
-        if (
-            event["seq"] == adopted_through
-            and parse_pairs(event.get("note", "")).get("archives") != archives
-        ):
-            yield Obstacle("digest", "the journal archives are not those that were adopted")
         if (
             ours
             and event["type"] == "approval"
@@ -118,8 +133,8 @@ def verify_store(store: Store) -> Verified:
         ):
             yield Obstacle("digest", "the plan text is not the one that was approved")
 
-    lines = store.lines(seals[-1])
+    lines = store.lines(seal)
     state = replay(contracts, lines, adopted_through=adopted_through, inspect=inspect)
     if not adopted_through and store.read(layout.MANIFEST) is None:
         raise broken(layout.MANIFEST, None, "manifest", "it is missing")
-    return Verified(seals[-1], contracts[: state.revision], state, digests.checked, digests.remarks)
+    return Verified(seal, contracts[: state.revision], state, digests.checked, digests.remarks)

@@ -1,17 +1,17 @@
 """The guarded writer: lock, read again, check, append, seal. Nothing else adds to a journal."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple, NoReturn
 
 from dwp_git import notices
 from dwp_git.errors import DwpError, NotApproved
-from dwp_git.files import remove_if_present, write_at, write_atomically
+from dwp_git.files import write_at, write_atomically
+from dwp_git.git.process import GitError
 from dwp_git.model.canonical import Json
 from dwp_git.model.events import TOOL, event
 from dwp_git.model.obstacles import Obstacle
-from dwp_git.record import layout
+from dwp_git.record import leftovers
 from dwp_git.record.batch import Batch, Refused
 from dwp_git.record.plan import Plan
 from dwp_git.record.store import Seal, plan_lock
@@ -83,42 +83,34 @@ def _as_error(action: Action, obstacles: list[Obstacle]) -> DwpError:
 def _sealing(plan: Plan, checkpoint: bool) -> Iterator[Batch]:
     plan.refresh()
     require_no_raw_write(plan)
-    batch = Batch(plan.contract, plan.state)
-    try:
-        _clear_leftovers(plan, batch)
+    with _batch(plan) as batch:
         yield batch
         folder_was_current = plan.folder.is_current(plan.seal, plan.contract.revision)
+        if checkpoint or any(map(_calls_for_checkpoint, batch.events)):
+            leftovers.announce_checkpoint(plan.store)
+    amended = any(each["type"] == "approval" for each in batch.events)
+    update_folder(plan, list(batch.files) if folder_was_current and not amended else None)
+    _make_due_checkpoint(plan)
+
+
+@contextmanager
+def _batch(plan: Plan) -> Iterator[Batch]:
+    """Begins with the repair of what a crash left behind, and is sealed when the block ends."""
+    batch = Batch(plan.contract, plan.state)
+    try:
+        for repair in leftovers.clear(plan):
+            batch.add(repair)
+        yield batch
         if batch.events:
             _seal(plan, batch)
     except BaseException:
         if batch.events:
             plan.forget()
         raise
-    amended = any(each["type"] == "approval" for each in batch.events)
-    update_folder(plan, list(batch.files) if folder_was_current and not amended else None)
-    if checkpoint or any(map(_calls_for_checkpoint, batch.events)):
-        from dwp_git.record.checkpoints import make_checkpoint
-
-        make_checkpoint(plan)
-
-
-def repair_event(offset: int, cause: str) -> Json:
-    return event("journal_repair", TOOL, byte_offset=offset, cause=cause)
-
-
-def _clear_leftovers(plan: Plan, batch: Batch) -> None:
-    """Puts on the record what a crash left behind. Sealing then overwrites it."""
-    if os.path.getsize(plan.store.journal) > plan.seal.length:
-        unsealed = plan.store.journal_bytes(plan.seal.length)
-        kept = plan.store.quarantine(plan.store.journal, unsealed)
-        batch.add(repair_event(plan.seal.length, f"bytes past the last seal were moved to {kept}"))
-    unsealed_revision = layout.contract_path(plan.contract.revision + 1)
-    remove_if_present(plan.store.file(unsealed_revision))
-    if not plan.raw_writes and (cut := plan.folder.cut_inside_a_line()):
-        batch.add(repair_event(cut, "the plan folder's journal was cut inside a line"))
 
 
 def _seal(plan: Plan, batch: Batch) -> None:
+    leftovers.announce_files(plan, batch.files)
     for name, content in batch.files.items():
         write_atomically(plan.store.file(name), content)
     data = b"".join(batch.lines)
@@ -127,18 +119,32 @@ def _seal(plan: Plan, batch: Batch) -> None:
     seal = Seal(plan.seal.length + len(data), plan.running_hash.hexdigest())
     plan.store.append_seal(seal)
     plan.seal, plan.contract = seal, batch.contract
+    leftovers.repairs_recorded(plan.store)
     plan.save_cache()
 
 
 def update_folder(plan: Plan, added: list[str] | None = None) -> None:
+    with _after_the_seal(f"{plan.folder.relative} could not be updated"):
+        plan.folder.update(plan.seal, plan.contract.revision, added)
+
+
+def _make_due_checkpoint(plan: Plan) -> None:
+    if leftovers.is_checkpoint_due(plan.store):
+        from dwp_git.record.checkpoints import make_checkpoint
+
+        with _after_the_seal(f"no checkpoint of {plan.name} could be made"):
+            make_checkpoint(plan)
+            leftovers.checkpoint_made(plan.store)
+
+
+@contextmanager
+def _after_the_seal(problem: str) -> Iterator[None]:
     """The events are sealed by now, so a failure here must not say that they were not."""
     try:
-        plan.folder.update(plan.seal, plan.contract.revision, added)
-    except OSError as error:
-        notices.warn(
-            f"recorded, but {plan.folder.relative} could not be updated ({error.strerror}); "
-            "the next write tries again"
-        )
+        yield
+    except (OSError, GitError) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        notices.warn(f"{problem}: {cause}\n  nothing is lost, and the next write tries again")
 
 
 def _calls_for_checkpoint(sealed: Json) -> bool:
@@ -146,15 +152,23 @@ def _calls_for_checkpoint(sealed: Json) -> bool:
     return said.startswith(("COMPLETED:", "LIMIT: exhausted")) or sealed["type"] == "approval"
 
 
+def catch_up(plan: Plan, *, checkpoint: bool = False) -> None:
+    """Finishes what a write that was cut off left undone, also for a command with no event."""
+    if checkpoint or leftovers.are_present(plan):
+        with plan_lock(plan.repo, plan.name):
+            with _sealing(plan, checkpoint):
+                pass
+            plan.save_cache()
+
+
 def record_repairs(plan: Plan, repairs: list[Json]) -> None:
     """The one write that a raw write does not stop. The caller holds the lock and has kept the
     foreign bytes; they are only removed once the repair is on the record."""
-    batch = Batch(plan.contract, plan.state)
-    _clear_leftovers(plan, batch)
-    for repair in repairs:
-        batch.add(repair)
-    if batch.events:
-        _seal(plan, batch)
+    with _batch(plan) as batch:
+        for repair in repairs:
+            batch.add(repair)
+    plan.save_cache()
     for write in plan.raw_writes:
         plan.folder.remove(write.name)
     plan.folder.update(plan.seal, plan.contract.revision)
+    _make_due_checkpoint(plan)
