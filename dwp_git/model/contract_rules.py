@@ -50,18 +50,18 @@ def new_contract_problems(document: Json) -> list[str]:
 
 def command_class(check: str) -> str:
     """The base name of the check's first word, past any `NAME=value`, `(` or `!`."""
-    return next(programs_of(check), "")
+    return next(programs_of(check), "").rpartition("/")[2]
 
 
 def programs_of(check: str) -> Iterator[str]:
-    """The base name of the first word of each command in a line of sh, as far as it parses."""
+    """The first word, as written, of each command in a line of sh, as far as it parses."""
     expected = True
     for word in _words(check):
         if word and _OPERATORS.issuperset(word.replace("\n", ";")):
             expected = not {"<", ">"} & set(word)
         elif expected and word not in _NOT_PROGRAMS and not _ASSIGNMENT.match(word):
             expected = False
-            yield word.rpartition("/")[2]
+            yield word
 
 
 def _words(check: str) -> Iterator[str]:

@@ -87,9 +87,9 @@ def test_a_revision_cites_the_one_before_and_differs_from_it(contract, change, p
 @pytest.mark.parametrize(
     ("check", "programs"),
     [
-        ("/usr/bin/python3 -m pytest", ["python3"]),
+        ("/usr/bin/python3 -m pytest", ["/usr/bin/python3"]),
         ("cd web && CI=1 pnpm test 2>&1 | tee log", ["cd", "pnpm", "tee"]),
-        ("(A='b c' './my tools/check.sh')", ["check.sh"]),
+        ("(A='b c' './my tools/check.sh')", ["./my tools/check.sh"]),
         ("! grep -q 'a; b' x", ["grep"]),
         ("# why\nmake \\\n all\nif test -f x; then true; fi", ["make", "test", "true"]),
         ("'open", []),
@@ -98,4 +98,4 @@ def test_a_revision_cites_the_one_before_and_differs_from_it(contract, change, p
 )
 def test_the_programs_of_a_check(check, programs):
     assert list(programs_of(check)) == programs
-    assert command_class(check) == "".join(programs[:1])
+    assert command_class(check) == "".join(programs[:1]).rpartition("/")[2]
