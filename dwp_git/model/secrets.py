@@ -44,6 +44,11 @@ _DESCRIBING_NAME = (
     r"^GIT_CONFIG_KEY_|_(?:FILE|PATH|DIR|SOCK|NAME|USER|USERNAME|TYPE|MODE|METHOD|PROVIDER|BACKEND"
     r"|HELPER|STORE|COMMAND|CMD|HEADER|PREFIX|HOST|ENDPOINT|TTL|EXPIRY|LIMIT|LENGTH|ALGORITHM)$"
 )
+# A short word or number, a reference to a variable, or a longer word that settings often hold.
+_ORDINARY = (
+    r"[A-Z]?[a-z]{1,8}|[A-Z]{1,8}|[\d.]{1,8}|\$\{\w+\}|\$[A-Z_]+|<[\w -]+>|(?i:anonymous|automatic"
+    r"|development|environment|localhost|placeholder|postgresql|production|undefined|unlimited)"
+)
 _CARRIED = r"://[^\s/:@]*:([^\s/@]+)@|://([^\s/:@]{20,})@|\b(?:[Bb]earer|[Bb]asic) ([\w+/=.-]{16,})"
 _ASSIGNMENT = (
     r"""(?<![\w.-])([\w.-]++)["']?[ \t]*+[=:][ \t]*+"""
@@ -160,9 +165,7 @@ def _carried_by(text: str) -> Iterator[str]:
 
 
 def _is_ordinary(value: str) -> bool:
-    """A word, a number, a path, or a reference to a variable."""
-    word_or_number = r"[A-Z]?[a-z]{1,11}|[A-Z]{1,11}|[\d.]{1,11}|\$\{\w+\}|\$[A-Z_]+|<[\w -]+>"
-    return bool(re.fullmatch(word_or_number, value)) or _is_path(value)
+    return bool(re.fullmatch(_ORDINARY, value)) or _is_path(value)
 
 
 def _is_path(value: str) -> bool:

@@ -19,7 +19,10 @@ class Report:
 
 
 class Format:
-    """`read_event` gets each JSON object on stdout, and `read_text` the end of stdout."""
+    """`read_event` gets each JSON object on stdout, and `read_text` the end of stdout.
+
+    Every event that matters holds one of `cues`, so a flood of others need not be parsed.
+    """
 
     def __init__(
         self,
@@ -28,9 +31,11 @@ class Format:
         *,
         cost: bool = False,
         tokens: bool = False,
+        cues: tuple[bytes, ...] = (b'{"',),
     ):
         self.read_event = read_event
         self.read_text = read_text
+        self.cues = cues
         self.reports_cost = cost
         self.reports_tokens = tokens
 
@@ -156,8 +161,8 @@ def _read_agentkit(report: Report, event: object) -> None:
 FORMATS = {
     "text": Format(),
     "json": Format(_read_own, cost=True, tokens=True),
-    "claude": Format(_read_claude, cost=True, tokens=True),
-    "codex": Format(_read_codex, tokens=True),
+    "claude": Format(_read_claude, cost=True, tokens=True, cues=(b"is_error",)),
+    "codex": Format(_read_codex, tokens=True, cues=(b"agent_message", b"turn.", b"error")),
     "gemini": Format(_read_gemini, tokens=True),
     "opencode": Format(_read_opencode, cost=True, tokens=True),
     "aider": Format(read_text=_read_aider, cost=True, tokens=True),

@@ -3,6 +3,7 @@
 import re
 import shlex
 
+from dwp_git import notices
 from dwp_git.errors import DwpError, WrongUsage, did_you_mean
 from dwp_git.git.repository import Repository
 from dwp_git.transports.agent import Agent, Request
@@ -13,7 +14,7 @@ from dwp_git.transports.programs import on_path, require_program
 ANY_COMMAND = "command"
 
 # Free of what the agents' permission rules treat as syntax.
-_PROGRAM = r"[\w./+@-][\w./+@= -]*"
+_PROGRAM = r"[\w./+@][\w./+@= -]*"
 _SHELL_WORD = (
     r"\.|case|cd|command|echo|eval|exec|exit|export|for|if|printf|read|set|source|trap|ulimit"
     r"|umask|unset|until|while"
@@ -81,7 +82,13 @@ def _allowed_programs(repo: Repository, request: Request) -> list[str]:
         return []
     entries = [*request.allow, *repo.config.get("dwp.allow", ())]
     programs = (program.strip() for entry in entries for program in entry.split(","))
-    return [program for program in dict.fromkeys(programs) if re.fullmatch(_PROGRAM, program)]
+    allowed = []
+    for program in dict.fromkeys(programs):
+        if re.fullmatch(_PROGRAM, program):
+            allowed.append(program)
+        elif re.search(r"[*(]", program):  # the others are a check's own syntax, such as `[`
+            notices.warn(f"{program} is not allowed: name a program, such as make or 'npm test'")
+    return allowed
 
 
 def _format(repo: Repository, kind: str) -> str:

@@ -45,7 +45,6 @@ class AgentOutput:
         self._stdout = Tail(_TAIL_BYTES)
         self._stderr = Tail(_TAIL_BYTES)
         self._line = Tail(LONGEST_EVENT)
-        self._speaks_events = False
 
     def add_stderr(self, chunk: bytes) -> None:
         self._stderr.add(chunk)
@@ -59,9 +58,13 @@ class AgentOutput:
         if newline:
             self._end_line()
             whole, _, begun = rest.rpartition(b"\n")
-            for line in whole.split(b"\n") if b'{"' in whole else ():
-                self._read_line(line)
+            if self._may_matter(whole):
+                for line in whole.split(b"\n"):
+                    self._read_line(line)
             self._line.add(begun)
+
+    def _may_matter(self, lines: bytes) -> bool:
+        return any(cue in lines for cue in self._format.cues)
 
     def _end_line(self) -> None:
         if not self._line.dropped:
@@ -69,7 +72,7 @@ class AgentOutput:
         self._line = Tail(LONGEST_EVENT)
 
     def _read_line(self, line: bytes) -> None:
-        if line.startswith(b'{"'):
+        if line.startswith(b'{"') and self._may_matter(line):
             self._read_event(line.decode(errors="replace"))
 
     def _read_event(self, text: str) -> None:
@@ -78,7 +81,6 @@ class AgentOutput:
         except (ValueError, RecursionError):
             return
         if self._format.read_event:
-            self._speaks_events = self._speaks_events or "type" in event or "error" in event
             self._format.read_event(self._report, event)
 
     def _read_last_event(self, opening: str, output: str) -> None:
@@ -96,7 +98,8 @@ class AgentOutput:
         if self._format.read_text:
             self._format.read_text(report, stdout)
         if report.text is None:
-            report.text = "" if self._speaks_events else stdout
+            is_events = self._format.read_event and re.search(r'(?m)^\{"(type|error)"', stdout)
+            report.text = "" if is_events else stdout
         text = self._storable(report.text, LONGEST_TEXT)
         error = report.error or _unreported_error(exit_code, text, stderr)
         hopeless = report.fatal or exit_code in _CANNOT_EXECUTE

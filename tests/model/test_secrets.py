@@ -29,6 +29,7 @@ TOKENS = [
     [
         ("ANTHROPIC_API_KEY", "made-up-value", None),
         ("PGPASSWORD", "hunter2", None),
+        ("DB_PASS", "swordfish", None),
         ("MYSQL_PWD", "correct horse battery", None),
         ("SECRET_KEY_BASE", "abcdefghijklmnop", None),
         ("npm_config__authToken", "s3cret-one", None),
@@ -47,6 +48,7 @@ def test_secret_looking_variables_are_picked(name, value, secret):
     ("name", "value"),
     [
         ("USE_TOKEN", "true"),
+        ("SECRET_ENV", "development"),
         ("POSTGRES_PASSWORD", "postgres"),
         ("DATABASE_URL", "postgres://postgres:postgres@db/app"),
         ("MAX_THINKING_TOKENS", "100000"),

@@ -9,6 +9,12 @@ import threading
 from pathlib import Path
 
 _PROGRAMS = {"ak": "ak", "herdr": "herdr", "herdr-peers": "herdr_peers"}
+# For `support.project.PLAN`. A task's prompt names its own surface, and may name earlier ones.
+DOES_ANY_TASK = """case $(cat) in
+    *src/route.txt*) echo done > src/route.txt ;;
+    *src/writer.txt*) echo done > src/writer.txt ;;
+    *) mkdir docs && echo done > docs/export.txt ;;
+esac && echo Done."""
 
 
 class StandIns:
