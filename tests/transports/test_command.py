@@ -9,7 +9,7 @@ import pytest
 from dwp_git.errors import DwpError
 from dwp_git.model.secrets import MASK, Masker
 from dwp_git.transports.command import interrupt_commands, prepare_to_run, run_logged
-from support.processes import wait_until
+from support.processes import FINDABLE, Escapees, wait_until
 
 CALLER = """
 import sys
@@ -109,3 +109,21 @@ def test_one_runner_serves_command_after_command(run):
     first = run("echo $PPID")
     assert run("sleep 100", timeout=0.05)[0] == 124
     assert run("echo $PPID") == first
+
+
+WITHOUT_ADOPTION = """
+import os, sys
+from dwp_git.transports import keeper
+keeper._adopt_orphans = lambda: False
+kept = keeper.Keeper()
+place = {"cwd": ".", "env": os.environ, "stdin_path": os.devnull}
+kept.start(["-c", sys.argv[1]], mark=f"MARK_{os.getpid()}", sinks=[print], **place)
+kept.watch(60)
+"""
+
+
+def test_descendants_are_found_where_orphans_cannot_be_adopted(tmp_path, bystander):
+    escapees = Escapees(tmp_path / "escapees", FINDABLE)
+    subprocess.run([sys.executable, "-c", WITHOUT_ADOPTION, escapees.script], check=True)
+    assert escapees.living() == []
+    assert bystander.poll() is None
