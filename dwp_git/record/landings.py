@@ -8,6 +8,7 @@ import mmap
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice, takewhile
 from typing import NamedTuple, Protocol
 
 from dwp_git.git.repository import Repository
@@ -125,7 +126,7 @@ def gate_facts(event: Json, control: str | None = None) -> Json:
     pairs = parse_pairs(event.get("note", ""))
     return {
         **{key: event[key] for key in ("criterion", "command", "exit_code", "trust", "seq", "ts")},
-        **{key: pairs.get(key) for key in ("commit", "tree", "surface")},
+        **{key: pairs.get(key) for key in ("commit", "tree")},
         "by": event["actor"]["identity"],
         "control": control,
         "passed": event["exit_code"] == 0 and control in (None, "discriminating"),
@@ -190,3 +191,26 @@ def all_landings(record: Record) -> list[Landing]:
     with searchable(record) as journal:
         found = [*_landings(record, journal, ""), *_set_aside(record, journal)]
     return sorted(found, key=lambda landing: landing.seq)
+
+
+def failed_runs(record: Record, landing: Landing, most: int = 10) -> list[Json]:
+    """The last few failures between a landing and the runs that stand for it, oldest first."""
+    last = {gate["criterion"]: gate["seq"] for gate in landing.gates}
+    with searchable(record) as journal:
+        events = (found.event for found in journal.backwards(f'"task":"{landing.task}"'))
+        runs = (
+            gate_facts(event)
+            for event in takewhile(lambda event: event["seq"] > landing.seq, events)
+            if event["type"] == "gate_run"
+            and event["exit_code"]
+            and event["seq"] < last.get(event["criterion"], 0)
+        )
+        return list(islice(runs, most))[::-1]
+
+
+def current_gates(record: Record, task: str) -> list[Json]:
+    """The runs that count for the task now, whichever commit they were for."""
+    runs = record.state.attempts[task]["runs"] if task in record.state.attempts else {}
+    with searchable(record) as journal:
+        gates = journal.latest_gates(record.contract, task, 0, record.seal.length)
+    return [gate for gate in gates if gate["criterion"] in runs]

@@ -103,14 +103,15 @@ def _derived(repo: Repository, names: Iterable[str]) -> tuple[dict[str, bytes], 
     return notes, whole
 
 
-def rebuild_notes(repo: Repository, onto: str | None = None) -> str | None:
+def rebuild_notes(repo: Repository, onto: str | None = None, *, afresh: bool = False) -> str | None:
     """Makes the notes exactly what the journals say, and returns their commit.
 
     That is `onto`, by default the present one, if it says the same, and otherwise its child.
+    With `afresh` it has no parent, and so brings no earlier notes along.
     """
     with repo.lock():
         present = refs_under(repo, NOTES).get(NOTES)
-        commit = onto or present
+        commit = None if afresh else onto or present
         notes, whole = _derived(repo, plan_names(repo))
         found = _blobs_in(repo, commit)
         kept = {} if whole else {name: blob for name, blob in found.items() if name not in notes}

@@ -7,9 +7,17 @@ from dwp_git import notices
 from dwp_git.cli.options import Command, chosen_plan
 from dwp_git.cli.output import Line, output, paint
 from dwp_git.cli.wording import counted
+from dwp_git.model.canonical import Json
 
 if TYPE_CHECKING:
     from dwp_git.flows.verify import PlanReport
+
+_RELATIONS = {
+    "original": "passed",
+    "rewritten": "passed as another commit with the same change",
+    "squashed": "passed before it was squashed",
+    "altered": "passed after it was altered",
+}
 
 
 def _lines(reports: list["PlanReport"]) -> Iterator[Line]:
@@ -24,16 +32,50 @@ def _lines(reports: list["PlanReport"]) -> Iterator[Line]:
         yield from (f"    {remark}" for remark in each.remarks)
 
 
+def _findings(found: Json) -> Iterator[Line]:
+    if span := found.get("range"):
+        citing = len({each["commit"] for each in span["backed"]})
+        yield (
+            paint("ok", "green"),
+            f"  {counted(span['commits'], 'commit')}, {citing} from delegates",
+        )
+        for each in span["backed"]:
+            remark = "taken back" if each["undone"] else _RELATIONS[each["relation"]]
+            yield f"    {each['commit'][:12]} {each['task']}: {remark}"
+    if "reruns" in found:
+        yield paint("ok", "green"), f"  {counted(len(found['reruns']), 'gate')} passed again"
+
+
 @click.command(
-    "verify", cls=Command, examples=["git dwp verify", "git dwp verify --plan ../other/PLAN_x_y"]
+    "verify",
+    cls=Command,
+    examples=[
+        "git dwp verify",
+        "git dwp verify --plan ../other/PLAN_x_y",
+        "git dwp verify --range origin/main..HEAD --rerun",
+    ],
 )
-def command() -> None:
-    """Check the seals, schemas, record rules and digests of every plan, or of one. Exits 6, naming
-    the line and the rule, at the first fault. It changes nothing and runs nothing."""
-    from dwp_git.flows.verify import verify_chosen
+@click.option(
+    "--range",
+    "span",
+    metavar="A..B",
+    help="Check that the record backs each commit that cites it, and that its task passed.",
+)
+@click.option(
+    "--rerun", is_flag=True, help="Show the gates' commands, then run them in throwaway worktrees."
+)
+@click.option(
+    "--require-signature", is_flag=True, help="Take only checkpoints signed by a key git trusts."
+)
+def command(span: str | None, rerun: bool, require_signature: bool) -> None:
+    """Check the seals, schemas, record rules and digests of every plan, of one, or of those that a
+    range cites. Exits 6, naming the line and the rule, at the first fault. Without --rerun it
+    changes nothing and runs nothing."""
+    from dwp_git.flows.verify import VerifyOptions, verify
 
     with notices.working("verifying"):
-        reports = verify_chosen(chosen_plan())
+        reports, found = verify(VerifyOptions(chosen_plan(), span, rerun, require_signature))
     output.result(
-        {"ok": True, "plans": [each._asdict() for each in reports]}, lambda: _lines(reports)
+        {"ok": True, "plans": [each._asdict() for each in reports], **found},
+        lambda: [*_lines(reports), *_findings(found)],
     )

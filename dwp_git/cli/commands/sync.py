@@ -1,0 +1,65 @@
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from dwp_git import notices
+from dwp_git.cli.options import Command, chosen_plan
+from dwp_git.cli.output import Line, output
+from dwp_git.errors import DwpError
+from dwp_git.model.canonical import Json
+
+if TYPE_CHECKING:
+    from dwp_git.flows.sync import Synced
+
+_TAKEN = {"new": "fetched", "extended": "fetched new events", "settled": "took the remote's side"}
+
+
+def _plan_lines(told: Json) -> Iterator[str]:
+    done = [_TAKEN.get(told["taken"]), "pushed" if told["pushed"] else None]
+    if any(done):
+        yield f"{told['plan']}: {', '.join(filter(None, done))}"
+    if told["kept"]:
+        yield f"  this clone's side is kept in {told['kept']}"
+    if told["gate_again"]:
+        yield "  its commits are still on your branch; pull, then gate its tasks again:"
+    for task, commands in told["gate_again"].items():
+        yield from (f"    git dwp {each} -t {task} --plan {told['plan']}" for each in commands)
+
+
+def _lines(synced: "Synced") -> list[Line]:
+    lines: list[Line] = [line for told in synced.plans for line in _plan_lines(told)]
+    return [*lines, *["notes: pushed"] * synced.notes_pushed]
+
+
+def _as_one(problems: list[DwpError]) -> DwpError:
+    gravest, *others = sorted(problems, key=lambda problem: -problem.exit_code)
+    gravest.details += [f"also: {problem}" for problem in others]
+    return gravest
+
+
+@click.command(
+    "sync",
+    cls=Command,
+    examples=["git dwp sync", "git dwp sync upstream --fetch-only", "git dwp sync --take-remote"],
+)
+@click.argument("remote", required=False)
+@click.option("--fetch-only", is_flag=True, help="Push nothing, as a reviewer or in CI.")
+@click.option(
+    "--take-remote",
+    is_flag=True,
+    help="After a fork: go on from the remote's journal, and keep this clone's in quarantine.",
+)
+def command(remote: str | None, fetch_only: bool, take_remote: bool) -> None:
+    """Fetch and push checkpoints and notes, and nothing else, never with force. What is fetched is
+    verified before it is taken. REMOTE is by default the branch's, or origin."""
+    from dwp_git.flows.sync import SyncOptions, sync
+
+    with notices.working("syncing"):
+        synced = sync(SyncOptions(remote, chosen_plan(), fetch_only, take_remote))
+    if synced.problems:
+        output.say(*_lines(synced))
+        raise _as_one(synced.problems)
+    nothing = "Nothing new to fetch" if fetch_only else "Already in sync"
+    data = {"plans": synced.plans, "notes_pushed": synced.notes_pushed}
+    output.result(data, lambda: _lines(synced) or [nothing])

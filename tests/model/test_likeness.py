@@ -1,0 +1,58 @@
+"""Knowing a change again, from its lines' marks alone."""
+
+import json
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dwp_git.model.likeness import Likeness, Work, likeness, parse_change
+from dwp_git.model.trailers import Claim, claims_in
+
+
+def work(added, removed="", path="file", named=False, author=None):
+    marks = {"added": added.split(), "removed": removed.split()}
+    return Work({path: {"digest": f"{removed}>{added}", **marks}}, author or added, named)
+
+
+def test_a_squash_is_the_sum_of_its_commits_even_where_one_rewrites_another():
+    first, second, other = work("a b"), work("c", removed="a"), work("z")
+    assert likeness(work("b c"), [other, first, second]) == Likeness([1, 2], True)
+
+
+def test_a_line_or_two_in_a_larger_change_is_chance_and_a_whole_change_is_not():
+    assert likeness(work("a b c d"), [work("a b")]).works == []
+    assert likeness(work("a b c d"), [work("a b c")]) == Likeness([0], False)
+    assert likeness(work("a b c d"), [work("a b c e")]).works == []
+
+
+def test_a_trailer_needs_half_the_lines_or_the_same_author_and_time():
+    named = work("a b c d", named=True, author="then")
+    assert likeness(work("a b x"), [named]) == Likeness([0], False)
+    assert likeness(work("a x"), [named]).works == []
+    assert likeness(work("x", author="then"), [named]) == Likeness([0], False)
+    assert likeness(work("a b c d", path="elsewhere", author="then"), [named]).works == []
+
+
+def test_the_same_lines_in_another_order_are_not_the_same_change():
+    assert likeness(work("b a"), [work("a b", named=True)]) == Likeness([0], False)
+
+
+_KEYS = st.sampled_from(["author", "parent", "files", "digest", "added", "removed"])
+_VALUES = st.recursive(
+    st.none() | st.text(max_size=2), lambda inner: st.lists(inner) | st.dictionaries(_KEYS, inner)
+)
+
+
+@given(st.dictionaries(_KEYS, _VALUES))
+def test_a_change_of_any_shape_is_refused_or_usable(files):
+    change = parse_change(json.dumps({"author": "a", "parent": "p", "files": files}).encode())
+    if change is not None:
+        found = likeness(Work(files, "a"), [Work(change["files"], "a", named=True)])
+        assert found.exact == bool(files)
+
+
+def test_claims_are_read_from_anywhere_in_a_squashed_message():
+    message = (
+        "Both\n\n    DWP-Plan: P\n    DWP-Task: T-a\r\n\nNext\n\ndwp-plan: Q\nsee DWP-Task: no"
+    )
+    assert claims_in(message) == [Claim("P", "T-a"), Claim("Q")]
