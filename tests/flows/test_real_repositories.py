@@ -120,7 +120,7 @@ def detached(path):
 
 
 def split_index(path):
-    project = configured(origin(path), core_splitIndex="true", feature_manyFiles="true")
+    project = configured(origin(path), core_splitIndex="true", core_untrackedCache="true")
     project.git("update-index", "--split-index")
     return project
 
