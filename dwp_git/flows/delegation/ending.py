@@ -108,6 +108,19 @@ def _save(plan: Plan, name: str, outcome: runs.Outcome, *, cancelled: bool) -> R
     )
 
 
+def _free_worktree(plan: Plan, name: str, result: Result) -> None:
+    pool = Pool(plan.repo)
+    if result["unsaved"]:
+        reason = f"it holds what cannot be saved: {', '.join(result['unsaved'][:5])}"
+    elif runs.may_still_write(run_folder(plan, name).path):
+        reason = "its peer may still be working, and must be stopped in its own pane"
+    else:
+        pool.release(name)
+        return
+    pool.keep(name, reason)
+    notices.warn(f"the worktree {pool.path_of(name)} is kept, since {reason}")
+
+
 def _end(plan: Plan, target: Target, verb: str, unstarted: str | None = None) -> Result:
     """Each step can be done again after a crash. The caller holds the delegation's lock."""
     folder, action = run_folder(plan, target.id), actions.delegating(verb, target.task)
@@ -121,12 +134,7 @@ def _end(plan: Plan, target: Target, verb: str, unstarted: str | None = None) ->
             outcome = outcome._replace(error=actions.masked(unstarted), fatal=True)
         result = _save(plan, target.id, outcome, cancelled=verb == "cancel")
         folder.write("result", result)
-    if result["unsaved"]:
-        reason = f"it holds what cannot be saved: {', '.join(result['unsaved'][:5])}"
-        Pool(plan.repo).keep(target.id, reason)
-        notices.warn(f"the worktree {result['kept_worktree']} is kept, since {reason}")
-    else:
-        Pool(plan.repo).release(target.id)
+    _free_worktree(plan, target.id, result)
     path, source = result_path(target.id), f"the report of {target.id}"
     with writing(plan, action) as batch:
         add_ending(batch, target, result["state"], path, pretty(result))
