@@ -1,8 +1,9 @@
 """The secrets that this process can see."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import cache
 
 from dwp_git.files import read_bytes
 from dwp_git.model.secrets import Masker, secrets_in_environment, secrets_in_file
@@ -11,11 +12,19 @@ from dwp_git.model.secrets import Masker, secrets_in_environment, secrets_in_fil
 _LARGEST_SETTINGS_FILE = 1 << 20
 _INSTALLED = frozenset({"node_modules", "site-packages", "__pycache__"})
 
+_repository_files: Callable[[], Iterable[str]] = tuple
+
+
+def always_include(files: Callable[[], Iterable[str]]) -> None:
+    """From now on every masker knows these files too. They are listed only when one is needed."""
+    global _repository_files
+    _repository_files = cache(lambda: tuple(files()))
+
 
 def current_masker(included_files: Iterable[str] = ()) -> Masker:
     """Masks what looks secret in this process's environment and in those files."""
     values = secrets_in_environment(os.environ)
-    for path in included_files:
+    for path in {*_repository_files(), *included_files}:
         values |= secrets_in_file(_settings_in(path))
     return Masker(values)
 
