@@ -1,6 +1,9 @@
 """Each writing command's action, as its refusals are told and recorded."""
 
 from dwp_git.errors import CompletionRefused, DelegationRefused, DwpError
+from dwp_git.model.contract import Contract
+from dwp_git.model.obstacles import Obstacle, Obstacles
+from dwp_git.record.batch import Batch
 from dwp_git.record.writer import Action
 
 
@@ -8,6 +11,13 @@ def masked(text: str) -> str:
     from dwp_git.transports.masking import current_masker
 
     return current_masker().mask(text)
+
+
+def amended_since(contract: Contract, batch: Batch) -> Obstacles:
+    """For a command that looked at the tree under `contract` before it took the lock."""
+    if batch.contract.id != contract.id:
+        text = f"revision {batch.contract.revision} of the contract became live meanwhile"
+        yield Obstacle("live-contract", text, "run the command again")
 
 
 def starting(task: str) -> Action:

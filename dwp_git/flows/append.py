@@ -34,22 +34,28 @@ _OWN_COMMAND = {
     "journal_repair": "repair",
 }
 # Ids must stay whole, even where a secret happens to be part of one.
-_NOT_PROSE = ("affected_tasks", "affected_criteria", "limit_id", "statement", "kind", "unit")
+_NOT_PROSE = ("affected_tasks", "affected_criteria", "limit_id", "statement", "kind")
 
 
 def _masked(fields: Json) -> Json:
     mask = current_masker().mask
 
-    def prose(value: Any) -> Any:
-        if isinstance(value, list):
-            return [mask(each) if isinstance(each, str) else each for each in value]
+    def text(value: Any) -> Any:
         return mask(value) if isinstance(value, str) else value
 
+    def prose(value: Any) -> Any:
+        """No event nests deeper than this, and the schema refuses one that does."""
+        if isinstance(value, list):
+            return list(map(text, value))
+        if isinstance(value, dict):
+            return {mask(key): text(each) for key, each in value.items()}
+        return text(value)
+
     masked = {key: value if key in _NOT_PROSE else prose(value) for key, value in fields.items()}
-    if isinstance(text := fields.get("statement"), str):
-        said = parse_statement(text)
-        free = said.detail if said else text
-        masked["statement"] = text.removesuffix(free) + mask(free)
+    if isinstance(statement := fields.get("statement"), str):
+        said = parse_statement(statement)
+        free = said.detail if said else statement
+        masked["statement"] = statement.removesuffix(free) + mask(free)
     return masked
 
 
@@ -80,6 +86,14 @@ def _not_observed(plan: Plan, event: Json, caps: Json | None) -> Obstacles:
         )
 
 
+def _subject(plan: Plan, type: str, fields: Json) -> str:
+    """Names the task, so that a refusal is that task's dead end and not the whole plan's."""
+    affected = fields.get("affected_tasks")
+    named = affected if isinstance(affected, list) else [fields.get("task")]
+    task = next((each for each in plan.contract.tasks if each in named), None)
+    return f"append this {type}" + (f" of {task}" if task else "")
+
+
 def append_event(
     plan: Plan, type: str, fields: Json, actor: Json, caps: Json | None = None
 ) -> Json:
@@ -88,7 +102,7 @@ def append_event(
             f"there is no event type {type}{did_you_mean(type, APPENDABLE)}",
             hint=f"these can be appended: {', '.join(APPENDABLE)}",
         )
-    action = actions.authorizing(f"append this {type}")
+    action = actions.authorizing(_subject(plan, type, fields))
     require(plan, action, _not_ours_to_append(type, fields))
     if taken := [key for key in ENVELOPE if key in fields and (key, fields[key]) != ("type", type)]:
         raise WrongUsage(f"the writer sets {', '.join(taken)}", hint="leave that out of --json")

@@ -58,24 +58,26 @@ def record_exhaustion(batch: Batch, abilities: Collection[str], unit: str) -> No
 
 def record_usage(batch: Batch, unit: str, amount: float | None, source: str, evidence: str) -> None:
     """Adds what an agent reported to the running total. Its report is the meter."""
-    if amount is None or "host_adapter_metering" not in batch.contract.grants:
+    if amount is None or amount < 0 or "host_adapter_metering" not in batch.contract.grants:
         return
-    total = round((limits.metered_total(batch.state, unit) or 0) + amount, 9)
-    named = [
-        name for name, each in batch.contract.limits.items() if each["unit"].lower() == unit.lower()
+    declared = batch.contract.limits.items()
+    named: list[str | None] = [
+        name for name, each in declared if each["unit"].lower() == unit.lower()
     ]
-    batch.add(
-        event(
-            "resource_sample",
-            METER,
-            source=source,
-            limit_id=named[0] if len(named) == 1 else None,
-            value=total,
-            unit=unit,
-            trust="observed",
-            evidence_path=evidence,
+    totals = {name: limits.metered_total(batch.state, unit, name) or 0 for name in named or [None]}
+    for name, total in totals.items():
+        batch.add(
+            event(
+                "resource_sample",
+                METER,
+                source=source,
+                limit_id=name,
+                value=round(total + amount, 9),
+                unit=unit,
+                trust="observed",
+                evidence_path=evidence,
+            )
         )
-    )
     record_exhaustion(batch, [limits.meter_of(unit) or ""], unit)
 
 

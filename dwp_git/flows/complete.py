@@ -1,56 +1,77 @@
 """Closing a task: only for work that is there, and that the gates have seen."""
 
 from dwp_git.flows import actions
-from dwp_git.flows.sight import look, sight_of
-from dwp_git.git.snapshot import Snapshot
+from dwp_git.flows.sight import Sight, look
+from dwp_git.git.snapshot import changed_paths
 from dwp_git.model.events import observation
-from dwp_git.model.evidence import closures, work_in
-from dwp_git.model.obstacles import Obstacle, Obstacles, way_to_close
-from dwp_git.record.batch import Batch
+from dwp_git.model.evidence import closures
+from dwp_git.model.obstacles import Obstacle, Obstacles, evaluate_invariant, way_to_close
+from dwp_git.model.state import Attempt
+from dwp_git.model.work import on_surface
 from dwp_git.record.plan import Plan
 from dwp_git.record.writer import writing
 
 
-def _surface_at_start(plan: Plan, task: str) -> str | None:
-    """Where the record has no digest of today's surface, git may still have the starting tree."""
-    attempt = plan.state.attempts.get(task)
-    if attempt is None or (attempt["surface"] and attempt["revision"] == plan.contract.revision):
-        return attempt["surface"] if attempt else None
-    known = attempt["tree"] or (
-        not attempt["fingerprint"]["dirty"] and attempt["fingerprint"]["revision"]
-    )
-    tree = known and plan.repo.git.query(
-        "rev-parse", "--verify", "-q", "--end-of-options", f"{known}^{{tree}}"
-    )
-    return sight_of(plan, task, Snapshot(tree, tree, [])).digest if tree else attempt["surface"]
+def _starting_tree(plan: Plan, attempt: Attempt) -> str:
+    """Where git has lost it, or another tool did not record it, the nearest that is known."""
+    for name in filter(None, (attempt["tree"], attempt["fingerprint"]["revision"])):
+        question = ("rev-parse", "--verify", "-q", "--end-of-options", f"{name}^{{tree}}")
+        if "\0" not in name and (tree := plan.repo.git.query(*question)):
+            return tree
+    return "HEAD"
 
 
-def _surface_obstacles(batch: Batch, task: str, surface: str, start: str | None) -> Obstacles:
-    attempt = batch.state.attempts.get(task)
-    if attempt is None:
-        return
-    work = work_in(attempt, surface)
-    if start and work == work_in(attempt, start):
-        yield Obstacle(
-            "unchanged",
-            f"nothing in {', '.join(batch.contract.surface(task))} has changed since the start",
-            f"do the work, or if none is needed: git dwp complete -t {task} --allow-unchanged",
-        )
-    for criterion, closure in closures(batch.contract, batch.state, task).items():
-        seen = closure.evidence["surface"] if closure.satisfied and closure.evidence else None
-        if seen and work_in(attempt, seen) != work:
+def _has_changed(plan: Plan, task: str, sight: Sight) -> bool:
+    attempt = plan.state.attempts[task]
+    if attempt["surface"] and attempt["revision"] == plan.contract.revision:
+        if attempt["surface"] == sight.digest:
+            return False
+        if sight.nested or not sight.by_products:
+            return True
+    # The start's digest may be of another surface, or cover what a check has since rewritten.
+    changed = changed_paths(plan.repo, _starting_tree(plan, attempt), sight.snapshot.tree)
+    return not sight.by_products.issuperset(on_surface(plan.contract, task, changed))
+
+
+def _unchanged(plan: Plan, task: str, sight: Sight) -> Obstacles:
+    if not _has_changed(plan, task, sight):
+        text = f"nothing in {', '.join(plan.contract.surface(task))} has changed since the start"
+        if sight.by_products:
+            text += f", but for what a check made, such as {min(sight.by_products)}"
+        hint = f"do the work, or if none is needed: git dwp complete -t {task} --allow-unchanged"
+        yield Obstacle("unchanged", text, hint)
+
+
+def _stale(plan: Plan, task: str, sight: Sight) -> Obstacles:
+    contract, state = plan.contract, plan.state
+    for criterion, closure in closures(contract, state, task).items():
+        if not (closure.satisfied and closure.evidence):
+            continue
+        seen = closure.evidence["surface"]
+        if seen and seen != sight.digest:
             text = f"the task's files have changed since {criterion} was checked"
-            yield Obstacle("stale", text, way_to_close(task, criterion, closure))
+        elif not seen and closure.evidence["trust"] == "observed":
+            text = f"{criterion} was checked by another tool, on files that are not on the record"
+        else:
+            continue
+        yield Obstacle("stale", text, way_to_close(contract, state, task, criterion))
+    for invariant, seen in state.attempts[task]["invariants"].items():
+        if invariant in contract.invariants and seen != sight.digest:
+            text = f"the task's files have changed since {invariant} was checked"
+            yield Obstacle("stale", text, evaluate_invariant(contract, invariant, task))
 
 
 def complete_task(plan: Plan, task: str, *, allow_unchanged: bool = False) -> bool:
     """False if it was complete already."""
-    surface = look(plan, task).digest
+    contract, sight = plan.contract, look(plan, task)
     with writing(plan, actions.completing(task), checkpoint=True) as batch:
+        batch.require(actions.amended_since(contract, batch))
         if batch.state.is_complete(task):
             return False
+        found: list[Obstacle] = []
+        if task in batch.state.attempts:
+            found += () if allow_unchanged else _unchanged(plan, task, sight)
+            found += _stale(plan, task, sight)
         note = "the surface was allowed to be unchanged" if allow_unchanged else None
-        completed = observation(f"COMPLETED: {task}", note=note)
-        start = None if allow_unchanged else _surface_at_start(plan, task)
-        batch.add(completed, also=_surface_obstacles(batch, task, surface, start))
+        batch.add(observation(f"COMPLETED: {task}", note=note), also=found)
     return True

@@ -8,6 +8,7 @@ from dwp_git.git.pool import Pool
 from dwp_git.git.repository import Repository
 from dwp_git.git.snapshot import Snapshot, commit_snapshot, tree_entries, tree_with
 from dwp_git.model.canonical import Json
+from dwp_git.model.surface import names_of
 
 # Ours for a time-out, and the shell's for a program that it could not start.
 _DID_NOT_RUN = (TIMED_OUT, 126, 127)
@@ -54,10 +55,11 @@ class Control(NamedTuple):
         )
         if base is None:
             raise DwpError(f"the starting commit {revision} is not in this repository")
-        for artifact in self.artifacts:
-            if not tree_entries(self.repo, new.tree, [artifact]):
-                raise DwpError(f"the check artifact {artifact} is not in the working tree")
-        return tree_with(self.repo, base, new.tree, self.artifacts)
+        paths = ["/".join(names_of(artifact) or ()) for artifact in self.artifacts]
+        for artifact, path in zip(self.artifacts, paths, strict=True):
+            if not (path and tree_entries(self.repo, new.tree, [path])):
+                raise DwpError(f"the check artifact {artifact} is missing, or ignored by git")
+        return tree_with(self.repo, base, new.tree, paths)
 
     def _run_at(self, commit: str) -> Ran:
         with Pool(self.repo).borrowed(commit, pristine=True) as worktree:

@@ -17,13 +17,13 @@ def find_evidence(plan: Plan, recorded: str) -> str | None:
 
 
 def require_evidence(plan: Plan, given: str) -> tuple[str, str]:
-    """The path to record, and the file. `given` may also be relative to the current folder."""
-    if not os.path.isabs(given) and (found := find_evidence(plan, given)):
-        return os.path.normpath(given), found
+    """The path to record, and the file: from the current folder, or else as a recorded path."""
     for root in (plan.folder.path, plan.repo.root):
-        path = resolve_inside(root, os.path.abspath(given))
+        path = resolve_inside(root, os.path.join(os.getcwd(), given))
         if path and os.path.isfile(path):
             return os.path.relpath(path, os.path.realpath(root)), path
+    if not os.path.isabs(given) and (found := find_evidence(plan, given)):
+        return os.path.normpath(given), found
     raise DwpError(
         f"{given} is not a file in the plan folder or the repository",
         hint=f"put it in {plan.folder.relative}/, and give its path from there",

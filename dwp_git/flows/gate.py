@@ -4,28 +4,34 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
+from dwp_git import notices
 from dwp_git.errors import DwpError, WrongUsage
 from dwp_git.flows import actions, budget
+from dwp_git.flows.by_products import note_by_products
 from dwp_git.flows.checks import Ran, run_check, tail
-from dwp_git.flows.sight import look, only_by_products
+from dwp_git.flows.sight import Sight, look
+from dwp_git.git.snapshot import Snapshot
 from dwp_git.model import obstacles
 from dwp_git.model.canonical import Json, digest
 from dwp_git.model.contract import GATE_SECONDS
 from dwp_git.model.events import TOOL, event, observation
 from dwp_git.model.evidence import control_verdict
+from dwp_git.model.evidence_rules import command_obstacles
 from dwp_git.model.obstacles import Obstacle
 from dwp_git.model.pairs import format_pairs
-from dwp_git.model.rules import gate_obstacles
-from dwp_git.model.surface import Surface
+from dwp_git.model.schedule import next_step
+from dwp_git.model.surface import names_of
 from dwp_git.record.batch import Batch, Refused
+from dwp_git.record.notes import update_note
 from dwp_git.record.plan import Plan
 from dwp_git.record.writer import require, writing
 from dwp_git.transports.command import prepare_to_run
 
 if TYPE_CHECKING:
-    from dwp_git.flows.control import Control, OldLeg
+    from dwp_git.flows.control import OldLeg
 
 _LONGEST_NAME = 100
+_LONGEST_COMMAND = 500
 Pairs = dict[str, str | None]
 
 
@@ -54,13 +60,12 @@ class Gate:
         self.plan, self.task, self.contract = plan, task, plan.contract
         self.timeout = timeout or plan.contract.extra("tasks", task).get("timeout", GATE_SECONDS)
         self.attempt = plan.state.attempts[task].copy()
-        self.sight = look(plan, task)
+        self.latest: Sight | None = None  # the tree as the check before left it
 
     def criterion(self, criterion: str, command: str, artifacts: list[str]) -> Checked:
-        seen = self.sight.snapshot
+        seen = self._sight().snapshot
         ran, pairs = self._run(command)
-        control = self._control(command, artifacts) if artifacts else None
-        old = control.old_leg(seen, new_passed=not ran.exit_code) if control else None
+        old = self._old_leg(command, artifacts, seen, ran) if artifacts else None
         with self._recording() as batch:
             log = self._keep(batch, criterion, ran.log)
             retried = batch.state.failing.get(criterion)
@@ -100,28 +105,35 @@ class Gate:
             batch.add(observation(f"{invariant}: {verdict}", TOOL) | evidence)
         return _checked(invariant, command, ran, log)
 
+    def _sight(self) -> Sight:
+        self.latest = self.latest or look(self.plan, self.task)
+        return self.latest
+
     def _run(self, command: str) -> tuple[Ran, Pairs]:
         """Also gives the note's pairs: the tree that the command saw, and what it left."""
-        before = self.sight
+        before = self._sight()
         ran = run_check(self.plan.repo, command, self.plan.repo.root, self.timeout)
-        after = self.sight = look(self.plan, self.task, earlier=before)
+        after = look(self.plan, self.task, earlier=before)
+        left = note_by_products(self.plan.repo, before, after)
+        before, after = before.without(left), after.without(left)
+        self.latest = after
+        _warn_of_changes(command, before, after)
         moved = after.snapshot.tree != before.snapshot.tree
-        by_products = after.files != before.files and only_by_products(before, after)
         return ran, {
             "commit": before.snapshot.head,
             "tree": before.snapshot.tree,
             "tree_after": after.snapshot.tree if moved else None,
             "log": digest(ran.log),
             "surface": before.digest,
-            "after": after.digest if by_products else None,
         }
 
-    def _control(self, command: str, artifacts: list[str]) -> "Control":
+    def _old_leg(self, command: str, artifacts: list[str], seen: Snapshot, new: Ran) -> "OldLeg":
         from dwp_git.flows.control import Control
 
-        return Control(
-            self.plan.repo, command, self.timeout, artifacts, self.attempt["fingerprint"]
-        )
+        self.latest = None  # the tree may change while this takes its time
+        start = self.attempt["fingerprint"]
+        control = Control(self.plan.repo, command, self.timeout, artifacts, start)
+        return control.old_leg(seen, new_passed=not new.exit_code)
 
     def _add_pair(self, batch: Batch, evidence: Json, old: "OldLeg", new: Ran, pairs: Pairs) -> str:
         old_log = self._keep(batch, f"{evidence['criterion']}-old", old.log)
@@ -142,9 +154,9 @@ class Gate:
     @contextmanager
     def _recording(self) -> Iterator[Batch]:
         with writing(self.plan, actions.gating(self.task)) as batch:
-            epoch = batch.state.attempts[self.task]["epoch"]
-            if (batch.contract.id, epoch) != (self.contract.id, self.attempt["epoch"]):
-                text = "while the check ran, the task was restarted, amended or taken back"
+            batch.require(actions.amended_since(self.contract, batch))
+            if batch.state.attempts[self.task]["epoch"] != self.attempt["epoch"]:
+                text = "while the check ran, the task was restarted or its commit taken back"
                 raise Refused([Obstacle("attempt", text, f"git dwp gate -t {self.task}")])
             yield batch
 
@@ -158,6 +170,15 @@ def _checked(name: str, command: str, ran: Ran, log: str) -> Checked:
     return Checked(name, command, ran.exit_code, not ran.exit_code, log, tail(ran.log))
 
 
+def _warn_of_changes(command: str, before: Sight, after: Sight) -> None:
+    if changed := sorted({path for path, _ in before.work.items() ^ after.work.items()}):
+        more = f" and {len(changed) - 1} more" if changed[1:] else ""
+        notices.warn(
+            f"{changed[0]}{more} changed while `{command}` ran, so gate again before `complete`\n"
+            "  if the check writes it every time: delete it, ignore it, or list it as `generated`"
+        )
+
+
 def _commands(plan: Plan, task: str, options: GateOptions) -> dict[str, str]:
     """The criteria to gate, each with its command."""
     checks = plan.contract.checks(task)
@@ -166,48 +187,67 @@ def _commands(plan: Plan, task: str, options: GateOptions) -> dict[str, str]:
         if criterion not in checks:
             hint = f"its criteria are: {', '.join(checks)}"
             raise WrongUsage(f"{criterion} is not a criterion of {task}", hint=hint)
+        if plan.contract.needs_signoff(criterion):
+            hint = obstacles.way_to_close(plan.contract, plan.state, task, criterion)
+            raise WrongUsage(f"{criterion} has no check: a person signs it off", hint=hint)
         checks = {criterion: checks[criterion]}
-    checks = {
-        name: check for name, check in checks.items() if not plan.contract.needs_signoff(name)
-    }
-    if options.command is not None and len(checks) > 1:
-        hint = f"name one with --criterion: {', '.join(checks)}"
-        raise WrongUsage(f"{task} has several criteria, and --json gives one command", hint=hint)
-    return {
-        name: check if options.command is None else options.command
-        for name, check in checks.items()
-    }
-
-
-def _artifacts(plan: Plan, criterion: str, options: GateOptions) -> list[str]:
-    """The files that the old code is given; none for a criterion without a control."""
-    if not plan.contract.control(criterion):
-        return []
-    named = plan.contract.extra("criteria", criterion).get("check_artifacts") or options.artifacts
-    artifacts = [prefix for path in named for prefix in Surface([path]).prefixes if prefix]
-    if len(artifacts) != len(named) or not named:
+    names = [name for name in checks if not plan.contract.needs_signoff(name)]
+    if options.command is None:
+        return {name: checks[name] for name in names}
+    if len(names) != 1:
+        hint = f"name one with --criterion: {', '.join(names)}" if names else "leave out --json"
+        raise WrongUsage(f"{task} has {len(names)} checks, and --json gives one command", hint=hint)
+    if (
+        len(options.command) > _LONGEST_COMMAND
+        or actions.masked(options.command) != options.command
+    ):
         raise WrongUsage(
-            f"the control of {criterion} needs the files, inside this repository, of its check",
-            hint="name each, relative to the repository's root: --artifact PATH",
+            f"the command is recorded, so it may hold no secret, and {_LONGEST_COMMAND} characters",
+            hint="put it in a script, and name secrets by their variables",
         )
-    return artifacts
+    return {names[0]: options.command}
+
+
+def _artifacts(plan: Plan, criteria: list[str], given: tuple[str, ...]) -> dict[str, list[str]]:
+    """The files that the old code is given, for each of these criteria that has a control."""
+    named = {
+        criterion: plan.contract.extra("criteria", criterion).get("check_artifacts")
+        for criterion in criteria
+        if plan.contract.control(criterion)
+    }
+    if given and all(named.values()):
+        raise WrongUsage(
+            "--artifact is for a control whose contract names no check artifacts",
+            hint="leave it out",
+        )
+    literal = all(names_of(path) and "*" not in path for path in given)
+    for criterion in named:
+        if not (named[criterion] or (given and literal)):
+            raise WrongUsage(
+                f"the control of {criterion} needs the files, inside this repository, of its check",
+                hint="name each, from the repository's root and without *: --artifact PATH",
+            )
+    return {criterion: paths or list(given) for criterion, paths in named.items()}
 
 
 def run_gates(plan: Plan, task: str, options: GateOptions) -> list[Checked]:
     """Runs every check, the invariants' too, whether or not an earlier one failed."""
     prepare_to_run()
-    contract, commands = plan.contract, _commands(plan, task, options)
-    found = list(obstacles.unstarted(plan.state, task))
+    contract, state, commands = plan.contract, plan.state, _commands(plan, task, options)
+    found = [
+        *obstacles.unapproved(contract, state),
+        *obstacles.unstarted(state, task),
+        *obstacles.ungranted(contract, "gate_command_exec"),
+    ]
     for criterion, command in commands.items():
-        found += gate_obstacles(contract, plan.state, task, criterion, command)
-    require(
-        plan, actions.gating(task), [*found, *obstacles.ungranted(contract, "gate_command_exec")]
-    )
-    artifacts = {criterion: _artifacts(plan, criterion, options) for criterion in commands}
+        found += command_obstacles(contract, state, task, criterion, command)
+    require(plan, actions.gating(task), found)
+    artifacts = _artifacts(plan, list(commands), options.artifacts)
     gate = Gate(plan, task, options.timeout)
-    results = [gate.criterion(name, command, artifacts[name]) for name, command in commands.items()]
+    results = [gate.criterion(*each, artifacts.get(each[0], [])) for each in commands.items()]
     results += gate.invariants()
     if not results:
-        hint = "git dwp signoff --criterion CRITERION --evidence-path FILE --authority WHO"
+        hint = next_step(contract, state, task).command
         raise DwpError(f"there is no check to run for {task}: a person signs it off", hint=hint)
+    update_note(plan, task)
     return results

@@ -10,6 +10,7 @@ from dwp_git.model.canonical import Json
 from dwp_git.model.contract import SIGNOFF_COMMAND
 from dwp_git.model.events import event, human
 from dwp_git.model.pairs import format_pairs
+from dwp_git.record.notes import update_note
 from dwp_git.record.plan import Plan
 from dwp_git.record.writer import writing
 
@@ -30,7 +31,7 @@ def sign_off(plan: Plan, criterion: str, evidence: str, authority: str, task: st
     recorded, path = require_evidence(plan, evidence)
     with open(path, "rb") as file:
         evidence_digest = "sha256:" + file_digest(file, "sha256").hexdigest()
-    sight = look(plan, task)
+    contract, sight = plan.contract, look(plan, task)
     seen = sight.snapshot
     signoff = event(
         "gate_run",
@@ -48,4 +49,7 @@ def sign_off(plan: Plan, criterion: str, evidence: str, authority: str, task: st
         ),
     )
     with writing(plan, actions.authorizing(f"sign off {criterion} of {task}")) as batch:
-        return batch.add(signoff)
+        batch.require(actions.amended_since(contract, batch))
+        added = batch.add(signoff)
+    update_note(plan, task)
+    return added

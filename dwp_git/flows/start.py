@@ -52,11 +52,14 @@ def add_start(batch: Batch, start: Json) -> None:
 
 def start_task(plan: Plan, task: str, *, restart: bool = False, caps: Json | None = None) -> bool:
     """False if the task had been started, and nothing was added."""
-    start = start_event(plan, task, look(plan, task))
+    if task in plan.state.attempts and not restart:
+        return False
+    contract, start = plan.contract, start_event(plan, task, look(plan, task))
     abilities = budget.meters(plan, caps)
     with writing(plan, actions.starting(task)) as batch:
         if task in batch.state.attempts and not restart:
             return False
+        batch.require(actions.amended_since(contract, batch))
         batch.require(batch.objections(start), budget.over_budget(batch, abilities, dispatches=1))
         add_start(batch, start)
     return True

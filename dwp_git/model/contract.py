@@ -105,7 +105,7 @@ class Contract:
         return trust in self.criteria[criterion]["accepted_evidence"]
 
     def needs_signoff(self, criterion: str) -> bool:
-        return not self.accepts(criterion, "observed")
+        return not (self.accepts(criterion, "observed") or self.control(criterion))
 
     def extra(self, section: str, key: str) -> Json:
         """What the plan file said about one of its `tasks`, `criteria` or `invariants`."""

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from dwp_git.model.contract import Contract
-from dwp_git.model.state import Attempt, Evidence, State
+from dwp_git.model.state import Evidence, State
 
 
 class Closure(NamedTuple):
@@ -18,7 +18,7 @@ class Closure(NamedTuple):
 def closure(contract: Contract, state: State, task: str, criterion: str) -> Closure:
     controlled = contract.control(criterion)
     mechanism = "control_pair" if controlled else "gate_run"
-    if contract.needs_signoff(criterion) and not controlled:
+    if contract.needs_signoff(criterion):
         mechanism = "signoff"
     attempt = state.attempts.get(task)
     if attempt is None:
@@ -47,19 +47,31 @@ def all_satisfied(contract: Contract, state: State, task: str) -> bool:
 
 
 def invariant_state(state: State, invariant: str, task: str | None = None) -> str:
-    """pass, fail, unevaluated, or stale for a pass from before the task's evidence began."""
+    """pass, fail, unevaluated, or stale for a pass that is not of the task's attempt."""
     verdict = state.invariants.get(invariant)
     if verdict is None:
         return "unevaluated"
     attempt = state.attempts.get(task) if task else None
-    if verdict["verdict"] == "pass" and attempt and verdict["seq"] < attempt["epoch"]:
-        return "stale"
-    return verdict["verdict"]
+    if verdict["verdict"] != "pass" or attempt is None:
+        return verdict["verdict"]
+    if verdict.get("gated"):
+        return "pass" if invariant in attempt["invariants"] else "stale"
+    return "pass" if verdict["seq"] > attempt["epoch"] else "stale"
 
 
-def work_in(attempt: Attempt, surface: str) -> str:
-    """The surface's digest as it would be without what the attempt's gates left in it."""
-    return attempt["same_work"].get(surface, surface)
+def failed_invariants(contract: Contract, state: State) -> list[str]:
+    return [each for each in contract.invariants if invariant_state(state, each) == "fail"]
+
+
+def is_allowed_command(contract: Contract, command: str) -> bool:
+    from dwp_git.model.contract_rules import command_class
+
+    return command_class(command) in contract.document["scope"]["allowed_command_classes"]
+
+
+def is_prose(contract: Contract, state: State, check: str) -> bool:
+    """Other tools let a check describe a command instead of being one."""
+    return bool(state.adopted_through) and not is_allowed_command(contract, check)
 
 
 def control_verdict(old: str | None, new: str) -> str:
@@ -74,4 +86,5 @@ def review_verdict(state: State) -> str:
 
 
 def is_finished(contract: Contract, state: State) -> bool:
-    return all(map(state.is_complete, contract.tasks)) and review_verdict(state) != "critical"
+    blocked = state.critical_finding is not None or failed_invariants(contract, state)
+    return not blocked and all(map(state.is_complete, contract.tasks))

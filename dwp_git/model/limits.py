@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from dwp_git.model.canonical import Json
 from dwp_git.model.contract import Contract
@@ -24,6 +24,12 @@ _SAMPLED = ("spend", "tokens")
 _AMOUNT = re.compile(r"\s*([0-9]{1,15}(?:\.[0-9]{1,9})?|\.[0-9]{1,9})\s*([A-Za-z]\S{0,39})\s*")
 # Sums of decimal amounts must not exceed a limit by a binary rounding error.
 _DECIMALS = 9
+_LARGEST = 1e18
+
+
+def bounded(amount: float) -> float:
+    """JSON has integers that no float can hold."""
+    return min(amount, _LARGEST)
 
 
 def number(value: float) -> str:
@@ -53,13 +59,21 @@ def sample_key(limit: str | None, unit: str) -> str:
 
 
 def metered_total(state: State, unit: str, limit: str | None = None) -> float | None:
-    """The latest observed running total; for a limit, one that names it or no limit at all."""
-    if limit:
-        keys = {sample_key(limit, unit), sample_key(None, unit)} & state.metered.keys()
-    else:
-        keys = {key for key in state.metered if key.endswith(sample_key(None, unit))}
-    latest = max((state.metered[key] for key in keys), key=lambda each: each["seq"], default=None)
-    return latest["value"] if latest else None
+    """The observed running total: a limit's own latest, or else the highest that still stands.
+
+    A sample that names no limit is for all of its unit. A limit with no sample of its own has the
+    others', so that giving it another id does not empty it.
+    """
+    general = state.metered.get(sample_key(None, unit))
+    standing = {
+        key: sample["value"]
+        for key, sample in state.metered.items()
+        if sample["unit"].lower() == unit.lower() and sample["seq"] >= (general or sample)["seq"]
+    }
+    for key in (sample_key(limit, unit), sample_key(None, unit)) if limit else ():
+        if key in standing:
+            return cast(float, standing[key])
+    return max(standing.values(), default=None)
 
 
 def _converted(impact: Reservation, unit: str) -> float:
@@ -104,7 +118,9 @@ class Standing(NamedTuple):
 def _used(state: State, limit: Json, now: str) -> float | None:
     counter = counter_of(limit["unit"])
     if counter == "wall_clock":
-        return seconds_between(state.first_ts or now, now) / _UNITS[limit["unit"].lower()][1]
+        return (
+            max(0, seconds_between(state.first_ts or now, now)) / _UNITS[limit["unit"].lower()][1]
+        )
     if counter in _SAMPLED:
         return metered_total(state, limit["unit"], limit["id"])
     return {"retries": state.gate_retries, "dispatches": state.dispatches}.get(counter or "")
@@ -122,19 +138,25 @@ def _why_advisory(limit: Json, abilities: Collection[str]) -> str | None:
     return None
 
 
+def _why_unsampled(contract: Contract) -> str:
+    if "host_adapter_metering" in contract.grants:
+        return "no observed sample yet"
+    return "no observed sample yet; delegates' reports need the grant host_adapter_metering"
+
+
 def standings(
     contract: Contract, state: State, abilities: Collection[str], now: str
 ) -> list[Standing]:
     found = []
     for limit in contract.limits.values():
         advisory, used = _why_advisory(limit, abilities), _used(state, limit, now)
-        unsampled = "no observed sample yet" if used is None else None
+        unsampled = _why_unsampled(contract) if used is None else None
         found.append(
             Standing(
                 id=limit["id"],
-                limit=limit["limit"],
+                limit=bounded(limit["limit"]),
                 unit=limit["unit"],
-                reserve=limit.get("reserve", 0),
+                reserve=bounded(limit.get("reserve", 0)),
                 enforced=advisory is None,
                 missing=advisory or unsampled,
                 used=used,

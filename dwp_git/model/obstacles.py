@@ -5,7 +5,14 @@ from typing import NamedTuple
 
 from dwp_git.errors import did_you_mean
 from dwp_git.model.contract import Contract
-from dwp_git.model.evidence import Closure, closures, invariant_state
+from dwp_git.model.evidence import (
+    Closure,
+    closure,
+    closures,
+    failed_invariants,
+    invariant_state,
+    is_prose,
+)
 from dwp_git.model.state import State
 from dwp_git.model.work import surface_of
 
@@ -57,10 +64,10 @@ def unfinished_prerequisites(contract: Contract, state: State, task: str) -> Obs
 
 
 def critical_review(state: State) -> Obstacles:
-    if state.review and state.review["verdict"] == "critical":
+    if state.critical_finding is not None:
         yield Obstacle(
             "review",
-            f"the final review is critical: {state.review['detail'] or 'no finding given'}",
+            f"the final review is critical: {state.critical_finding or 'no finding given'}",
             f"mend it, then record the new review: {record_statement('REVIEW: clean')}",
         )
 
@@ -77,15 +84,14 @@ def evaluate_invariant(contract: Contract, invariant: str, task: str) -> str:
 
 def holds(contract: Contract, state: State) -> Obstacles:
     """What stops every dispatch."""
-    for invariant in contract.invariants:
-        if invariant_state(state, invariant) == "fail":
-            started = [task for task in state.attempts if task in contract.tasks]
-            task = max(started, key=lambda each: state.attempts[each]["seq"], default="TASK")
-            yield Obstacle(
-                "invariant",
-                f"{invariant} failed: {state.invariants[invariant]['detail'] or 'no reason given'}",
-                f"make it hold again, then: {evaluate_invariant(contract, invariant, task)}",
-            )
+    for invariant in failed_invariants(contract, state):
+        started = [task for task in state.attempts if task in contract.tasks]
+        task = max(started, key=lambda each: state.attempts[each]["seq"], default="TASK")
+        yield Obstacle(
+            "invariant",
+            f"{invariant} failed: {state.invariants[invariant]['detail'] or 'no reason given'}",
+            f"make it hold again, then: {evaluate_invariant(contract, invariant, task)}",
+        )
     for limit, detail in state.exhausted.items():
         yield Obstacle(
             "limit",
@@ -121,12 +127,22 @@ def open_delegations(state: State, task: str) -> Obstacles:
         yield Obstacle("open-delegation", f"its delegation {name} is still open", hint)
 
 
-def way_to_close(task: str, criterion: str, closure: Closure) -> str:
-    if closure.mechanism == "signoff":
+def way_to_close(contract: Contract, state: State, task: str, criterion: str) -> str:
+    mechanism = closure(contract, state, task, criterion).mechanism
+    restart = f"git dwp start -t {task} --restart"
+    if mechanism == "signoff":
         return f"git dwp signoff --criterion {criterion} --evidence-path FILE --authority WHO"
-    if closure.mechanism == "blocked":
-        return f"{AMEND}, or: git dwp start -t {task} --restart"
-    return f"git dwp gate -t {task}"
+    if mechanism == "blocked":
+        return f"{AMEND}, or: {restart}"
+    options = ""
+    if contract.control(criterion):
+        start = state.attempts[task]["fingerprint"] if task in state.attempts else None
+        if start and (start["dirty"] or start["revision"] == "none"):
+            return restart  # no control can run without the old code
+        options += "" if contract.extra("criteria", criterion) else " --artifact PATH"
+    if is_prose(contract, state, contract.checks(task)[criterion]):
+        options += """ --json '"COMMAND"'"""
+    return f"git dwp gate -t {task}" + (options and f" --criterion {criterion}{options}")
 
 
 def why_open(closure: Closure) -> str:
@@ -143,11 +159,12 @@ def completion_obstacles(contract: Contract, state: State, task: str) -> Obstacl
     if task not in state.attempts:
         yield from unstarted(state, task)
         return
+    yield from unapproved(contract, state)
     yield from open_delegations(state, task)
-    for criterion, closure in closures(contract, state, task).items():
-        if not closure.satisfied:
-            text = f"{criterion} {why_open(closure)}"
-            yield Obstacle("criterion", text, way_to_close(task, criterion, closure))
+    for criterion, each in closures(contract, state, task).items():
+        if not each.satisfied:
+            text = f"{criterion} {why_open(each)}"
+            yield Obstacle("criterion", text, way_to_close(contract, state, task, criterion))
     for invariant in contract.invariants:
         if invariant_state(state, invariant, task) != "pass":
             text = f"{invariant} has not passed in this attempt"

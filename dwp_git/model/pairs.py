@@ -2,7 +2,7 @@
 
 import re
 
-from dwp_git.model.canonical import digest
+from dwp_git.model.canonical import Json, digest
 
 _PLAIN = re.compile(r"[\w./:@+-]*", re.ASCII)
 _PAIR = re.compile(r"([a-z_]+)=(\S*)")
@@ -45,3 +45,7 @@ def parse_pairs(note: str) -> dict[str, str]:
     """The pairs among a note's words; other words are prose."""
     matches = (_PAIR.fullmatch(word) for word in note.split(" "))
     return {match[1]: _decoded(match[2]) for match in matches if match}
+
+
+def pairs_of(event: Json) -> dict[str, str]:
+    return parse_pairs(event.get("note", ""))

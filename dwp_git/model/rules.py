@@ -8,15 +8,14 @@ import re
 from bisect import bisect_left
 from collections.abc import Callable
 
-from dwp_git.model import obstacles
+from dwp_git.model import evidence_rules, obstacles
 from dwp_git.model.canonical import Json
-from dwp_git.model.contract import SIGNOFF_COMMAND, Contract, generation_of
-from dwp_git.model.contract_rules import command_class
+from dwp_git.model.contract import Contract, generation_of
 from dwp_git.model.events import LAUNCH_FIELDS
-from dwp_git.model.evidence import control_verdict
+from dwp_git.model.evidence import is_prose as is_prose
 from dwp_git.model.fold import retried_criteria
 from dwp_git.model.obstacles import AMEND, Obstacle, Obstacles
-from dwp_git.model.pairs import parse_pairs
+from dwp_git.model.pairs import pairs_of
 from dwp_git.model.state import State
 from dwp_git.model.statement_rules import statement_obstacles
 
@@ -70,100 +69,8 @@ def _amendment(contract: Contract, state: State, event: Json, ours: bool) -> Obs
         yield Obstacle("authority", "only a person can amend a contract")
 
 
-def _task_start(contract: Contract, state: State, event: Json, ours: bool) -> Obstacles:
-    task = event["task"]
-    yield from obstacles.unapproved(contract, state)
-    yield from obstacles.unknown_task(contract, task)
-    if not ours or task not in contract.tasks:
-        return
-    yield from obstacles.unfinished_prerequisites(contract, state, task)
-    yield from obstacles.holds(contract, state)
-    yield from obstacles.open_delegations(state, task)
-    if "fingerprint" not in event or "surface" not in parse_pairs(event.get("note", "")):
-        yield Obstacle("fingerprint", "a start must record the tree that it starts from")
-    elif event["fingerprint"]["dirty"] and any(map(contract.control, contract.checks(task))):
-        changed = event["fingerprint"]["dirty"].splitlines()
-        listed = ", ".join(line[3:] for line in changed[:5]) + (", ..." if changed[5:] else "")
-        yield Obstacle(
-            "clean-start",
-            f"{task} has a control, which needs a clean starting tree; changed: {listed}",
-            "commit these changes, or set them aside: git stash --include-untracked",
-        )
-
-
 def _selection(contract: Contract, state: State, event: Json, ours: bool) -> Obstacles:
     yield from obstacles.unknown_task(contract, event["task"])
-
-
-def is_allowed_command(contract: Contract, command: str) -> bool:
-    return command_class(command) in contract.document["scope"]["allowed_command_classes"]
-
-
-def is_prose(contract: Contract, state: State, check: str) -> bool:
-    """Other tools let a check describe a command instead of being one."""
-    return bool(state.adopted_through) and not is_allowed_command(contract, check)
-
-
-def gate_obstacles(
-    contract: Contract, state: State, task: str, criterion: str, command: str
-) -> Obstacles:
-    """Why this tool may not run `command` as that criterion's gate."""
-    yield from obstacles.ungranted(contract, "gate_command_exec")
-    check = contract.checks(task)[criterion]
-    if not is_prose(contract, state, check):
-        if command != check:
-            text = f"{criterion} is checked by `{check}` and no other command"
-            yield Obstacle("command", text, f"git dwp gate -t {task}")
-    elif not is_allowed_command(contract, command):
-        classes = ", ".join(contract.document["scope"]["allowed_command_classes"])
-        yield Obstacle(
-            "command",
-            f"`{command}` is not a command of an allowed class ({classes})",
-            f"""git dwp gate -t {task} --criterion {criterion} --json '"COMMAND"'""",
-        )
-
-
-def _gate_run(contract: Contract, state: State, event: Json, ours: bool) -> Obstacles:
-    task, criterion = event["task"], event["criterion"]
-    yield from obstacles.unknown_task(contract, task)
-    yield from obstacles.unstarted(state, task)
-    if task not in contract.tasks:
-        return
-    if criterion not in (contract.checks(task) if ours else contract.criteria):
-        yield Obstacle("criterion", f"{criterion} is not a criterion of {task}")
-    elif not ours:
-        if event["trust"] == "observed":
-            yield from obstacles.ungranted(contract, "gate_command_exec")
-    elif event["trust"] == "observed":
-        yield from gate_obstacles(contract, state, task, criterion, event["command"])
-    else:
-        yield from _signoff(contract, event)
-
-
-def _signoff(contract: Contract, event: Json) -> Obstacles:
-    shape = (event["trust"], event["actor"]["kind"], event["command"], "evidence_path" in event)
-    if shape != ("asserted", "human", SIGNOFF_COMMAND, True):
-        yield Obstacle("signoff", "a gate that this tool did not run must be a person's sign-off")
-    criterion = event["criterion"]
-    if not contract.accepts(criterion, "asserted") or contract.control(criterion):
-        text = f"{criterion} does not accept asserted evidence, so no sign-off can close it"
-        yield Obstacle("signoff", text, f"git dwp gate -t {event['task']}")
-
-
-def _control_pair(contract: Contract, state: State, event: Json, ours: bool) -> Obstacles:
-    criterion = event["criterion"]
-    if criterion not in contract.criteria:
-        yield Obstacle("criterion", f"the contract has no criterion {criterion}")
-        return
-    old = None if event["starting_fingerprint"]["dirty"] else event["old_leg"].get("outcome")
-    due = control_verdict(old, event["new_leg"]["outcome"])
-    if event["verdict"] != due:
-        yield Obstacle("control", f"these legs give the verdict {due}, not {event['verdict']}")
-    started = (
-        state.attempts[task] for task in contract.owners[criterion] if task in state.attempts
-    )
-    if ours and event["starting_fingerprint"] not in [each["fingerprint"] for each in started]:
-        yield Obstacle("control", "the old leg is not the start of the task's latest attempt")
 
 
 def launch_obstacles(contract: Contract, state: State, task: str, *, writing: bool) -> Obstacles:
@@ -187,6 +94,7 @@ def launch_obstacles(contract: Contract, state: State, task: str, *, writing: bo
 
 
 def dispatch_obstacles(contract: Contract, state: State, task: str, *, writing: bool) -> Obstacles:
+    yield from obstacles.unapproved(contract, state)
     yield from obstacles.holds(contract, state)
     if writing and task in contract.tasks:
         yield from obstacles.overlapping_writers(contract, state, task)
@@ -239,18 +147,27 @@ def cap_obstacles(
             yield Obstacle("retry-cap", f"{criterion} has used its {most} retries", hint)
 
 
+def _trigger(state: State, adaptation: Json, retried: list[str], ours: bool) -> Obstacles:
+    trigger = adaptation["trigger_observation"]
+    tries = [state.last_tried.get(criterion, 0) for criterion in retried]
+    if ours and retried:
+        started = state.attempts.keys() & adaptation["affected_tasks"]
+        tries += [state.attempts[task]["seq"] for task in started]
+    place = bisect_left(state.observations, trigger)
+    hint = "record what you saw first: git dwp append --type observation"
+    if state.observations[place : place + 1] != [trigger]:
+        yield Obstacle("trigger", f"seq {trigger} is not an observation", hint)
+    elif trigger < max(tries, default=0):
+        yield Obstacle("trigger", "a retry must cite an observation newer than the last try", hint)
+
+
 def _adaptation(contract: Contract, state: State, event: Json, ours: bool) -> Obstacles:
     if event["decision"] == "refused":
         return
     retried = retried_criteria(contract, event) if event["kind"] == "retry" else []
     yield from cap_obstacles(contract, state, event["affected_tasks"], retried)
-    trigger = event["trigger_observation"]
-    place = bisect_left(state.observations, trigger)
-    hint = "record what you saw first: git dwp append --type observation"
-    if (ours or retried) and state.observations[place : place + 1] != [trigger]:
-        yield Obstacle("trigger", f"seq {trigger} is not an observation", hint)
-    elif any(trigger < state.last_tried.get(criterion, 0) for criterion in retried):
-        yield Obstacle("trigger", "a retry must cite an observation newer than the last try", hint)
+    if ours or retried:
+        yield from _trigger(state, event, retried, ours)
     if not ours:
         return
     if not event["affected_tasks"]:
@@ -263,6 +180,8 @@ def _adaptation(contract: Contract, state: State, event: Json, ours: bool) -> Ob
 
 
 def _resource_sample(contract: Contract, state: State, event: Json, ours: bool) -> Obstacles:
+    if ours and event["trust"] == "observed" and "log" in pairs_of(event):
+        yield Obstacle("note", "log= in an observed event's note is kept for a gate's log")
     if not ours or "limit_id" not in event:
         return
     limit = contract.limits.get(event["limit_id"])
@@ -282,11 +201,11 @@ _RULES: dict[str, Callable[[Contract, State, Json, bool], Obstacles]] = {
     "adaptation": _adaptation,
     "amendment": _amendment,
     "approval": _approval,
-    "control_pair": _control_pair,
+    "control_pair": evidence_rules.control_pair,
     "delegation": _delegation,
-    "gate_run": _gate_run,
+    "gate_run": evidence_rules.gate_run,
     "observation": _observation,
     "resource_sample": _resource_sample,
     "selection": _selection,
-    "task_start": _task_start,
+    "task_start": evidence_rules.task_start,
 }

@@ -57,10 +57,8 @@ def next_step(contract: Contract, state: State, task: str) -> Step:
         ("evidence", ("gate_run", "signoff")),
     ):
         if names := tuple(name for name, each in unmet.items() if each.mechanism in mechanisms):
-            first = unmet[names[0]]
-            return Step(
-                step, way_to_close(task, names[0], first), f"{names[0]} {why_open(first)}", names
-            )
+            why = f"{names[0]} {why_open(unmet[names[0]])}"
+            return Step(step, way_to_close(contract, state, task, names[0]), why, names)
     if state.is_complete(task):
         return Step("complete", "git dwp next", f"{task} is complete")
     for invariant in contract.invariants:

@@ -35,7 +35,7 @@ class Attempt(TypedDict):
     runs: dict[str, Evidence]
     controls: dict[str, Evidence]
     reconciliations: dict[str, Reconciliation]
-    same_work: dict[str, str]  # a surface with a gate's by-products -> the surface without them
+    invariants: dict[str, str]  # those that passed in this task's gate, with the surface it saw
     delegation: str | None  # the latest one
 
 
@@ -63,6 +63,7 @@ class Verdict(TypedDict):
     verdict: str
     seq: int
     detail: str
+    gated: NotRequired[bool]  # given by one task's gate, which vouches for that task alone
 
 
 class Reservation(TypedDict):
@@ -92,6 +93,7 @@ class State:
         self.invariants: dict[str, Verdict] = {}
         self.invariant_terms: dict[str, Json] = {}
         self.review: Verdict | None = None
+        self.critical_finding: str | None = None  # stands until a review is clean
         self.handoffs: list[Json] = []
         self.dead_ends: dict[str, dict[str, list[Json]]] = {}  # by task, then by what ends them
 

@@ -34,6 +34,8 @@ def _invariant(contract: Contract, said: Statement, observed: bool) -> Obstacles
     elif observed != bool(contract.extra("invariants", invariant).get("check")):
         text = f"{invariant} is observed by this tool if it has a check, and only then"
         yield Obstacle("invariant", text, obstacles.evaluate_invariant(contract, invariant, "TASK"))
+    elif observed:
+        yield from obstacles.ungranted(contract, "gate_command_exec")
 
 
 def _completed(contract: Contract, state: State, said: Statement) -> Obstacles:

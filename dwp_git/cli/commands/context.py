@@ -22,17 +22,20 @@ def _lines(contract: "Contract", manifest: Json) -> list[str]:
     ]
 
 
-def _tell_freshness(path: str, saved: str | None, manifest: Json) -> int:
-    current = manifest["freshness"]["inputs_fingerprint"]
+def _tell_freshness(path: str, saved: str | None, manifest: Json | None) -> int:
+    current = manifest["freshness"]["inputs_fingerprint"] if manifest else None
+    stale = saved is None or saved != current
     why = (
         "the contract or the task's files have changed"
         if saved
         else "it holds no inputs_fingerprint"
     )
-    said = f"{path} is fresh" if saved == current else f"{path} is stale: {why}"
-    data = {"task": manifest["task"], "stale": saved != current, "saved": saved, "current": current}
-    output.result(data, lambda: [said])
-    return int(saved != current)
+    said = f"{path} is stale: {why}" if stale else f"{path} is fresh"
+    task = manifest["task"] if manifest else None
+    output.result(
+        {"task": task, "stale": stale, "saved": saved, "current": current}, lambda: [said]
+    )
+    return int(stale)
 
 
 @click.command(
@@ -58,6 +61,8 @@ def command(task: str | None, check: str | None) -> int:
 
     plan = open_for_reading(chosen_plan())
     named, saved = read_summary(check) if check else (None, None)
+    if check and not (task or named or saved):
+        return _tell_freshness(check, None, None)
     if not (task or named):
         raise WrongUsage("name a task", hint="add -t TASK; to see them: git dwp status")
     task = plan.contract.task_named(task or named or "")

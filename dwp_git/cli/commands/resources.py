@@ -26,7 +26,7 @@ def _report(limits: list[Standing], reservations: dict[str, "Reservation"]) -> I
         kind = "exhausted" if limit.exhausted else "enforced" if limit.enforced else "advisory"
         colour = "red" if limit.exhausted else "green" if limit.enforced else "yellow"
         yield paint(f"{kind:<10}", colour), f"{limit.id}: {limit.describe(limit.pending)}"
-        if limit.missing and not limit.enforced:
+        if limit.missing:
             yield f"{'':<10}{limit.missing}"
     for key, each in reservations.items():
         yield f"{'reserved':<10}{key}: {number(each['amount'])} {each['unit']}"

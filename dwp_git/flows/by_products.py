@@ -1,0 +1,58 @@
+"""The files that checks have made in this checkout. While they stay so, they are nobody's work.
+
+Only a file that a check created is one. Any other that changes while a check runs may be
+somebody's edit, which the check did not see. The list is about this checkout, not about a plan,
+so it is no part of the record; without it, those files count as changes.
+"""
+
+import json
+import os
+from typing import TYPE_CHECKING
+
+from dwp_git.files import read_if_present, write_atomically
+from dwp_git.git.locks import hold
+from dwp_git.git.repository import Repository
+from dwp_git.git.snapshot import tree_entries
+from dwp_git.model.canonical import canonical
+
+if TYPE_CHECKING:
+    from dwp_git.flows.sight import Sight
+
+
+def _list_path(repo: Repository) -> str:
+    return os.path.join(repo.git_dir, "dwp", "by-products.json")
+
+
+def known_by_products(repo: Repository) -> dict[str, str]:
+    """Each path, with the mode and object id that a check left there."""
+    try:
+        return dict(json.loads(read_if_present(_list_path(repo)) or b"{}"))
+    except (ValueError, TypeError):
+        return {}
+
+
+def note_by_products(repo: Repository, before: "Sight", after: "Sight") -> set[str]:
+    """Remembers what the check that ran between two looks has made, and returns the paths."""
+    if (before.snapshot.tree, before.files) == (after.snapshot.tree, after.files):
+        return set()
+    known = known_by_products(repo).keys()
+    paths = after.untracked - (before.untracked - known)
+    was, now = (tree_entries(repo, at.snapshot.tree, paths) | at.files for at in (before, after))
+    left = {
+        path: now[path]
+        for path in paths & now.keys()
+        if path not in was or (path in known and was[path] != now[path])
+    }
+    if left:
+        _remember(repo, left)
+    return set(left)
+
+
+def _remember(repo: Repository, left: dict[str, str]) -> None:
+    with hold(os.path.join(repo.git_dir, "dwp", "locks", "by-products"), "this checkout"):
+        still_there = {
+            path: entry
+            for path, entry in known_by_products(repo).items()
+            if os.path.lexists(os.path.join(repo.root, path))
+        }
+        write_atomically(_list_path(repo), canonical(still_there | left), durable=False)
