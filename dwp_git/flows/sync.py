@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from dwp_git import notices
 from dwp_git.errors import DwpError
+from dwp_git.flows.delegation.run_folder import RunFolder
 from dwp_git.flows.plans import choose_plan, writable_repository
 from dwp_git.git.commits import is_ancestor, resolved
 from dwp_git.git.locks import hold
@@ -59,6 +60,19 @@ def _refresh_folder(plan: Plan) -> None:
         update_folder(plan)
 
 
+def _way_on(repo: Repository, name: str, settled: forks.Settled) -> Json:
+    bundles = (RunFolder(repo, name, each).bundle for each in settled.unlanded)
+    return {
+        "kept": settled.kept,
+        "bundles": list(filter(os.path.exists, bundles)),
+        "next": [
+            f"git dwp {verb} -t {task} --plan {name}"
+            for task, status in settled.to_gate.items()
+            for verb in _GATING_AGAIN[status]
+        ],
+    }
+
+
 class _Sync:
     def __init__(self, repo: Repository, options: SyncOptions):
         self.repo, self.options = repo, options
@@ -84,16 +98,13 @@ class _Sync:
         return Synced(list(self.plans.values()), self.notes_pushed, self.problems)
 
     def _told(self, name: str) -> Json:
-        fresh: Json = {"taken": None, "pushed": False, "kept": None, "gate_again": {}}
-        return self.plans.setdefault(name, {"plan": name, **fresh})
+        fresh = {"plan": name, "taken": None, "pushed": False, "fork": None}
+        return self.plans.setdefault(name, fresh)
 
     def _finish_fork(self, name: str) -> None:
         with plan_lock(self.repo, name):
             if settled := forks.finish(self.repo, name):
-                kept, tasks = settled
-                state = Plan(self.repo, name).state
-                again = {task: _GATING_AGAIN[state.status(task)] for task in tasks}
-                self._told(name).update(taken="settled", kept=kept, gate_again=again)
+                self._told(name).update(taken="settled", fork=_way_on(self.repo, name, settled))
 
     def _all(self, theirs: dict[str, str]) -> list[str]:
         offered = (ref.removeprefix(REFS) for ref in theirs)

@@ -49,7 +49,7 @@ def _report(record: VerifiedRecord, remarks: list[str]) -> PlanReport:
     return PlanReport(record.store.name, True, *figures, verified.remarks + remarks)
 
 
-def _verify_sealed(repo: Repository, name: str) -> tuple[VerifiedRecord, list[str]]:
+def verify_sealed(repo: Repository, name: str) -> tuple[VerifiedRecord, list[str]]:
     """Raises RecordInvalid, or gives remarks. Changes nothing, and can run beside a writer."""
     store = store_of(repo, name)
     folder = PlanFolder(repo.root, store)
@@ -70,7 +70,7 @@ def _verify_sealed(repo: Repository, name: str) -> tuple[VerifiedRecord, list[st
 
 
 def verify_plan(repo: Repository, name: str) -> PlanReport:
-    return _report(*_verify_sealed(repo, name))
+    return _report(*verify_sealed(repo, name))
 
 
 class _Records:
@@ -84,7 +84,7 @@ class _Records:
     def _verified(self, name: str) -> VerifiedRecord:
         record, remarks = None, list[str]()
         if os.path.exists(store_of(self.repo, name).path):
-            record, remarks = _verify_sealed(self.repo, name)
+            record, remarks = verify_sealed(self.repo, name)
         if self.signed or record is None:
             record = self._checkpointed(name, record, remarks)
         self.reports.append(_report(record, remarks))

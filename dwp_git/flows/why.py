@@ -124,7 +124,7 @@ def _story(provenance: Provenance, commit: Commit, match: Match) -> Json:
     }
 
 
-def _no_story(provenance: Provenance, commit: Commit) -> DwpError:
+def _no_story(commit: Commit) -> DwpError:
     claims = claims_in(commit.message)
     named = f"{commit.id[:12]} ({commit.subject[:60]})"
     if not claims:
@@ -137,12 +137,11 @@ def _no_story(provenance: Provenance, commit: Commit) -> DwpError:
     )
 
 
-def _that_wrote(provenance: Provenance, matches: list[Match], origin: Origin) -> list[Match]:
+def _that_wrote(matches: list[Match], origin: Origin) -> list[Match]:
     """A rewritten commit may hold other people's lines too."""
     mark = line_mark(origin.text)
     for match in reversed(matches):
-        change = provenance.change(match.landing)
-        if change and adds_line(change["files"], origin.path, mark):
+        if adds_line(match.files, origin.path, mark):
             return [match]
     raise DwpError(
         "no delegation on the record wrote that line",
@@ -161,10 +160,10 @@ def why(given: str, plan: str | None) -> Json:
         require_parents(repo, commit.id)
     matches = matches or provenance.rewritten(commit, patches_of(repo, [commit.id])[commit.id])
     if not matches:
-        raise _no_story(provenance, commit)
+        raise _no_story(commit)
     unproven = unbacked(claims_in(commit.message), matches)
     if origin and matches[0].relation != "original":
-        matches = _that_wrote(provenance, matches, origin)
+        matches = _that_wrote(matches, origin)
     return {
         "commit": commit.id,
         "subject": commit.subject,

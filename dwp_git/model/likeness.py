@@ -32,11 +32,12 @@ def parse_change(data: bytes) -> Json | None:
     try:
         change = parse_json(data)
         texts = [change["author"], change["parent"]]
-        for file in change["files"].values():
-            texts += [file["digest"]] + file["added"] + file["removed"]
+        for path, file in change["files"].items():
+            texts += [path, file["digest"]] + file["added"] + file["removed"]
     except (ValueError, LookupError, TypeError, AttributeError):
         return None
-    return dict(change) if all(isinstance(text, str) for text in texts) else None
+    plain = all(isinstance(text, str) and "\0" not in text for text in texts)
+    return dict(change) if plain else None
 
 
 def net(files: Json) -> Net:

@@ -8,9 +8,11 @@ import json
 import os
 from collections.abc import Iterator
 from itertools import takewhile
+from typing import NamedTuple
 
 from dwp_git.errors import DwpError
 from dwp_git.files import list_folder, make_folder, sync_folder, write_atomically
+from dwp_git.git.commits import is_ancestor
 from dwp_git.git.refs import clear_stale_lock, set_ref
 from dwp_git.git.repository import Repository
 from dwp_git.model.canonical import Json
@@ -28,6 +30,12 @@ from dwp_git.record.verified import VerifiedRecord, verified_record
 from dwp_git.record.writer import record_repairs
 
 FORKS = "refs/dwp/forks/"
+
+
+class Settled(NamedTuple):
+    kept: str  # the folder that holds our side
+    to_gate: dict[str, str]  # tasks, each with its status now
+    unlanded: list[str]  # our side's delegations that made no commit
 
 
 def _common_length(ours: Store, theirs: Store) -> int:
@@ -113,10 +121,13 @@ def _keep_changes(plan: Plan, ours: Store, landings: list[Landing]) -> None:
 
 
 def _clear_folder(plan: Plan, ours: VerifiedRecord) -> None:
-    """Copies of our logs would pass for altered copies of theirs."""
+    """Our side's logs and plan text would pass for the user's edits of theirs."""
     for write in plan.raw_writes:
         if found := plan.folder.read(write.name):
             plan.store.quarantine(write.name, found)
+    for name, text in ours.store.texts(ours.contract.revision).items():
+        if plan.folder.read(name) == text:
+            plan.folder.remove(name)
     for name in ours.store.names(ours.contract.revision):
         if layout.is_attachment_name(name) and os.path.exists(plan.store.file(name)):
             copy = plan.folder.read(name)
@@ -124,7 +135,7 @@ def _clear_folder(plan: Plan, ours: VerifiedRecord) -> None:
                 plan.folder.remove(name)
 
 
-def _record(plan: Plan, ours: VerifiedRecord, kept: str) -> list[str]:
+def _record(plan: Plan, ours: VerifiedRecord, kept: str) -> Settled:
     tail = _tail(ours.store, plan.store)
     events, offset = _events(tail), ours.seal.length - len(tail)
     first = events[0]["seq"] if events else ours.state.last_seq + 1
@@ -145,15 +156,21 @@ def _record(plan: Plan, ours: VerifiedRecord, kept: str) -> list[str]:
     record_repairs(plan, [] if recorded else [*repairs, *_starts(plan, events)])
     gated = {event["task"] for event in events if event["type"] == "gate_run"}
     landed = {each.task for each in landings}
-    return [
-        task
+    again = {
+        task: plan.state.status(task)
         for task in plan.contract.tasks
         if task in landed or (task in gated and not plan.state.is_complete(task))
+    }
+    unlanded = [
+        name
+        for name, delegation in ours.state.delegations.items()
+        if name not in plan.state.delegations and "commit" not in delegation
     ]
+    return Settled(plan.store.file(kept), again, unlanded)
 
 
-def finish(repo: Repository, name: str) -> tuple[str, list[str]] | None:
-    """Where our side is kept, and the tasks to gate again. Safe to run again after a kill.
+def finish(repo: Repository, name: str) -> Settled | None:
+    """Records the fork and moves our side to quarantine. Safe to run again after a kill.
 
     None if the kill came before the fetched store was in place, so that ours is back.
     """
@@ -162,12 +179,13 @@ def finish(repo: Repository, name: str) -> tuple[str, list[str]] | None:
         _move(ours.path, store.path)
         return None
     theirs, latest = (checkpoint_at(repo, refs + name) for refs in (FORKS, REFS))
-    if theirs and store.extends(theirs.seal) and not (latest and store.extends(latest.seal)):
+    follows = theirs and latest and is_ancestor(repo, theirs.commit, latest.commit)
+    if theirs and store.extends(theirs.seal) and not follows:
         set_ref(repo, REFS + name, theirs.commit)
     kept = f"{layout.QUARANTINE}/fork-{ours.last_seal().sha256[:12]}"
-    tasks = _record(Plan(repo, name), verified_record(ours), kept)
-    _move(ours.path, store.file(kept))
-    return store.file(kept), tasks
+    settled = _record(Plan(repo, name), verified_record(ours), kept)
+    _move(ours.path, settled.kept)
+    return settled
 
 
 def forget(repo: Repository, name: str) -> None:

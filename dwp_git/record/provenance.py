@@ -18,6 +18,7 @@ from dwp_git.record.store import store_of
 class Match(NamedTuple):
     landing: Landing
     relation: str  # original, rewritten (the same change), squashed (with others), or altered
+    files: Json  # the delegate's change, under this commit's paths; empty for the original
 
 
 def unbacked(claims: list[Claim], matches: list[Match]) -> list[Claim]:
@@ -35,7 +36,7 @@ class Provenance:
         self._by_commit = cache(lambda plan: {each.commit: each for each in self.landings(plan)})
         self._changes: dict[tuple[str, int], Json | None] = {}
 
-    def change(self, landing: Landing) -> Json | None:
+    def _change(self, landing: Landing) -> Json | None:
         key = (landing.plan, landing.seq)
         if key not in self._changes:
             self._changes[key] = change_of(self.record_of(landing.plan).store, landing)
@@ -48,7 +49,7 @@ class Provenance:
     def original(self, commit: Commit, plans: list[str] | None = None) -> list[Match]:
         """The landing that made this very commit, which takes no diff to tell."""
         found = (self._by_commit(plan).get(commit.id) for plan in plans or self._cited(commit))
-        return [Match(landing, "original") for landing in found if landing]
+        return [Match(landing, "original", {}) for landing in found if landing]
 
     def rewritten(self, commit: Commit, files: Json) -> list[Match]:
         cited = self._cited(commit)
@@ -76,9 +77,20 @@ class Provenance:
         candidates = []
         for landing in sorted(latest.values(), key=lambda each: (each.ts, each.seq)):
             named = any(claim.fits(*landing[:3]) for claim in claims)
-            if (named or landing.fate != "reverted") and (change := self.change(landing)):
+            if (named or landing.fate != "reverted") and (change := self._change(landing)):
                 candidates.append((landing, change, named))
         return candidates
+
+    def _renamed(self, change: Json, commit: Commit, files: Json) -> Json:
+        """A rebase carries an edit along to the new name of its file."""
+        ours = dict(change["files"])
+        moved = {file["digest"]: path for path, file in files.items() if path not in ours}
+        for path, file in change["files"].items():
+            edited = not any(mark.startswith("mode ") for mark in file["added"])
+            elsewhere = edited and path not in files and file["digest"] in moved
+            if elsewhere and self.repo.git.query("cat-file", "-e", f"{commit.id}:{path}") is None:
+                ours[moved.pop(file["digest"])] = ours.pop(path)
+        return change | {"files": ours}
 
     def _is_apart(self, commit: Commit, landing: Landing, change: Json) -> bool:
         """A rewrite replaces a commit, so in one history it is neither before nor after it."""
@@ -87,7 +99,10 @@ class Provenance:
         )
 
     def _alike(self, commit: Commit, files: Json, plans: list[str]) -> list[Match]:
-        candidates = self._candidates(commit, plans)
+        candidates = [
+            (landing, self._renamed(change, commit, files) if named else change, named)
+            for landing, change, named in self._candidates(commit, plans)
+        ]
         while True:
             works = [
                 Work(change["files"], change["author"], named) for _, change, named in candidates
@@ -101,5 +116,8 @@ class Provenance:
             ]
             if not apart:
                 relation = "squashed" if len(chosen) > 1 else "rewritten"
-                return [Match(each[0], relation if found.exact else "altered") for each in chosen]
+                return [
+                    Match(landing, relation if found.exact else "altered", change["files"])
+                    for landing, change, _ in chosen
+                ]
             candidates = [each for each in candidates if each[0] not in apart]

@@ -58,6 +58,18 @@ def test_it_answers_after_amend_rebase_and_cherry_pick(written):
     assert told(written, "src/writer.txt:2") == [("T-writer", "rewritten")]
 
 
+def test_a_rebase_over_a_rename_is_followed_and_an_edit_of_another_file_is_not(project):
+    project.create(HEAD + "delegate = true\n" + task("work", ["src/"]))
+    delegation = project.finish("work", "echo more >> src/app.txt")
+    project.git("switch", "--detach", "HEAD^")
+    project.write("README.md", "A project.\nmore\n")
+    project.commit(f"Typed\n\n{trailers('T-work', delegation)}")
+    project.dwp("why", "HEAD", expect=1)
+    project.git("mv", "src/app.txt", "src/main.txt")
+    project.git("rebase", project.commit("Rename"), "main")
+    assert told(project, "src/main.txt:2") == [("T-work", "rewritten")]
+
+
 def test_lines_that_an_amend_brought_are_not_the_delegates(written):
     written.write("src/writer.txt", "done\nmine\n")
     written.write("src/mine.txt", "done\n")

@@ -19,12 +19,12 @@ def _plan_lines(told: Json) -> Iterator[str]:
     done = [_TAKEN.get(told["taken"]), "pushed" if told["pushed"] else None]
     if any(done):
         yield f"{told['plan']}: {', '.join(filter(None, done))}"
-    if told["kept"]:
-        yield f"  this clone's side is kept in {told['kept']}"
-    if told["gate_again"]:
-        yield "  its commits are still on your branch; pull, then gate its tasks again:"
-    for task, commands in told["gate_again"].items():
-        yield from (f"    git dwp {each} -t {task} --plan {told['plan']}" for each in commands)
+    if fork := told["fork"]:
+        yield f"  this clone's side is kept in {fork['kept']}"
+        yield from (f"  work that did not land is in {bundle}" for bundle in fork["bundles"])
+        if fork["next"]:
+            yield "  its commits are still on your branch; pull, then gate its tasks again:"
+            yield from (f"    {command}" for command in fork["next"])
 
 
 def _lines(synced: "Synced") -> list[Line]:

@@ -1,0 +1,40 @@
+"""Checkpoints of any size, after any crash."""
+
+import tracemalloc
+
+from dwp_git.model.events import observation
+from dwp_git.record.checkpoints import extract, latest_checkpoint, make_checkpoint
+from dwp_git.record.plan import Plan
+from dwp_git.record.store import Store
+from dwp_git.record.writer import Action, writing
+from support.checkouts import contents, opened
+from support.clones import CHECKPOINT, NAME
+
+NOTING = Action("authorize", "note")
+
+
+def test_large_files_and_a_long_journal_pass_through_in_pieces(planned, tmp_path):
+    plan = Plan(opened(planned), NAME)
+    for name in ("gates/one.log", 'gates/"two" \\ é.log'):
+        with writing(plan, NOTING) as batch:
+            batch.attach(name, b"line\r\n" * 5_000_000)
+            for _ in range(400):
+                batch.add(observation("x" * 1900, evidence_path=name))
+        copy = Store(str(tmp_path / "copies" / str(plan.state.count)))
+        tracemalloc.start()
+        extract(plan.repo, make_checkpoint(plan), copy)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak < 3_000_000
+        taken, kept = contents(copy.path), contents(plan.store.path)
+        assert {name, "journal.ndjson", "contract.json"} <= taken.keys()
+        assert all(data == kept[path] for path, data in taken.items() if path != "seals")
+
+
+def test_the_lock_that_a_killed_checkpoint_left_does_not_block_the_next(planned):
+    lock = planned.write(f".git/{CHECKPOINT}.lock", "")
+    plan = Plan(opened(planned), NAME)
+    with writing(plan, NOTING, checkpoint=True) as batch:
+        batch.add(observation("after the kill"))
+    assert latest_checkpoint(plan.repo, NAME).seal == plan.seal
+    assert not lock.exists()
