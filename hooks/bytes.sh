@@ -24,10 +24,10 @@ is_prefix() {
 is_sealed() {
 	[ -f "$1" ] && [ ! -L "$1" ] && [ -f "$stores/$2/$3" ] || return 1
 	# The copy is written after the seal, so it is measured before.
-	size=$(wc -c <"$1") || return 1
+	size=$(exec wc -c <"$1") || return 1
 	size=${size##* }
 	if [ "$3" = journal.ndjson ]; then
-		seal=$(tail -n 1 "$stores/$2/seals") && [ "$size" -le "${seal%% *}" ] || return 1
+		seal=$(exec tail -n 1 "$stores/$2/seals") && [ "$size" -le "${seal%% *}" ] || return 1
 	fi 2>/dev/null
 	is_prefix "$1" "$size" "$stores/$2/$3"
 }

@@ -30,25 +30,28 @@ with_checkouts() {
 	"$@"
 }
 
-# Lists the folders and record files below the arguments that changed after the stamp.
+# Sets changes to what changed after the stamp, one path a line: folders and record files below
+# the arguments, and the stores and their journals. Opening a folder costs most, so few are opened.
 list_changes() {
-	find -L "$@" "$stores" -maxdepth 4 \
-		\( -path '*/plans/PLAN_*/gates' -o -path '*/plans/PLAN_*/analysis_results' \) -prune -o \
-		\( -name '*json' -o -name seals -o -type d \) -cnewer "$cache/stamp" -print 2>/dev/null
+	changes=$(LC_ALL=C exec find -L "$@" "$stores"/*/. "$stores"/*/journal.ndjson \
+		\( -name '*json' -o -name 'PLAN_*' -o -name contracts -o -name plans -o -name .dwp -o \
+		-prune -name . \) -cnewer "$cache/stamp" -print 2>/dev/null)
 }
 
 # Whether the stamp was made for these checkouts, and the clock has not been set back since.
 stamp_applies() {
 	{ IFS= read -r known <"$cache/checkouts" && echo 1<>"$cache/now"; } 2>/dev/null &&
-		[ "$known" = "$*" ] && ! [ "$cache/stamp" -nt "$cache/now" ]
+		[ "$known" = "$*" ] && [ -e "$cache/stamp" ] && ! [ "$cache/stamp" -nt "$cache/now" ]
 }
 
 # Starts again when a plans folder is no longer the same one, since moving a folder leaves the
 # ctime of its files alone. Fails across file systems: another may have a coarser or slower clock.
 prepare_cache() {
+	case $changes$newline in everything* | */.dwp"$newline"* | */plans"$newline"*) ;; *) return 0 ;; esac
 	# shellcheck disable=SC2012 # Only the inode numbers matter.
 	inodes=$(for each; do set -- "$@" "$each/plans" && shift; done && ls -diL "$@" "$stores")
-	stamp_applies "$@" && [ "$(cat "$cache/checkouts")" = "$*$newline$inodes" ] && return
+	[ "$(cat "$cache/checkouts")" = "$*$newline$inodes" ] && ! [ "$cache/stamp" -nt "$cache/now" ] &&
+		return
 	rm -rf "$cache" && mkdir "$cache" &&
 		[ "$(df -P "$cache" "$@" | awk 'NR > 1 { print $1, $NF }' | uniq | wc -l)" -eq 1 ] &&
 		printf '%s\n' "$*" "$inodes" >"$cache/checkouts"
@@ -59,22 +62,28 @@ prepare_cache() {
 choose_next_stamp() {
 	set -- "$cache"/pending.*
 	[ -e "$1" ] || { set -- "$cache/pending.$$" && true >"$1"; } || return
-	echo 1<>"$cache/now" && [ -n "$(find "$cache/now" -newer "$1")" ] && next_stamp=$1
+	echo 1<>"$cache/now" || return
+	# Some shells compare whole seconds only.
+	if [ "$cache/now" -nt "$1" ] || {
+		ticked=$(find "$cache/now" -newer "$1") && echo 1<>"$cache/now" &&
+			{ [ -n "$ticked" ] || [ "$cache/now" -nt "$1" ]; }
+	}; then next_stamp=$1; fi
 } 2>/dev/null
 
 has_changed() {
-	case $changes in everything | *"/plans/$1$newline"*) return 0 ;; esac
+	case $changes$newline in everything* | *"/plans/$1$newline"*) return 0 ;; esac
 	return 1
 }
 
 # Compares what changed in the folder $1 with plan $2's store.
 folder_is_sealed() {
 	[ ! -L "$1" ] && [ ! -L "$1/contracts" ] || return 1
+	case $changes in everything | *"/plans/$2"*) ;; *) return 0 ;; esac
 	for file in "$1"/*json "$1"/contracts/*.json; do
 		name=${file#"$1"/}
 		if { [ -e "$file" ] || [ -L "$file" ]; } && is_record_file "$name" && {
-			has_changed "$2" || has_changed "$2/$name" || has_changed "$2/${name%/*}" ||
-				{ [ "$name" = journal.ndjson ] && has_changed "$2/seals"; }
+			has_changed "$2" || has_changed "$2/." || has_changed "$2/$name" ||
+				has_changed "$2/${name%/*}"
 		}; then
 			is_sealed "$file" "$2" "$name" || return 1
 		fi
@@ -83,10 +92,12 @@ folder_is_sealed() {
 
 folders_are_sealed() {
 	[ $# -gt 0 ] && [ -d "$stores" ] || return 0
-	stamp_applies "$@" && changes=$(list_changes "$@") && [ -z "$changes" ] && return
+	stamp_applies "$@" && list_changes "$@" || changes=everything
+	[ -n "$changes" ] || return 0
 	next_stamp=''
 	if prepare_cache "$@"; then choose_next_stamp; fi
-	stamp_applies "$@" && changes=$(list_changes "$@")$newline || changes=everything
+	# The next stamp may be newer than the first list.
+	stamp_applies "$@" && list_changes "$@" || changes=everything
 	for dwp_folder; do
 		for store in "$stores"/*; do
 			plan=${store##*/}

@@ -44,6 +44,6 @@ staged_is_sealed() {
 	1) return 1 ;;
 	2) extends_parent "$(git hash-object -t tree /dev/null)" || return 1 ;;
 	esac
-	[ "$event" = pre-merge-commit ] || [ -f "${GIT_DIR:-.git}/MERGE_HEAD" ] || return 0
+	is_merge || return 0
 	for head in $(merged_heads); do extends_parent "$head" || return 1; done
 }

@@ -1,16 +1,21 @@
 """Holding a plan folder, as a commit has it, to the schemas and the record rules."""
 
 from dwp_git.git.repository import Repository
+from dwp_git.model.canonical import canonical
 from dwp_git.model.contract import Contract
+from dwp_git.model.events import TOOL
 from dwp_git.record import layout
 from dwp_git.record.replay import adoption_seq, broken, lines_of, load_contracts, replay
 from dwp_git.record.store import Line, Store
 from dwp_git.record.tracked_changes import read_blob
 
 
-def _created_by_us(first: Contract, lines: list[Line]) -> bool:
-    """All there is to go by without a checkpoint: only we pin extras, or note the plan file."""
-    return first.extras_digest is not None or bool(lines and b'"note":"source=' in lines[0].data)
+def _written_by_us(first: Contract, lines: list[Line]) -> bool:
+    """Without a checkpoint, there are only traces to go by: extras, a plan file, our own events."""
+    traces = (canonical(TOOL), b'"note":"source=')
+    return first.extras_digest is not None or any(
+        trace in line.data for line in lines for trace in traces
+    )
 
 
 def replay_commit(repo: Repository, commit: str, plan: str, checkpoint: Store | None) -> bytes:
@@ -32,7 +37,7 @@ def replay_commit(repo: Repository, commit: str, plan: str, checkpoint: Store | 
         adopted_through = adoption_seq(checkpoint.lines(first_seal))
     else:
         adopted_through = adoption_seq(lines) or (
-            0 if _created_by_us(contracts[0], lines) else None
+            0 if _written_by_us(contracts[0], lines) else None
         )
     replay(contracts, lines, adopted_through=adopted_through)
     return journal

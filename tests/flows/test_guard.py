@@ -1,0 +1,215 @@
+"""The commit guard, on plan folders that git ignores."""
+
+import os
+import shutil
+
+import pytest
+
+from support.hooks import (
+    JOURNAL,
+    assert_guarded,
+    each_git,  # noqa: F401
+    forge,
+    linked_worktree,
+    next_line,
+    path_without_tool,
+    refusal,
+    reinstall_from_copy,
+    seal,
+    try_commit,
+)
+from support.project import PLAN, Project
+from support.records import append_to
+
+
+def settle(project):
+    """Commits until the hook relies on its stamp, which it shows by needing no `cmp`."""
+    blind = project.root.parent / "blind"
+    if not blind.exists():
+        path_without_tool(blind, leaving_out=["cmp"])
+        project.write("../blind/cmp", '#!/bin/sh\n: >"$0.ran"\nexit 2\n', 0o755)
+    for _ in range(20):
+        try_commit(project)
+        (blind / "cmp.ran").unlink(missing_ok=True)
+        try_commit(project, env={"PATH": str(blind)})
+        if not (blind / "cmp.ran").exists():
+            return
+    pytest.fail("the hook reads the journals on every commit")
+
+
+@pytest.mark.usefixtures("each_git")
+def test_a_raw_write_is_refused_by_file_and_line_until_it_is_repaired(planned):
+    forge(planned)
+    said = refusal(planned)
+    assert said.count(f"{JOURNAL}:2") == 1
+    assert "git dwp repair" in said
+    planned.dwp("repair")
+    try_commit(planned)
+
+
+@pytest.mark.usefixtures("each_git")
+def test_a_merge_is_refused_too(planned):
+    planned.git("switch", "--quiet", "--create", "side")
+    planned.commit()
+    planned.git("switch", "--quiet", "main")
+    append_to(planned.root / JOURNAL, b"junk\n")
+    done = planned.run("git", "merge", "--no-ff", "--no-edit", "side", expect=1)
+    assert f"{JOURNAL}:2" in done.stderr
+
+
+def edit_keeping_size_and_times(file):
+    status = file.stat()
+    with file.open("r+b") as opened:
+        opened.write(b" ")
+    os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+
+def test_no_edit_hides_behind_the_stamp(planned):
+    for name in ("journal.ndjson", "contract.json", "manifest.json"):
+        settle(planned)
+        file = planned.folder / name
+        before = file.read_bytes()
+        edit_keeping_size_and_times(file)
+        assert f"{name}:1" in refusal(planned)
+        assert f"{name}:1" in refusal(planned)
+        file.write_bytes(before)
+    for name in ("contracts/contract.r2.json", "extras.r2.json", "journal-archive-1-1.ndjson"):
+        settle(planned)
+        planned.write(planned.folder / name, "{}\n")
+        assert f"{name}:1" in refusal(planned)
+        (planned.folder / name).unlink()
+
+
+@pytest.mark.parametrize("swapped", [JOURNAL, os.path.dirname(JOURNAL), ".dwp/plans", ".dwp"])
+def test_a_forgery_older_than_the_stamp_cannot_be_moved_in(planned, tmp_path, swapped):
+    shutil.copytree(planned.root / ".dwp", tmp_path / "forged/.dwp")
+    forge(Project(tmp_path / "forged"))
+    settle(planned)
+    (planned.root / swapped).rename(tmp_path / "away")
+    (tmp_path / "forged" / swapped).rename(planned.root / swapped)
+    assert f"{JOURNAL}:2" in refusal(planned)
+
+
+def test_an_edit_while_the_hook_compares_is_caught_by_the_next_commit(planned, tmp_path):
+    env = path_without_tool(tmp_path / "racing", leaving_out=["cmp"])
+    racer = f"""#!/bin/sh
+{shutil.which("cmp")} "$@" || exit
+case $2 in *journal.ndjson) echo junk >>"$2" ;; esac
+"""
+    planned.write("../racing/cmp", racer, 0o755)
+    try_commit(planned, env=env)
+    assert f"{JOURNAL}:2" in refusal(planned)
+
+
+def test_a_clock_that_was_set_back_hides_nothing(planned):
+    settle(planned)
+    stamp = planned.root / ".git/dwp/guard-cache/stamp"
+    os.utime(stamp, (stamp.stat().st_mtime + 3600,) * 2)
+    assert_guarded(planned)
+    settle(planned)
+
+
+def test_a_line_added_to_the_store_as_well_is_not_sealed(planned):
+    line = next_line((planned.root / JOURNAL).read_bytes())
+    append_to(planned.store / "journal.ndjson", line)
+    try_commit(planned)  # so far, it is what a crash leaves
+    append_to(planned.root / JOURNAL, line)
+    assert f"{JOURNAL}:2" in refusal(planned)
+
+
+def test_python_starts_only_when_bytes_differ(planned, tmp_path):
+    tool = reinstall_from_copy(planned, tmp_path / "tool")
+    tool.write_text("#!/bin/sh\necho started >&2\nexit 1\n")
+    journal = planned.root / JOURNAL
+    try_commit(planned)
+    seal(planned, "one", "two")
+    try_commit(planned)
+    for length in (journal.stat().st_size - 7, 0):
+        os.truncate(journal, length)
+        try_commit(planned)
+    planned.write(planned.folder / "notes.json", "the user's own\n")
+    planned.write(".dwp/plans/PLAN_009_other_tool/journal.ndjson", "another tool's\n")
+    try_commit(planned)
+    append_to(journal, b"junk\n")
+    assert "started" in refusal(planned)
+    shutil.rmtree(planned.root / ".dwp/plans")
+    try_commit(planned)
+
+
+@pytest.mark.usefixtures("each_git")
+def test_every_checkout_answers_for_every_other(planned):
+    linked = linked_worktree(planned)
+    assert_guarded(planned, committer=linked)
+    shutil.copytree(planned.root / ".dwp/plans", linked.root / ".dwp/plans")
+    forge(linked)
+    said = refusal(planned)
+    assert f"{linked.root}/{JOURNAL}:2" in said
+    linked.dwp("repair")
+    try_commit(planned)
+
+
+def test_a_delegates_scribbles_block_nobody(planned):
+    script = f"mkdir -p {os.path.dirname(JOURNAL)} && echo junk >{JOURNAL} && pwd >../where"
+    planned.launch("writer", f"{script} && sleep 60")
+    try:
+        planned.run("sh", "-c", "until test -s ../project.dwp/where; do sleep 0.05; done")
+        try_commit(planned)
+    finally:
+        planned.dwp("delegate", "cancel", "-t", "writer")
+
+
+def test_all_raw_writes_are_named_at_once(planned):
+    planned.create(PLAN.replace("csv export", "second plan"))
+    forge(planned)
+    append_to(planned.folder / "contract.json", b"\n")
+    said = refusal(planned)
+    assert f"{JOURNAL}:2" in said
+    assert "PLAN_002_second_plan/contract.json" in said
+
+
+@pytest.mark.usefixtures("each_git")
+def test_a_path_without_the_tool_changes_nothing(planned, tmp_path):
+    env = path_without_tool(tmp_path / "bin")
+    assert try_commit(planned, env=env).stderr == ""
+    forge(planned)
+    assert f"{JOURNAL}:2" in refusal(planned, env=env)
+
+
+@pytest.mark.usefixtures("each_git")
+def test_once_the_tool_is_gone_the_hook_says_so_and_still_compares(planned, tmp_path):
+    reinstall_from_copy(planned, tmp_path / "tool").unlink()
+    env = path_without_tool(tmp_path / "bin")
+    assert try_commit(planned, env=env).stderr.count("git dwp is not installed") == 1
+    forge(planned)
+    assert "differs from its sealed copy" in refusal(planned, env=env)
+
+
+@pytest.mark.usefixtures("each_git")
+@pytest.mark.parametrize("name", ["sp ace/'é\" [*] $x\\", "plans"])
+def test_any_folder_name_will_do_and_so_will_moving_it(tmp_path, name):
+    project = Project.with_first_commit(tmp_path / name)
+    project.git("config", "core.hooksPath", ".githooks")
+    project.dwp("init", "--enable", "local")
+    project.create()
+    settle(project)
+    assert_guarded(project)
+    project.git("config", "--unset", "core.hooksPath")
+    project.dwp("hooks", "install")
+    assert_guarded(Project(project.root.rename(tmp_path / "moved")))
+
+
+@pytest.mark.usefixtures("each_git")
+def test_a_separate_git_folder_and_a_commit_from_a_subfolder(tmp_path):
+    project = Project.with_first_commit(tmp_path / "p", f"--separate-git-dir={tmp_path}/store")
+    project.dwp("init", "--enable", "local")
+    project.create()
+    assert_guarded(project, committer=Project(project.root / "src"))
+    assert_guarded(project, committer=linked_worktree(project))
+
+
+def test_the_scripts_also_run_under_bash(planned):
+    guard = ("bash", "--posix", ".git/dwp/hooks/guard", "pre-commit")
+    for _ in range(3):
+        assert planned.run(*guard).stderr == ""
+    forge(planned)
+    assert f"{JOURNAL}:2" in planned.run(*guard, expect=6).stderr
