@@ -58,7 +58,8 @@ def gate_run(contract: Contract, state: State, event: Json, ours: bool) -> Obsta
     if task not in contract.tasks:
         return
     if criterion not in (contract.checks(task) if ours else contract.criteria):
-        yield Obstacle("criterion", f"{criterion} is not a criterion of {task}")
+        hint = f"its criteria are: {', '.join(contract.checks(task)) or 'none'}"
+        yield Obstacle("criterion", f"{criterion} is not a criterion of {task}", hint)
     elif ours:
         yield from obstacles.unapproved(contract, state)
         if event["trust"] == "observed":

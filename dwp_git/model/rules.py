@@ -170,18 +170,21 @@ def _adaptation(contract: Contract, state: State, event: Json, ours: bool) -> Ob
         yield from _trigger(state, event, retried, ours)
     if not ours:
         return
+    hint = "see the tasks and their criteria: git dwp status --format json"
     if not event["affected_tasks"]:
-        yield Obstacle("task", "an adaptation must name the tasks that it affects")
+        yield Obstacle("task", "an adaptation must name the tasks that it affects", hint)
     for task in event["affected_tasks"]:
         yield from obstacles.unknown_task(contract, task)
     for criterion in event["affected_criteria"]:
         if not set(contract.owners.get(criterion, ())) & set(event["affected_tasks"]):
-            yield Obstacle("criterion", f"{criterion} is not a criterion of the affected tasks")
+            text = f"{criterion} is not a criterion of the affected tasks"
+            yield Obstacle("criterion", text, hint)
 
 
 def _resource_sample(contract: Contract, state: State, event: Json, ours: bool) -> Obstacles:
     if ours and event["trust"] == "observed" and "log" in pairs_of(event):
-        yield Obstacle("note", "log= in an observed event's note is kept for a gate's log")
+        text = "in an observed event's note, log= is kept for the digest of a gate's log"
+        yield Obstacle("note", text, "use another word")
     if not ours or "limit_id" not in event:
         return
     limit = contract.limits.get(event["limit_id"])

@@ -29,8 +29,8 @@ def statement_obstacles(contract: Contract, state: State, event: Json) -> Obstac
 def _invariant(contract: Contract, said: Statement, observed: bool) -> Obstacles:
     invariant = said.subject
     if invariant not in contract.invariants:
-        known = ", ".join(contract.invariants) or "none"
-        yield Obstacle("invariant", f"the contract has no invariant {invariant}; it has {known}")
+        hint = f"its invariants are: {', '.join(contract.invariants) or 'none'}"
+        yield Obstacle("invariant", f"the contract has no invariant {invariant}", hint)
     elif observed != bool(contract.extra("invariants", invariant).get("check")):
         text = f"{invariant} is observed by this tool if it has a check, and only then"
         yield Obstacle("invariant", text, obstacles.evaluate_invariant(contract, invariant, "TASK"))

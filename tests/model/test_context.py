@@ -6,13 +6,9 @@ from hashlib import sha256
 from dwp_git.model.events import event
 from support.history import COMMIT, CONTROLLED, History, invariant
 from support.plan_files import task
-from support.published import published_problems
+from support.published import THEIR_MANIFEST_NAMES, published_problems
 
 TWO = task("a") + task("b")
-THEIR_NAMES = {
-    "schema": "https://deepworkplan.com/schema/context-manifest/v6.json",
-    "derived_by": "dwp context_manifest.py",
-}
 
 
 def criterion(name, *lines):
@@ -42,7 +38,7 @@ def test_the_next_action_is_the_first_that_applies():
         lambda: None,
     ):
         manifest = history.manifest("a")
-        assert not published_problems("context-manifest-v6", manifest | THEIR_NAMES)
+        assert not published_problems("context-manifest-v6", manifest | THEIR_MANIFEST_NAMES)
         steps.append(manifest["next_action"]["step"])
         move()
     assert steps == ["approval", "start", "authority", "control", "control", "evidence", "complete"]
@@ -99,7 +95,9 @@ def test_a_revision_voids_the_dead_ends_of_what_it_changes_only():
     history.adapt("a", decision="refused")
     kinds = [kind for kind, _ in dead_ends(history)]
     assert kinds == ["failed_gate", "non_discriminating_control", "refused_adaptation"]
-    assert not published_problems("context-manifest-v6", history.manifest("a") | THEIR_NAMES)
+    assert not published_problems(
+        "context-manifest-v6", history.manifest("a") | THEIR_MANIFEST_NAMES
+    )
     history.amend(task("a") + task("b"))
     assert (len(dead_ends(history)), len(dead_ends(history, "b"))) == (0, 1)
 

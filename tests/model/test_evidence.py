@@ -237,6 +237,17 @@ def test_a_checked_invariant_takes_nobodys_word_and_no_other_tasks_gate():
     history.complete("a")
 
 
+def test_a_task_id_too_long_for_a_note_still_gets_its_verdict():
+    name = "x" * 170
+    history = History(
+        task("a") + invariant("lint", "true"),
+        edit=lambda document: document["tasks"][0].update(id=f"T-{name}"),
+    )
+    history.start(name)
+    history.check_invariant("lint", name)
+    assert invariant_state(history.state, "INV-lint", f"T-{name}") == "pass"
+
+
 def test_a_verdict_ends_with_the_check_that_gave_it():
     history = started(task("a") + task("b") + invariant("lint", "true"))
     history.start("b")

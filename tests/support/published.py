@@ -12,6 +12,11 @@ from support.project import CHECKOUT
 UPSTREAM = CHECKOUT.parent / "shared" / "upstream"
 V7_FIXTURE = "PLAN_v7_fixture_minimal"
 V6_FIXTURE = "PLAN_v6_contract_fixture"
+# The context manifest's schema reserves these two values for the reference script.
+THEIR_MANIFEST_NAMES = {
+    "schema": "https://deepworkplan.com/schema/context-manifest/v6.json",
+    "derived_by": "dwp context_manifest.py",
+}
 
 
 def upstream(path):
