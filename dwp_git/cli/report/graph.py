@@ -22,7 +22,7 @@ class Grid(NamedTuple):
     titled: bool
 
 
-ROOMY = Grid(columns=5, width=184, height=52, gap=28, drop=36, letters=19, titled=True)
+ROOMY = Grid(columns=5, width=184, height=52, gap=28, drop=36, letters=18, titled=True)
 COMPACT = Grid(columns=8, width=112, height=26, gap=18, drop=20, letters=12, titled=False)
 _MOST_IN_ROOMY = 30
 

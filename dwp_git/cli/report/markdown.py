@@ -1,5 +1,6 @@
 """The report as Markdown that fits in a pull request's description."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from dwp_git.cli.output import one_line
@@ -13,10 +14,14 @@ MOST_BYTES = 60_000
 _MOST_UNFOLDED = 20
 _MOST_FAILURES = 5
 _OUTPUT_LINES, _OUTPUT_WIDTH = 10, 160
+# Words that a forge would turn into a link, or into a call for somebody's attention.
+_LIVE_WORD = re.compile(r"([^\s|]*(?:@|://|www\.|#\d)[^\s|]*)", re.IGNORECASE)
 
 
 def _plain(text: str, width: int = 160) -> str:
-    return markdown.plain(one_line(text, width))
+    pieces = enumerate(_LIVE_WORD.split(one_line(text, width)))
+    shown = (markdown.code(each) if n % 2 else markdown.plain(each) for n, each in pieces)
+    return " ".join(filter(None, shown))
 
 
 def _code_in_cell(text: str) -> str:
@@ -52,7 +57,7 @@ def _labelled(text: str, evidence: Json | None) -> str:
 
 def _criterion(criterion: Json) -> str:
     command = phrases.command_of(criterion)
-    subject = _code_in_cell(command) if command else _plain(criterion["statement"], 100)
+    subject = _code_in_cell(command) if command else _plain(criterion["statement"].rstrip("."), 100)
     return f"{subject}: {_labelled(_plain(phrases.result(criterion)), criterion['evidence'])}"
 
 
@@ -62,24 +67,25 @@ def _task_cells(task: Json, most: int) -> tuple[str, str]:
     return name, "<br>".join([*evidence, *([_plain(task["remark"])] if task["remark"] else [])])
 
 
-def _commit(task: Json) -> str:
+def _last_cell(task: Json) -> str:
+    if task["state"] != "done":
+        return f"{phrases.words(task['state'])}: {_plain(phrases.why_undone(task))}"
     return (task["commit"] or "")[:12] + " (not here)" * (task["in_checkout"] is False)
 
 
 def _tasks(report: Json, most: int) -> Iterator[str]:
-    order = list(phrases.STATES)
-    tasks = sorted(report["tasks"], key=lambda task: order.index(task["state"]))
-    if undone := [task for task in tasks if task["state"] != "done"]:
-        rows = (
-            (*_task_cells(t, most), f"{phrases.words(t['state'])}: {_plain(phrases.why_undone(t))}")
-            for t in undone
-        )
-        yield from ("## Not done", _table(("Task", "Evidence", "Why"), rows, most))
-    if done := [task for task in tasks if task["state"] == "done"]:
-        rows = ((*_task_cells(task, most), _commit(task)) for task in done)
-        table = _table(("Task", "Evidence", "Commit"), rows, most)
-        yield "## Done"
-        yield _folded(counted(len(done), "task"), table) if len(done) > _MOST_UNFOLDED else table
+    for heading, states, last in (
+        ("Started, not done", ("failing", "in_progress"), "Why"),
+        ("Not started", ("ready", "blocked"), "Why"),
+        ("Done", ("done",), "Commit"),
+    ):
+        tasks = [task for state in states for task in report["tasks"] if task["state"] == state]
+        if tasks:
+            rows = ((*_task_cells(task, most), _last_cell(task)) for task in tasks)
+            table = _table(("Task", "Evidence", last), rows, most)
+            is_long = len(tasks) > _MOST_UNFOLDED
+            yield f"## {heading}"
+            yield _folded(counted(len(tasks), "task"), table) if is_long else table
 
 
 def _conditions(report: Json, most: int) -> Iterator[str]:
@@ -103,6 +109,7 @@ def _failure(task: Json) -> str:
     lines = phrases.printed(last["output"]).splitlines()[-_OUTPUT_LINES:]
     output = "\n".join(line[:_OUTPUT_WIDTH] for line in lines)
     told = f"**{_plain(task['id'])}**: {_plain(last['what'])}"
+    told += f": {markdown.code(one_line(last['error']))}" if last["error"] else ""
     return f"{told}\n\n{markdown.block(output)}" if output.strip() else told
 
 

@@ -1,6 +1,7 @@
 """The tries that failed, each with the end of what it printed. Only the record is read."""
 
 from contextlib import suppress
+from typing import NamedTuple
 
 from dwp_git.flows import actions
 from dwp_git.flows.checks import tail
@@ -48,27 +49,29 @@ def failed_task(event: Json) -> str | None:
     return None
 
 
-def _told(plan: Plan, event: Json) -> tuple[str, str, str]:
-    """The failure's kind, what went wrong, and the end of its output."""
+class _Told(NamedTuple):
+    kind: str
+    what: str
+    output: str  # the end of it
+    error: str | None = None  # a delegate's, partly in its own words
+
+
+def _told(plan: Plan, event: Json) -> _Told:
     if event["type"] == "delegation":
         error, text = reply_of(plan, event.get("result_path"))
-        return "delegate", f"the delegate failed{f': {error}' if error else ''}", text
+        return _Told("delegate", "the delegate failed", text, error)
     if event["type"] == "refusal":
-        return "integration", "its work could not be integrated", event["reason"]
+        return _Told("integration", "its work could not be integrated", event["reason"])
     log = tail(_kept(plan, event.get("old_leg", {}).get("log", event.get("evidence_path"))), _LINES)
     if event["type"] == "gate_run":
-        return "gate", f"the check of {event['criterion']} exited {event['exit_code']}", log
+        return _Told("gate", f"the check of {event['criterion']} exited {event['exit_code']}", log)
     if event["type"] == "control_pair":
-        return "control", f"the control of {event['criterion']} was {event['verdict']}", log
-    return "invariant", event["statement"], log
+        return _Told("control", f"the control of {event['criterion']} was {event['verdict']}", log)
+    return _Told("invariant", event["statement"], log)
 
 
 def failure(plan: Plan, event: Json) -> Json:
-    kind, what, output = _told(plan, event)
-    return {
-        "kind": kind,
-        "what": what,
-        "output": output,
+    return _told(plan, event)._asdict() | {
         "seq": event["seq"],
         "ts": event["ts"],
         "adopted": event["seq"] <= plan.state.adopted_through,

@@ -7,7 +7,7 @@ from dwp_git.errors import RecordInvalid
 from dwp_git.flows.plans import choose_plan
 from dwp_git.flows.report.failures import failed_task, failure, reply_of
 from dwp_git.flows.status import plan_status
-from dwp_git.flows.verify import verify_plan
+from dwp_git.flows.verify import verify_sealed
 from dwp_git.git.repository import Repository, find_repository
 from dwp_git.host.abilities import declared_abilities
 from dwp_git.model import limits
@@ -177,17 +177,24 @@ def _unverified(repo: Repository, error: RecordInvalid) -> Json:
     return {"ok": False, "problems": lines, "hint": error.hint}
 
 
+def _verify(plan: Plan) -> Json:
+    """The plan then holds the state that was verified, not one that a cache gave it."""
+    try:
+        record, remarks = verify_sealed(plan.repo, plan.name)
+    except RecordInvalid as error:
+        return _unverified(plan.repo, error)
+    plan.seal, plan.contract, plan.state = record.seal, record.contract, record.state
+    verified = record.verified
+    return {"ok": True, "digests": len(verified.digests), "remarks": verified.remarks + remarks}
+
+
 def plan_report(given: str | None) -> Json:
     """Of a record that cannot even be read there is only `plan` and `verification`."""
     repo = find_repository()
     name = choose_plan(repo, given)
     try:
-        checked = verify_plan(repo, name)
-        verification = {"ok": True, "digests": checked.files, "remarks": checked.remarks}
-    except RecordInvalid as error:
-        verification = _unverified(repo, error)
-    try:
-        contents = _contents(Plan(repo, name))
+        plan = Plan(repo, name)
     except RecordInvalid as error:
         return {"plan": name, "verification": _unverified(repo, error)}
-    return {"plan": name, "verification": verification, **contents}
+    verification = _verify(plan)
+    return {"plan": name, "verification": verification, **_contents(plan)}
