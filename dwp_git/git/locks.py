@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from typing import TYPE_CHECKING
 
 from dwp_git import notices
@@ -15,19 +14,21 @@ if TYPE_CHECKING:
 _POLL_SECONDS = 0.002
 _QUIET_SECONDS = 1.0
 _PATIENCE_SECONDS = 600.0
+_locks: dict[str, "BaseFileLock"] = {}
 
 
 class LockBusy(DwpError):
     pass
 
 
-@cache
 def _lock_at(path: str) -> "BaseFileLock":
-    """One instance per path: two in one process would block each other."""
+    """One instance per path, also for racing threads: with two, one would wait for itself."""
     from filelock import FileLock
 
+    if path in _locks:
+        return _locks[path]
     os.makedirs(os.path.dirname(path), exist_ok=True)
-    return FileLock(path)
+    return _locks.setdefault(path, FileLock(path))
 
 
 def _acquired(lock: "BaseFileLock", seconds: float) -> bool:
