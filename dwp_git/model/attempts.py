@@ -25,6 +25,7 @@ def start(contract: Contract, state: State, event: Json) -> None:
         epoch=state.last_seq,
         completed=None,
         closes_itself="surface" not in pairs,
+        claims=contract.claims(event["task"]),
         runs={},
         controls={},
         reconciliations={},
@@ -59,6 +60,15 @@ def reconsider(contract: Contract, state: State, task: str) -> None:
 def reconsider_all(contract: Contract, state: State) -> None:
     for task in contract.tasks.keys() & state.attempts.keys():
         reconsider(contract, state, task)
+
+
+def void_changed(contract: Contract, state: State) -> None:
+    """No evidence outlives its claim, even where another tool's amendment forgot to list it."""
+    for task, attempt in state.attempts.items():
+        claims = contract.claims(task) if task in contract.tasks else {}
+        if changed := claims.items() ^ attempt["claims"].items():
+            void(state, task, [criterion for criterion, _ in changed])
+            attempt["claims"] = claims
 
 
 def started_owners(contract: Contract, state: State, criterion: str) -> list[str]:

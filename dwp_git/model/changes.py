@@ -60,14 +60,8 @@ def amendment_event(new: Contract, changes: Changes, reason: str, authority: str
 
 
 def _claim(contract: Contract, criterion: str) -> object:
-    """All that evidence for the criterion stands for. A gate vouches for its task's surface."""
-    if criterion not in contract.criteria:
-        return None
-    gates = {
-        task: (contract.checks(task)[criterion], set(contract.surface(task)))
-        for task in contract.owners[criterion]
-    }
-    return contract.criteria[criterion], contract.extra("criteria", criterion), gates
+    claims = {task: contract.claims(task)[criterion] for task in contract.owners.get(criterion, ())}
+    return contract.criteria.get(criterion), claims
 
 
 def _subjects(contract: Contract) -> dict[str, Json]:

@@ -11,6 +11,7 @@ CONTROLS = ("regression", "discrimination")
 SIGNOFF_COMMAND = "signoff (asserted, not executed)"
 GATE_SECONDS = 600
 AGENT_SECONDS = 3600
+_CLAIM_LENGTH = 32
 _SCHEDULING = {
     "starvation_threshold_events": 50,
     "max_adaptations_per_task": 3,
@@ -96,6 +97,19 @@ class Contract:
 
     def surface(self, task: str) -> list[str]:
         return list(self.tasks[task]["touched_surface"])
+
+    def claims(self, task: str) -> dict[str, str]:
+        """For each of the task's criteria, a digest of all that its evidence stands for.
+
+        A gate vouches for its task's surface, so that is a part of it.
+        """
+        surface = sorted(set(self.surface(task)))
+        return {
+            name: hex_digest(
+                canonical([self.criteria[name], self.extra("criteria", name), check, surface])
+            )[:_CLAIM_LENGTH]
+            for name, check in self.checks(task).items()
+        }
 
     def control(self, criterion: str) -> str | None:
         kind = self.criteria[criterion].get("control", {}).get("kind")

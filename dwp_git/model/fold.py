@@ -31,6 +31,7 @@ def _change_contract(contract: Contract, state: State) -> None:
     state.contract_id, state.revision = contract.id, contract.revision
     for task in contract.tasks:
         state.known_since.setdefault(task, state.last_seq)
+    attempts.void_changed(contract, state)
     attempts.reconsider_all(contract, state)
     for name, invariant in contract.invariants.items():
         terms = invariant | contract.extra("invariants", name)

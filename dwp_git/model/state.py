@@ -32,6 +32,7 @@ class Attempt(TypedDict):
     epoch: int  # the seq of the start, or of the latest event that voided evidence
     completed: int | None
     closes_itself: bool  # by the standard's rule, in adopted history: without `complete`
+    claims: dict[str, str]  # what each criterion asked, so that a change of it is noticed
     runs: dict[str, Evidence]
     controls: dict[str, Evidence]
     reconciliations: dict[str, Reconciliation]

@@ -327,6 +327,16 @@ def test_in_adopted_history_alone_satisfied_criteria_complete_a_task():
     assert (history.status("a"), history.status("b")) == ("completed", "in_progress")
 
 
+def test_a_revision_voids_what_it_changes_although_no_amendment_lists_it():
+    history = started(ours=False)
+    history.start("b")
+    history.gate("a")
+    history.gate("b")
+    history.batch.contract = History(STRICTER + task("b")).contract
+    history.approve()
+    assert (history.status("a"), history.status("b")) == ("in_progress", "completed")
+
+
 def test_a_lookalike_in_adopted_history_completes_nothing():
     history = started(ours=False)
     for statement in ("COMPLETED: T-a", "COMPLETED: T-none", f"REVERTED: T-a d9 {COMMIT}"):
