@@ -1,6 +1,7 @@
 """Choosing and opening the plan that a command is about."""
 
 import os
+from functools import partial
 
 from dwp_git import notices
 from dwp_git.errors import DelegationRefused, DwpError, RecordInvalid, WrongUsage, did_you_mean
@@ -112,6 +113,7 @@ def open_for_reading(given: str | None) -> Plan:
 def writable_repository() -> Repository:
     """The repository, for a command that writes. Only the parent writes, never a delegate."""
     from dwp_git.git.pool import is_pool_worktree
+    from dwp_git.transports.masking import always_include
 
     repo = None if os.environ.get("DWP_DELEGATION_ID") else find_repository()
     if repo is None or is_pool_worktree(repo):
@@ -119,7 +121,14 @@ def writable_repository() -> Repository:
             "a delegate cannot delegate or write the record",
             hint="finish your task and say what you did; the parent records it and runs the gate",
         )
+    always_include(partial(_included_files, repo))
     return repo
+
+
+def _included_files(repo: Repository) -> list[str]:
+    from dwp_git.git.includes import included_files
+
+    return included_files(repo)
 
 
 def open_for_writing(given: str | None) -> Plan:

@@ -3,7 +3,7 @@
 import os
 from contextlib import suppress
 
-from dwp_git.errors import RecordInvalid
+from dwp_git.errors import DwpError, RecordInvalid
 from dwp_git.files import read_bytes
 from dwp_git.flows.plans import chosen_or_all, lost_stores, unsealed_folders
 from dwp_git.flows.verify import altered_copies
@@ -13,6 +13,7 @@ from dwp_git.record import layout
 from dwp_git.record.checkpoints import latest_checkpoint, require_extends
 from dwp_git.record.folder import PlanFolder, RawWrite
 from dwp_git.record.leftovers import repair_event
+from dwp_git.record.notes import rebuild_notes
 from dwp_git.record.plan import Plan
 from dwp_git.record.restoration import has_lost_seals, rebuild_store, restore_store
 from dwp_git.record.store import plan_lock, plan_names, store_of
@@ -63,7 +64,7 @@ def _sound_store(repo: Repository, name: str) -> Verified:
     return verify_store(store)
 
 
-def plans_to_repair(repo: Repository, given: str | None) -> list[str]:
+def _plans_to_repair(repo: Repository, given: str | None) -> list[str]:
     """A lost store is rebuilt if it is named or its folder is there; else it may be unwanted."""
     wanted = [os.path.basename(os.path.abspath(given))] if given else unsealed_folders(repo)
     if lost := [name for name in lost_stores(repo) if name in wanted]:
@@ -83,3 +84,23 @@ def repair_plan(repo: Repository, name: str) -> list[str]:
         _restage(plan)
     recorded = zip(range(plan.state.count - before), plan.events_backwards(), strict=False)
     return [event["cause"] for _, event in recorded][::-1]
+
+
+def repair_chosen(repo: Repository, given: str | None) -> list[Json]:
+    """The plans that needed repair. One that cannot be mended does not hold up the others."""
+    repaired, failures = [], []
+    for name in _plans_to_repair(repo, given):
+        try:
+            if repairs := repair_plan(repo, name):
+                repaired.append(
+                    {"plan": name, "store": store_of(repo, name).path, "repairs": repairs}
+                )
+        except DwpError as error:
+            failures.append(error)
+    if failures:
+        first, *others = failures
+        first.details += [f"also: {error}" for error in others]
+        first.details += [f"repaired meanwhile: {each['plan']}" for each in repaired]
+        raise first
+    rebuild_notes(repo)
+    return repaired

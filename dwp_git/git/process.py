@@ -36,7 +36,8 @@ class GitError(DwpError):
     def __init__(self, arguments: Sequence[str], done: subprocess.CompletedProcess[bytes]):
         said = (done.stderr or done.stdout).decode(errors="replace").strip()
         verb = next((word for word in arguments if word[:1] != "-" and "=" not in word), "")
-        super().__init__(f"git {verb} failed", details=said.splitlines()[-40:])
+        hint = "mend what git names, and run the command again"
+        super().__init__(f"git {verb} failed", details=said.splitlines()[-40:], hint=hint)
 
 
 def clean_environment() -> dict[str, str]:

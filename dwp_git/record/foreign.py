@@ -14,6 +14,7 @@ from dwp_git.model.obstacles import Obstacles
 from dwp_git.model.state import State
 from dwp_git.model.surroundings import refuse_oversize
 from dwp_git.record import layout
+from dwp_git.record.batch import MOST_EVENTS
 from dwp_git.record.replay import (
     BrokenRule,
     broken,
@@ -21,6 +22,7 @@ from dwp_git.record.replay import (
     load_contracts,
     replay,
     require_supported,
+    too_many_events,
 )
 from dwp_git.record.store import Line
 from dwp_git.record.verification import Digests
@@ -78,6 +80,8 @@ def _checked(folder: str) -> Foreign:
     refuse_oversize(folder, contracts[-1].document["tasks"], "touched_surface")
     journals = [*layout.archives_among(list(record)), layout.JOURNAL]
     _refuse_strays(record, contracts, journals)
+    if sum(record.get(name, b"").count(b"\n") for name in journals) > MOST_EVENTS:
+        raise too_many_events(layout.JOURNAL, None)
     lines = {name: list(_event_lines(name, record.get(name, b""))) for name in journals}
     digests = Digests(lambda name: read_inside(folder, name))
     named: dict[str, None] = {}

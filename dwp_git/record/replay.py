@@ -38,6 +38,12 @@ def broken(file: str, line: int | None, rule: str, *problems: str) -> BrokenRule
     return BrokenRule(file, line, [Obstacle(rule, problem) for problem in problems])
 
 
+def too_many_events(file: str, line: int | None) -> BrokenRule:
+    error = broken(file, line, "size", f"a journal holds at most {MOST_EVENTS:,} events")
+    error.hint = "carry on in a new plan: git dwp create PLAN_FILE"
+    return error
+
+
 def _parsed(data: bytes, file: str, line: int | None = None) -> Any:
     try:
         return parse_json(data)
@@ -145,7 +151,7 @@ def replay(
     state = State()
     for file, number, data in lines:
         if state.count >= MOST_EVENTS:
-            raise broken(file, number, "size", f"a journal holds at most {MOST_EVENTS:,} events")
+            raise too_many_events(file, number)
         if len(data) > LONGEST_EVENT:
             raise broken(file, number, "size", f"an event has at most {LONGEST_EVENT:,} bytes")
         event = _parsed(data, file, number)

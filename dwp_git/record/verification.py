@@ -38,6 +38,10 @@ def pinned_files(event: Json) -> Iterator[tuple[str, str]]:
         yield event["result_path"], event["result_digest"]
     if "prompt_digest" in event:
         yield prompt_path(event["delegation_id"]), event["prompt_digest"]
+    if event.get("statement", "").startswith("INTEGRATED: ") and "evidence_path" in event:
+        pairs = parse_pairs(event.get("note", ""))
+        if "change" in pairs:
+            yield event["evidence_path"], pairs["change"]
     if event.get("trust") == "observed" and "note" in event:
         pairs = parse_pairs(event["note"])
         if "log" in pairs:

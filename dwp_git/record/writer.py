@@ -72,7 +72,7 @@ def _as_error(action: Action, obstacles: list[Obstacle]) -> DwpError:
     unapproved = any(obstacle.rule == "approval" for obstacle in obstacles)
     error = (NotApproved if unapproved else action.error)(
         f"cannot {action.subject}",
-        details=[line for obstacle in obstacles for line in obstacle.text.splitlines()],
+        details=action.mask("\n".join(obstacle.text for obstacle in obstacles)).splitlines(),
         hint=next((obstacle.hint for obstacle in obstacles if obstacle.hint), None),
     )
     error.rules = tuple(obstacle.rule for obstacle in obstacles)

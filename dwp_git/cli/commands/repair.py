@@ -21,13 +21,7 @@ def command() -> None:
     """Move raw writes to quarantine, restore the files, and record that. A damaged store is mended
     from its checkpoint and the plan folder. Without --plan it looks at every plan."""
     from dwp_git.flows.plans import writable_repository
-    from dwp_git.flows.repair import plans_to_repair, repair_plan
-    from dwp_git.record.store import store_of
+    from dwp_git.flows.repair import repair_chosen
 
-    repo = writable_repository()
-    repaired = [
-        {"plan": name, "store": store_of(repo, name).path, "repairs": repairs}
-        for name in plans_to_repair(repo, chosen_plan())
-        if (repairs := repair_plan(repo, name))
-    ]
+    repaired = repair_chosen(writable_repository(), chosen_plan())
     output.result({"repaired": repaired}, lambda: _lines(repaired))
