@@ -1,0 +1,1 @@
+from support.launched_fixtures import launcher, repo, worked  # noqa: F401
