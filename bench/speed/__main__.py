@@ -8,7 +8,7 @@ from itertools import groupby
 from pathlib import Path
 
 import click
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from speed import baselines, table
 from speed.calls import Failed
@@ -69,7 +69,9 @@ def _print_rows(inputs: Inputs, rows: list[Row], repeat: int | None) -> list[Mea
 
 @click.command()
 @click.option("--only", default="", metavar="PATTERN", help="Rows whose 'command: input' matches.")
-@click.option("--repeat", type=click.IntRange(1), help="Rounds; by default 3 to 15, by their time.")
+@click.option(
+    "--repeat", type=click.IntRange(1), help="Rounds; by default up to 15, by their time."
+)
 @click.option("--seed", default=1, show_default=True, help="What the inputs are built from.")
 @click.option("--fresh", is_flag=True, help="Build the inputs again.")
 @click.option("--list", "listing", is_flag=True, help="Name the rows, and time nothing.")
@@ -82,7 +84,11 @@ def main(only: str, repeat: int | None, seed: int, fresh: bool, listing: bool) -
     if listing:
         click.echo("\n".join(row.title for row in rows))
         return
-    with FileLock(cache / "lock"):
+    try:
+        held = FileLock(cache / "lock").acquire(blocking=False)
+    except Timeout:
+        raise click.ClickException(f"another run is using {cache}; wait for it") from None
+    with held:
         _seal_environment(cache / "home")
         if fresh:
             remove(cache / "inputs")

@@ -9,7 +9,7 @@ from speed.inputs import Inputs
 from speed.rows import Figure, Row, Timed
 
 _FEWEST_ROUNDS, _MOST_ROUNDS = 3, 15
-_SECONDS_FOR_A_COMMAND = 5
+_ENOUGH_SECONDS, _MOST_SECONDS = 4, 20  # for one command
 _LONGEST_WARM_UP = 3
 Round = dict[Timed, Sample]
 
@@ -52,7 +52,8 @@ def _rounds(inputs: Inputs, parts: list[Timed], repeat: int | None) -> list[Roun
         if not warm and spent < _LONGEST_WARM_UP:
             rounds.clear()
         warm = True
-        if not repeat and len(rounds) >= _FEWEST_ROUNDS and spent > _SECONDS_FOR_A_COMMAND:
+        allowed = _ENOUGH_SECONDS if len(rounds) >= _FEWEST_ROUNDS else _MOST_SECONDS
+        if not repeat and spent > allowed:
             break
     return rounds
 

@@ -9,7 +9,7 @@ from markdown_it.common.utils import escapeHtml
 
 from dwp_git.cli.report.markdown import MOST_BYTES
 from dwp_git.flows.plans import open_for_reading
-from support.project import CHECKOUT, Project
+from support.project import CHECKOUT, PLAN, Project
 from support.published import V7_FIXTURE, copy_fixture
 from support.reports import HOSTILE, hostile_plan, many_tasks, work_on
 
@@ -160,6 +160,20 @@ def test_adopted_evidence_is_never_called_observed(planned, tmp_path):
     assert ", observed" not in text
     assert 'class="label adopted"' in page
     assert 'class="label observed"' not in page
+
+
+def test_it_follows_a_run_an_amendment_and_an_open_delegate(planned):
+    careless = 'mkdir -p docs; echo "$DWP_DELEGATION_ID" > docs/export.txt'
+    planned.dwp("run", "--", "sh", "-c", f'test "$DWP_TASK" = T-docs && {careless}', expect=4)
+    without_docs = planned.write("../plan.toml", PLAN.rpartition("[[task]]")[0])
+    note = planned.write("../note.txt", "Agreed.")
+    planned.dwp("amend", without_docs, "--reason", "No docs after all", "--human-note", note)
+    planned.launch("writer", "true")
+    report = planned.json("report")
+    assert tasks_of(report)["T-writer"]["state"] == "in_progress"
+    assert {each["outcome"] for each in report["delegates"]} == {"failed", "taken_back", "open"}
+    assert "No docs after all" in planned.dwp("report").stdout
+    assert "No docs after all" in planned.dwp("report", "--html", "-").stdout
 
 
 def test_a_conflict_is_a_failed_attempt(planned):
