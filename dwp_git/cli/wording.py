@@ -79,7 +79,8 @@ def quantity(name: str, figure: Json) -> str:
         return f"missing: {figure['missing']}"
     if name == "wall_clock":
         return duration(figure["value"])
-    return f"{number(round(figure['value'], 4))} {figure['unit']}"
+    amount = number(round(figure["value"], 4)) if name == "money" else f"{figure['value']:,.0f}"
+    return f"{amount} {figure['unit']}"
 
 
 def quantity_rows(figures: dict[str, Json]) -> Iterator[str]:

@@ -90,6 +90,11 @@ def _start_supervisor(run_dir: str, order: bytes) -> None:
         )
 
 
+def was_started(run_dir: str) -> bool:
+    """False until `start` is about to hand the worktree to a supervisor."""
+    return os.path.exists(os.path.join(run_dir, run_folder.SUPERVISOR_ERRORS))
+
+
 def is_running(run_dir: str) -> bool:
     try:
         with open(os.path.join(run_dir, run_folder.SUPERVISOR), "rb") as beacon:

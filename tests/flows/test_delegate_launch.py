@@ -171,3 +171,14 @@ def test_an_agent_is_stopped_at_the_tasks_time_out(project, tmp_path):
     project.create(plan_of(task("a", "agent_timeout = 1")))
     project.delegate("a", f"{ANY_TASK}; {Latch(tmp_path).script}", expect=1)
     assert "+done" in project.dwp("delegate", "diff", "-t", "a").stdout
+
+
+def test_a_value_on_the_record_that_has_since_become_a_secret_is_masked(planned):
+    secret = "hunter2-9f8e7d6c5b4a"
+    planned.dwp(
+        "append", "--type", "observation", "--json", f'{{"statement": "HANDOFF: {secret}"}}'
+    )
+    name = planned.launch("writer", WRITER, env={"DEPLOY_TOKEN": secret})
+    prompt = (planned.store / "analysis_results/delegations" / name / "prompt.md").read_text()
+    assert "hand-off" in prompt
+    assert secret not in prompt

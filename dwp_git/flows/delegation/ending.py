@@ -1,6 +1,7 @@
 """Ending a delegation: stop its processes, save its work, free its worktree, record how it went."""
 
 import os
+from contextlib import suppress
 from functools import partial
 
 from dwp_git import notices
@@ -14,6 +15,7 @@ from dwp_git.flows.delegation.lookup import (
     run_folder,
 )
 from dwp_git.flows.delegation.run_folder import Result
+from dwp_git.git.locks import LockBusy
 from dwp_git.git.pool import Pool
 from dwp_git.git.salvage import Saved, save_work
 from dwp_git.model.canonical import Json, digest, pretty
@@ -79,8 +81,8 @@ def _why_failed(outcome: runs.Outcome, saved: Saved, writing: bool) -> str | Non
 
 def _save(plan: Plan, name: str, outcome: runs.Outcome, *, cancelled: bool) -> Result:
     folder, base = run_folder(plan, name), launch_facts(plan, name)["base"]
-    # Until the launch is noted, the worktree is a half-made checkout and nobody's work.
-    started = folder.read("launch") is not None
+    # Before that, the worktree is a half-made checkout and nobody's work.
+    started = runs.was_started(folder.path)
     worktree = Pool(plan.repo).path_of(name) if started else None
     if worktree:
         drop = partial(is_generated, plan.contract)
@@ -145,6 +147,17 @@ def _end(plan: Plan, target: Target, verb: str, unstarted: str | None = None) ->
 
 def fail_unstarted(plan: Plan, name: str, why: str) -> None:
     _end(plan, Target(name, plan.state.delegations[name]["task"]), "launch", unstarted=why)
+
+
+def fail_cut_off_launches(plan: Plan, task: str) -> None:
+    """Ends the task's launches that were killed before their agent, so that it can launch again."""
+    for name in plan.state.open_for(task):
+        folder = run_folder(plan, name)
+        if is_supervised(plan, name) and not runs.was_started(folder.path):
+            with suppress(LockBusy), folder.lock(wait=False):  # a live launch holds it
+                plan.refresh()
+                if name in plan.state.open_delegations and not runs.was_started(folder.path):
+                    fail_unstarted(plan, name, "its launch was cut off")
 
 
 def collect(

@@ -9,7 +9,7 @@ from dwp_git.errors import DwpError, WrongUsage
 from dwp_git.flows import actions, budget
 from dwp_git.flows.checks import run_setup
 from dwp_git.flows.delegation.admission import FAN_OUT, Asked, admit, default_via
-from dwp_git.flows.delegation.ending import fail_unstarted
+from dwp_git.flows.delegation.ending import fail_cut_off_launches, fail_unstarted
 from dwp_git.flows.delegation.lookup import run_folder
 from dwp_git.flows.delegation.prompting import Retry, build_prompt
 from dwp_git.flows.delegation.run_folder import ensure_clone_id, new_delegation_id
@@ -110,6 +110,7 @@ class Launch:
 
     def run(self) -> str:
         """Returns the delegation's id as soon as the agent is running."""
+        fail_cut_off_launches(self.plan, self.task)
         with ExitStack() as until_started:
             agent, worktree = self._record(until_started)
             try:
@@ -201,7 +202,6 @@ class Launch:
         if plan.repo.setting("dwp.setup"):
             note_setup(plan.repo, worktree)
         self.pool.pin(self.id)
-        self.folder.write("launch", {"worktree": worktree})
         limit = plan.contract.extra("tasks", self.task).get("agent_timeout", AGENT_SECONDS)
         runs.start(
             agent,

@@ -91,6 +91,15 @@ def build_prompt(
     masker = current_masker(included_files(plan.repo))
     context = manifest(batch.contract, batch.state, task, {}, lambda _: True)
     last_try = masker.mask("\n".join(_last_try(plan, batch, context, retry))).splitlines()
+    # The record cannot be edited, so what has become a secret since is masked rather than refused.
+    for key in ("dead_ends", "history_triggers"):
+        context[key] = [
+            {
+                name: masker.mask(value) if isinstance(value, str) else value
+                for name, value in each.items()
+            }
+            for each in context[key]
+        ]
     text = prompt(
         batch.contract,
         context,

@@ -45,9 +45,9 @@ class RunFolder:
         self.path = os.path.join(runs_folder(repo), plan, delegation)
         self.bundle = os.path.join(self.path, "work.bundle")
 
-    def lock(self) -> AbstractContextManager[None]:
+    def lock(self, *, wait: bool = True) -> AbstractContextManager[None]:
         """Held by a launch until the agent runs, and by whoever ends it. Taken first."""
-        return hold(os.path.join(self.path, "lock"), f"the delegation {self.delegation}")
+        return hold(os.path.join(self.path, "lock"), f"the delegation {self.delegation}", wait=wait)
 
     def read(self, name: str) -> Json | None:
         data = read_if_present(os.path.join(self.path, f"{name}.json"))

@@ -6,8 +6,9 @@ from typing import NamedTuple
 from dwp_git.flows.delegation.lookup import is_another_clones, is_supervised, run_folder
 from dwp_git.model import obstacles, schedule
 from dwp_git.model.contract import Contract
+from dwp_git.model.evidence import is_prose
 from dwp_git.model.obstacles import Obstacle, Obstacles
-from dwp_git.model.rules import cap_obstacles, is_prose, launch_obstacles
+from dwp_git.model.rules import cap_obstacles, launch_obstacles
 from dwp_git.model.state import State
 from dwp_git.record.plan import Plan
 
