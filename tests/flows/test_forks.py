@@ -1,6 +1,8 @@
 """Two clones extend one journal, and neither side is lost."""
 
+import re
 import shlex
+import shutil
 
 import pytest
 
@@ -16,6 +18,8 @@ from support.clones import (
     publish,
     refs,
 )
+from support.launched import KILLED
+from support.launched_fixtures import launcher, repo  # noqa: F401
 from support.project import PLAN
 
 
@@ -30,7 +34,7 @@ def offered(project, text):
     """Runs the commands that a message offers."""
     commands = [line.strip() for line in text.splitlines() if line.strip().startswith("git dwp ")]
     assert commands, text
-    return "".join(project.run(*shlex.split(command)).stdout for command in commands)
+    return "".join(project.dwp(*shlex.split(command)[2:]).stdout for command in commands)
 
 
 def quarantined(project):
@@ -109,3 +113,34 @@ def test_two_plans_of_one_name_are_a_fork_from_the_first_line(planned, remote):
     assert ours in quarantined(other) and journal(other).startswith(journal(planned))
     assert "Users can" in (other.folder / "README.md").read_text()
     other.dwp("verify")
+
+
+def moments(points):
+    """Just before and just after each rename of a whole store, and the seal of the repair."""
+    wholes = [at for at, point in enumerate(points) if re.fullmatch(f"os.rename .*/{NAME}", point)]
+    seals = [at for at, point in enumerate(points) if point.endswith(f"plans/{NAME}/seals")]
+    assert len(wholes) == 3
+    return sorted({at + step for at in wholes for step in (0, 1)} | {seals[-1], seals[-1] + 5})
+
+
+def test_taking_the_remotes_side_can_be_killed_and_run_again(planned, remote, tmp_path):
+    other = clone(remote, "other")
+    observe(planned, "theirs")
+    planned.dwp("sync")
+    other.finish("writer", WRITER)
+    ours, theirs = journal(other), journal(planned)
+    for each in (other, remote):
+        shutil.copytree(each.root, tmp_path / "saved" / each.root.name, symlinks=True)
+
+    for at in moments(other.dwp("sync", "--take-remote", fault="trace").points):
+        for each in (other, remote):
+            shutil.rmtree(each.root)
+            shutil.copytree(tmp_path / "saved" / each.root.name, each.root, symlinks=True)
+        other.dwp("sync", "--take-remote", fault="kill", at=at, expect=KILLED)
+        other.dwp("sync", "--take-remote")
+        assert ours in quarantined(other) and journal(other).startswith(theirs), at
+        causes = [repair["cause"] for repair in other.events("journal_repair")]
+        assert sum("had forked" in cause for cause in causes) == 1, at
+        assert other.json("verify")["plans"][0]["remarks"] == [], at
+        assert (other.folder / "journal.ndjson").read_bytes() == journal(other), at
+        assert remote.git("show", f"{CHECKPOINT}:journal.ndjson") + "\n" == journal(other).decode()

@@ -22,6 +22,7 @@ from support.clones import (
     refs,
     with_files,
 )
+from support.launched_fixtures import launcher, repo  # noqa: F401
 from support.project import PLAN, Project
 
 
@@ -182,7 +183,7 @@ def test_a_checkpoint_whose_store_is_gone_is_not_given_up_for_an_older_one(plann
     assert journal(planned) == before
 
 
-def test_tracked_lines_are_taken_whether_the_pull_or_the_sync_comes_first(repo):
+def test_tracked_lines_are_taken_whether_the_pull_or_the_sync_comes_first(repo):  # noqa: F811
     repo.dwp("init", "--enable", "local", "--track-plans")
     repo.commit("Set up git dwp")
     remote = publish(repo)

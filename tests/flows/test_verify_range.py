@@ -19,6 +19,7 @@ from support.clones import (
     trailers,
     with_files,
 )
+from support.launched_fixtures import launcher, repo  # noqa: F401
 from support.plan_files import HEAD, task
 from support.project import CHECKOUT
 
@@ -97,7 +98,7 @@ def test_a_commit_that_was_taken_back_passes_only_with_its_revert(project):
     assert relations(project) == ["original"]
 
 
-def test_a_rewritten_tracked_journal_is_refused(repo):
+def test_a_rewritten_tracked_journal_is_refused(repo):  # noqa: F811
     repo.dwp("init", "--enable", "local", "--track-plans")
     repo.create()
     observe(repo, "true")

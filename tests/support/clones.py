@@ -1,6 +1,6 @@
 """Clones of a project that share a bare repository on disk."""
 
-from support.project import Project
+from copy import copy
 
 WRITER = "echo done > src/writer.txt"
 ROUTE = "echo done > src/route.txt"
@@ -10,9 +10,16 @@ CHECKPOINT = f"refs/dwp/plans/{NAME}"
 NOTES = "refs/notes/dwp"
 
 
+def beside(project, name):
+    """A repository in a sibling folder, driven in the same way."""
+    other = copy(project)
+    other.root = project.root.with_name(name)
+    return other
+
+
 def publish(project, *init_options):
     """Gives the project an `origin` that has its branch, and returns that."""
-    remote = Project(project.root.with_name("remote.git"))
+    remote = beside(project, "remote.git")
     project.git("init", "--quiet", "--bare", *init_options, remote.root)
     project.git("remote", "add", "origin", remote.root)
     project.git("push", "--quiet", "--set-upstream", "origin", "main")
@@ -20,11 +27,11 @@ def publish(project, *init_options):
 
 
 def clone(remote, name, *options, sync=True):
-    copy = Project(remote.root.with_name(name))
-    remote.git("clone", "--quiet", *options, f"file://{remote.root}", copy.root)
+    cloned = beside(remote, name)
+    remote.git("clone", "--quiet", *options, f"file://{remote.root}", cloned.root)
     if sync:
-        copy.dwp("sync")
-    return copy
+        cloned.dwp("sync")
+    return cloned
 
 
 def refs(repository, *prefixes):
