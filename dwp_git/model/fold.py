@@ -122,7 +122,7 @@ def _resource_sample(contract: Contract, state: State, event: Json) -> None:
     key = sample_key(event.get("limit_id"), event["unit"])
     sample = {name: event[name] for name in ("unit", "seq", "trust", "source")}
     state.samples[key] = sample = sample | {"value": bounded(event["value"])}
-    if event["trust"] == "observed" and event["actor"]["kind"] == "host_adapter":
+    if event["trust"] == "observed":
         state.metered[key] = sample
 
 

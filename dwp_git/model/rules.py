@@ -12,7 +12,6 @@ from dwp_git.model import evidence_rules, obstacles
 from dwp_git.model.canonical import Json
 from dwp_git.model.contract import Contract, generation_of
 from dwp_git.model.events import LAUNCH_FIELDS
-from dwp_git.model.evidence import is_prose as is_prose
 from dwp_git.model.fold import retried_criteria
 from dwp_git.model.obstacles import AMEND, Obstacle, Obstacles
 from dwp_git.model.pairs import pairs_of

@@ -124,6 +124,15 @@ def test_work_that_changed_while_the_check_ran_was_not_checked(here, path):
     assert "changed since AC-a was checked" in not_done(here)
 
 
+def test_a_file_that_git_only_stopped_tracking_during_the_check_is_still_work(here):
+    here.plan(task("a", ["src/"], gate="git rm -q --cached src/app.txt && touch src/log"), "a")
+    work = here.write("src/app.txt", "done\n")
+    here.write("src/a", "done\n")
+    here.dwp("gate", "-t", "a")
+    work.unlink()
+    assert "changed since AC-a was checked" in not_done(here)
+
+
 def test_an_appended_note_cannot_freshen_stale_evidence(here):
     here.plan(GREEN + invariant("api"), "a")
     here.write("src/a", "unchecked\n")

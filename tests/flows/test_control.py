@@ -2,6 +2,8 @@
 
 import pytest
 
+from dwp_git.model.pairs import pairs_of
+from support.history import invariant
 from support.plan_files import HEAD, task
 
 TEST = """\
@@ -122,6 +124,15 @@ def test_a_later_failure_of_the_check_reopens_the_task(shop):
     shop.write("lib/shop.py", BUGGY)
     assert verdict(shop) == "non_discriminating"
     assert shop.statuses() == {"T-a": "in_progress"}
+
+
+def test_the_check_after_a_control_records_the_tree_as_it_is_by_then(shop):
+    shop.plan(controlled() + invariant("lint", "true"), "a")
+    mend(shop)
+    shop.git("config", "dwp.setup", f"echo edited > '{shop.root}/README.md'")
+    shop.dwp("gate", "-t", "a")
+    tree = pairs_of(shop.events("observation")[-1])["tree"]
+    assert shop.git("show", f"{tree}:README.md") == "edited"
 
 
 def test_a_controlled_task_does_not_start_on_a_dirty_tree(shop):

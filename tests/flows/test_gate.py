@@ -8,7 +8,7 @@ import pytest
 
 from dwp_git.model.pairs import pairs_of
 from support.history import invariant
-from support.plan_files import task
+from support.plan_files import HEAD, task
 
 GATED = task("a", gate="grep -q done a")
 TWO_CRITERIA = task("a", gate=None) + "".join(
@@ -113,6 +113,14 @@ def test_a_failed_invariant_check_holds_dispatch_until_a_gate_sees_it_pass(here)
 def test_a_result_is_dropped_if_the_task_was_restarted_while_its_check_ran(here):
     here.plan(task("a", gate="git dwp start -t a --restart"), "a")
     assert "was restarted" in here.refused("gate", "-t", "a", stage="gate")
+    assert here.events("gate_run") == []
+
+
+def test_a_result_is_dropped_if_the_plan_was_amended_while_its_check_ran(here):
+    amending = task("a", gate="git dwp amend ../new.toml --reason Why --human-note README.md")
+    here.write("../new.toml", HEAD + amending + task("b"))
+    here.plan(amending, "a")
+    assert "revision 2" in here.refused("gate", "-t", "a", stage="gate")
     assert here.events("gate_run") == []
 
 

@@ -77,6 +77,16 @@ def test_a_failed_gate_stays_until_the_same_command_passes_on_the_same_tree():
     assert dead_ends(history) == []
 
 
+def test_a_vain_control_stays_until_one_discriminates_on_the_same_tree():
+    history = History(task("a", **CONTROLLED))
+    history.start("a")
+    vain = history.control("a", None, tree="first")["seq"]
+    history.control("a", tree="second")
+    assert dead_ends(history) == [("non_discriminating_control", vain)]
+    history.control("a", tree="first")
+    assert dead_ends(history) == []
+
+
 def test_a_refusal_stays_until_a_newer_one_has_its_subject_and_stage():
     history = History(TWO)
     refuse(history, "complete T-a")

@@ -2,6 +2,7 @@
 
 import pytest
 
+from dwp_git.model.changes import Changes, amendment_event
 from dwp_git.model.events import CALLER, event
 from dwp_git.model.evidence import invariant_state, is_finished, review_verdict
 from support.history import (
@@ -103,6 +104,16 @@ def test_an_amendment_voids_the_evidence_of_what_it_changes():
     assert not history.satisfied("a")
 
 
+def test_only_a_person_amends_and_what_they_list_is_void_even_if_unchanged():
+    history = History(task("a"))
+    history.finish("a")
+    changes = Changes([], ["AC-a"], [], ["T-a"])
+    amendment = amendment_event(history.contract, changes, "It ran on a broken host", "Ann")
+    assert refused(history.add, amendment | {"actor": CALLER}) == {"authority"}
+    history.add(amendment)
+    assert (history.satisfied("a"), history.status("a")) == (False, "in_progress")
+
+
 def test_a_criterion_that_an_amendment_adds_reopens_its_task():
     one = task("a", gate=None) + '[[task.criterion]]\nid = "a"\ngate = "true"\n'
     history = History(one)
@@ -160,6 +171,16 @@ def test_a_pair_must_be_observed_and_true_to_its_legs_its_start_and_its_artifact
     assert not history.satisfied("a")
 
 
+def test_evidence_for_a_criterion_that_two_tasks_share_counts_for_one():
+    def share(document):
+        document["tasks"][1]["gate_intent"] = document["tasks"][0]["gate_intent"]
+
+    history = started(task("a", **CONTROLLED) + task("b"), edit=share)
+    history.start("b")
+    history.control("a")
+    assert (history.satisfied("a"), history.satisfied("b", "a")) == (True, False)
+
+
 def test_a_dirty_start_has_no_control():
     dirty = {"revision": COMMIT, "dirty": " M a"}
     assert refused(History(task("a", **CONTROLLED)).start, "a", dirty) == {"clean-start"}
@@ -206,6 +227,15 @@ def test_a_reconciliation_by_the_amending_authority_closes_until_the_gate_fails(
     assert history.closure("a").evidence["trust"] == "asserted"
     history.gate("a", 1)
     assert not history.satisfied("a")
+
+
+def test_a_further_amendment_voids_a_reconciliation_and_an_invariants_pass():
+    history = started(task("a") + invariant("api"))
+    history.amend(STRICTER + invariant("api"), "Ann")
+    history.reconcile("a", "Ann")
+    history.say("INV-api: pass")
+    history.amend(task("a", gate="test -x a") + invariant("api"), "Ann")
+    assert refused(history.complete, "a") == {"criterion", "invariant"}
 
 
 def test_no_reconciliation_stands_in_for_a_control():

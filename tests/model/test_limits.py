@@ -64,6 +64,8 @@ def test_a_sample_holds_the_running_total():
     history.sample(5)
     history.sample(7, "usd", limit_id="spend")
     assert standings(history)[0].used == 7
+    history.sample(9)
+    assert standings(history)[0].used == 9
     assert refused(history.sample, 1, limit_id="other") == {"limit"}
     assert refused(history.sample, 1, "tokens", limit_id="spend") == {"limit"}
 

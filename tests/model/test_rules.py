@@ -71,6 +71,14 @@ def test_a_gate_takes_two_retries_and_a_restart_gives_no_more():
     assert refused(history.adapt, "a", affected_tasks=[]) == {"task"}
 
 
+def test_a_changed_gate_has_its_own_retries():
+    history = History("retries = 1\n" + TWO)
+    history.adapt("a")
+    history.amend("retries = 1\n" + task("a", gate="test -s a") + task("b"))
+    history.adapt("a")
+    assert refused(history.adapt, "a") == {"retry-cap"}
+
+
 def test_the_contract_sets_the_caps():
     assert refused(History("retries = 0\n" + TWO).adapt, "a") == {"retry-cap"}
 
