@@ -10,15 +10,14 @@ cache=$common/dwp/guard-cache
 # Runs a command with one more argument for each of the user's checkouts that has plans.
 with_checkouts() {
 	case $common in */.git) main_checkout=${common%/.git} ;; esac
-	case ${GIT_DIR-} in */worktrees/*) [ -f "$GIT_DIR/commondir" ] ;; *) false ;; esac ||
-		main_checkout=$top
+	[ -f "$git_dir/commondir" ] || main_checkout=$top
 	if [ -n "$main_checkout" ] && [ -d "$main_checkout/.dwp/plans" ]; then
 		set -- "$@" "$main_checkout/.dwp"
 	fi
 	for admin in "$common"/worktrees/*; do
 		# What a delegate does to its own copy never lands, and must not block the user.
 		[ ! -e "$common/dwp/pool/${admin##*/}.json" ] || continue
-		if [ "$admin" -ef "${GIT_DIR-}" ]; then
+		if [ "$admin" -ef "$git_dir" ]; then
 			checkout=$top
 		else
 			{ IFS= read -r checkout <"$admin/gitdir"; } 2>/dev/null || continue

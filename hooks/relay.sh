@@ -1,6 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC3013
 # Runs the user's own hook as git would have, then the guard. Sourced by `shim`.
-# Every variable starts with dwp_, so that none that the user exported is changed.
+# Every variable starts with dwp_, so that none that the user exported is changed. Lines that the
+# user added to the shim come next, so only a failure may end the shell.
 
 dwp_annex=$dwp_folder.dwp
 
@@ -9,8 +10,10 @@ dwp_annex=$dwp_folder.dwp
 dwp_mirror() {
 	for dwp_file in "$dwp_annex"/* "$dwp_annex"/.[!.]*; do
 		dwp_name=${dwp_file##*/}
-		case $dwp_name in pre-commit | pre-merge-commit | pre-push | pre-receive | *.legacy) continue ;; esac
-		if [ -e "$dwp_file" ] && [ ! -L "$dwp_file" ]; then mv -f "$dwp_file" "$dwp_folder/"; fi
+		case $dwp_name in "$dwp_kept" | pre-*) continue ;; esac
+		if [ -e "$dwp_file" ] && [ ! -L "$dwp_file" ] && [ ! -e "$dwp_folder/$dwp_name" ]; then
+			mv "$dwp_file" "$dwp_folder/"
+		fi
 	done
 	for dwp_file in "$dwp_folder"/* "$dwp_folder"/.[!.]*; do
 		dwp_name=${dwp_file##*/}
@@ -74,13 +77,17 @@ if [ -L "$0" ] && [ -n "$dwp_kept" ]; then
 	dwp_kept=$dwp_event
 fi
 
+# The word that the guard leaves as a config hook counts once, and only for the same git.
+dwp_done=''
+{
+	read -r dwp_word <"$dwp_scripts/last-run" && [ "$dwp_word" = "$dwp_event ${GIT_EXEC_PATH-}" ] &&
+		echo 1<>"$dwp_scripts/last-run" && dwp_done=1
+} 2>/dev/null
+
 dwp_input=''
 case $dwp_event in pre-push | pre-receive) dwp_input=$(cat && echo .) ;; esac
 dwp_run_users_hooks "$@" || exit
-
+[ -z "$dwp_done" ] || return 0
 # shellcheck source=/dev/null
 . "$dwp_scripts/settings"
-case " $guarded_events " in *" $dwp_event "*) ;; *) exit 0 ;; esac
-# shellcheck disable=SC2034
-dwp_caller='file'
-dwp_feed dwp_guard "$dwp_event"
+case " $guarded_events " in *" $dwp_event "*) dwp_feed dwp_guard "$dwp_event" ;; esac

@@ -5,6 +5,8 @@
 change_is_sealed() {
 	path=${3#.dwp/plans/}
 	case $path in */*) is_record_file "${path#*/}" || return 0 ;; *) return 0 ;; esac
+	# Of another tool's plan, only the journals are our business.
+	case $path in *.ndjson) ;; *) [ -d "$stores/${path%%/*}" ] || return 0 ;; esac
 	git cat-file blob "$2" >"$blob" && is_sealed "$blob" "${path%%/*}" "${path#*/}" || return 1
 	# Only a journal may be behind the store.
 	[ "${path#*/}" = journal.ndjson ] || cmp -s "$blob" "$stores/$path" || return 1
@@ -34,7 +36,7 @@ merged_heads() {
 	if [ "$event" = pre-merge-commit ]; then
 		env | sed -n 's/^GITHEAD_\([0-9a-f]*\)=.*/\1/p'
 	else
-		cat "${GIT_DIR:-.git}/MERGE_HEAD"
+		cat "$git_dir/MERGE_HEAD"
 	fi
 }
 

@@ -1,13 +1,20 @@
 """Installing and removing the hooks on request."""
 
 from dwp_git.errors import WrongUsage
+from dwp_git.flows.plans import writable_repository
 from dwp_git.git.hooks import guard_off, install_hooks, uninstall_hooks
-from dwp_git.git.repository import find_repository
+from dwp_git.git.repository import Repository, find_repository
+
+
+def _repository() -> Repository:
+    """Worktrees share their hooks, so a delegate must not change them."""
+    repo = find_repository(allow_bare=True)
+    return repo if repo.bare else writable_repository()
 
 
 def install(*, server: bool) -> tuple[list[str], bool]:
     """Returns lines to tell the user, and whether the guard is on now."""
-    repo = find_repository(allow_bare=True)
+    repo = _repository()
     if server and not repo.bare:
         raise WrongUsage(
             "--server is for the bare repository that people push to, and this is a checkout",
@@ -22,4 +29,4 @@ def install(*, server: bool) -> tuple[list[str], bool]:
 
 
 def uninstall() -> list[str]:
-    return uninstall_hooks(find_repository(allow_bare=True))
+    return uninstall_hooks(_repository())

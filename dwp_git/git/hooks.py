@@ -32,7 +32,8 @@ def install_hooks(repo: Repository, *, server: bool = False) -> list[str]:
         config_hooks = has_config_hooks(repo)
         _copy_scripts(repo, events, config_hooks)
         in_place = layout.default_folder_serves(repo)
-        forward = not in_place and not config_hooks
+        # Once an older git has asked for forwarding, a newer one does not take it away.
+        forward = not in_place and (not config_hooks or _is_forwarding(repo))
         told = _place_shims(repo, layout.default_folder(repo), events) if in_place else []
         if forward:
             told += _place_shims(repo, layout.forwarding_folder(repo), _forwarded(repo))
@@ -45,8 +46,8 @@ def install_hooks(repo: Repository, *, server: bool = False) -> list[str]:
     if forward:
         told.append(f"your hooks in {theirs} are untouched, and still run")
     elif not in_place:
-        told.append(f"your hooks in {theirs} are untouched, so the guard needs git 2.54 or newer;")
-        told.append("if an older git works here too, run `git dwp hooks install` with that one")
+        told.append(f"your hooks in {theirs} are untouched; the guard is a config hook")
+        told.append("an older git ignores it: run `git dwp hooks install` with that one too")
     return [f"installed the guard on {', '.join(wanted)}", *told]
 
 
@@ -83,7 +84,8 @@ def guard_off(repo: Repository) -> tuple[str, str] | None:
         if _CALLS_GUARD.search(script_at(hook)) and os.access(hook, os.X_OK):
             continue
         if _outranked(repo):
-            return f"core.hooksPath points to {folder}", f"add to {hook}: {line_to_add(event)}"
+            line = line_to_add(event)
+            return f"core.hooksPath points to {folder}", f"add at the top of {hook}: {line}"
         if folder in (layout.default_folder(repo), layout.forwarding_folder(repo)):
             return f"its {event} hook was replaced or removed", install
         return f"core.hooksPath points to {folder}", install
@@ -93,12 +95,20 @@ def guard_off(repo: Repository) -> tuple[str, str] | None:
 def line_to_add(event: str) -> str:
     """Calls the guard from somebody else's hook; it does nothing in a clone without git dwp."""
     guard = '"$(git rev-parse --git-common-dir)/dwp/hooks/guard"'
-    return f'dwp={guard}; test ! -x "$dwp" || "$dwp" {event} || exit'
+    call = f'dwp={guard}; test ! -x "$dwp" || "$dwp" {event}'
+    if event in ("pre-push", "pre-receive"):  # the rest of the hook needs its input too
+        twice = 'refs=$(mktemp); cat >"$refs"; exec <"$refs" 3<"$refs"; rm "$refs"'
+        return f"{twice}; {call} <&3 || exit"
+    return f"{call} || exit"
+
+
+def _is_forwarding(repo: Repository) -> bool:
+    return layout.forwarding_folder(repo) in repo.config.get("core.hookspath", [])
 
 
 def _outranked(repo: Repository) -> bool:
     """Whether a `core.hooksPath` comes after ours, as one for a single worktree does."""
-    return layout.forwarding_folder(repo) in repo.config.get("core.hookspath", [])[:-1]
+    return _is_forwarding(repo) and layout.active_folder(repo) != layout.forwarding_folder(repo)
 
 
 def _config_hook_runs(repo: Repository, event: str) -> bool:

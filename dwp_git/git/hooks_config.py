@@ -12,7 +12,7 @@ _INCLUDED = "dwp/hooks/config"
 # Finds the scripts without starting git, and without a path that moving the repository breaks.
 _COMMAND = (
     'dwp_scripts=${{GIT_DIR:-.git}}; test -f "$dwp_scripts/commondir" && '
-    "dwp_scripts=$dwp_scripts/../..; dwp_scripts=$dwp_scripts/dwp/hooks; dwp_caller=config; "
+    "dwp_scripts=$dwp_scripts/../..; dwp_scripts=$dwp_scripts/dwp/hooks; dwp_config_hook=1; "
     'set -- {event}; . "$dwp_scripts/guard"'
 )
 

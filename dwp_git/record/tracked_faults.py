@@ -24,7 +24,7 @@ class Fault(NamedTuple):
 def _way_out(fault: Fault) -> str:
     plan, folder = fault.change.plan, f"{layout.PLANS}/{fault.change.plan}"
     if fault.kind == "pulled":
-        return "fetch the checkpoint that covers them, then commit again: git dwp sync"
+        return "fetch the checkpoint that covers them, then try again: git dwp sync"
     if fault.kind == "storeless":
         return f"if it came from another clone: git dwp sync; otherwise: git dwp adopt {folder}"
     if fault.change.commit:

@@ -182,6 +182,8 @@ def test_once_the_tool_is_gone_the_hook_says_so_and_still_compares(planned, tmp_
     assert try_commit(planned, env=env).stderr.count("git dwp is not installed") == 1
     forge(planned)
     assert "differs from its sealed copy" in refusal(planned, env=env)
+    shutil.rmtree(planned.root / ".git/dwp/hooks")  # as the warning offers
+    assert try_commit(planned, env=env).stderr == ""
 
 
 @pytest.mark.usefixtures("each_git")
@@ -207,9 +209,11 @@ def test_a_separate_git_folder_and_a_commit_from_a_subfolder(tmp_path):
     assert_guarded(project, committer=linked_worktree(project))
 
 
-def test_the_scripts_also_run_under_bash(planned):
+def test_the_scripts_also_run_under_bash_and_by_hand(planned):
     guard = ("bash", "--posix", ".git/dwp/hooks/guard", "pre-commit")
     for _ in range(3):
         assert planned.run(*guard).stderr == ""
     forge(planned)
     assert f"{JOURNAL}:2" in planned.run(*guard, expect=6).stderr
+    from_linked = ("sh", planned.root / guard[2], "pre-commit")  # git has not set GIT_DIR
+    assert f"{JOURNAL}:2" in linked_worktree(planned).run(*from_linked, expect=6).stderr

@@ -19,6 +19,7 @@ from support.project import Project
 
 pytestmark = pytest.mark.usefixtures("each_git")
 
+CHECKPOINT = "refs/dwp/plans/PLAN_009_no_plan"
 BLOCKS = '#!/bin/sh\n! test -e blocked || { echo "mine says no" >&2; exit 7; }\n'
 LOGS = '#!/bin/sh\necho "${0##*/}" >>"$HOME/ran"\n'
 
@@ -97,6 +98,21 @@ def test_a_hook_written_over_ours_does_not_replace_the_first(repo, home):
     assert (hook.read_text(), repo.read(".git/hooks/pre-commit.saved-1")) == (LOGS, BLOCKS)
 
 
+@pytest.mark.parametrize("linked", [True, False])
+def test_an_install_that_was_killed_before_its_rename_loses_no_hook(repo, linked):
+    hook = repo.write(".git/hooks/pre-commit", BLOCKS, 0o755)
+    before = entries(hook.parent)
+    repo.dwp("hooks", "install")
+    hook.rename(hook.with_name(".pre-commit.tmp"))
+    if linked:
+        hook.hardlink_to(repo.root / ".git/hooks.dwp/pre-commit")
+    repo.dwp("hooks", "install")
+    repo.write("blocked", "")
+    assert "mine says no" in refusal(repo)
+    repo.dwp("hooks", "uninstall")
+    assert entries(hook.parent) == before
+
+
 def test_lines_added_to_our_hook_run_and_are_kept(repo, home):
     repo.dwp("hooks", "install")
     hook = repo.root / ".git/hooks/pre-commit"
@@ -171,11 +187,15 @@ def test_where_we_cannot_get_in_the_line_to_add_is_printed(repo):
     told = repo.dwp("hooks", "install", expect=1).stdout
     assert hook.read_text() == "#!/bin/sh\n"
     for _ in range(3):
-        path, _, line = told.partition("add to ")[2].splitlines()[0].partition(": ")
+        path, _, line = told.partition("add at the top of ")[2].splitlines()[0].partition(": ")
         repo.write(path, f"#!/bin/sh\n{line}\n", 0o755)
         told = repo.dwp("hooks", "install", expect=None).stdout
     assert "guard is off" not in told
     assert_guarded(repo)
+    repo.write(path, repo.read(path) + "cat >seen\n")
+    repo.git("push", "--quiet", ".", "main:other")
+    assert "refs/heads/other" in repo.read("seen")
+    assert "not a checkpoint" in repo.run(*f"git push . main:{CHECKPOINT}".split(), expect=1).stderr
 
 
 def test_the_guard_holds_when_another_git_opens_the_repository(planned, monkeypatch):
@@ -204,3 +224,8 @@ def test_the_wrong_kind_of_repository_is_named(repo, tmp_path):
     assert "bare repository" in repo.dwp("hooks", "install", "--server", expect=2).stderr
     repo.git("init", "--quiet", "--bare", tmp_path / "remote.git")
     assert "--server" in Project(tmp_path / "remote.git").dwp("hooks", "install", expect=2).stderr
+
+
+def test_a_delegate_cannot_remove_the_guard(planned):
+    planned.dwp("hooks", "uninstall", env={"DWP_DELEGATION_ID": "one"}, expect=5)
+    assert_guarded(planned)
