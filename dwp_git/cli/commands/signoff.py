@@ -7,7 +7,7 @@ from dwp_git.cli.output import output
 @click.command(
     "signoff",
     cls=Command,
-    examples=['git dwp signoff --criterion AC-copy --evidence-path review.md --authority "A. Lee"'],
+    examples=["git dwp signoff --criterion copy --evidence-path review.md --authority Ann"],
 )
 @click.option(
     "--criterion", required=True, metavar="AC", help="A criterion that accepts a sign-off."
