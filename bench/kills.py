@@ -28,7 +28,7 @@ FAULTS = {
 }
 UNAVAILABLE = 77
 _OWN_MOUNTS = ["unshare", "--map-root-user", "--mount"]
-_MOST_FREE_PAGES = 60
+_MOST_FREE_PAGES = 256
 
 
 def seal_environment(home):
@@ -43,7 +43,10 @@ def faults_for(trials, kind, share, random, disk):
     if kind == "read-only":
         return [{"obstacle": read_only(folder)} for folder in trials.folders()]
     if kind == "disk":
-        return [{"obstacle": nearly_full(disk, pages)} for pages in range(_MOST_FREE_PAGES)]
+        enough = 2
+        while enough < _MOST_FREE_PAGES and trials.attempt(nearly_full(disk, enough)).returncode:
+            enough *= 2
+        return [{"obstacle": nearly_full(disk, pages)} for pages in range(enough)]
     points = [{"fault": kind, "at": at} for at in range(len(trials.points))]
     if kind == "full":
         return points

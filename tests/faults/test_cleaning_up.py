@@ -53,8 +53,8 @@ def test_in_a_bare_layout_only_what_we_made_is_removed(repo, tmp_path):
 
 def test_polling_status_never_fails_a_users_commit(planned):
     planned.dwp("start", "-t", "writer")
-    script = "for n in $(seq 25); do echo $n > src/writer.txt; git add -A && git commit -qm $n || exit; done"
-    committer = subprocess.Popen(["sh", "-c", script], cwd=planned.root)
+    script = "for n in $(seq 25); do echo $n > src/app.txt; git commit -qam $n; done"
+    committer = subprocess.Popen(["sh", "-ec", script], cwd=planned.root)
     while committer.poll() is None:
         for command in (("status",), ("next",), ("context", "-t", "writer")):
             planned.dwp(*command)

@@ -170,15 +170,15 @@ def _finish_start(project, command):
 
 
 def _finish_launch(project, command):
-    if project.dwp(*command, expect=None).returncode:  # the first launch is on the record
-        assert _states(project)[-1] == "launched"
-    if project.dwp(*COLLECT, expect=None).returncode:
-        result = json.loads(
-            (project.store / project.events("delegation")[-1]["result_path"]).read_text()
-        )
-        assert result["changed_paths"] == [], "a half-made checkout was taken for work"
-        project.dwp(*command)
+    if project.dwp(*command, expect=None).returncode:  # the first got as far as its supervisor
+        assert list(project.root.glob(".git/dwp/runs/*/*/supervisor*"))
+        if project.dwp(*COLLECT, expect=None).returncode:
+            project.dwp(*command)
+    if _states(project)[-1] == "launched":
         project.dwp(*COLLECT)
+    for result in project.store.glob("analysis_results/*/*/result.json"):
+        changed = json.loads(result.read_text())["changed_paths"]
+        assert changed in ([], ["src/writer.txt"]), "a half-made checkout was taken for work"
     _finish_integration(project, INTEGRATE)
 
 

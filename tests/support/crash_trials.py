@@ -49,7 +49,8 @@ class Trials:
             self._require_sound(before, after)
         except AssertionError as error:
             stopped = done.points[-1] if done.points else ""
-            error.add_note(f"{self.name} with {fault}, stopped at: {stopped}\n{done.stderr}")
+            error.add_note(f"{self.name} with {fault}, stopped at: {stopped}")
+            error.add_note(done.stdout + done.stderr)
             raise
         return done
 

@@ -30,6 +30,7 @@ class Fault:
     def __init__(self, kind, at, trace):
         self.kind, self.at, self.trace = kind, at, trace
         self.numbers = itertools.count()
+        self.known = {os.devnull}
 
     def point(self, what, subject):
         number = next(self.numbers)
@@ -41,8 +42,10 @@ class Fault:
 
     def audit(self, event, arguments):
         if event == "open" and not isinstance(arguments[0], int) and arguments[2] & _WRITING:
-            if arguments[0] != os.devnull:
+            if arguments[0] not in self.known:
                 self.point(event, arguments[0])
+            if "/locks/" in str(arguments[0]):  # waiting for one opens it again and again
+                self.known.add(arguments[0])
         elif event == "subprocess.Popen":
             self.point("run", " ".join(map(str, arguments[1]))[:100])
         elif event in _CHANGES and not _changes_nothing(event, arguments[0]):
