@@ -281,6 +281,7 @@ def _with_plan_file(project):
 
 
 JOBS = {
+    "run": Job(planned, _run, _finish_run),
     "init": Job(_with_own_files, _always("init", "--enable", "local"), _finish_init),
     "create": Job(_with_plan_file, _always("create", "../plan.toml"), _finish_creation),
     "adopt": Job(
@@ -300,5 +301,4 @@ JOBS = {
     "sync-push": Job(_with_work_to_push, _always("sync"), _finish_sync),
     "sync-new": Job(_with_plan_to_fetch, _always("sync"), _finish_sync),
     "sync-extend": Job(_with_events_to_fetch, _always("sync"), _finish_sync),
-    "run": Job(planned, _run, _finish_run),
 }

@@ -41,7 +41,7 @@ class Trials:
             done = project.dwp(*command, expect=None, **fault)
         try:
             if done.returncode not in (0, KILLED):
-                assert "hint: " in done.stderr or "git dwp run" in done.stdout + done.stderr
+                assert "hint: " in done.stderr or "next: " in done.stdout, "no way out is named"
             after = self._journals()
             if after and not (self.job.damaged and done.returncode):
                 project.dwp("verify")
