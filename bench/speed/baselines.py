@@ -62,6 +62,7 @@ def _with_prek(site: Site) -> Path:
         site.git("clone", "--quiet", ".", root).run()
         trees.stage(root, ".pre-commit-config.yaml", json.dumps(_ONE_HOOK))
         Call(root, ("prek", "install")).run()
+        git(root, "commit", "--quiet", "--message", "Set up prek").run()
     trees.stage(root, "work.txt", site.scratch().name)
     return root
 

@@ -73,11 +73,11 @@ def _quick(command: str, against: str, baseline: Figure, goal: float) -> Iterato
     yield _against_usual(command, LONG_JOURNAL, _GROWTH)
 
 
-def _hook() -> Iterator[Row]:
+def _hook(command: str) -> Iterator[Row]:
     for shape in (USUAL, *UNTUNED):
         bare = Timed(TRIALS["git commit (no hook)"], shape)
-        added = _figure("git commit", shape)._replace(less=bare)
-        yield Row("git commit", f"{shape.name}, time added", added, "prek adds", _PREK, 0.5)
+        added = _figure(command, shape)._replace(less=bare)
+        yield Row(command, f"{shape.name}, time added", added, "prek adds", _PREK, 0.5)
 
 
 def _particular(command: str) -> Iterator[Row]:
@@ -85,8 +85,8 @@ def _particular(command: str) -> Iterator[Row]:
         yield from _quick(command, "import click", _CLICK, 1.5)
     elif command in _WRITES:
         yield from _quick(command, "import 4 libraries", _LIBRARIES, 0.6)
-    elif command == "git commit":
-        yield from _hook()
+    elif command.startswith("git commit"):
+        yield from _hook(command)
     elif command == "delegate launch":
         add = Figure(Timed(baselines.worktree_add, TENFOLD))
         ours = _figure(command, TENFOLD)

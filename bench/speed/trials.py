@@ -214,6 +214,9 @@ def _cancel(site: Site) -> Steps:
 
 @trial("delegate integrate")
 def _integrate(site: Site) -> Steps:
+    if site.first_time("warm the pool"):
+        _delegate_and_collect(site)
+        _delegate(site, "integrate").run()
     _delegate_and_collect(site)
     yield _delegate(site, "integrate")
 
@@ -278,8 +281,19 @@ def _first_sync(site: Site) -> Steps:
 
 @trial("git commit")
 def _commit(site: Site) -> Steps:
+    commit = site.git("commit", "--quiet", "--allow-empty", "--message", "Work")
+    if site.first_time("let the guard see each plan"):
+        commit.run()
+        commit.run()
     site.stage_work()
-    yield site.git("commit", "--quiet", "--message", "Work")
+    yield commit
+
+
+@trial("git commit (after a write)")
+def _commit_after_a_write(site: Site) -> Steps:
+    for commit in _commit(site):
+        site.observe()
+        yield commit
 
 
 @trial("git commit (no hook)")
