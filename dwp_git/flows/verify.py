@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from dwp_git.errors import DwpError
-from dwp_git.flows.plans import chosen_or_all, lost_stores, unsealed_folders
+from dwp_git.flows.plans import choose_plan, chosen_or_all, lost_stores, unsealed_folders
 from dwp_git.git.repository import Repository, find_repository
 from dwp_git.model.canonical import Json, digest
 from dwp_git.record import layout
@@ -138,6 +138,9 @@ def _foreign_folders(given: str | None) -> list[str]:
         return [given]
     repo = find_repository(allow_bare=True)
     unsealed = [name for name in unsealed_folders(repo) if given in (None, name)]
+    for name in lost_stores(repo) if unsealed else ():
+        if name in unsealed:
+            choose_plan(repo, name)  # refuses: the folder is ours, and its store is missing
     wanted = unsealed if given or not plan_names(repo) else []
     return [os.path.join(repo.root, layout.PLANS, name) for name in wanted]
 

@@ -179,6 +179,7 @@ def test_a_checkpoint_whose_store_is_gone_is_not_given_up_for_an_older_one(plann
     planned.finish("docs", DOCS)
     before = journal(planned)
     shutil.rmtree(planned.store)
+    assert "is missing" in planned.dwp("verify", expect=6).stderr
     planned.dwp("sync")
     assert journal(planned) == before
 
