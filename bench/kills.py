@@ -9,6 +9,7 @@ import traceback
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import chain, islice, repeat
 from pathlib import Path
 from random import Random
 
@@ -38,27 +39,28 @@ def seal_environment(home):
     (home / ".gitconfig").write_text(GIT_CONFIG)
 
 
-def faults_for(trials, kind, share, random, disk):
-    """Each way to cut this job off, as the arguments of `Trials.attempt`."""
+def faults_for(trials, kind, random, disk):
+    """The ways to cut this job off, in random order, as the arguments of `Trials.attempt`."""
+    moments = ({"fault": "kill-after", "at": random.uniform(0, trials.seconds)} for _ in repeat(0))
+    if kind == "moment":
+        return moments
     if kind == "read-only":
-        return [{"obstacle": read_only(folder)} for folder in trials.folders()]
-    if kind == "disk":
+        faults = [{"obstacle": read_only(folder)} for folder in trials.folders()]
+    elif kind == "disk":
         enough = 2
         while enough < _MOST_FREE_PAGES and trials.attempt(nearly_full(disk, enough)).returncode:
             enough *= 2
-        return [{"obstacle": nearly_full(disk, pages)} for pages in range(enough)]
-    points = [{"fault": kind, "at": at} for at in range(len(trials.points))]
-    if kind == "full":
-        return points
-    moments = [{"fault": "kill-after", "at": random.uniform(0, trials.seconds)} for _ in points]
-    if kind == "moment":
-        return moments
-    # A run's threads take its points in no fixed order, and a short command has too few.
-    return points + (moments if trials.name == "run" else moments[: max(0, share - len(points))])
+        faults = [{"obstacle": nearly_full(disk, pages)} for pages in range(enough)]
+    else:
+        faults = [{"fault": kind, "at": at} for at in range(len(trials.points))]
+    if (kind, trials.name) == ("kill", "run"):  # its threads take the points in no fixed order
+        faults += islice(moments, len(faults))
+    random.shuffle(faults)
+    return chain(faults, moments) if kind == "kill" else faults
 
 
 def try_job(options, share, name):
-    """Counts the job's trials, those in which the fault struck, and those that broke a promise."""
+    """Counts the job's trials, those in which the command was stopped, and those that broke a promise."""
     count, random = Counter(), Random(f"{options.seed} {name}")
     prefix = obeying_permissions() if options.fault == "read-only" else ()
     with tempfile.TemporaryDirectory(prefix="kills-", ignore_cleanup_errors=True) as scratch:
@@ -70,9 +72,12 @@ def try_job(options, share, name):
             subprocess.run(["mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", disk], check=True)
         with Launcher(prefix) as launcher:
             trials = Trials(name, disk, launcher, copies=folder)
-            faults = faults_for(trials, options.fault, share, random, disk)
-            count["possible"] = len(faults)
-            for fault in random.sample(faults, min(share, len(faults))):
+            count["points"] = len(trials.points)
+            # A kill that comes after the command has ended does not count.
+            counted = "struck" if options.fault in ("kill", "moment") else "trials"
+            for fault in faults_for(trials, options.fault, random, disk):
+                if max(count[counted], count["broken"]) >= share:
+                    break
                 count["trials"] += 1
                 try:
                     count["struck"] += trials.attempt(**fault).returncode != 0
@@ -116,7 +121,7 @@ def main():
     if unknown := set(options.jobs) - set(JOBS):
         parser.error(f"no such job: {' '.join(unknown)}")
     prepare_machine(options)
-    names, columns = options.jobs or list(JOBS), ("possible", "trials", "struck", "broken")
+    names, columns = options.jobs or list(JOBS), ("points", "trials", "struck", "broken")
     total = Counter()
     print(f"{'job':14}", *(f"{column:>9}" for column in columns))
     with ProcessPoolExecutor(options.workers) as pool:
