@@ -23,13 +23,31 @@ def commits_not_checked_out(repo: Repository, commits: list[str]) -> set[str]:
     return (set(commits) - set(present)) | commits_not_checked_out(repo, present)
 
 
+def _after_a_failed_try(plan: Plan, task: str, step: schedule.Step) -> schedule.Step:
+    """Work that is not on the branch cannot be gated, and work that was refused cannot land."""
+    state = plan.state
+    name = state.attempts[task]["delegation"] if task in state.attempts else None
+    if not name or state.has_landed(name) or state.open_for(task) or not step.criteria:
+        return step
+    from dwp_git.flows.run.moves import move_for
+
+    move = move_for(plan, task)
+    if move.setback:
+        return step._replace(command="git dwp run", why=f"the last time, {move.setback.cause}")
+    if move.obstacle and move.obstacle.rule == "retry-cap":
+        return step._replace(command=f"git dwp start -t {task} --restart", why=move.obstacle.text)
+    if move.kind == "land" and state.delegations[name].get("reverted"):
+        return step._replace(command="git dwp run", why="its commit was taken back unjudged")
+    return step
+
+
 def _task(plan: Plan, task: str, absent: set[str]) -> Json:
     contract, state = plan.contract, plan.state
     status, commit = state.status(task), state.landed.get(task)
     waiting = schedule.reasons_to_wait(contract, state, task) if status == "pending" else []
-    step = (
-        None if waiting or status == "completed" else schedule.next_command(contract, state, task)
-    )
+    step = None
+    if not waiting and status != "completed":
+        step = _after_a_failed_try(plan, task, schedule.next_command(contract, state, task))
     return {
         "id": task,
         "title": contract.tasks[task]["title"],
