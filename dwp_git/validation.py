@@ -4,12 +4,14 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dwp_git.errors import did_you_mean
 from dwp_git.files import SHIPPED, read_bytes
+from dwp_git.forked import Forked
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError
@@ -40,6 +42,7 @@ _DEMANDS = {
 }
 # Fields that have passed, as (id of the field's schema, value). A journal repeats most values.
 _passed: set[tuple[int, str]] = set()
+_elsewhere: Forked | None = None
 
 
 class Problem(NamedTuple):
@@ -56,6 +59,25 @@ _TOO_LONG = Problem((), "holds a number with thousands of digits")
 
 def schema_problems(kind: str, document: object) -> list[str]:
     """What is wrong with a document of a kind that `schemas/` describes; nothing if valid."""
+    problems: list[str] = (_elsewhere or _schema_problems)(kind, document)
+    return problems
+
+
+@contextmanager
+def on_another_core() -> Iterator[None]:
+    """Has a child import jsonschema, and answer `schema_problems`, while this process works."""
+    global _elsewhere
+    with suppress(OSError):  # no more processes are allowed
+        _elsewhere = Forked(_schema_problems, warm_up=lambda: _validator("event", None))
+    try:
+        yield
+    finally:
+        if _elsewhere:
+            _elsewhere.end()
+        _elsewhere = None
+
+
+def _schema_problems(kind: str, document: object) -> list[str]:
     return [
         f"{field_name(problem.path) or 'the ' + kind} {problem.text}"
         for problem in located_problems(kind, document)

@@ -1,8 +1,11 @@
 """Exclusive locks between processes. The kernel frees a killed holder's lock."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
+from threading import Thread
 from typing import TYPE_CHECKING
 
 from dwp_git import notices
@@ -29,6 +32,12 @@ def _lock_at(path: str) -> "BaseFileLock":
         return _locks[path]
     os.makedirs(os.path.dirname(path), exist_ok=True)
     return _locks.setdefault(path, FileLock(path))
+
+
+def load_ahead() -> None:
+    """Imports filelock in the background. Call it before waiting for git, whose time is free."""
+    if "filelock" not in sys.modules:
+        Thread(target=import_module, args=("filelock",)).start()
 
 
 def _acquired(lock: "BaseFileLock", seconds: float) -> bool:

@@ -6,7 +6,7 @@ from dwp_git.model.canonical import Json, hex_digest
 from dwp_git.model.state import State
 
 _WHOLE_PLAN = ""
-_TASK = re.compile(r"\bT-[a-z0-9]+(?:-[a-z0-9]+)*")
+_TASK = r"\bT-[a-z0-9]+(?:-[a-z0-9]+)*"
 
 
 def _entry(kind: str, event: Json, *copied: str, **more: object) -> Json:
@@ -43,7 +43,7 @@ def note_control(state: State, event: Json, task: str, tree: str | None) -> None
 
 
 def note_refusal(state: State, event: Json) -> None:
-    named = _TASK.search(event["subject"])
+    named = re.search(_TASK, event["subject"])
     task = named[0] if named and named[0] in state.known_since else _WHOLE_PLAN
     entry = _entry("refusal", event, "subject", "stage", "reason")
     _of(state, task)[f"refusal {event['stage']} {event['subject']}"] = [entry]

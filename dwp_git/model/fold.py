@@ -12,7 +12,7 @@ from dwp_git.model.limits import bounded, sample_key
 from dwp_git.model.pairs import pairs_of
 from dwp_git.model.state import Delegation, Reservation, State
 
-_ANNOUNCEMENT = re.compile(r"amendment to revision \d+ contract ([0-9a-f]{64})")
+_ANNOUNCEMENT = r"amendment to revision \d+ contract ([0-9a-f]{64})"
 
 
 def apply(contract: Contract, state: State, event: Json) -> None:
@@ -52,7 +52,7 @@ def _approval(contract: Contract, state: State, event: Json) -> None:
 def _amendment(contract: Contract, state: State, event: Json) -> None:
     voided = set(event["evidence_invalidated"])
     tasks = set(event["affected_tasks"])
-    announced = _ANNOUNCEMENT.match(event.get("note", ""))
+    announced = re.match(_ANNOUNCEMENT, event.get("note", ""))
     state.announced = announced[1] if announced else ""
     for criterion in sorted(voided | set(attempts.CRITERION.findall(event["original_criterion"]))):
         state.amenders.setdefault(criterion, []).append(event["authority"])

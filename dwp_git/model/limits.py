@@ -21,7 +21,7 @@ _UNITS = {
 }
 _METERS = {"spend": "meter_spend", "tokens": "meter_tokens", "wall_clock": "meter_wall_clock"}
 _SAMPLED = ("spend", "tokens")
-_AMOUNT = re.compile(r"\s*([0-9]{1,15}(?:\.[0-9]{1,9})?|\.[0-9]{1,9})\s*([A-Za-z]\S{0,39})\s*")
+_AMOUNT = r"\s*([0-9]{1,15}(?:\.[0-9]{1,9})?|\.[0-9]{1,9})\s*([A-Za-z]\S{0,39})\s*"
 # Sums of decimal amounts must not exceed a limit by a binary rounding error.
 _DECIMALS = 9
 _LARGEST = 1e18
@@ -37,7 +37,7 @@ def number(value: float) -> str:
 
 
 def parse_amount(text: str) -> Reservation | None:
-    match = _AMOUNT.fullmatch(text)
+    match = re.fullmatch(_AMOUNT, text)
     return Reservation(amount=float(match[1]), unit=match[2]) if match else None
 
 

@@ -1,6 +1,6 @@
 """Checkpoints: commits under refs/dwp/plans/ that hold a store's content and only move forward.
 
-The tree has the store's files. Its `seals` has the first seal and the last. Each full mebibyte of
+The tree has the store's files. Its `seals` has the first seal and the last. Each full 256 KiB of
 the journal, to the end of a line, is a file in `journal-earlier/`, and `journal.ndjson` holds the
 rest, so that a checkpoint costs what was added and not what there is.
 """
@@ -24,7 +24,7 @@ from dwp_git.record.store import CHUNK, Seal, Store
 
 REFS = "refs/dwp/plans/"
 EARLIER = "journal-earlier"
-_BLOCK = 1 << 20
+_BLOCK = 1 << 18
 _OWN_FILE = re.compile(
     rf"{layout.FORMAT}|{layout.SEALS}|{layout.TEXT}/r[0-9]+/[^/]+|{EARLIER}/[0-9]+\.ndjson"
 )

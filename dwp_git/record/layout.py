@@ -20,7 +20,7 @@ STORE_ONLY = (FORMAT, SEALS, TEXT, QUARANTINE, CACHE)
 
 PLAN_NAME = re.compile(r"PLAN_(?:([0-9]{3,})_)?[a-z0-9]+(?:_[a-z0-9]+){1,4}")
 ARCHIVE = re.compile(r"journal-archive-([0-9]+)-([0-9]+)\.ndjson")
-_REVISION_FILE = re.compile(r"(?:contracts/contract\.r|extras\.r|text/r)([0-9]+)[./]")
+_REVISION_FILE = r"(?:contracts/contract\.r|extras\.r|text/r)([0-9]+)[./]"
 _GUARDED = re.compile(
     r"journal(-archive-.*)?\.ndjson|(manifest|contract|extras\.r.*|contracts/[^/]*)\.json"
 )
@@ -52,7 +52,7 @@ def is_live_by(name: str, revision: int) -> bool:
     """False for a file of a later revision, which an amendment that crashed may have left."""
     if name == revision_path(1):
         return revision > 1
-    match = _REVISION_FILE.match(name)
+    match = re.match(_REVISION_FILE, name)
     return not match or int(match[1]) <= revision
 
 
