@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
-from threading import Thread
+from threading import Timer
 from typing import TYPE_CHECKING
 
 from dwp_git import notices
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 _POLL_SECONDS = 0.002
 _QUIET_SECONDS = 1.0
 _PATIENCE_SECONDS = 600.0
+# An importing thread keeps the interpreter to itself, so git must have been started by then.
+_SPAWN_SECONDS = 0.003
 _locks: dict[str, "BaseFileLock"] = {}
 
 
@@ -37,7 +39,7 @@ def _lock_at(path: str) -> "BaseFileLock":
 def load_ahead() -> None:
     """Imports filelock in the background. Call it before waiting for git, whose time is free."""
     if "filelock" not in sys.modules:
-        Thread(target=import_module, args=("filelock",)).start()
+        Timer(_SPAWN_SECONDS, import_module, ["filelock"]).start()
 
 
 def _acquired(lock: "BaseFileLock", seconds: float) -> bool:
