@@ -25,6 +25,10 @@ class WrongUsage(DwpError):
     kind = "usage"
 
 
+class SeveralPlans(WrongUsage):
+    """`details` are the plans to choose from. The command line adds the hint."""
+
+
 class NotApproved(DwpError):
     exit_code = 3
     kind = "not_approved"

@@ -13,6 +13,9 @@ class Listener:
     def info(self, text: str) -> None:
         pass
 
+    def plan_named(self, name: str) -> None:
+        pass
+
     @contextmanager
     def working(self, text: str) -> Iterator[None]:
         yield
@@ -27,6 +30,11 @@ def warn(text: str) -> None:
 
 def inform(text: str) -> None:
     listener.info(text)
+
+
+def plan_named(name: str) -> None:
+    """The user picked one of several plans, so a command that we suggest must name it too."""
+    listener.plan_named(name)
 
 
 @contextmanager

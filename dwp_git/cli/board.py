@@ -3,16 +3,16 @@
 import time
 from collections.abc import Callable
 
-from rich.console import Console
+from rich.console import Console, Group
 from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from dwp_git.cli.output import harmless, one_line
+from dwp_git.cli.output import harmless, one_line, output
 from dwp_git.cli.wording import TRANSITIONS, duration
 from dwp_git.flows.run.transitions import Transition
 
-_AT_REST = ("completed", "left", "cancelled", "waiting")
+_AT_REST = ("completed", "left", "cancelled", "waiting", "failed", "refused", "reverted")
 _BUSY = {
     "launched": "running",
     "resumed": "running",
@@ -32,7 +32,9 @@ class _Row:
         self.delegation: str | None = None
 
     def take(self, news: Transition) -> None:
-        self.state, self.detail = news.state, news.detail
+        if (self.state, news.state) != ("gate_failed", "reverted"):  # the cause says more
+            self.detail = news.detail
+        self.state = news.state
         self.delegation = news.delegation or self.delegation
         self.tries += news.state in ("launched", "resumed")
         self.began = self.began or time.monotonic()
@@ -48,11 +50,12 @@ class Board:
         self.rows = {task: _Row("completed" if done else "waiting") for task, done in tasks.items()}
         self.last_line = last_line
         self.console = Console(highlight=False)
-        self.live = Live(console=self.console, get_renderable=self._table, transient=True)
+        self.live = Live(console=self.console, get_renderable=self._frame, transient=True)
 
     def __call__(self, news: Transition) -> None:
         self.rows[news.task].take(news)
         if not self.live.is_started:  # only now, so that what is said before a launch stays
+            output.has_board = True
             self.live.start()
 
     def __enter__(self) -> "Board":
@@ -60,6 +63,7 @@ class Board:
 
     def __exit__(self, *_: object) -> None:
         self.live.stop()
+        output.has_board = False
 
     def _shown(self) -> list[str]:
         """In the plan's order; on a short screen, those at work first."""
@@ -88,12 +92,14 @@ class Board:
             Text(harmless(one_line(last)), "dim"),
         ]
 
-    def _table(self) -> Table:
+    def _frame(self) -> Group:
         done = sum(row.state == "completed" for row in self.rows.values())
         caption = f"{done} of {len(self.rows)} done. Ctrl-C stops the agents and keeps their work."
-        table = Table(
-            box=None, expand=True, pad_edge=False, caption=caption, caption_justify="left"
-        )
+        # Not the table's own caption: that fills its line, so an echoed ^C would shift the board.
+        return Group(self._table(), Text(caption, "italic", no_wrap=True, overflow="ellipsis"))
+
+    def _table(self) -> Table:
+        table = Table(box=None, expand=True, pad_edge=False)
         table.add_column("task", no_wrap=True, max_width=24)
         table.add_column("state", no_wrap=True, min_width=11)
         for heading in ("try", "time", "cost"):

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from textwrap import wrap
 from typing import TYPE_CHECKING
 
 from dwp_git.cli.output import Line, one_line, paint
@@ -17,10 +16,6 @@ _MOST_NAMED = 30
 def listed(names: Sequence[str]) -> str:
     more = f" and {len(names) - _MOST_NAMED:,} more" if names[_MOST_NAMED:] else ""
     return ", ".join(names[:_MOST_NAMED]) + more
-
-
-def wrapped(text: str) -> list[str]:
-    return wrap(text, 79, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)
 
 
 def task_lines(contract: "Contract", *, checks: bool) -> Iterator[Line]:
@@ -47,7 +42,7 @@ def decision_lines(draft: "Draft") -> Iterator[Line]:
     """What was decided for the user, and why."""
     ordered = list(draft.ordered.items())
     for task, earlier in ordered[:_MOST_NAMED]:
-        yield from wrapped(f"{task} is ordered after {listed(earlier)}: their surfaces overlap")
+        yield (f"{task} is ordered after {listed(earlier)}: their surfaces overlap")
     if ordered[_MOST_NAMED:]:
         yield f"{len(ordered) - _MOST_NAMED:,} more tasks are ordered likewise"
     by_reason: dict[str, list[str]] = defaultdict(list)
@@ -55,7 +50,7 @@ def decision_lines(draft: "Draft") -> Iterator[Line]:
         by_reason[reason].append(task)
     for reason, tasks in by_reason.items():
         verb = "are" if tasks[1:] else "is"
-        yield from wrapped(f"{listed(tasks)} {verb} not parallel_safe: {reason}")
+        yield (f"{listed(tasks)} {verb} not parallel_safe: {reason}")
     for name, limit in draft.contract.limits.items():
         if not draft.finished and limit["enforcement"] == "advisory" and limit["unit"] != "hours":
-            yield from wrapped(f"the limit {name} is advisory: nothing counts {limit['unit']}")
+            yield (f"The limit {name} is advisory: nothing counts {limit['unit']}")

@@ -9,7 +9,7 @@ import click
 
 from dwp_git import __version__
 from dwp_git.cli.output import Line, output, paint
-from dwp_git.errors import DwpError, WrongUsage
+from dwp_git.errors import DwpError, SeveralPlans, WrongUsage
 
 _INTERRUPTED = 130
 _CLOSED_PIPE = 141
@@ -24,17 +24,17 @@ _WAYS_OUT = {
 }
 
 
-def report_failure(error: BaseException) -> int:
-    # click answers a closed pipe with SystemExit.
-    if isinstance(error, BrokenPipeError) or isinstance(error.__context__, BrokenPipeError):
+def report_failure(error: BaseException, arguments: list[str]) -> int:
+    if isinstance(error, BrokenPipeError):
         return _CLOSED_PIPE
     if isinstance(error, SystemExit):
         output.flush()
         return error.code if isinstance(error.code, int) else 1
     if isinstance(error, KeyboardInterrupt | click.Abort):
-        output.say("interrupted")
+        output.say("\nInterrupted" if sys.stderr.isatty() else "Interrupted")  # past the ^C
         return _INTERRUPTED
     known = _as_known(error)
+    known.hint = _way_out(known, arguments)
     lines: list[Line] = [(paint("error: ", "red", bold=True), known.message)]
     lines += [f"  {detail}" for detail in known.details]
     if known.hint:
@@ -44,6 +44,28 @@ def report_failure(error: BaseException) -> int:
     if not output.json:
         output.say(*lines)
     return known.exit_code
+
+
+def _way_out(error: DwpError, arguments: list[str]) -> str | None:
+    if isinstance(error, SeveralPlans):
+        from shlex import join
+
+        return f"name one: git dwp --plan {error.details[-1]} {join(arguments)}"
+    return output.pasteable(error.hint)
+
+
+def _misuse(error: click.UsageError, ctx: click.Context) -> str:
+    """Click's complaint, in the voice of our other errors."""
+    command = ctx.command_path
+    if isinstance(error, click.exceptions.NoArgsIsHelpError):
+        return f"{command} needs one of: {', '.join(getattr(ctx.command, 'commands', ()))}"
+    if isinstance(error, click.BadParameter) and (param := error.param):
+        name = param.opts[0] if isinstance(param, click.Option) else param.human_readable_name
+        if isinstance(error, click.MissingParameter):
+            return f"{command} needs {name}"
+        return f"{name}: {error.message.removesuffix('.')}"
+    said = error.format_message().removesuffix(".")
+    return said[:1].lower() + said[1:]
 
 
 def _described(error: DwpError) -> dict[str, object]:
@@ -61,10 +83,7 @@ def _as_known(error: BaseException) -> DwpError:
         return error
     if isinstance(error, click.UsageError) and error.ctx:
         hint = f"see how to call it: {error.ctx.command_path} -h"
-        if isinstance(error, click.exceptions.NoArgsIsHelpError):
-            verbs = ", ".join(getattr(error.ctx.command, "commands", ()))
-            return WrongUsage(f"{error.ctx.command_path} needs one of: {verbs}", hint=hint)
-        return WrongUsage(error.format_message(), hint=hint)
+        return WrongUsage(_misuse(error, error.ctx), hint=hint)
     if isinstance(error, click.ClickException):
         return WrongUsage(error.format_message(), hint="see how to call it: git dwp -h")
     if isinstance(error, MemoryError):

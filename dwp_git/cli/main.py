@@ -8,7 +8,7 @@ import click
 
 from dwp_git import __version__, notices
 from dwp_git.cli.failure import report_failure
-from dwp_git.cli.options import Group, wants_json
+from dwp_git.cli.options import Command, Group, wants_json
 from dwp_git.cli.output import Commentary, output
 
 SECTIONS = {
@@ -65,8 +65,9 @@ class TopLevel(Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in SUMMARIES and cmd_name not in HIDDEN:
             return None
-        command: click.Command = import_module(f"dwp_git.cli.commands.{cmd_name}").command
+        command: Command = import_module(f"dwp_git.cli.commands.{cmd_name}").command
         command.short_help = SUMMARIES.get(cmd_name)
+        command.describe_plan_option(cmd_name)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -92,18 +93,27 @@ def top_level() -> None:
     when its check has passed here."""
 
 
+def _invoke(arguments: list[str]) -> object:
+    """Not click's own `main`, which turns a closed pipe into exit 1."""
+    try:
+        with top_level.make_context("git dwp", list(arguments)) as context:
+            return top_level.invoke(context)
+    except click.exceptions.Exit as early:  # after --help or --version
+        return early.exit_code
+
+
 def run(arguments: list[str]) -> int:
     """Runs one command line and returns its exit code, with all output flushed."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     notices.listener = Commentary()
-    output.json = wants_json(arguments)
+    output.json, output.plan = wants_json(arguments), None
     if arguments[:1] == ["help"]:
         arguments = [*arguments[1:], "--help"]
     try:
-        code = top_level.main(arguments or ["--help"], "git dwp", standalone_mode=False)
+        code = _invoke(arguments or ["--help"])
         output.flush()
     except BaseException as error:
-        return report_failure(error)
+        return report_failure(error, arguments)
     return code if isinstance(code, int) else 0

@@ -12,6 +12,11 @@ from dwp_git.model.canonical import Json, parse_json
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 _LONGEST_WAIT = 2_000_000
+ABOUT_ONE_PLAN = (
+    *("amend", "status", "next", "log", "context", "report", "project", "run", "start"),
+    *("delegate", "gate", "complete", "signoff", "append", "resources"),
+)
+_ABOUT_EVERY_PLAN = ("why", "verify", "repair", "sync", "clean")
 
 
 def wants_json(arguments: Sequence[str]) -> bool:
@@ -42,14 +47,15 @@ class Command(click.Command):
     def __init__(self, *args: Any, examples: Sequence[str], **kwargs: Any):
         super().__init__(*args, **kwargs)
         self.examples = examples
+        self._plan_option = click.Option(
+            ["--plan"],
+            metavar="DIR|NAME",
+            expose_value=False,
+            callback=_keep_plan,
+            help="The plan; by default the only unfinished one.",
+        )
         self.params += [
-            click.Option(
-                ["--plan"],
-                metavar="DIR|NAME",
-                expose_value=False,
-                callback=_keep_plan,
-                help="The plan; by default the only unfinished one.",
-            ),
+            self._plan_option,
             click.Option(
                 ["--format"],
                 type=click.Choice(["text", "json"]),
@@ -59,6 +65,13 @@ class Command(click.Command):
             ),
         ]
 
+    def describe_plan_option(self, verb: str) -> None:
+        """Every command takes `--plan`, but help shows it only where it does something."""
+        if verb in _ABOUT_EVERY_PLAN:
+            self._plan_option.help = "Only this plan; by default every one."
+        else:
+            self._plan_option.hidden = verb not in ABOUT_ONE_PLAN
+
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Examples"):
             for example in self.examples:
@@ -67,6 +80,18 @@ class Command(click.Command):
 
 class Group(Command, click.Group):
     command_class = Command
+
+    def describe_plan_option(self, verb: str) -> None:
+        super().describe_plan_option(verb)
+        for command in self.commands.values():
+            if isinstance(command, Command):
+                command.describe_plan_option(verb)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """In the order of use, and with whole sentences, which click would cut."""
+        rows = [(name, each.get_short_help_str(200)) for name, each in self.commands.items()]
+        with formatter.section("Commands"):
+            formatter.write_dl(rows)
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -79,6 +104,13 @@ class Group(Command, click.Group):
                 hint=f"see them all: {ctx.command_path} -h",
             )
         return super().resolve_command(ctx, args)
+
+
+class Count(click.Option):
+    """An option with an `IntRange`, whose help does not show that as a formula."""
+
+    def get_help_extra(self, ctx: click.Context) -> "click.types.OptionHelpExtra":
+        return {}
 
 
 def task_option(*, required: bool = True) -> Decorator:
@@ -100,9 +132,10 @@ def json_object(_: click.Context, __: click.Parameter, text: str | None) -> Json
     return value
 
 
-def caps_option() -> Decorator:
+def caps_option(*, hidden: bool = False) -> Decorator:
     return click.option(
         "--caps",
+        hidden=hidden,
         metavar="JSON",
         callback=json_object,
         help="Host abilities for this call; they win over both config files.",

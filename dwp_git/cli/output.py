@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, TextIO
+from typing import Any, TextIO, TypeVar
 
 import click
 
@@ -15,6 +15,7 @@ from dwp_git.notices import Listener
 # Control characters but tab and newline, and the marks that reorder text.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _PROGRESS_AFTER_SECONDS = 1.0
+_Advice = TypeVar("_Advice")
 
 
 class Styled(str):
@@ -35,6 +36,10 @@ def one_line(text: str, width: int = 200) -> str:
     return flat if len(flat) <= width else flat[: width - 3] + "..."
 
 
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def paint(text: str, colour: str | None = None, *, bold: bool = False, dim: bool = False) -> Styled:
     return Styled(click.style(harmless(text), fg=colour, bold=bold or None, dim=dim or None))
 
@@ -43,29 +48,49 @@ def has_colour(stream: TextIO) -> bool:
     return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
-def _rendered(lines: Iterable[Line], stream: TextIO) -> str:
+def columns(stream: TextIO) -> int | None:
+    """None for a pipe, and for a terminal that does not know its size."""
+    with suppress(OSError):
+        return os.get_terminal_size(stream.fileno()).columns or None
+    return None
+
+
+def _rendered(lines: Iterable[Line], stream: TextIO, *, exact: bool = False) -> str:
     pieces: list[str] = []
     for line in lines:
         for piece in (line,) if isinstance(line, str) else line:
             pieces.append(piece if isinstance(piece, Styled) else harmless(piece))
         pieces.append("\n")
     text = "".join(pieces)
+    width = None if exact else columns(stream)
+    if width and max(map(len, click.unstyle(text).split("\n"))) > width:
+        from dwp_git.cli.folding import folded
+
+        text = folded(text, width)
     return text if has_colour(stream) else click.unstyle(text)
 
 
 class Output:
     json = False
+    plan: str | None = None  # what a suggested command needs as --plan
+    has_board = False  # a run's board shows all progress itself
 
     def result(
-        self, data: Any, lines: Callable[[], Iterable[Line]], *, paged: bool = False
+        self,
+        data: Any,
+        lines: Callable[[], Iterable[Line]],
+        *,
+        paged: bool = False,
+        exact: bool = False,
     ) -> None:
-        """`data` as one line of JSON under `--format json`, otherwise `lines()`."""
+        """`data` as one line of JSON under `--format json`, otherwise `lines()`. A terminal gets
+        them folded to its width, unless they are `exact`: a document that people copy."""
         if self.json:
             sys.stdout.write(json.dumps(data, sort_keys=True) + "\n")
         elif paged and sys.stdout.isatty():
-            _page(_rendered(lines(), sys.stdout))
+            _page(_rendered(lines(), sys.stdout, exact=exact))
         else:
-            sys.stdout.write(_rendered(lines(), sys.stdout))
+            sys.stdout.write(_rendered(lines(), sys.stdout, exact=exact))
         sys.stdout.flush()
 
     def verbatim(self, data: bytes) -> None:
@@ -80,6 +105,20 @@ class Output:
         with suppress(OSError):
             sys.stderr.write(_rendered(lines, sys.stderr))
             sys.stderr.flush()
+
+    def pasteable(self, advice: _Advice) -> _Advice:
+        """A hint, or a result that holds hints, with `--plan` in each command that needs it."""
+        if self.plan is None:
+            return advice
+        from dwp_git.cli.plan_hints import naming_plan
+
+        named: _Advice = naming_plan(advice, self.plan)
+        return named
+
+    def suggest(self, command: str, label: str = "Next") -> None:
+        """What a person would do next. A program has the result."""
+        if not self.json:
+            self.say((f"{label}: ", paint(self.pasteable(command), bold=True)))
 
     def flush(self) -> None:
         sys.stdout.flush()
@@ -104,6 +143,12 @@ def _page(text: str) -> None:
     sys.stdout.write(text)
 
 
+def _announce(step: str) -> None:
+    if not output.has_board:
+        told = one_line(step, (columns(sys.stderr) or 200) - 4).removesuffix("...")
+        output.say(paint(f"{capitalised(told)}...", dim=True))
+
+
 class Commentary(Listener):
     def __init__(self) -> None:
         self._warned: set[str] = set()
@@ -116,6 +161,9 @@ class Commentary(Listener):
     def info(self, text: str) -> None:
         output.say(text)
 
+    def plan_named(self, name: str) -> None:
+        output.plan = name
+
     @contextmanager
     def working(self, text: str) -> Iterator[None]:
         if not sys.stderr.isatty():
@@ -123,7 +171,7 @@ class Commentary(Listener):
             return
         from threading import Timer
 
-        timer = Timer(_PROGRESS_AFTER_SECONDS, output.say, [paint(f"{text}...", dim=True)])
+        timer = Timer(_PROGRESS_AFTER_SECONDS, _announce, [text])
         timer.daemon = True
         timer.start()
         try:

@@ -1,11 +1,9 @@
 """Phrases and layouts that several commands share."""
 
-import os
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
-from dwp_git.cli.output import Line, one_line, paint
+from dwp_git.cli.output import Line, columns, one_line, paint
 from dwp_git.model.canonical import Json
 from dwp_git.model.limits import number
 
@@ -34,9 +32,7 @@ TRANSITIONS = {
 
 def width() -> int:
     """A pipe gets whole lines; a terminal gets those that fit."""
-    with suppress(OSError):
-        return os.get_terminal_size(sys.stdout.fileno()).columns or _WIDE
-    return _WIDE
+    return columns(sys.stdout) or _WIDE
 
 
 def counted(count: int, noun: str) -> str:
@@ -65,13 +61,24 @@ def task_rows(
             "  ",
             one_line(title, max(20, room - column - 4)),
         )
-        yield from (paint(f"    {remark}", dim=True) for remark in remarks)
+        yield from (("    ", paint(remark, dim=True)) for remark in remarks)
 
 
 def next_line(command: str | None) -> Iterator[Line]:
     if command:
         yield ""
         yield "Next: ", paint(command, bold=True)
+
+
+def review_lines(command: str) -> Iterator[Line]:
+    yield ""
+    yield "Review the whole change, then record the verdict:"
+    yield "  ", paint(command, bold=True)
+
+
+def reasons_to_wait(task: str, reasons: list[str]) -> list[str]:
+    """They stand under the task's id, so they need not start with it."""
+    return [reason.removeprefix(f"{task} ") for reason in reasons]
 
 
 def quantity(name: str, figure: Json) -> str:

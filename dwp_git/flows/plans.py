@@ -4,7 +4,14 @@ import os
 from functools import partial
 
 from dwp_git import notices
-from dwp_git.errors import DelegationRefused, DwpError, RecordInvalid, WrongUsage, did_you_mean
+from dwp_git.errors import (
+    DelegationRefused,
+    DwpError,
+    RecordInvalid,
+    SeveralPlans,
+    WrongUsage,
+    did_you_mean,
+)
 from dwp_git.files import list_folder
 from dwp_git.git.repository import Repository, find_repository
 from dwp_git.record import layout
@@ -61,6 +68,7 @@ def _not_sealed(repo: Repository, name: str) -> DwpError:
 def _named(repo: Repository, names: list[str], given: str) -> str:
     """A plan is known by its folder, its name, its number, or the words of its name."""
     wanted = os.path.basename(os.path.abspath(given))
+    wanted = wanted.zfill(3) if wanted.isdecimal() else wanted
     matches = [name for name in names if wanted == name] or [
         name for name in names if wanted in (name.removeprefix("PLAN_"), *name.split("_", 2)[1:])
     ]
@@ -72,26 +80,35 @@ def _named(repo: Repository, names: list[str], given: str) -> str:
     raise WrongUsage(f"{given} {problem}", details=matches, hint="see the plans: git dwp list")
 
 
+def _shortest_name(names: list[str], name: str) -> str:
+    """Its number, unless another clone gave a plan the same one."""
+    number = name.split("_")[1]
+    return number if sum(number in each.split("_", 2)[1:] for each in names) == 1 else name
+
+
+def _no_plan(repo: Repository) -> DwpError:
+    hint = "write one: git dwp template > plan.toml, then: git dwp create plan.toml"
+    if any(key.startswith("remote.") for key in repo.config):
+        hint += "; or fetch those of a remote: git dwp sync"
+    return DwpError("this repository has no plan", hint=hint)
+
+
 def choose_plan(repo: Repository, given: str | None, *, for_writing: bool = False) -> str:
     names = plan_names(repo)
     if given is not None:
-        return _named(repo, names, given)
+        name = _named(repo, names, given)
+        if names[1:]:
+            notices.plan_named(_shortest_name(names, name))
+        return name
     if not names:
         for name in unsealed_folders(repo):
             raise _not_sealed(repo, name)
-        raise DwpError(
-            "this repository has no plan",
-            hint="git dwp template > plan.toml, edit it, then: git dwp create plan.toml",
-        )
+        raise _no_plan(repo)
     if len(names) == 1:
         return names[0]
     unfinished = [name for name in names if not _is_finished(repo, name, for_writing)]
     if len(unfinished) > 1:
-        raise WrongUsage(
-            "several plans are unfinished",
-            details=unfinished,
-            hint=f"name one: --plan {unfinished[-1]}",
-        )
+        raise SeveralPlans("several plans are unfinished", details=unfinished)
     return (unfinished or names)[-1]
 
 

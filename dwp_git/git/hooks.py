@@ -41,14 +41,14 @@ def install_hooks(repo: Repository, *, server: bool = False) -> list[str]:
         if not forward:
             told += _remove_forwarding(repo)
     if off := guard_off(repo):
-        return [*told, f"the guard is off: {off[0]}", f"to mend it: {off[1]}"]
+        return [*told, f"The guard is off: {off[0]}", f"To mend it: {off[1]}"]
     theirs = layout.users_hooks_path(repo) or layout.default_folder(repo)
     if forward:
-        told.append(f"your hooks in {theirs} are untouched, and still run")
+        told.append(f"Your hooks in {theirs} are untouched, and still run")
     elif not in_place:
-        told.append(f"your hooks in {theirs} are untouched; the guard is a config hook")
-        told.append("an older git ignores it: run `git dwp hooks install` with that one too")
-    return [f"installed the guard on {', '.join(wanted)}", *told]
+        told.append(f"Your hooks in {theirs} are untouched; the guard is a config hook")
+        told.append("An older git ignores it: run `git dwp hooks install` with that one too")
+    return [f"Installed the guard on {', '.join(wanted)}", *told]
 
 
 def uninstall_hooks(repo: Repository) -> list[str]:
@@ -66,7 +66,7 @@ def uninstall_hooks(repo: Repository) -> list[str]:
         for folder in (scripts, os.path.join(repo.private_dir, "guard-cache")):
             with suppress(FileNotFoundError):
                 shutil.rmtree(folder)
-    return ["removed the guard's hooks" if installed else "the guard was not installed", *told]
+    return ["Removed the guard's hooks" if installed else "The guard was not installed", *told]
 
 
 def guard_off(repo: Repository) -> tuple[str, str] | None:
@@ -161,7 +161,7 @@ def _remove_forwarding(repo: Repository) -> list[str]:
     folder = HooksFolder(layout.forwarding_folder(repo), layout.scripts_folder(repo))
     folder.clear()
     if left := list_folder(folder.folder):
-        return [*folder.told, f"these hooks in {folder.folder} no longer run: {', '.join(left)}"]
+        return [*folder.told, f"These hooks in {folder.folder} no longer run: {', '.join(left)}"]
     with suppress(FileNotFoundError):
         os.rmdir(folder.folder)
     return folder.told

@@ -111,7 +111,7 @@ class HooksFolder:
             os.link(slot, kept, follow_symlinks=False)
         except OSError:  # a file system without hard links
             os.rename(slot, kept)
-        self.told.append(f"your {name} hook still runs, from {os.path.relpath(self.annex)}/")
+        self.told.append(f"Your {name} hook still runs, from {os.path.relpath(self.annex)}/")
         return name
 
     def _lift(self, shim: Shim) -> None:
@@ -158,4 +158,4 @@ class HooksFolder:
         while os.path.lexists(aside := f"{stem}.saved-{number}"):
             number += 1
         os.rename(path, aside)
-        self.told.append(f"kept {what} as {os.path.relpath(aside)}")
+        self.told.append(f"Kept {what} as {os.path.relpath(aside)}")

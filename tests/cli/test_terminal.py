@@ -73,7 +73,7 @@ def test_a_slow_step_is_announced(project, tmp_path):
     project.create(plan_of(task("a", gate=latch.script)))
     project.dwp("start", "-t", "a")
     with Terminal("git", "dwp", "gate", "-t", "a", cwd=project.root) as terminal:
-        terminal.expect("running ")
+        terminal.expect("Running ")
         latch.open()
         assert terminal.finish() == 0
 

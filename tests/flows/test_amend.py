@@ -78,7 +78,7 @@ def test_with_no_person_it_is_refused_on_the_record_and_a_dry_run_writes_nothing
 def test_on_a_terminal_it_shows_the_change_and_asks(planned, answer, code, events):
     planned.write("../plan.toml", STRICTER)
     with Terminal(*ON_A_TERMINAL, cwd=planned.root) as terminal:
-        terminal.expect("evidence is voided for: AC-writer")
+        terminal.expect("Evidence is voided for: AC-writer")
         terminal.expect("Type yes")
         terminal.type(answer + "\n")
         assert terminal.finish() == code

@@ -4,15 +4,18 @@ import os
 import pty
 import select
 import subprocess
+import termios
 
 _PATIENCE_SECONDS = 60
 
 
 class Terminal:
-    def __init__(self, *command, cwd):
+    def __init__(self, *command, cwd, size=None):
         self.screen = ""
         self._seen = 0
         self._ours, theirs = pty.openpty()
+        if size:
+            termios.tcsetwinsize(theirs, size)
         self._process = subprocess.Popen(
             command, cwd=cwd, stdin=theirs, stdout=theirs, stderr=theirs, start_new_session=True
         )

@@ -32,7 +32,8 @@ def command(folder: str, human_note: str | None, authority: str | None) -> None:
     If nobody has approved its contract, a person can do so now, or by running this again."""
     from dwp_git.flows import adoption
 
-    done = adoption.adopt(folder)
+    with notices.working(f"checking {folder}"):
+        done = adoption.adopt(folder)
     plan = done.plan
     for remark in done.remarks:
         notices.warn(remark)
@@ -53,14 +54,14 @@ def command(folder: str, human_note: str | None, authority: str | None) -> None:
             "No task can start until a person approves it, on a terminal or with a note:",
             f"  git dwp adopt {plan.folder.relative} --human-note FILE",
         )
-    elif not output.json:
-        output.say(f"Next: git dwp status --plan {plan.name}")
+    else:
+        output.suggest(f"git dwp status --plan {plan.name}")
 
 
 def _lines(done: "Adopted") -> Iterator[Line]:
     contract = done.plan.contract
     about = f"{contract.plan} ({contract.generation}, revision {contract.revision})"
-    yield f"{about} is sealed already" if done.existed else (paint("adopted ", "green"), about)
+    yield f"{about} is sealed already" if done.existed else (paint("Adopted ", "green"), about)
     for approval in done.plan.state.approvals[-1:]:
         if approval["contract_id"] == contract.id:
-            yield f"approved by {approval['authority']}"
+            yield f"Approved by {approval['authority']}"

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from dwp_git import notices
 from dwp_git.cli.authority import authority_options, claim_of
-from dwp_git.cli.draft_lines import decision_lines, listed, wrapped
+from dwp_git.cli.draft_lines import decision_lines, listed
 from dwp_git.cli.options import Command, chosen_plan
 from dwp_git.cli.output import Line, output, paint
 from dwp_git.model.canonical import Json
@@ -39,8 +40,9 @@ def command(
     from dwp_git.flows import amendment
 
     if reason is None and not dry_run:
-        raise click.UsageError("Missing option '--reason'.")
-    proposal = amendment.propose(chosen_plan(), file, dry_run=dry_run)
+        raise click.UsageError("git dwp amend needs --reason, for the record")
+    with notices.working(f"checking {file}"):
+        proposal = amendment.propose(chosen_plan(), file, dry_run=dry_run)
     if dry_run:
         new = proposal.draft.contract if proposal.changes.changes else proposal.old
         output.result(_data(proposal, new, amended=False), lambda: _preview(proposal))
@@ -82,8 +84,8 @@ def _preview(proposal: "Proposal") -> Iterator[Line]:
         yield from (f"    {detail}" for detail in change.details)
     yield from decision_lines(proposal.draft)
     voided = [criterion for criterion in changes.invalidated if criterion in old.criteria]
-    yield from wrapped(f"evidence is voided for: {listed(voided) or 'no criterion'}")
+    yield f"Evidence is voided for: {listed(voided) or 'no criterion'}"
     if proposal.lost:
-        yield from wrapped(f"satisfied now, and no longer then: {listed(proposal.lost)}")
+        yield f"Satisfied now, and no longer then: {listed(proposal.lost)}"
     if proposal.reopened:
-        yield from wrapped(f"completed now, and reopened then: {listed(proposal.reopened)}")
+        yield f"Completed now, and reopened then: {listed(proposal.reopened)}"

@@ -44,7 +44,7 @@ def _lines(report: Json) -> Iterator[Line]:
         if items:
             yield paint(f"{title} {_size(sum(item['bytes'] for item in items))}", bold=True)
         elif action == "free":
-            yield "Nothing to free."
+            yield "Nothing to free"
         for item in items:
             reason = one_line(item["reason"])
             yield f"  {item['kind']:9}{item['id']:24}{_size(item['bytes']):>8}  {reason}"

@@ -30,7 +30,7 @@ def command(shell: str, suggest: bool, words: tuple[str, ...]) -> None:
     """Print the script that completes `git dwp` in this shell."""
     if not suggest:
         script = read_bytes(os.path.join(_SCRIPTS, f"git-dwp.{shell}")).decode()
-        output.result({"script": script}, script.splitlines)
+        output.result({"script": script}, script.splitlines, exact=True)
         return
     found = _suggestions(list(words[:-1]), words[-1] if words else "")
     output.json = False  # the words being completed may hold --format json

@@ -64,7 +64,7 @@ def enable(addon: str, version: str | None, note: str | None, for_user: bool) ->
     from dwp_git.host.config_writer import set_addon
 
     fields = _given(enabled=True, version=version, note=note)
-    _change(set_addon(addon, fields), for_user, f"{addon} is enabled")
+    _change(set_addon(addon, fields), for_user, f"The addon {addon} is enabled")
 
 
 @command.command("disable", examples=["git dwp config disable herdr"])
@@ -74,7 +74,7 @@ def disable(addon: str, for_user: bool) -> None:
     """Disable an addon."""
     from dwp_git.host.config_writer import set_addon
 
-    _change(set_addon(addon, {"enabled": False}), for_user, f"{addon} is disabled")
+    _change(set_addon(addon, {"enabled": False}), for_user, f"The addon {addon} is disabled")
 
 
 @command.command(
@@ -87,7 +87,7 @@ def host(ability: str, state: str, for_user: bool) -> None:
     """State an ability that this machine has without any addon."""
     from dwp_git.host.config_writer import set_ability
 
-    _change(set_ability(ability, _SWITCH.get(state)), for_user, f"{ability} is {state}")
+    _change(set_ability(ability, _SWITCH.get(state)), for_user, f"The ability {ability} is {state}")
 
 
 @command.command("benchmark", examples=["git dwp config benchmark on --learnings"])
@@ -99,7 +99,7 @@ def benchmark(state: str, learnings: bool | None, for_user: bool) -> None:
     from dwp_git.host.config_writer import set_benchmark
 
     fields = _given(enabled=_SWITCH[state], learnings=learnings)
-    _change(set_benchmark(fields), for_user, f"benchmark is {state}")
+    _change(set_benchmark(fields), for_user, f"Benchmarking is {state}")
 
 
 def _given(**fields: object) -> Json:

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from dwp_git.cli.draft_lines import decision_lines, listed, task_lines, wrapped
+from dwp_git import notices
+from dwp_git.cli.draft_lines import decision_lines, listed, task_lines
 from dwp_git.cli.options import Command
 from dwp_git.cli.output import Line, output, paint
 from dwp_git.model.canonical import Json
@@ -33,7 +34,8 @@ def command(file: str, dry_run: bool) -> None:
     Run again with the same content while that plan is unfinished, it makes no second one."""
     from dwp_git.flows.creation import create_plan
 
-    made = create_plan(file, dry_run=dry_run)
+    with notices.working(f"checking {file}"):
+        made = create_plan(file, dry_run=dry_run)
     output.result(_data(made, dry_run), lambda: _lines(made, dry_run))
     if not (output.json or dry_run):
         output.say(*_advice(made))
@@ -70,19 +72,19 @@ def _lines(made: "Created", dry_run: bool) -> Iterator[Line]:
         yield f"{contract.plan} was made from this content before{amended}"
     else:
         size = f"{len(contract.tasks):,} task{'s' * (len(contract.tasks) > 1)}"
-        verb = "would create " if dry_run else paint("created ", "green")
+        verb = "Would create " if dry_run else paint("Created ", "green")
         yield (verb, f"{contract.plan}, with {size}")
         yield from task_lines(contract, checks=dry_run)
         yield from decision_lines(made.draft)
     if not dry_run:
         nearby = os.path.relpath(made.store)
-        yield f"the record: {made.store if nearby.startswith('..') else nearby}"
-        yield f"its copy to read: .dwp/plans/{contract.plan}"
+        yield f"The record: {made.store if nearby.startswith('..') else nearby}"
+        yield f"Its copy to read: .dwp/plans/{contract.plan}"
 
 
 def _advice(made: "Created") -> Iterator[Line]:
     contract = made.contract
     named = f" --plan {contract.plan}" if made.others else ""
     if made.others:
-        yield from wrapped(f"Also unfinished, so commands need --plan: {listed(made.others)}")
+        yield f"Also unfinished, so commands need --plan: {listed(made.others)}"
     yield f"Next: git dwp {'run' if 'agent_delegation' in contract.grants else 'next'}{named}"

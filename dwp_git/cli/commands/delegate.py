@@ -1,3 +1,4 @@
+import sys
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -91,6 +92,8 @@ def launch(task: str, fields: Json | None, **options: Any) -> None:
             )
         name = record_launch(plan, task, fields, impact, caps)
     output.result({"plan": plan.name, **lookup.observed(plan, name)}, lambda: [name])
+    if fields is None and sys.stdout.isatty():  # a script wants the id alone
+        output.suggest(f"git dwp delegate collect -t {task} --wait")
 
 
 def _observed(delegations: list[Json]) -> Iterator[Line]:
@@ -124,7 +127,7 @@ def observe(task: str | None, name: str | None) -> None:
         if task in (None, each["task"]) and name in (None, key)
     ]
     if not shown:
-        output.say("There is no delegation yet.")
+        output.say("There is no delegation yet")
     output.result({"plan": plan.name, "delegations": shown}, lambda: _observed(shown), paged=True)
 
 
@@ -135,7 +138,7 @@ def _paths(heading: str, paths: list[str]) -> Iterator[str]:
 
 
 def _ended(target: lookup.Target, state: str, result: "Result | None") -> Iterator[Line]:
-    yield f"{target.id} of {target.task} ", paint(state, _COLOURS.get(state))
+    yield f"Delegation {target.id} of {target.task} ", paint(state, _COLOURS.get(state))
     if result is None:
         return
     yield from (result["error"] or "").splitlines()
@@ -150,10 +153,10 @@ def _tell_ending(plan: "Plan", target: lookup.Target, result: "Result | None") -
     output.result(
         {"plan": plan.name, **view, "result": result}, lambda: _ended(target, state, result)
     )
-    if result and result["commit"] and not output.json:
+    if result and result["commit"]:
         lands = state == "completed" and view["worktree"]
         verb = f"integrate -t {target.task}" if lands else f"diff --id {target.id}"
-        output.say(f"{'Next' if lands else 'Its work is saved'}: git dwp delegate {verb}")
+        output.suggest(f"git dwp delegate {verb}", "Next" if lands else "Its work is saved")
     return state
 
 
@@ -162,7 +165,7 @@ def _tell_ending(plan: "Plan", target: lookup.Target, result: "Result | None") -
 @click.option("--wait", is_flag=True, help="Wait for the agent to end.")
 @timeout_option("Wait no longer than this.")
 @_record_only("Only record how a delegate that you ran ended.")
-@caps_option()
+@caps_option(hidden=True)
 def collect(
     task: str | None,
     name: str | None,
@@ -191,7 +194,7 @@ def collect(
 @command.command(examples=["git dwp delegate cancel -t writer"])
 @_which
 @_record_only("Name the delegation_id of a delegate that you ran.")
-@caps_option()
+@caps_option(hidden=True)
 def cancel(task: str | None, name: str | None, fields: Json | None, caps: Json | None) -> None:
     """End a delegate and every process that it started. Its work is saved."""
     from dwp_git.flows.delegation.cancel import cancel
@@ -221,8 +224,8 @@ def integrate(task: str | None, name: str | None, drop_outside: bool) -> None:
     said = f"{target.task} {verb} as {landed.commit[:12]}"
     data = {"plan": plan.name, **target._asdict(), **landed._asdict()}
     output.result(data, lambda: [said, *_paths("Left out", landed.dropped)])
-    if not (output.json or plan.state.is_complete(target.task)):
-        output.say(f"Next: git dwp gate -t {target.task}")
+    if not plan.state.is_complete(target.task):
+        output.suggest(f"git dwp gate -t {target.task}")
 
 
 def _show(

@@ -1,6 +1,5 @@
 """`git dwp doctor`"""
 
-import textwrap
 from collections.abc import Iterator
 
 import click
@@ -10,7 +9,6 @@ from dwp_git.cli.output import Line, output, paint
 from dwp_git.model.canonical import Json
 
 _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
-_MARGIN = " " * 19
 
 
 @click.command("doctor", cls=Command, examples=["git dwp doctor", "git dwp doctor --format json"])
@@ -35,9 +33,6 @@ def command() -> int:
 
 def _lines(rows: list[Json]) -> Iterator[Line]:
     for row in rows:
-        width = 80 - len(_MARGIN)
-        text = textwrap.wrap(row["text"], width, break_long_words=False, break_on_hyphens=False)
-        yield (f"{row['area']:10}", paint(f"{row['level']:9}", _COLOURS[row["level"]]), text[0])
-        yield from (_MARGIN + line for line in text[1:])
+        yield (f"{row['area']:10}", paint(f"{row['level']:9}", _COLOURS[row["level"]]), row["text"])
         if row["fix"]:
             yield (paint("  fix: ", "yellow"), row["fix"])

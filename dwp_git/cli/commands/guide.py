@@ -15,4 +15,4 @@ _PAGE = os.path.join(os.path.dirname(os.path.dirname(__file__)), "guide.md")
 def command() -> None:
     """Print one page of Markdown that teaches a coding agent the whole workflow."""
     page = read_bytes(_PAGE).decode()
-    output.result({"guide": page}, page.splitlines, paged=True)
+    output.result({"guide": page}, page.splitlines, paged=True, exact=True)

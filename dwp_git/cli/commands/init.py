@@ -61,7 +61,9 @@ def command(enable: tuple[str, ...], track_plans: bool, agents_md: bool | None) 
     output.result(done._asdict(), lambda: _lines(done))
     if not done.transports:
         output.say("To hand tasks to agents, enable a transport: git dwp config enable local")
-    output.say("Next: git dwp template > plan.toml")
+    output.suggest(
+        "git dwp template > plan.toml", "Commit these files, then" if done.written else "Next"
+    )
 
 
 def _agrees(question: str) -> bool:
@@ -70,7 +72,7 @@ def _agrees(question: str) -> bool:
 
 def _lines(done: "Onboarded") -> Iterator[Line]:
     for file in done.written:
-        yield (paint("wrote ", "green"), file)
+        yield (paint("Wrote ", "green"), file)
     if not done.written:
-        yield "the config and the ignore rules are in place"
+        yield "The config and the ignore rules are in place"
     yield from done.hooks

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 import click
 
 from dwp_git.cli.event_text import EVENT_TYPES, event_text
-from dwp_git.cli.options import Command, chosen_plan, task_option
+from dwp_git.cli.options import Command, Count, chosen_plan, task_option
 from dwp_git.cli.output import Line, one_line, output, paint
 from dwp_git.model.canonical import Json
 
@@ -18,7 +18,7 @@ def _lines(events: list[Json], adopted_through: int) -> Iterator[Line]:
             day = event["ts"][:10]
             yield paint(f"{day} (UTC)", bold=True)
         adopted = "(adopted) " if event["seq"] < adopted_through else ""
-        kind = paint(f"{event['type']:<15}", "red" if event["type"] == "refusal" else "cyan")
+        kind = paint(f"{event['type']:<15} ", "red" if event["type"] == "refusal" else "cyan")
         start = f"{event['seq']:>{column}} {event['ts'][11:19]} "
         yield start, kind, f" {adopted}{one_line(event_text(event), _LONGEST_LINE)}"
 
@@ -31,6 +31,7 @@ def _lines(events: list[Json], adopted_through: int) -> Iterator[Line]:
 @click.option(
     "--max-count",
     "-n",
+    cls=Count,
     type=click.IntRange(0, 10**9),
     default=_SHOWN,
     metavar="N",
@@ -56,7 +57,7 @@ def command(max_count: int, everything: bool, task: str | None, type_: str | Non
     cut = not everything and len(events) > max_count
     events = events[cut:]
     if cut and max_count == _SHOWN:
-        output.say(f"These are the latest {_SHOWN} events. For every one: git dwp log --all")
+        output.suggest("git dwp log --all", f"These are the latest {_SHOWN} events. For every one")
     adopted = plan.state.adopted_through
     data = {"plan": plan.name, "events": events, "earlier": cut, "adopted_through": adopted}
     output.result(data, lambda: _lines(events, adopted), paged=True)

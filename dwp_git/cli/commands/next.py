@@ -4,7 +4,7 @@ import click
 
 from dwp_git.cli.options import Command, chosen_plan
 from dwp_git.cli.output import Line, output
-from dwp_git.cli.wording import next_line, task_rows
+from dwp_git.cli.wording import next_line, reasons_to_wait, task_rows
 from dwp_git.model.canonical import Json
 
 
@@ -22,7 +22,7 @@ def _lines(view: Json) -> Iterator[Line]:
     for heading, colour, group, remarks in (
         ("Ready", "cyan", "ready", _ready),
         ("In progress", "yellow", "in_progress", lambda task: [task["why"], task["next"]]),
-        ("Waiting", None, "waiting", lambda task: task["why"]),
+        ("Waiting", None, "waiting", lambda task: reasons_to_wait(task["id"], task["why"])),
     ):
         yield from task_rows(
             heading, colour, [(each["id"], each["title"], remarks(each)) for each in view[group]]
@@ -36,5 +36,5 @@ def command() -> None:
     from dwp_git.flows.plans import open_for_reading
     from dwp_git.flows.status import whats_next
 
-    view = whats_next(open_for_reading(chosen_plan()))
+    view = output.pasteable(whats_next(open_for_reading(chosen_plan())))
     output.result(view, lambda: _lines(view), paged=True)

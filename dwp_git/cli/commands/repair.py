@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 import click
 
+from dwp_git import notices
 from dwp_git.cli.options import Command, chosen_plan
 from dwp_git.cli.output import output
 from dwp_git.model.canonical import Json
@@ -23,5 +24,6 @@ def command() -> None:
     from dwp_git.flows.plans import writable_repository
     from dwp_git.flows.repair import repair_chosen
 
-    repaired = repair_chosen(writable_repository(), chosen_plan())
+    with notices.working("checking the record"):
+        repaired = repair_chosen(writable_repository(), chosen_plan())
     output.result({"repaired": repaired}, lambda: _lines(repaired))

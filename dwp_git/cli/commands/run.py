@@ -1,17 +1,15 @@
 import os
 import sys
-from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from dwp_git.cli.agent_options import agent_options
-from dwp_git.cli.options import Command, chosen_plan
-from dwp_git.cli.output import Line, one_line, output, paint
-from dwp_git.cli.wording import TRANSITIONS, counted, quantity_rows, task_rows
+from dwp_git.cli.options import Command, Count, chosen_plan
+from dwp_git.cli.output import one_line, output, paint
+from dwp_git.cli.wording import TRANSITIONS
 from dwp_git.errors import CompletionRefused
-from dwp_git.model.canonical import Json
 
 if TYPE_CHECKING:
     from dwp_git.flows.run.transitions import Tell, Transition
@@ -44,42 +42,6 @@ def _teller(plan: "Plan") -> "AbstractContextManager[Tell]":
     return nullcontext(tell)
 
 
-def _undone(task: Json) -> list[str]:
-    landed = [f"its commit {task['commit'][:12]} is on the branch"] if task["commit"] else []
-    return [
-        *task["why"].splitlines(),
-        *landed,
-        *([f"next: {task['next']}"] if task["next"] else []),
-    ]
-
-
-def _summary(account: Json) -> Iterator[Line]:
-    landed, undone = account["landed"], account["undone"]
-    total = counted(len(landed) + len(undone), "task")
-    yield paint(
-        f"{account['plan']}: {len(landed)} of {total} done", "red" if undone else "green", bold=True
-    )
-    rows = [
-        (each["task"], f"{(each['commit'] or '')[:7]:<7} {each['title']}", list[str]())
-        for each in landed
-    ]
-    yield from task_rows("Landed", "green", rows)
-    yield from task_rows(
-        "Not done", "red", [(each["task"], each["title"], _undone(each)) for each in undone]
-    )
-    yield ""
-    yield "Cost:"
-    yield from quantity_rows(account["quantities"])
-    yield ""
-    yield f"Final review: {account['review']}"
-    if account["interrupted"]:
-        yield (
-            "Interrupted. The agents' work is kept; to resume, run the same ",
-            paint("git dwp run", bold=True),
-            " again.",
-        )
-
-
 @click.command(
     "run",
     cls=Command,
@@ -90,7 +52,12 @@ def _summary(account: Json) -> Iterator[Line]:
     ],
 )
 @click.option(
-    "--jobs", "-j", type=click.IntRange(min=1), metavar="N", help="Delegates at once; default: 4."
+    "--jobs",
+    "-j",
+    cls=Count,
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Delegates at once; default: 4.",
 )
 @click.option("--branch", metavar="NAME", help="Work on this new branch.")
 @click.option("--dirty", is_flag=True, help="Go ahead although tracked files have changes.")
@@ -99,6 +66,7 @@ def command(jobs: int | None, branch: str | None, dirty: bool, **launch: Any) ->
     """Delegate every ready task, then land, gate and complete each as its agent ends. Work that
     fails its gate is taken off the branch and tried again. Exits 0 if every task is complete, and
     otherwise 4, with what is left and why. Run it again to resume."""
+    from dwp_git.cli.run_summary import summary_lines
     from dwp_git.flows.delegation.launch import LaunchOptions
     from dwp_git.flows.plans import open_for_writing
     from dwp_git.flows.run.conduct import RunOptions, run_plan
@@ -106,7 +74,8 @@ def command(jobs: int | None, branch: str | None, dirty: bool, **launch: Any) ->
     plan = open_for_writing(chosen_plan())
     with _teller(plan) as tell:
         account = run_plan(plan, RunOptions(LaunchOptions(**launch), jobs, branch, dirty), tell)
-    output.result({"event": "summary", **account}, lambda: _summary(account))
+    account = output.pasteable(account)
+    output.result({"event": "summary", **account}, lambda: summary_lines(plan, account))
     if not account["undone"]:
         return 0
     return _INTERRUPTED if account["interrupted"] else CompletionRefused.exit_code

@@ -5,7 +5,7 @@ import click
 from dwp_git import notices
 from dwp_git.cli.options import Command, chosen_plan
 from dwp_git.cli.output import Line, one_line, output, paint
-from dwp_git.cli.wording import counted, next_line, task_rows, width
+from dwp_git.cli.wording import counted, next_line, reasons_to_wait, review_lines, task_rows, width
 from dwp_git.model.canonical import Json
 
 
@@ -51,15 +51,13 @@ def _lines(status: Json) -> Iterator[Line]:
         ("Done", "green", done, _done),
         ("In progress", "yellow", started, _under_way),
         ("Held" if status["holds"] else "Ready", "cyan", ready, lambda _: []),
-        ("Blocked", None, waiting, lambda task: task["waiting"]),
+        ("Blocked", None, waiting, lambda task: reasons_to_wait(task["id"], task["waiting"])),
     ):
         yield from task_rows(
             heading, colour, [(each["id"], each["title"], remarks(each)) for each in group]
         )
     if len(done) == len(tasks) and status["next"] and not status["holds"]:
-        yield ""
-        yield "Review the whole change, then record the verdict:"
-        yield "  ", paint(status["next"], bold=True)
+        yield from review_lines(status["next"])
     else:
         yield from next_line(status["next"])
 
@@ -73,7 +71,7 @@ def command() -> None:
     from dwp_git.flows.status import guard_trouble, plan_status
 
     plan = open_for_reading(chosen_plan())
-    status = plan_status(plan) | {"guard": guard_trouble(plan.repo)}
+    status = output.pasteable(plan_status(plan)) | {"guard": guard_trouble(plan.repo)}
     if trouble := status["guard"]:
         notices.warn(f"the commit guard is off: {trouble['why']}\n  {trouble['next']}")
     output.result(status, lambda: _lines(status), paged=True)

@@ -29,7 +29,7 @@ def _plan_lines(told: Json) -> Iterator[str]:
 
 def _lines(synced: "Synced") -> list[Line]:
     lines: list[Line] = [line for told in synced.plans for line in _plan_lines(told)]
-    return [*lines, *["notes: pushed"] * synced.notes_pushed]
+    return [*lines, *["Notes: pushed"] * synced.notes_pushed]
 
 
 def _as_one(problems: list[DwpError]) -> DwpError:

@@ -71,4 +71,4 @@ def command() -> None:
     from dwp_git.flows.template import may_delegate_here
 
     text = TEMPLATE.format(delegate=_DELEGATE if may_delegate_here() else _DO_NOT)
-    output.result({"template": text}, text.splitlines)
+    output.result({"template": text}, text.splitlines, exact=True)

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 import click
 
+from dwp_git import notices
 from dwp_git.cli.options import Command, chosen_plan
 from dwp_git.cli.output import Line, one_line, output, paint
 from dwp_git.model.canonical import Json
@@ -97,5 +98,6 @@ def command(subject: str) -> None:
     delegation on the record wrote."""
     from dwp_git.flows.why import why
 
-    answer = why(subject, chosen_plan())
+    with notices.working("searching the record"):
+        answer = why(subject, chosen_plan())
     output.result(answer, lambda: _lines(answer), paged=True)
