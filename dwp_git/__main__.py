@@ -4,10 +4,8 @@ import gc
 import os
 import sys
 
-# The verbs that record an event or two. Half of their time would go into importing jsonschema.
-_QUICK_WRITES = frozenset(
-    {"append", "cancel", "collect", "complete", "gate", "integrate", "launch", "signoff", "start"}
-)
+# The verbs that wait for nothing so long as for the import of jsonschema.
+_WRITES = "append cancel collect complete gate integrate launch run signoff start"
 
 
 def _run(arguments: list[str]) -> int:
@@ -20,7 +18,7 @@ def main() -> None:
     # Importing allocates much and frees little, so collecting early only costs time.
     gc.set_threshold(500_000)
     arguments = sys.argv[1:]
-    if _QUICK_WRITES.isdisjoint(arguments[:6]) or "run" in arguments:  # `run` has threads
+    if set(_WRITES.split()).isdisjoint(arguments[:6]):
         code = _run(arguments)
     else:
         from dwp_git.validation import on_another_core

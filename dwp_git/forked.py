@@ -4,19 +4,21 @@ import marshal
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from threading import Lock
 from typing import Any, BinaryIO
 
 _SIGKILL = 9  # `signal` is not worth importing for it
 
 
 class Forked:
-    """Arguments and results are plain data. Make it before any thread exists, and use it from one.
+    """Arguments and results are plain data. Make it before any thread exists.
 
     Should the child not answer, the function is called here, so the result is always the same.
     """
 
     def __init__(self, function: Callable[..., Any], warm_up: Callable[[], object]):
         self.function = function
+        self.turn, self.in_step = Lock(), True
         (theirs_in, ours_out), (ours_in, theirs_out) = os.pipe(), os.pipe()
         self.pid = os.fork()
         if self.pid == 0:
@@ -33,12 +35,18 @@ class Forked:
 
     def _serve(self, questions: BinaryIO, answers: BinaryIO) -> None:
         while True:
-            _send(self.function(*marshal.load(questions)), answers)
+            _send(marshal.dumps(self.function(*marshal.load(questions))), answers)
 
     def __call__(self, *arguments: object) -> Any:
-        with suppress(OSError, EOFError, ValueError):  # it died, or they are nested too deeply
-            _send(arguments, self.questions)
-            return marshal.load(self.answers)
+        # The child may have died, or the arguments may be nested too deeply to send.
+        with self.turn, suppress(OSError, EOFError, ValueError):
+            question = marshal.dumps(arguments)
+            if self.in_step:
+                self.in_step = False  # for good, if this is cut off before the answer is read
+                _send(question, self.questions)
+                answer = marshal.load(self.answers)
+                self.in_step = True
+                return answer
         return self.function(*arguments)
 
     def end(self) -> None:
@@ -47,6 +55,6 @@ class Forked:
             os.waitpid(self.pid, 0)
 
 
-def _send(value: Any, pipe: BinaryIO) -> None:
-    pipe.write(marshal.dumps(value))
+def _send(data: bytes, pipe: BinaryIO) -> None:
+    pipe.write(data)
     pipe.flush()

@@ -37,7 +37,11 @@ def trash_in(folder: str) -> list[str]:
 
 def delete_now(paths: Sequence[str]) -> None:
     """Deletes files and folders, by absolute path, without following links."""
+    from shutil import rmtree
+
     for path in paths:
+        with suppress(RecursionError):
+            rmtree(path, ignore_errors=True)  # it passes over files and links
         if os.path.isdir(path) and not os.path.islink(path):
             done = subprocess.run(["sh", "-c", _DELETE, "sh", path], capture_output=True)
             if os.path.lexists(path):
