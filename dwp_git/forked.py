@@ -37,7 +37,7 @@ class Forked:
         while True:
             _send(marshal.dumps(self.function(*marshal.load(questions))), answers)
 
-    def __call__(self, *arguments: object) -> Any:
+    def __call__(self, *arguments: Any) -> Any:
         # The child may have died, or the arguments may be nested too deeply to send.
         with self.turn, suppress(OSError, EOFError, ValueError):
             question = marshal.dumps(arguments)

@@ -29,9 +29,9 @@ class Remote:
         self.repo = repo
         self.name = name
 
-    def _run(self, *arguments: str, hint: str, stdin: bytes = b"") -> str:
+    def _run(self, *arguments: str, hint: str, stdin: bytes = b"", **env: str) -> str:
         try:
-            return self.repo.git.text(*arguments, stdin=stdin)
+            return self.repo.git.text(*arguments, stdin=stdin, env=env)
         except GitError as error:
             error.hint = hint
             raise
@@ -55,7 +55,7 @@ class Remote:
             )
 
     def push(self, commits: dict[str, str]) -> None:
-        """Moves all of these refs forward, or none."""
+        """Moves all of these refs forward, or none. The caller has verified what they hold."""
         if commits:
             mirrors = f"remote.{self.name}.mirror" in self.repo.config
             self._run(
@@ -63,4 +63,5 @@ class Remote:
                 *("push", "--quiet", "--atomic", "--no-follow-tags", "--recurse-submodules=no"),
                 *("--", self.name, *(f"{commit}:{ref}" for ref, commit in commits.items())),
                 hint="nothing was pushed; mend what git names, then: git dwp sync",
+                DWP_PUSH_IS_VERIFIED="1",
             )
