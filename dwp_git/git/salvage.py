@@ -8,6 +8,7 @@ from dwp_git.errors import DwpError
 from dwp_git.files import read_if_present, remove_if_present, sync_folder
 from dwp_git.git import submodules
 from dwp_git.git.checkout import PLAIN, Checkout, Filling
+from dwp_git.git.hidden import LIST_FLAGS, hidden_files
 from dwp_git.git.progress import unfinished_operation
 from dwp_git.git.repository import Repository
 from dwp_git.git.sidelines import (
@@ -21,7 +22,6 @@ from dwp_git.git.trees import (
     GITLINK,
     NO_HOOKS,
     Difference,
-    Index,
     differences,
     edited_tree,
     is_private,
@@ -119,7 +119,8 @@ def _working_tree(checkout: Checkout, left_out: Callable[[str], bool]) -> tuple[
     start = checkout.index if own else checkout.first_index
     with scratch_index(checkout.repo, checkout.git, start) as index:
         if own != read_if_present(checkout.first_index):
-            _reveal_hidden_edits(index, checkout.path)
+            listing = os.fsencode(index.run(*PLAIN, *LIST_FLAGS))
+            hidden_files(checkout.path, listing).reveal(index)
         options = ("--ignored=matching", "--ignore-submodules=dirty")
         status = read_status(checkout.git, *options, env=index.env)
         wanted = [e for e in status.entries if e.conflicted or not left_out(e.path)]
@@ -145,16 +146,6 @@ def _is_as_written(checkout: Checkout, entry: Entry) -> bool:
     mode, oid = entry.committed.split()
     written = checkout.git.run("cat-file", "--filters", f"--path={entry.path}", oid).stdout
     return written == read_if_present(path) and os.access(path, os.X_OK) == (mode == "100755")
-
-
-def _reveal_hidden_edits(index: Index, worktree: str) -> None:
-    """A file that is flagged and absent was left out by a sparse checkout, not deleted."""
-    listed = index.run(*PLAIN, "ls-files", "-v", "-z").split("\0")[:-1]
-    flagged = [(line[0], line[2:]) for line in listed if line[0] != "H"]
-    index.update(("--no-assume-unchanged",), (path for flag, path in flagged if flag.islower()))
-    skipped = (path for flag, path in flagged if flag in "Ss")
-    present = (path for path in skipped if os.path.lexists(os.path.join(worktree, path)))
-    index.update(("--no-skip-worktree",), present)
 
 
 def _nested_work(

@@ -1,9 +1,12 @@
 """The working tree as a tree object. The user's index is never written."""
 
 import os
-from collections.abc import Iterable
+import subprocess
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from dwp_git.git.hidden import LIST_FLAGS, hidden_files
+from dwp_git.git.process import GitError
 from dwp_git.git.repository import Repository
 from dwp_git.git.status import Entry, Status, read_status
 from dwp_git.git.trees import (
@@ -37,17 +40,40 @@ def working_changes(repo: Repository) -> list[Change]:
 
 def take_snapshot(repo: Repository) -> Snapshot:
     """Tracked and untracked files as they are now; plan folders as they are in HEAD."""
-    status = _status(repo)
+    with _started(repo, *LIST_FLAGS) as listing:
+        status = _status(repo)
+        hidden = hidden_files(repo.root, _output(listing))
     head = status.head or repo.head()
-    changes = _changes(status.entries)
-    if not changes:
-        return Snapshot(head, tree_of(repo, head), changes)
-    plans = [entry for entry in status.entries if entry.path.startswith(_PLANS)]
+    if not (any(hidden) or _changes(status.entries)):
+        return Snapshot(head, tree_of(repo, head), [])
     with scratch_index(repo, repo.git, os.path.join(repo.git_dir, "index")) as index:
+        if any(hidden):
+            hidden.reveal(index)
+            status = _status(repo, index.env)
+        plans = [entry for entry in status.entries if entry.path.startswith(_PLANS)]
         index.take_in(entry for entry in status.entries if not entry.path.startswith(_PLANS))
         index.put({e.path: e.committed for e in plans if e.committed and e.code[0] != " "})
         index.update(("--force-remove",), (entry.path for entry in plans if entry.conflicted))
-        return Snapshot(head, index.write_tree(), changes)
+        return Snapshot(head, index.write_tree(), _changes(status.entries))
+
+
+def _started(repo: Repository, *arguments: str) -> subprocess.Popen[bytes]:
+    """A git command that runs beside the next one."""
+    return subprocess.Popen(
+        ["git", *arguments],
+        cwd=repo.git.folder,
+        env=repo.git.environment,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+    )
+
+
+def _output(process: subprocess.Popen[bytes]) -> bytes:
+    output, errors = process.communicate()
+    if code := process.returncode:
+        raise GitError(LIST_FLAGS, subprocess.CompletedProcess(process.args, code, output, errors))
+    return output
 
 
 def commit_snapshot(repo: Repository, snapshot: Snapshot) -> str:
@@ -108,9 +134,9 @@ def nested_repository(repo: Repository, prefixes: Iterable[str]) -> str | None:
     return min(found, default=None)
 
 
-def _status(repo: Repository) -> Status:
+def _status(repo: Repository, env: Mapping[str, str] | None = None) -> Status:
     # A tree holds a submodule's commit and nothing of its files.
-    return read_status(repo.git, "--ignore-submodules=dirty")
+    return read_status(repo.git, "--ignore-submodules=dirty", env=env)
 
 
 def _changes(entries: Iterable[Entry]) -> list[Change]:
