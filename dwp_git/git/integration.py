@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from dwp_git.errors import DelegationRefused
+from dwp_git.files import write_atomically
 from dwp_git.git.checkout import Checkout
 from dwp_git.git.hooks_layout import users_hooks_folder
 from dwp_git.git.landing import in_the_way, land, take_back
@@ -20,6 +21,7 @@ __all__ = [
     "in_the_way",
     "land",
     "merge_work",
+    "objection_to_anything",
     "require_calm",
     "restrict",
     "take_back",
@@ -62,9 +64,16 @@ def commit_tree(repo: Repository, worktree: str, head: str, tree: str, message: 
     """Commits in a pool worktree, as hooks that stash would lose work in the user's checkout."""
     Checkout(repo, worktree).lay(head, tree)
     git = Git(worktree)
-    commit = ("commit", "--quiet", "--cleanup=whitespace", "--file=-")
+    options = ("--quiet", "--cleanup=whitespace", "--file=-")
+    commit = (*_parent_settings(repo), "commit", *options)
+    text = message.encode(errors="replace")
     try:
-        git.run(*_parent_settings(repo), *commit, stdin=message.encode(errors="replace"))
+        done = git.run(*commit, stdin=text, check=False)
+        # A formatter's hook fails once, so that its changes are staged and committed too.
+        if done.returncode and git.query("diff", "--quiet") is None:
+            git.run(*commit, "--all", stdin=text)
+        elif done.returncode:
+            raise GitError(commit, done)
     except GitError as error:
         raise DelegationRefused(
             "git commit refused the delegate's work",
@@ -78,6 +87,20 @@ def commit_tree(repo: Repository, worktree: str, head: str, tree: str, message: 
             hint="make the hook leave HEAD alone, and try again; the work is kept",
         )
     return made
+
+
+def objection_to_anything(repo: Repository, worktree: str, message: str) -> list[str] | None:
+    """What the hooks say against this message with no change at all, in an unchanged worktree."""
+    git = Git(worktree)
+    file = git.text("rev-parse", "--path-format=absolute", "--git-path", "COMMIT_EDITMSG")
+    write_atomically(file, message.encode(errors="replace"), durable=False)
+    for hook in (("pre-commit",), ("commit-msg", "--", file)):
+        done = git.run(
+            *_parent_settings(repo), "hook", "run", "--ignore-missing", *hook, check=False
+        )
+        if done.returncode:
+            return GitError(hook, done).details
+    return None
 
 
 def _parent_settings(repo: Repository) -> list[str]:

@@ -10,6 +10,7 @@ from dwp_git.files import read_bytes, read_if_present, remove_if_present, write_
 from dwp_git.git.process import GitError
 from dwp_git.git.progress import require_calm
 from dwp_git.git.repository import Repository
+from dwp_git.git.stamps import fresh_stamps, outwait, tell_apart
 from dwp_git.git.status import IGNORED, read_status
 from dwp_git.git.trees import (
     GITLINK,
@@ -59,18 +60,21 @@ def land(repo: Repository, head: str, commit: str) -> None:
     move = _Move(repo, head, commit)
     if move.is_done():
         return
-    if ours := [change.path for change in move.changes if _is_ours(change.path)]:
+    if ours := [path for path in move.paths if _is_ours(path)]:
         raise DelegationRefused(
             "a delegate's changes under .dwp/ never land",
             details=ours,
             hint="leave them out: git dwp delegate integrate --drop-outside",
         )
     move.begin()
+    fresh = fresh_stamps(repo.root, move.paths)
     try:
         _run_to_the_end(repo, *_FAST_FORWARD, commit)
     except GitError as error:
         if not move.is_done():
             raise _undo_failed_landing(repo, head, commit, error) from None
+    if tell_apart(repo.root, fresh):
+        repo.git.run("update-index", "-q", "--refresh", check=False)
     move.end()
 
 
@@ -79,6 +83,7 @@ def take_back(repo: Repository, head: str, commit: str) -> None:
     move = _Move(repo, commit, head)
     if move.is_done():
         return
+    outwait(fresh_stamps(repo.root, move.paths).values())
     move.begin()
     move.move_files()
     _run_to_the_end(repo, "update-ref", "-m", "git dwp: take back", "HEAD", head, commit)
@@ -112,6 +117,7 @@ class _Move:
         self.source = source
         self.target = target
         self.changes = differences(repo.git, source, target)
+        self.paths = [change.path for change in self.changes]
         self.index = os.path.join(repo.git_dir, "index")
         # While this names the two commits, a missing or cut file is git's doing, not the user's.
         self.mark = os.path.join(repo.git_dir, "dwp-landing")
@@ -131,7 +137,7 @@ class _Move:
     def begin(self) -> None:
         require_calm(self.repo)
         self._require_writable()
-        if in_the_way(self.repo, (change.path for change in self.changes)):
+        if in_the_way(self.repo, self.paths):
             self.absorb()
         write_atomically(self.mark, self.name)
 
