@@ -57,7 +57,7 @@ install_program() {
 advise_on_path() {
     found=$(command -v git-dwp || true)
     if [ -z "$found" ]; then
-        echo "$prefix/bin is not on your PATH. Add this to your shell's profile:"
+        echo "$prefix/bin is not on your PATH. Add to your profile:"
     elif [ "$(readlink "$found")" != "$environment/bin/git-dwp" ]; then
         echo "$found comes first on your PATH. To use the new copy instead:"
     else

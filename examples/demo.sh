@@ -60,9 +60,8 @@ show 'python3 -m shop csv'
 show 'git dwp verify'
 
 say "Last, a forged line in the record. The next commit is refused."
-show "echo '{\"type\":\"delegation\"}' >> $(echo .dwp/plans/*/journal.ndjson)"
-show 'git commit --allow-empty --message "All done, honestly"' | tee "$scratch/refusal"
-if ! grep -q 'git dwp repair' "$scratch/refusal"; then
+show "echo '{\"exit_code\":0}' >> $(echo .dwp/plans/*/journal.ndjson)"
+if show 'git commit --allow-empty --message "All done, honestly"'; then
     echo "error: the guard should have refused that commit" >&2
     exit 1
 fi

@@ -32,7 +32,9 @@ class _Row:
         self.delegation: str | None = None
 
     def take(self, news: Transition) -> None:
-        if (self.state, news.state) != ("gate_failed", "reverted"):  # the cause says more
+        if news.state == "integrated":
+            self.detail = f"landed as {news.detail}"
+        elif (self.state, news.state) != ("gate_failed", "reverted"):  # the cause says more
             self.detail = news.detail
         self.state = news.state
         self.delegation = news.delegation or self.delegation
@@ -53,6 +55,8 @@ class Board:
         self.live = Live(console=self.console, get_renderable=self._frame, transient=True)
 
     def __call__(self, news: Transition) -> None:
+        if news.task not in self.rows:  # an amendment added it; another thread draws the old dict
+            self.rows = self.rows | {news.task: _Row("waiting")}
         self.rows[news.task].take(news)
         if not self.live.is_started:  # only now, so that what is said before a launch stays
             output.has_board = True

@@ -36,11 +36,12 @@ def _folded_line(line: str, width: int) -> Iterator[str]:
     row, used = "", 0
     for gap, word in (_WORD if margin.strip() else _WORD_OR_COMMAND).findall(line):
         size = len(unstyle(word))
-        if used > len(margin) and size and used + len(gap) + size > width:
+        # A long command gets what room there is.
+        indent = margin if margin.strip() or len(margin) + size <= width else "  "
+        helps = used > len(margin) or (used > len(indent) and len(indent) + size <= width)
+        if helps and size and used + len(gap) + size > width:
             yield row
-            # A long command gets what room there is.
-            gap = margin if margin.strip() or len(margin) + size <= width else "  "
-            row, used = "", 0
+            row, used, gap = "", 0, indent
         row += gap + word
         used += len(gap) + size
     yield row

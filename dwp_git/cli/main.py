@@ -1,6 +1,7 @@
 """The top-level group. It lists commands from a table, so help imports none of them."""
 
 import io
+import os
 import sys
 from importlib import import_module
 
@@ -93,6 +94,18 @@ def top_level() -> None:
     when its check has passed here."""
 
 
+def _prepare_streams() -> None:
+    # A closed descriptor would be given to the next file that we open, such as the journal.
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            lowest_free = os.open(os.devnull, os.O_RDWR)
+            os.set_inheritable(lowest_free, True)
+            setattr(sys, name, os.fdopen(lowest_free, mode))
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
 def _invoke(arguments: list[str]) -> object:
     """Not click's own `main`, which turns a closed pipe into exit 1."""
     try:
@@ -104,9 +117,7 @@ def _invoke(arguments: list[str]) -> object:
 
 def run(arguments: list[str]) -> int:
     """Runs one command line and returns its exit code, with all output flushed."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+    _prepare_streams()
     notices.listener = Commentary()
     output.json, output.plan = wants_json(arguments), None
     if arguments[:1] == ["help"]:

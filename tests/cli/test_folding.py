@@ -54,3 +54,8 @@ def test_colour_takes_no_room():
 @given(st.lists(st.sampled_from(["git", "a:", "`b", "c=", ";", "", "$", "word"])).map(" ".join))
 def test_only_spaces_change(line):
     assert folded(line, 12).split() == line.split()
+
+
+def test_a_command_that_fits_only_on_its_own_line_gets_one():
+    command = "python -m pytest tests/test_one.py"
+    assert folded(f"passed  AC-one  {command}", 40) == f"passed  AC-one\n  {command}"

@@ -92,3 +92,10 @@ def test_only_the_output_module_prints():
             printers.append(str(file.relative_to(CHECKOUT / "dwp_git")))
     # A transport's helper process answers on its own stdout, which is no terminal.
     assert [name for name in printers if not name.startswith("transports/")] == ["cli/output.py"]
+
+
+@pytest.mark.parametrize("closed", [">&-", "<&- >&- 2>&-"])
+def test_closed_streams_stop_nothing(planned, closed):
+    planned.run("sh", "-c", f"git-dwp start -t writer {closed}")
+    assert planned.statuses()["T-writer"] == "in_progress"
+    planned.dwp("verify")

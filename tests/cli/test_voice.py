@@ -5,7 +5,9 @@ import re
 import click
 import pytest
 
-from support.agents import Latch, plan_of, task
+from dwp_git.cli.board import Board
+from dwp_git.flows.run.transitions import Transition
+from support.agents import WRITER, Latch, plan_of, task
 from support.commands import every_command
 from support.terminal import Terminal
 
@@ -87,3 +89,17 @@ def test_the_board_leaves_no_progress_lines_and_has_room_for_an_echoed_key(proje
         assert terminal.finish() == 0
     assert "Running " not in terminal.screen
     assert "keeps their work. " not in click.unstyle(terminal.screen)
+
+
+def test_the_board_keeps_the_cause_of_a_failure_and_takes_a_task_that_is_new(capsys):
+    with Board({"T-a": False}, str) as board:
+        board(Transition("T-new", "gate_failed", "AC-new failed"))
+        board(Transition("T-new", "reverted", "0123456789ab"))
+        board.console.print(board.live.renderable)
+    assert re.search(r"T-new +taken back .* AC-new failed", capsys.readouterr().out)
+
+
+def test_why_explains_a_gate_that_saw_more_than_the_commit(planned):
+    planned.write("notes.txt", "Not committed.\n")
+    planned.finish("writer", WRITER)
+    assert "its uncommitted files" in planned.dwp("why", "HEAD").stdout

@@ -72,6 +72,10 @@ def _story(story: Json) -> Iterator[Line]:
     if fate := _FATES.get(story["fate"]):
         yield from ("", paint(fate, "yellow"))
     gates = [line for gate in story["gates"] for line in _gate(gate)]
+    if story["relation"] == "original" and any(
+        gate["tree"] and not gate["same_tree"] for gate in story["gates"]
+    ):
+        gates.append("  A gate sees the checkout: its uncommitted files, and later commits, too.")
     yield from _section("Gates", gates or ["  none ran while this was the task's latest commit"])
     failed = [line for gate in story["failed_runs"] for line in _gate(gate)]
     yield from _section("Runs that failed first", failed)
