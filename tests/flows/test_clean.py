@@ -25,7 +25,7 @@ def test_a_dry_run_shows_what_clean_then_frees_and_the_record_stays(planned):
     assert not pool.exists()
     assert not list(planned.root.glob(".git/dwp/runs/*/*"))
     assert contents(planned.store) == record
-    assert planned.dwp("clean").stdout == "Nothing to free.\n"
+    assert planned.dwp("clean").stdout == "Nothing to free\n"
     planned.finish("route", "echo done > src/route.txt")
 
 
