@@ -60,7 +60,7 @@ def faults_for(trials, kind, random, disk):
 
 
 def try_job(options, share, name):
-    """Counts the job's trials, those in which the command was stopped, and those that broke a promise."""
+    """Counts the trials, those that stopped the command, and those that broke a promise."""
     count, random = Counter(), Random(f"{options.seed} {name}")
     prefix = obeying_permissions() if options.fault == "read-only" else ()
     with tempfile.TemporaryDirectory(prefix="kills-", ignore_cleanup_errors=True) as scratch:
