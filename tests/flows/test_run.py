@@ -8,27 +8,11 @@ import pytest
 from support.agents import ANY_TASK, Latch, plan_of, task
 from support.published import published_problems
 from support.terminal import Terminal
-
-
-def run(project, script, *flags, expect=0, **options):
-    """The summary, with the transitions under "told"."""
-    command = ("run", "--format", "json", *flags, *(("--", "sh", "-c", script) if script else ()))
-    *told, summary = map(
-        json.loads, project.dwp(*command, expect=expect, **options).stdout.splitlines()
-    )
-    return summary | {"told": [(each["task"], each["state"]) for each in told]}
+from support.whole_runs import launches, run, undone
 
 
 def subjects(project):
     return project.git("log", "--format=%s", "--reverse").splitlines()[2:]
-
-
-def undone(summary):
-    return {each["task"]: each["why"] for each in summary["undone"]}
-
-
-def launches(project):
-    return [each["task"] for each in project.events("delegation") if each["state"] == "launched"]
 
 
 def test_a_plan_goes_to_green_with_one_commit_per_task(project):

@@ -36,7 +36,7 @@ def commits(project):
 def test_ctrl_c_cancels_the_delegates_and_the_next_run_starts_from_their_work(
     project, tmp_path, number
 ):
-    project.create(plan_of(task("a")))
+    project.create(plan_of(task("a"), top="retries = 0"))
     latch = Latch(tmp_path)
     said, code, agent = signalled(project, f"echo half > a.txt; {latch.script}", latch, number)
     assert (code, states(project)) == (130, ["launched", "cancelled"])
@@ -86,3 +86,12 @@ def test_a_launch_that_is_killed_before_its_agent_costs_no_retry(project, tmp_pa
     latch.open()
     project.dwp("run", "--", "sh", "-c", ANY_TASK)
     assert states(project) == ["launched", "failed", "launched", "completed"]
+
+
+def test_after_a_kill_what_a_formatter_wrote_is_not_taken_for_the_users_edits(project, tmp_path):
+    latch = Latch(tmp_path)
+    project.create(plan_of(task("a", gate=f"echo tidy > a.txt; {latch.script}")))
+    signalled(project, ANY_TASK, latch, signal.SIGKILL)
+    latch.open()
+    project.dwp("run", "--", "false")
+    assert (commits(project), project.git("show", "HEAD:a.txt")) == (["Write a"], "tidy")

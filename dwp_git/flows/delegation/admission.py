@@ -33,6 +33,10 @@ class Asked(NamedTuple):
     impact: Reservation | None = None
 
 
+def configured_fan_out(plan: Plan) -> int:
+    return plan.repo.number("dwp.maxdelegates", FAN_OUT)
+
+
 def default_via(abilities: Abilities, *, has_command: bool = False) -> str:
     enabled = abilities.enabled_transports
     if len(enabled) == 1:

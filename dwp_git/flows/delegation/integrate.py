@@ -1,20 +1,22 @@
 """Landing a delegate's work as one commit on the user's branch."""
 
+import os
 from typing import NamedTuple
 
 from dwp_git import notices
 from dwp_git.errors import DelegationRefused
 from dwp_git.flows import actions
+from dwp_git.flows.delegation.base import by_products_in
 from dwp_git.flows.delegation.ending import other_clone
-from dwp_git.flows.delegation.lookup import Target, launch_facts, run_folder
+from dwp_git.flows.delegation.lookup import Target, branch_name, launch_facts, run_folder
 from dwp_git.flows.delegation.run_folder import Result
 from dwp_git.git import integration
 from dwp_git.git.pool import Pool
 from dwp_git.git.salvage import load_work
-from dwp_git.git.snapshot import changed_paths
+from dwp_git.git.snapshot import changed_paths, take_snapshot
 from dwp_git.model.contract import Contract
 from dwp_git.model.events import TOOL, observation
-from dwp_git.model.obstacles import Obstacle
+from dwp_git.model.obstacles import Obstacle, Obstacles
 from dwp_git.model.pairs import as_recorded
 from dwp_git.model.statement_rules import integration_obstacles
 from dwp_git.model.work import may_change
@@ -25,6 +27,7 @@ from dwp_git.record.plan import Plan
 from dwp_git.record.writer import refuse, writing
 
 _MOST_PATHS_TOLD = 20
+_MOST_TRIES = 3
 
 
 class Landed(NamedTuple):
@@ -58,13 +61,26 @@ def is_in_checkout(plan: Plan, commit: str) -> bool:
     return plan.repo.git.query("merge-base", "--is-ancestor", commit, "HEAD") is not None
 
 
+def branch_obstacles(plan: Plan, name: str, then: str = "") -> Obstacles:
+    """Work belongs to the branch that it was launched on. `then` is a command for the hint."""
+    launched, now = launch_facts(plan, name).get("branch"), plan.repo.branch()
+    if launched != (now and as_recorded(now)):
+        from shlex import quote
+
+        text = f"it was launched on {branch_name(launched)}, and this is {branch_name(now)}"
+        switch = f"git switch {quote(launched or '--detach')}"
+        yield Obstacle("branch", text, f"{switch} && {then}" if then else switch)
+
+
 class _Integration:
     """Runs under the repository's lock. Whatever it raises as Refused has touched nothing."""
 
-    def __init__(self, plan: Plan, target: Target, drop_outside: bool):
-        self.plan, self.repo, self.target, self.drop_outside = plan, plan.repo, target, drop_outside
+    def __init__(self, plan: Plan, target: Target, drop_outside: bool, rewrites: str | None):
+        self.plan, self.repo, self.target = plan, plan.repo, target
+        self.drop_outside, self.rewrites = drop_outside, rewrites
         self.folder = run_folder(plan, target.id)
         self.again = f"git dwp delegate integrate --id {target.id}"
+        self.by_products: list[str] = []  # what checks have made where the work must go
 
     def run(self) -> Landed:
         plan, name = self.plan, self.target.id
@@ -82,7 +98,7 @@ class _Integration:
             raise Refused(found)
         return self._land()
 
-    def _land(self) -> Landed:
+    def _land(self, tries: int = _MOST_TRIES) -> Landed:
         """The commit is noted before the branch moves, so a second call finds and finishes it."""
         integration.require_calm(self.repo)
         self._require_same_branch()
@@ -93,23 +109,23 @@ class _Integration:
         if not (pending and noted["head"] == head and self._exists(noted["commit"])):
             commit, dropped = self._make_commit(head)
             self._require_same_branch()  # hooks can take minutes
+            self._set_by_products_aside()
             noted = {"head": head, "commit": commit, "dropped": dropped, "pending": True}
             self.folder.write("landing", noted)
-        integration.land(self.repo, head, noted["commit"])
+        try:
+            integration.land(self.repo, head, noted["commit"])
+        except DelegationRefused:
+            if tries == 1 or self.repo.head() == head:
+                raise
+            return self._land(tries - 1)  # the user has committed meanwhile
         return self._record(head, Landed(noted["commit"], noted["dropped"]))
 
     def _exists(self, commit: str) -> bool:
         return self.repo.git.query("cat-file", "-e", commit) is not None
 
     def _require_same_branch(self) -> None:
-        launched, now = launch_facts(self.plan, self.target.id).get("branch"), self.repo.branch()
-        if launched != (now and as_recorded(now)):
-            from shlex import quote
-
-            was, here = (each or "a detached HEAD" for each in (launched, now))
-            text = f"it was launched on {was}, and this is {here}"
-            hint = f"git switch {quote(launched or '--detach')} && {self.again}"
-            raise Refused([Obstacle("branch", text, hint)])
+        if found := list(branch_obstacles(self.plan, self.target.id, self.again)):
+            raise Refused(found)
 
     def _saved_work(self) -> tuple[Result, str]:
         result = self.folder.result()
@@ -123,11 +139,10 @@ class _Integration:
     def _allowed(self, path: str) -> bool:
         return may_change(self.plan.contract, self.target.task, path)
 
-    def _require_allowed(self, paths: list[str], text: str, hint: str) -> None:
+    def _require_allowed(self, paths: list[str], rule: str, cause: str, hint: str) -> None:
         if outside := [path for path in paths if not self._allowed(path)]:
-            raise _refused(
-                "surface", f"{text} outside the surface of {self.target.task}:", outside, hint
-            )
+            text = f"{cause} paths outside the surface of {self.target.task}:"
+            raise _refused(rule, text, outside, hint)
 
     def _make_commit(self, head: str) -> tuple[str, list[str]]:
         self.repo.require_identity()
@@ -136,9 +151,8 @@ class _Integration:
         if dropped and self.drop_outside:
             work = integration.restrict(self.repo, result["base"], work, self._allowed)
         else:
-            self._require_allowed(
-                dropped, "it changed paths", f"take the rest: {self.again} --drop-outside"
-            )
+            hint = f"take the rest: {self.again} --drop-outside"
+            self._require_allowed(dropped, "surface", "it changed", hint)
         tree = self._merged(head, result["base"], work)
         with Pool(self.repo).borrowed(head) as worktree, notices.working("committing"):
             message = commit_message(self.plan.contract, self.target)
@@ -147,33 +161,48 @@ class _Integration:
             except DelegationRefused as error:
                 raise Refused([_obstacle("hook", error)]) from None
         hint = f"keep your hooks from changing them, then: {self.again}"
-        self._require_allowed(
-            changed_paths(self.repo, head, commit, plans=True), "a hook changed paths", hint
-        )
+        committed = changed_paths(self.repo, head, commit, plans=True)
+        self._require_allowed(committed, "hook-surface", "a hook changed", hint)
         return commit, dropped
 
     def _merged(self, head: str, base: str, work: str) -> str:
         merge = integration.merge_work(self.repo, head, base, work)
+        if self.rewrites and not merge.conflicts:
+            merge = integration.merge_work(
+                self.repo, merge.tree, f"{self.rewrites}^", self.rewrites
+            )
         if merge.conflicts:
-            hint = (
-                f"delegate it again on the new base: git dwp delegate launch -t {self.target.task}"
-            )
-            raise _refused(
-                "conflict", "its work conflicts with the branch in:", merge.conflicts, hint
-            )
+            self._require_room(merge.conflicts)  # the base may hold what the user has not committed
+            launch = f"git dwp delegate launch -t {self.target.task}"
+            hint = f"delegate it again on the new base: {launch}"
+            text = "its work conflicts with the branch in:"
+            raise _refused("conflict", text, merge.conflicts, hint)
         paths = changed_paths(self.repo, head, merge.tree, plans=True)
         if not paths:
             text = "it leaves nothing to commit: the branch has all of its work that may land"
             raise Refused([Obstacle("empty", text, f"git dwp gate -t {self.target.task}")])
-        self._require_allowed(
-            paths,
-            "after a rename, merging it changes paths",
-            f"commit your renames, then: {self.again}",
-        )
-        if blocked := integration.in_the_way(self.repo, paths):
-            hint = f"commit them or move them aside, then: {self.again}"
-            raise _refused("in-the-way", "you have uncommitted or ignored files at:", blocked, hint)
+        hint = f"commit your renames, then: {self.again}"
+        self._require_allowed(paths, "surface", "after a rename, merging it changes", hint)
+        self._require_room(paths)
         return merge.tree
+
+    def _require_room(self, paths: list[str]) -> None:
+        blocked = integration.in_the_way(self.repo, paths)
+        made = by_products_in(self.repo, take_snapshot(self.repo)) if blocked else set()
+        if users := [path for path in blocked if path not in made]:
+            hint = f"commit them or move them aside, then: {self.again}"
+            raise _refused("in-the-way", "you have uncommitted or ignored files at:", users, hint)
+        self.by_products = blocked
+
+    def _set_by_products_aside(self) -> None:
+        """Not deleted, as somebody may have made such a file while a check ran."""
+        for path in self.by_products:
+            from shutil import move
+
+            kept = os.path.join(self.folder.path, "set-aside", path)
+            os.makedirs(os.path.dirname(kept), exist_ok=True)
+            move(os.path.join(self.repo.root, path), kept)
+            notices.warn(f"a check made {path}, which the work replaces; it is kept as {kept}")
 
     def _record(self, head: str, landed: Landed) -> Landed:
         name, task = self.target
@@ -190,12 +219,17 @@ class _Integration:
         return landed
 
 
-def integrate(plan: Plan, target: Target, *, drop_outside: bool = False) -> Landed:
-    """Safe to run again after a crash at any step: the work lands once."""
+def integrate(
+    plan: Plan, target: Target, *, drop_outside: bool = False, rewrites: str | None = None
+) -> Landed:
+    """Safe to run again after a crash at any step: the work lands once.
+
+    `rewrites` is a commit whose changes go on top of the work.
+    """
     with plan.repo.lock():
         plan.refresh()
         try:
-            return _Integration(plan, target, drop_outside).run()
+            return _Integration(plan, target, drop_outside, rewrites).run()
         except Refused as refused:
             obstacles = refused.obstacles
         except DelegationRefused as error:

@@ -8,7 +8,8 @@ from dwp_git import notices
 from dwp_git.errors import DwpError, WrongUsage
 from dwp_git.flows import actions, budget
 from dwp_git.flows.checks import run_setup
-from dwp_git.flows.delegation.admission import FAN_OUT, Asked, admit, default_via
+from dwp_git.flows.delegation.admission import Asked, admit, configured_fan_out, default_via
+from dwp_git.flows.delegation.base import Base, take_base
 from dwp_git.flows.delegation.ending import fail_cut_off_launches, fail_unstarted
 from dwp_git.flows.delegation.lookup import run_folder
 from dwp_git.flows.delegation.prompting import Retry, build_prompt
@@ -17,7 +18,6 @@ from dwp_git.flows.sight import sight_of
 from dwp_git.flows.start import add_start, start_event
 from dwp_git.git.pool import Pool
 from dwp_git.git.salvage import lay_over, note_setup
-from dwp_git.git.snapshot import Snapshot, commit_snapshot, take_snapshot
 from dwp_git.host.abilities import Abilities, effective_abilities
 from dwp_git.model.canonical import Json, digest
 from dwp_git.model.contract import AGENT_SECONDS
@@ -50,19 +50,6 @@ class LaunchOptions(NamedTuple):
     caps: Json | None = None
 
 
-class Base(NamedTuple):
-    """The parent's tree that a delegate starts from."""
-
-    snapshot: Snapshot
-    commit: str
-    branch: str | None
-
-
-def take_base(plan: Plan) -> Base:
-    snapshot = take_snapshot(plan.repo)
-    return Base(snapshot, commit_snapshot(plan.repo, snapshot), plan.repo.branch())
-
-
 def agent_for(plan: Plan, via: str, options: LaunchOptions) -> Agent:
     contract = plan.contract
     checks = [
@@ -86,10 +73,6 @@ def agent_for(plan: Plan, via: str, options: LaunchOptions) -> Agent:
     return choose_agent(plan.repo, request)
 
 
-def fan_out(plan: Plan, agent: Agent | None) -> int:
-    return agent.fan_out if agent else plan.repo.number("dwp.maxdelegates", FAN_OUT)
-
-
 class Launch:
     def __init__(
         self,
@@ -103,7 +86,7 @@ class Launch:
         self.plan, self.task, self.options, self.retry = plan, task, options, retry
         self.abilities = abilities or effective_abilities(plan.repo.root, options.caps)
         self.via = options.via or default_via(self.abilities, has_command=bool(options.command))
-        self.base = base or take_base(plan)
+        self.base = base or take_base(plan.repo)
         self.id = new_delegation_id()
         self.folder = run_folder(plan, self.id)
         self.pool = Pool(plan.repo)
@@ -137,10 +120,9 @@ class Launch:
             agent = agent_for(plan, self.via, options)
         except DwpError as error:
             agent = error  # a refusal by the rules says more, so it goes first
-        most = fan_out(plan, None if isinstance(agent, DwpError) else agent)
-        asked = Asked(
-            task, self.via, None, not options.read_only, most, bool(options.model), options.impact
-        )
+        most = configured_fan_out(plan) if isinstance(agent, DwpError) else agent.fan_out
+        asked = Asked(task, self.via, None, not options.read_only, most)
+        asked = asked._replace(changes_model=bool(options.model), impact=options.impact)
         with ExitStack() as unless_sealed:
             with plan.repo.lock(), writing(plan, actions.delegating("launch", task)) as batch:
                 start = None if task in batch.state.attempts else start

@@ -42,6 +42,10 @@ def launch_facts(plan: Plan, name: str) -> dict[str, str]:
     return parse_pairs(plan.state.delegations[name].get("note", ""))
 
 
+def branch_name(branch: str | None) -> str:
+    return branch or "a detached HEAD"
+
+
 def is_another_clones(plan: Plan, name: str) -> bool:
     return launch_facts(plan, name).get("clone") not in (None, clone_id(plan.repo))
 

@@ -24,8 +24,9 @@ class Retry(NamedTuple):
     cause: str
     output: str  # of whatever failed, where the record's dead ends do not hold it
     evidence: str
-    tree: str | None  # the base with the earlier work in it
     counts: bool  # against the contract's caps
+    tree: str | None = None  # the base with the earlier work in it
+    lost: tuple[str, ...] = ()  # the paths of that work which no longer fit
 
     def add_adaptation(self, batch: Batch, task: str) -> None:
         if not self.counts:
@@ -70,11 +71,10 @@ def _last_try(plan: Plan, batch: Batch, context: Json, retry: Retry | None) -> l
     lines = _failed_gates(plan, context, batch.state.delegations[earlier]["seq"] if earlier else 0)
     if retry is None:
         return lines
-    kept = (
-        "Its work is already in your worktree."
-        if retry.tree
-        else "You start afresh, on today's code."
-    )
+    kept = "You start afresh, on today's code."
+    if retry.tree:
+        but = f", but for its changes to {', '.join(retry.lost[:20])}" if retry.lost else ""
+        kept = f"Its work is already in your worktree{but}."
     output = [*quoted(retry.output), ""] if retry.output else []
     return [f"It did not get the task done: {retry.cause}", "", *output, *lines, kept]
 

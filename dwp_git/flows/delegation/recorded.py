@@ -5,7 +5,7 @@ import os
 from dwp_git.errors import DwpError, WrongUsage, did_you_mean
 from dwp_git.files import read_bytes
 from dwp_git.flows import actions, budget
-from dwp_git.flows.delegation.admission import FAN_OUT, Asked, admit, default_via
+from dwp_git.flows.delegation.admission import Asked, admit, configured_fan_out, default_via
 from dwp_git.flows.delegation.ending import add_ending, other_clone, result_path
 from dwp_git.flows.delegation.lookup import Target, is_another_clones, is_supervised, launch_facts
 from dwp_git.flows.delegation.run_folder import ensure_clone_id, new_delegation_id
@@ -56,7 +56,7 @@ def record_launch(
     abilities = effective_abilities(plan.repo.root, caps)
     via = fields.get("via") or default_via(abilities)
     name, worktree = fields.get("delegation_id") or new_delegation_id(), fields.get("worktree")
-    most = _HERDR_FAN_OUT if via == "herdr" else plan.repo.number("dwp.maxdelegates", FAN_OUT)
+    most = _HERDR_FAN_OUT if via == "herdr" else configured_fan_out(plan)
     asked = Asked(task, via, fields.get("transport"), worktree is not None, most, impact=impact)
     tree = None if asked.writing else take_snapshot(plan.repo).tree
     given = {"via": via, "delegation_id": name, "transport": abilities.transport_of(via)}

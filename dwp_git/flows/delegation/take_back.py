@@ -2,7 +2,7 @@
 
 from dwp_git.errors import DelegationRefused
 from dwp_git.flows import actions
-from dwp_git.flows.delegation.integrate import is_in_checkout
+from dwp_git.flows.delegation.integrate import branch_obstacles
 from dwp_git.flows.delegation.lookup import Target, run_folder
 from dwp_git.git import integration
 from dwp_git.git.pool import Pool
@@ -15,9 +15,8 @@ from dwp_git.record.writer import writing
 
 
 def _commit_the_reverse(plan: Plan, target: Target, parent: str, commit: str) -> None:
-    """For a commit that others now stand on, which must not be rewritten."""
+    """For a commit that others now stand on, or that the user has amended or rebased."""
     repo, head = plan.repo, plan.repo.head()
-    integration.require_calm(repo)
     undone = private_commit(repo.git, f"{parent}^{{tree}}", [commit], "the commit, undone")
     merge = integration.merge_work(repo, head, commit, undone)
     if merge.conflicts:
@@ -42,13 +41,13 @@ def take_back(plan: Plan, target: Target) -> None:
     with repo.lock():
         parent = repo.git.text("rev-parse", "--verify", f"{commit}^")
         folder.write("landing", {"head": parent, "commit": commit, "leaving": True})
+        integration.require_calm(repo)
+        for wrong in branch_obstacles(plan, target.id):
+            raise DelegationRefused(wrong.text, hint=wrong.hint)
         if repo.head() in (commit, parent):
             integration.take_back(repo, parent, commit)
-        elif is_in_checkout(plan, commit):
-            _commit_the_reverse(plan, target, parent, commit)
         else:
-            hint = "switch back to the branch that it landed on"
-            raise DelegationRefused(f"{commit[:12]} is not in this checkout", hint=hint)
+            _commit_the_reverse(plan, target, parent, commit)
         with writing(plan, actions.delegating("take back", target.task)) as batch:
             batch.add(observation(f"REVERTED: {target.task} {target.id} {commit}", TOOL))
         update_note(plan, target.task)

@@ -3,7 +3,8 @@
 import os
 import signal
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from threading import Event
 from typing import NamedTuple
 
 from dwp_git import notices
@@ -11,11 +12,12 @@ from dwp_git.flows import actions
 from dwp_git.flows.delegation.launch import LaunchOptions
 from dwp_git.flows.delegation.lookup import Target, is_supervised
 from dwp_git.flows.run import accepting, preflight
-from dwp_git.flows.run.delegating import see_out
-from dwp_git.flows.run.loop import Loop
+from dwp_git.flows.run.loop import Crew, Loop
 from dwp_git.flows.run.moves import could_be_delegated, move_for
+from dwp_git.flows.run.presence import missing_work
 from dwp_git.flows.run.transitions import Tell
-from dwp_git.git.locks import hold
+from dwp_git.flows.run.turns import turn, turn_if_free
+from dwp_git.git.locks import LockBusy, hold
 from dwp_git.host.abilities import effective_abilities
 from dwp_git.model import obstacles
 from dwp_git.model.canonical import Json
@@ -40,11 +42,8 @@ class RunOptions(NamedTuple):
 @contextmanager
 def _interruptible(loop: Loop) -> Iterator[None]:
     """A second signal changes nothing: git passes Ctrl-C on, so one keypress arrives twice."""
-    caught = [
-        each
-        for each in _SIGNALS
-        if each == signal.SIGINT or signal.getsignal(each) != signal.SIG_IGN
-    ]
+    ignored = {each for each in _SIGNALS if signal.getsignal(each) == signal.SIG_IGN}  # by nohup
+    caught = {signal.SIGINT, *(set(_SIGNALS) - ignored)}
     earlier = {each: signal.signal(each, lambda *_: loop.interrupt()) for each in caught}
     try:
         yield
@@ -54,12 +53,7 @@ def _interruptible(loop: Loop) -> Iterator[None]:
                 signal.signal(each, handler)
 
 
-def _prepared_loop(plan: Plan, options: RunOptions, tell: Tell) -> Loop:
-    require(plan, actions.starting(plan.name), obstacles.unapproved(plan.contract, plan.state))
-    accepting.finish_interrupted_moves(plan, tell)
-    preflight.require_usable_checkout(plan)
-    if not options.dirty:
-        preflight.require_committed(plan)
+def _crew(plan: Plan, options: RunOptions) -> Crew:
     launch = options.launch._replace(start=True)
     abilities = effective_abilities(plan.repo.root, launch.caps)
     jobs = options.jobs or JOBS
@@ -68,38 +62,45 @@ def _prepared_loop(plan: Plan, options: RunOptions, tell: Tell) -> Loop:
         if options.jobs and jobs > most:
             notices.warn(f"at most {most} delegates run at once: that is the transport's fan-out")
         jobs = max(1, min(jobs, most))
-    if options.branch:
-        preflight.switch_to(plan, options.branch)
-    started = [task for task in plan.state.attempts if task in plan.contract.tasks]
-    if started:
-        accepting.recheck_invariants(plan, started[-1])
-    return Loop(plan, launch, abilities, jobs, tell)
+    return Crew(launch, abilities, jobs)
+
+
+def _prepared_loop(plan: Plan, options: RunOptions, tell: Tell) -> Loop:
+    require(plan, actions.starting(plan.name), obstacles.unapproved(plan.contract, plan.state))
+    with turn(plan.repo, Event()):
+        accepting.finish_interrupted_moves(plan, tell, will_judge=True)
+        preflight.require_usable_checkout(plan)
+        if not options.dirty:
+            preflight.require_committed(plan)
+        crew = _crew(plan, options)
+        if options.branch:
+            preflight.switch_to(plan, options.branch)
+        if started := [task for task in plan.state.attempts if task in plan.contract.tasks]:
+            accepting.recheck_invariants(plan, started[-1])
+    return Loop(plan, crew, tell)
 
 
 def _tidy_up(loop: Loop) -> None:
     """Ctrl-C also reaches the git commands of the threads, which may then have stopped halfway."""
-    plan = loop.plan
+    plan, delegator = loop.plan, loop.delegator._replace(tell=loop.tell)
     plan.refresh()
     for name in list(plan.state.open_delegations):
         if is_supervised(plan, name):
-            see_out(
-                plan, Target(name, plan.state.delegations[name]["task"]), loop.stopping, loop.tell
-            )
-    accepting.finish_interrupted_moves(plan, loop.tell)
+            delegator.see_out(Target(name, plan.state.delegations[name]["task"]), plan)
+    with suppress(LockBusy), turn_if_free(plan.repo):
+        accepting.finish_interrupted_moves(plan, loop.tell, will_judge=False)
 
 
 def _why_undone(loop: Loop, task: str) -> Obstacle:
     plan = loop.plan
-    held = next(obstacles.holds(plan.contract, plan.state), None)
-    move = move_for(plan, task)
-    stopped = Obstacle("interrupted", "the run was interrupted", "git dwp run")
     return (
         loop.left.get(task)
-        or move.obstacle
-        or held
+        or move_for(plan, task).obstacle
+        or next(obstacles.holds(plan.contract, plan.state), None)
         or loop.put_off.get(task)
         or loop.halt
-        or stopped
+        or loop.no_room
+        or Obstacle("interrupted", "the run was interrupted", "git dwp run")
     )
 
 
@@ -114,6 +115,8 @@ def _account(loop: Loop) -> Json:
         else:
             why = _why_undone(loop, task)
             undone.append(entry | {"why": why.text, "next": why.hint})
+    for missing in missing_work(plan, (each["task"] for each in done)):
+        notices.warn(f"{missing.text}\n  {missing.hint}")
     return {
         "plan": plan.name,
         "landed": done,

@@ -1,17 +1,23 @@
 """One delegate of a run, from its launch until it is collected or cancelled."""
 
+from functools import partial
 from threading import Event
+from typing import NamedTuple
 
 from dwp_git.errors import DwpError
+from dwp_git.flows.delegation.base import Base
 from dwp_git.flows.delegation.ending import collect, stop_and_save
-from dwp_git.flows.delegation.launch import Base
+from dwp_git.flows.delegation.launch import Launch, LaunchOptions
 from dwp_git.flows.delegation.lookup import Target, run_folder
 from dwp_git.flows.delegation.prompting import Retry
 from dwp_git.flows.delegation.run_folder import Result
-from dwp_git.flows.run.moves import Setback, writers_of
+from dwp_git.flows.run.moves import Move, writers_of
+from dwp_git.flows.run.presence import missing_work
+from dwp_git.flows.run.setbacks import Setback, Unmendable, note_setback
 from dwp_git.flows.run.transitions import Tell, Transition
 from dwp_git.git.integration import merge_work, restrict
 from dwp_git.git.salvage import load_work
+from dwp_git.host.abilities import Abilities
 from dwp_git.model.events import delegation_folder
 from dwp_git.model.work import may_change
 from dwp_git.record.plan import Plan
@@ -21,56 +27,92 @@ from dwp_git.transports import runs
 _GLANCE_SECONDS = 0.25
 
 
-def _earlier_work(plan: Plan, task: str, base: Base) -> str | None:
-    """The new base with the latest work that the task may keep; None if that no longer fits."""
+def _latest_work(plan: Plan, task: str) -> tuple[str, str] | None:
+    """Its base and its commit."""
     for name in writers_of(plan.state, task):
         folder = run_folder(plan, name)
         result = folder.result()
         if result and result["usable"] and result["commit"]:
-            break
-    else:
-        return None
-    try:
-        load_work(plan.repo, folder.bundle, result["commit"])
-    except DwpError:  # it was cleaned away
-        return None
-    work = restrict(
-        plan.repo,
-        result["base"],
-        result["commit"],
-        lambda path: may_change(plan.contract, task, path),
-    )
-    merge = merge_work(plan.repo, base.commit, result["base"], work)
-    return None if merge.conflicts or merge.tree == base.snapshot.tree else merge.tree
+            try:
+                load_work(plan.repo, folder.bundle, result["commit"])
+            except DwpError:  # it was cleaned away
+                break
+            return result["base"], result["commit"]
+    return None
 
 
-def retry_after(plan: Plan, earlier: Target, setback: Setback, base: Base) -> Retry:
-    evidence = f"{delegation_folder(earlier.id)}/result.json"
-    tree = _earlier_work(plan, earlier.task, base)
-    return Retry(setback.cause, setback.output, evidence, tree, setback.counts)
+def _retry(plan: Plan, earlier: Target, setback: Setback, base: Base) -> Retry:
+    """Starts from as much of the latest work as the task may keep, and as still fits."""
+    repo, evidence = plan.repo, f"{delegation_folder(earlier.id)}/result.json"
+    retry = Retry(setback.cause, setback.output, evidence, setback.counts)
+    if (latest := _latest_work(plan, earlier.task)) is None:
+        return retry
+    old_base, work = latest
+    work = restrict(repo, old_base, work, partial(may_change, plan.contract, earlier.task))
+    merge = merge_work(repo, base.commit, old_base, work)
+    if lost := merge.conflicts:
+        work = restrict(repo, old_base, work, lambda path: path not in lost)
+        merge = merge_work(repo, base.commit, old_base, work)
+    if merge.conflicts or merge.tree == base.snapshot.tree:
+        return retry
+    return retry._replace(tree=merge.tree, lost=tuple(lost))
 
 
-def see_out(plan: Plan, target: Target, stopping: Event, tell: Tell) -> Result | None:
-    """Waits for the delegate and collects it, or cancels it once the run is stopping.
+class Delegator(NamedTuple):
+    """Its methods run in threads, each with a plan of its own."""
 
-    None if another command ended it first.
-    """
-    path = run_folder(plan, target.id).path
-    while not (runs.wait_for_any([path], _GLANCE_SECONDS) or stopping.is_set()):
-        pass
-    plan.refresh()
-    if target.id not in plan.state.open_delegations:
-        return None
-    try:
-        if stopping.is_set() and runs.is_running(path):
-            result = stop_and_save(plan, target)
-        else:
-            result = collect(plan, target, wait=True)
-    except DwpError as error:
-        if "one-ending" in error.rules:
+    options: LaunchOptions
+    abilities: Abilities
+    stopping: Event
+    tell: Tell
+
+    def delegate(self, task: str, move: Move, base: Base, plan: Plan) -> None:
+        prerequisites = plan.contract.tasks.get(task, {}).get("prerequisites", ())
+        for missing in missing_work(plan, prerequisites, base.snapshot.head):
+            raise DwpError(missing.text, hint=missing.hint)
+        retry = None
+        if move.setback and move.delegation:
+            retry = _retry(plan, Target(move.delegation, task), move.setback, base)
+        launch = Launch(plan, task, self.options, self.abilities, base, retry)
+        try:
+            launch.run()
+        except DwpError as error:
+            if launch.id in plan.state.delegations and not error.rules:  # the next would fail too
+                raise Unmendable(error.message, details=error.details, hint=error.hint) from None
+            raise
+        self.tell(Transition(task, "launched", "again" if retry else "", launch.id))
+        result = self.see_out(Target(launch.id, task), plan)
+        if result and result["fatal"]:
+            raise Unmendable(result["error"] or "", hint="mend that, then: git dwp run")
+
+    def watch(self, target: Target, plan: Plan) -> None:
+        """No error of its stops this run: what stopped an earlier one may have been mended."""
+        self.tell(Transition(target.task, "resumed", "", target.id))
+        self.see_out(target, plan)
+
+    def see_out(self, target: Target, plan: Plan) -> Result | None:
+        """Waits for the delegate and collects it, or cancels it once the run is stopping.
+
+        None if another command ended it first.
+        """
+        path = run_folder(plan, target.id).path
+        while not (runs.wait_for_any([path], _GLANCE_SECONDS) or self.stopping.is_set()):
+            pass
+        plan.refresh()
+        if target.id not in plan.state.open_delegations:
             return None
-        raise
-    state = "collected" if result["state"] == "completed" else result["state"]
-    detail = result["error"] or ", ".join(result["changed_paths"][:5])
-    tell(Transition(target.task, state, detail, target.id, result["usage"]["cost_usd"]))
-    return result
+        try:
+            if self.stopping.is_set() and runs.is_running(path):
+                result = stop_and_save(plan, target)
+            else:
+                result = collect(plan, target, wait=True)
+        except DwpError as error:
+            if "one-ending" in error.rules:
+                return None
+            raise
+        if result["state"] == "cancelled" and self.stopping.is_set():
+            note_setback(plan, target.id, Setback("the run was interrupted", counts=False))
+        state = "collected" if result["state"] == "completed" else result["state"]
+        detail = result["error"] or ", ".join(result["changed_paths"][:5])
+        self.tell(Transition(target.task, state, detail, target.id, result["usage"]["cost_usd"]))
+        return result

@@ -1,29 +1,44 @@
 """The run's loop. It only decides and waits; each delegate, and the judging, has a thread."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 from queue import Empty, SimpleQueue
 from threading import Event, Thread
 from typing import NamedTuple
 
 from dwp_git.errors import DwpError, RecordInvalid
-from dwp_git.flows.delegation.launch import Base, Launch, LaunchOptions, take_base
-from dwp_git.flows.delegation.lookup import Target
-from dwp_git.flows.run.accepting import NotTakenBack, Unmendable, accept
-from dwp_git.flows.run.delegating import retry_after, see_out
+from dwp_git.flows.delegation.base import Base, take_base
+from dwp_git.flows.delegation.launch import LaunchOptions
+from dwp_git.flows.delegation.lookup import Target, branch_name
+from dwp_git.flows.run.accepting import Judgement, NotTakenBack
+from dwp_git.flows.run.delegating import Delegator
 from dwp_git.flows.run.moves import Move, move_for
+from dwp_git.flows.run.setbacks import Unmendable
 from dwp_git.flows.run.transitions import Tell, Transition
+from dwp_git.flows.run.turns import turn, turn_if_free
+from dwp_git.git.locks import LockBusy
 from dwp_git.host.abilities import Abilities
 from dwp_git.model.obstacles import Obstacle, holds
-from dwp_git.model.schedule import oldest_first
+from dwp_git.model.schedule import oldest_first, waiting_since
 from dwp_git.record.plan import Plan
 from dwp_git.transports.command import interrupt_commands
 
 # Refusals of a launch that may be over once another delegate has ended or been judged.
-_PASSING = {"limit", "fan-out", "one-writer", "invariant", "review"}
-_STOPPING_SECONDS = 0.2
+_NO_ROOM = {"limit", "fan-out"}
+_PASSING = {*_NO_ROOM, "one-writer", "invariant", "review"}
+# Refusals that only say that the user restarted the task, or amended the plan, meanwhile.
+_OUTDATED = {"attempt", "live-contract"}
+_GLANCE_SECONDS = 0.2
 _RESUME = "git dwp run"
+
+
+class Crew(NamedTuple):
+    options: LaunchOptions
+    abilities: Abilities
+    jobs: int
 
 
 class _Ended(NamedTuple):
@@ -38,26 +53,23 @@ def _obstacle(error: BaseException) -> Obstacle:
 
 
 class Loop:
-    def __init__(
-        self, plan: Plan, options: LaunchOptions, abilities: Abilities, jobs: int, tell: Tell
-    ):
-        self.plan, self.options, self.abilities, self.jobs, self.tell = (
-            plan,
-            options,
-            abilities,
-            jobs,
-            tell,
-        )
+    def __init__(self, plan: Plan, crew: Crew, tell: Tell):
+        self.plan, self.jobs, self.tell = plan, crew.jobs, tell
+        self.branch = plan.repo.branch()
         self.inbox: SimpleQueue[Transition | _Ended | None] = SimpleQueue()
         self.stopping = Event()
+        self.delegator = Delegator(crew.options, crew.abilities, self.stopping, self.inbox.put)
         self.interrupted = False
         self.endings = 0
         self.delegated: dict[str, int] = {}  # each task, with `endings` when its thread began
         self.judging: str | None = None
         self.base: Base | None = None  # never holds a commit that is still being judged
+        self.base_seq = 0  # it has the work of the tasks that were complete at this seq
+        self.out_of_turn = False  # launches wait for another run's judging
         self.left: dict[str, Obstacle] = {}
-        self.put_off: dict[str, Obstacle] = {}
-        self.halt: Obstacle | None = None  # stops launches
+        self.put_off: dict[str, Obstacle] = {}  # until a thread ends
+        self.no_room: Obstacle | None = None  # stops launches until a delegate ends
+        self.halt: Obstacle | None = None  # stops launches for good
         self.stuck = False  # stops landings too
         self.failure: BaseException | None = None
 
@@ -68,22 +80,25 @@ class Loop:
 
     def run(self) -> None:
         while True:
+            self.out_of_turn = False
+            if not (self.interrupted or self.failure):
+                try:
+                    self._dispatch()
+                except Exception as error:  # the threads must still be seen out
+                    self.failure = error
             if self.interrupted or self.failure:
                 self.stopping.set()
                 interrupt_commands()
-            else:
-                self._dispatch_or_fail()
-            if not (self.delegated or self.judging):
+            if not (self.delegated or self.judging or self.out_of_turn):
                 break
-            if self.failure is None or self.stopping.is_set():
-                self._wait()
+            self._wait()
         if self.failure:
             raise self.failure
 
     def _wait(self) -> None:
         """Passes transitions on until a thread has ended, or a signal has come."""
         # While stopping, look again often: a thread may have begun another check meanwhile.
-        patience = _STOPPING_SECONDS if self.stopping.is_set() else None
+        patience = _GLANCE_SECONDS if self.stopping.is_set() or self.out_of_turn else None
         with suppress(Empty):
             while isinstance(news := self.inbox.get(timeout=patience), Transition):
                 self.tell(news)
@@ -91,16 +106,24 @@ class Loop:
                 self._ended(*news)
 
     def _ended(self, task: str, error: BaseException | None) -> None:
-        launched_at = self.delegated.pop(task, None)
-        if launched_at is None:
+        began = self.delegated.pop(task, None)
+        rules = set(error.rules) if isinstance(error, DwpError) else set()
+        if began is None:
             self.judging = None
-        elif isinstance(error, DwpError) and error.rules and _PASSING.issuperset(error.rules):
-            if launched_at == self.endings:  # otherwise the obstacle may be gone already
+        elif error and rules and rules <= _PASSING:
+            if began == self.endings:  # otherwise the obstacle may be gone already
                 self.put_off[task] = _obstacle(error)
+                self.no_room = self.put_off[task] if rules <= _NO_ROOM else self.no_room
             return
+        else:
+            self.no_room = None
         self.endings += 1
         self.put_off.clear()
-        if error is None or (self.interrupted and not isinstance(error, NotTakenBack)):
+        if error and not (rules and rules <= _OUTDATED):
+            self._leave(task, error)
+
+    def _leave(self, task: str, error: BaseException) -> None:
+        if self.interrupted and not isinstance(error, NotTakenBack):
             return
         if isinstance(error, RecordInvalid) or not isinstance(error, DwpError | OSError):
             self.failure = error
@@ -111,45 +134,59 @@ class Loop:
             self.halt = Obstacle("halt", f"the run stopped at {task}", obstacle.hint)
             self.stuck |= isinstance(error, NotTakenBack)
 
-    def _dispatch_or_fail(self) -> None:
-        try:
-            self._dispatch()
-        except Exception as error:  # the threads must still be seen out
-            self.failure = error
+    def _due(self) -> defaultdict[str, dict[str, Move]]:
+        """The moves of the tasks that nothing is busy with, by kind, the longest waiting first."""
+        contract, state = self.plan.contract, self.plan.state
+        busy = {*self.delegated, self.judging, *self.left, *self.put_off}
+        idle = [task for task in contract.tasks if not (task in busy or state.is_complete(task))]
+        due: defaultdict[str, dict[str, Move]] = defaultdict(dict)
+        for task in oldest_first(contract, state, idle):
+            move = move_for(self.plan, task)
+            due[move.kind][task] = move
+        return due
 
     def _dispatch(self) -> None:
-        plan = self.plan
-        plan.refresh()
-        busy = {*self.delegated, self.judging, *self.left, *self.put_off}
-        idle = [
-            task
-            for task in plan.contract.tasks
-            if task not in busy and not plan.state.is_complete(task)
-        ]
-        moves = {
-            task: move_for(plan, task) for task in oldest_first(plan.contract, plan.state, idle)
-        }
-        due = {
-            kind: [task for task in moves if moves[task].kind == kind]
-            for kind in ("watch", "launch", "judge", "land")
-        }
-        held = {hold.rule for hold in holds(plan.contract, plan.state)}
-        for task in due["watch"]:
+        self.plan.refresh()
+        due = self._due()
+        held = {hold.rule for hold in holds(self.plan.contract, self.plan.state)}
+        for task, move in due["watch"].items():
             self.delegated[task] = self.endings
-            self._spawn(task, partial(self._watch, Target(moves[task].delegation or "", task)))
-        launches = [] if held or self.halt else due["launch"]
+            self._spawn(task, partial(self.delegator.watch, Target(move.delegation or "", task)))
+        launches = {} if held or self.halt or self.no_room else due["launch"]
         if not self.judging:
-            self.base = take_base(plan) if launches and not due["judge"] else None
-        if base := self.base:
-            for task in launches[: max(0, self.jobs - len(self.delegated))]:
-                self.delegated[task] = self.endings
-                self._spawn(task, partial(self._delegate, task, moves[task], base))
+            self.base = self._new_base() if launches and not due["judge"] else None
+        if self.base:
+            self._launch(launches, self.base)
         # Under a failed invariant or a critical review, no work could be accepted.
-        waiting = due["judge"] + ([] if held - {"limit"} else due["land"])
+        waiting = due["judge"] | ({} if held - {"limit"} else due["land"])
         if waiting and not (self.judging or self.stuck):
-            self.judging = task = waiting[0]
-            target = Target(moves[task].delegation or "", task)
-            self._spawn(task, lambda plan: accept(plan, target, self.inbox.put))
+            self.judging = task = next(iter(waiting))
+            self._spawn(task, partial(self._judge, Target(waiting[task].delegation or "", task)))
+
+    def _new_base(self) -> Base | None:
+        self.base_seq = self.plan.state.last_seq
+        try:
+            with turn_if_free(self.plan.repo):
+                return take_base(self.plan.repo)
+        except LockBusy:
+            self.out_of_turn = True
+            return None
+
+    def _launch(self, launches: dict[str, Move], base: Base) -> None:
+        contract, state = self.plan.contract, self.plan.state
+        if base.branch != self.branch:
+            began, now = branch_name(self.branch), branch_name(base.branch)
+            text = f"the run began on {began}, and the checkout is now on {now}"
+            self.put_off |= dict.fromkeys(launches, Obstacle("branch", text, _RESUME))
+            return
+        ready = (task for task in launches if waiting_since(contract, state, task) <= self.base_seq)
+        for task in islice(ready, max(0, self.jobs - len(self.delegated))):
+            self.delegated[task] = self.endings
+            self._spawn(task, partial(self.delegator.delegate, task, launches[task], base))
+
+    def _judge(self, target: Target, plan: Plan) -> None:
+        with turn(plan.repo, self.stopping):
+            Judgement(plan, target, self.inbox.put).run()
 
     def _spawn(self, task: str, work: Callable[[Plan], None]) -> None:
         def carry_out() -> None:
@@ -161,27 +198,3 @@ class Loop:
                 self.inbox.put(_Ended(task, None))
 
         Thread(target=carry_out, name=task).start()
-
-    def _delegate(self, task: str, move: Move, base: Base, plan: Plan) -> None:
-        retry = None
-        if move.setback and move.delegation:
-            retry = retry_after(plan, Target(move.delegation, task), move.setback, base)
-        launch = Launch(plan, task, self.options, self.abilities, base, retry)
-        try:
-            launch.run()
-        except DwpError as error:
-            if launch.id in plan.state.delegations and not error.rules:  # the next would fail too
-                raise Unmendable(error.message, details=error.details, hint=error.hint) from None
-            raise
-        self.inbox.put(Transition(task, "launched", "again" if retry else "", launch.id))
-        self._see_out(Target(launch.id, task), plan)
-
-    def _watch(self, target: Target, plan: Plan) -> None:
-        self.inbox.put(Transition(target.task, "resumed", "", target.id))
-        self._see_out(target, plan, resumed=True)
-
-    def _see_out(self, target: Target, plan: Plan, *, resumed: bool = False) -> None:
-        result = see_out(plan, target, self.stopping, self.inbox.put)
-        # What stopped an earlier run may have been mended since.
-        if result and result["fatal"] and not resumed:
-            raise Unmendable(result["error"] or "", hint=f"mend that, then: {_RESUME}")

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from dwp_git.flows.delegation.lookup import is_another_clones, is_supervised, run_folder
+from dwp_git.flows.delegation.lookup import is_another_clones, is_supervised
+from dwp_git.flows.run.setbacks import Setback, setback_of
 from dwp_git.model import obstacles, schedule
 from dwp_git.model.contract import Contract
 from dwp_git.model.evidence import is_prose
@@ -12,43 +13,12 @@ from dwp_git.model.rules import cap_obstacles, launch_obstacles
 from dwp_git.model.state import State
 from dwp_git.record.plan import Plan
 
-_TEXT_TOLD = 2000
-
-
-class Setback(NamedTuple):
-    """Why a delegation did not get its task done."""
-
-    cause: str
-    output: str = ""
-    counts: bool = True  # against the retry cap
-
 
 class Move(NamedTuple):
     kind: str  # launch, watch, land, judge (it has landed), wait or leave
     delegation: str | None = None
     setback: Setback | None = None  # for a launch that is a retry
     obstacle: Obstacle | None = None  # for wait and leave
-
-
-def note_setback(plan: Plan, name: str, setback: Setback) -> None:
-    run_folder(plan, name).write("setback", setback._asdict())
-
-
-def setback_of(plan: Plan, name: str) -> Setback | None:
-    """None for a delegation whose work may still land."""
-    folder, state = run_folder(plan, name), plan.state.delegations[name]["state"]
-    if state == "completed":
-        noted = folder.read("setback")
-        return Setback(**noted) if noted else None
-    result = folder.result()
-    if result is None or not result["error"]:
-        return Setback(
-            "its delegate was cancelled" if state == "cancelled" else "its delegate failed"
-        )
-    cause, _, output = result["error"].partition("\n")
-    # A missing login, or a launch that was killed, is nothing that the task did.
-    counts = result["started"] and not result["fatal"]
-    return Setback(cause, output or result["text"][-_TEXT_TOLD:], counts)
 
 
 def _needs_the_parent(contract: Contract, state: State, task: str) -> Obstacles:
@@ -64,9 +34,8 @@ def _needs_the_parent(contract: Contract, state: State, task: str) -> Obstacles:
         elif is_prose(contract, state, check):
             yield Obstacle("command", f"the check of {criterion} is not a command", own_work)
         elif contract.control(criterion) and not contract.extra("criteria", criterion):
-            yield Obstacle(
-                "control", f"the control of {criterion} names no check artifacts", own_work
-            )
+            text = f"the control of {criterion} names no check artifacts"
+            yield Obstacle("control", text, own_work)
 
 
 def _after_delegation(plan: Plan, task: str, name: str) -> Move:
@@ -107,9 +76,7 @@ def move_for(plan: Plan, task: str) -> Move:
         why = f"its delegate {name} is open, and is not run by this clone"
         return Move("leave", obstacle=Obstacle("open", why, f"git dwp delegate cancel --id {name}"))
     for found in obstacles.unfinished_prerequisites(contract, state, task):
-        return Move(
-            "wait", obstacle=found._replace(text=found.text.replace(task, "it", 1), hint=None)
-        )
+        return Move("wait", obstacle=Obstacle(found.rule, found.text.replace(task, "it", 1)))
     for found in _needs_the_parent(contract, state, task):
         return Move("leave", obstacle=found)
     writer = next(writers_of(state, task), None)

@@ -5,7 +5,9 @@ from dwp_git.errors import DwpError
 from dwp_git.flows import actions, budget
 from dwp_git.flows.delegation.admission import addon_obstacles, default_via, model_obstacles
 from dwp_git.flows.delegation.launch import LaunchOptions, agent_for
-from dwp_git.flows.delegation.lookup import launch_facts
+from dwp_git.flows.delegation.lookup import branch_name, launch_facts
+from dwp_git.flows.run.accepting import unjudged
+from dwp_git.flows.run.moves import move_for
 from dwp_git.flows.start import users_changes
 from dwp_git.git.integration import require_calm
 from dwp_git.git.snapshot import working_changes
@@ -61,6 +63,18 @@ def ready_agent(plan: Plan, options: LaunchOptions, abilities: Abilities) -> Age
     return agent
 
 
+def _require_nothing_stranded(plan: Plan, branch: str) -> None:
+    """Work lands on, and is taken back from, only the branch that it was launched on."""
+    for name, task in unjudged(plan):
+        home = launch_facts(plan, name).get("branch")
+        elsewhere = home != as_recorded(branch) and task in plan.contract.tasks
+        if elsewhere and move_for(plan, task).kind in ("watch", "land", "judge"):
+            raise DwpError(
+                f"the work on {task} was begun on {branch_name(home)}, and is not judged yet",
+                hint="finish it there, with git dwp run and no --branch",
+            )
+
+
 def switch_to(plan: Plan, branch: str) -> None:
     """A new branch, or the one on which an earlier run of this plan worked."""
     git = plan.repo.git
@@ -68,6 +82,7 @@ def switch_to(plan: Plan, branch: str) -> None:
         return
     if branch.startswith("-") or git.query("check-ref-format", f"refs/heads/{branch}") is None:
         raise DwpError(f"{branch} is not a valid branch name", hint="choose another for --branch")
+    _require_nothing_stranded(plan, branch)
     launched_on = {
         launch_facts(plan, name).get("branch") for name in plan.state.latest_delegation.values()
     }

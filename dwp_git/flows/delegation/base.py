@@ -1,0 +1,32 @@
+"""The parent's tree that a delegate starts from."""
+
+from typing import NamedTuple
+
+from dwp_git.flows.by_products import known_by_products
+from dwp_git.git.repository import Repository
+from dwp_git.git.snapshot import Snapshot, commit_snapshot, take_snapshot, tree_entries
+from dwp_git.git.status import UNTRACKED
+from dwp_git.git.trees import edited_tree
+
+
+class Base(NamedTuple):
+    snapshot: Snapshot
+    commit: str
+    branch: str | None
+
+
+def by_products_in(repo: Repository, snapshot: Snapshot) -> set[str]:
+    """The untracked files that are still as a check made them."""
+    untracked = {change.path for change in snapshot.changes if change.code == UNTRACKED}
+    known = known_by_products(repo) if untracked else {}
+    entries = tree_entries(repo, snapshot.tree, untracked & known.keys())
+    return {path for path, _ in entries.items() & known.items()}
+
+
+def take_base(repo: Repository) -> Base:
+    """Without what checks have made, which would pass for the user's uncommitted work."""
+    snapshot = head, tree, changes = take_snapshot(repo)
+    if made := by_products_in(repo, snapshot):
+        tree = edited_tree(repo, tree, dict.fromkeys(made, f"000000 {'0' * len(head)}"))
+        snapshot = Snapshot(head, tree, [each for each in changes if each.path not in made])
+    return Base(snapshot, commit_snapshot(repo, snapshot), repo.branch())

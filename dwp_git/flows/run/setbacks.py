@@ -1,0 +1,97 @@
+"""Why a delegation did not get its task done, and whether another try could mend that."""
+
+from typing import NamedTuple
+
+from dwp_git.errors import DelegationRefused, DwpError
+from dwp_git.flows import actions
+from dwp_git.flows.delegation.integrate import commit_message
+from dwp_git.flows.delegation.lookup import Target, launch_facts, run_folder
+from dwp_git.flows.gate import Checked
+from dwp_git.git.integration import objection_to_anything
+from dwp_git.git.pool import Pool
+from dwp_git.record.plan import Plan
+
+_TEXT_TOLD = 2000
+_PATHS_TOLD = 20
+_LINES_IN_A_CAUSE = 8
+# Git's words when signing fails. A hook that refuses the work is the agent's matter; this is not.
+_CANNOT_SIGN = "failed to write commit object"
+
+
+class Unmendable(DwpError):
+    """No retry can mend it, so no other agent is launched either."""
+
+
+class Setback(NamedTuple):
+    cause: str
+    output: str = ""
+    counts: bool = True  # against the retry cap
+
+
+def note_setback(plan: Plan, name: str, setback: Setback) -> None:
+    run_folder(plan, name).write("setback", setback._asdict())
+
+
+def setback_of(plan: Plan, name: str) -> Setback | None:
+    """None for a delegation whose work may still land."""
+    folder, state = run_folder(plan, name), plan.state.delegations[name]["state"]
+    noted, result = folder.read("setback"), folder.result()
+    if noted:
+        setback = Setback(**noted)
+    elif state == "completed":
+        return None
+    elif result and result["error"]:
+        cause, _, output = result["error"].partition("\n")
+        # A missing login, or a launch that was killed, is nothing that the task did.
+        counts = result["started"] and not result["fatal"]
+        setback = Setback(cause, output or result["text"][-_TEXT_TOLD:], counts)
+    else:
+        setback = Setback(f"its delegate {'was cancelled' if state == 'cancelled' else 'failed'}")
+    if result and (ignored := ", ".join(result["new_ignored_paths"][:_PATHS_TOLD])):
+        output = f"{setback.output}\nGit ignores these, so they were left out: {ignored}"
+        return setback._replace(output=output.lstrip("\n"))
+    return setback
+
+
+def after_check(failed: Checked) -> Setback:
+    """Raises where the fault is not in the work."""
+    if failed.exit_code:
+        cause = f"{failed.id} failed: `{failed.command}` exited {failed.exit_code}"
+        # A criterion's output reaches the prompt through the record's dead ends.
+        return Setback(cause, failed.output if failed.id.startswith("INV-") else "")
+    cause = f"the control of {failed.id} was {failed.verdict}: {failed.remark}"
+    if "dwp.setup" in (failed.remark or ""):
+        raise DwpError(cause, hint="make the check work in a new worktree, then: git dwp run")
+    return Setback(cause)
+
+
+def after_refusal(plan: Plan, target: Target, refusal: DelegationRefused) -> Setback:
+    """For an integration that was refused. Raises where the fault is not in the work."""
+    lines = refusal.details
+    if any(_CANNOT_SIGN in line for line in lines):
+        raise Unmendable(refusal.message, details=lines, hint=refusal.hint) from None
+    if {"conflict", "surface", "hook"}.isdisjoint(refusal.rules):
+        raise refusal
+    if "hook" in refusal.rules and _hooks_refuse_anything(plan, target, lines[1:]):
+        raise refusal
+    cause = " ".join(" ".join(lines[:_LINES_IN_A_CAUSE]).split())
+    lost_a_race = "conflict" in refusal.rules and _was_overtaken(plan, target)
+    return Setback(cause, "\n".join(lines[_LINES_IN_A_CAUSE:]), counts=not lost_a_race)
+
+
+def _was_overtaken(plan: Plan, target: Target) -> bool:
+    """Whether a task was accepted since its base. Each is once, so these tries have an end."""
+    state, base = plan.state, launch_facts(plan, target.id)["base"]
+    since = plan.repo.git.text("rev-list", "HEAD", f"^{base}", "--").split()
+    return any(state.is_complete(task) and commit in since for task, commit in state.landed.items())
+
+
+def _hooks_refuse_anything(plan: Plan, target: Target, said: list[str]) -> bool:
+    """Whether they say the same of a commit that holds none of the work."""
+    repo = plan.repo
+    with Pool(repo).borrowed(repo.head()) as worktree:
+        objection = objection_to_anything(repo, worktree, commit_message(plan.contract, target))
+    if objection is None:
+        return False
+    words = actions.masked("\n".join(objection)).split()
+    return " ".join(said).split()[-len(words) :] == words

@@ -1,0 +1,128 @@
+"""`git dwp run` with checks and hooks that do more than answer yes or no."""
+
+import sys
+
+import pytest
+
+from support.agents import ANY_TASK, plan_of, task
+from support.whole_runs import landed, launches, once, run, undone
+
+FORMAT = "sed s/DONE/done/ a.txt > .git-a; mv .git-a a.txt"
+CONTROL = ('control = "regression"', 'check_artifacts = ["check.sh"]')
+WITH_CHECK = f"{ANY_TASK}; [ $DWP_TASK != T-b ] || echo 'grep -q done b.txt' > check.sh"
+
+
+def controlled(*more, gate="sh check.sh"):
+    return task("b", *CONTROL, *more, gate=gate).replace('"b.txt"', '"b.txt", "check.sh"')
+
+
+def hook(project, name, script):
+    return project.write(f".git/hooks/{name}", f"#!/bin/sh\n{script}\n", mode=0o755)
+
+
+def test_a_failing_formatter_does_not_keep_its_commit_on_the_branch(here):
+    here.create(plan_of(task("a", gate=f"{FORMAT}; grep -q more a.txt")))
+    run(here, "if [ -e a.txt ]; then echo done more; else echo DONE; fi > .a; mv .a a.txt")
+    assert (landed(here), here.git("status", "--porcelain")) == (["Write a"], "")
+
+
+def test_what_a_passing_formatter_wrote_is_in_the_commit(here):
+    here.create(plan_of(task("a", gate=f"{FORMAT}; grep -q done a.txt")))
+    run(here, "echo DONE > a.txt")
+    assert here.git("show", "HEAD:a.txt") == "done"
+    assert (landed(here), launches(here)) == (["Write a"], ["T-a"])
+    assert here.git("status", "--porcelain") == ""
+
+
+def test_a_check_that_rewrites_the_work_for_ever_leaves_nothing_behind(here):
+    here.create(plan_of(task("a", gate="echo more >> a.txt"), top="retries = 0"))
+    assert "used its retries" in undone(run(here, ANY_TASK, expect=4))["T-a"]
+    assert (landed(here), here.git("status", "--porcelain")) == ([], "")
+
+
+def test_an_edit_made_during_a_failing_check_is_not_taken_for_the_checks(here, tmp_path):
+    here.create(plan_of(task("a", gate=f"{once(tmp_path, 'echo mine >> a.txt')}; false")))
+    assert "still on the branch" in undone(run(here, ANY_TASK, expect=4))["T-a"]
+    assert here.read("a.txt") == "done\nmine\n"
+
+
+def test_a_file_that_a_failed_check_made_gives_way_to_the_retry(here):
+    gate = "test -e a.lock || { echo made > a.lock; false; }"
+    here.create(plan_of(task("a", gate=gate).replace('"a.txt"', '"a.*"')))
+    said = run(here, f"[ ! -e a.txt ] || echo chosen > a.lock; {ANY_TASK}")["said"]
+    assert here.git("show", "HEAD:a.lock") == "chosen"
+    [kept] = here.root.glob(".git/dwp/runs/*/*/set-aside/a.lock")
+    assert kept.read_text() == "made\n"
+    assert str(kept) in said
+
+
+def test_a_check_never_sees_the_bytecode_of_the_work_before(here, tmp_path):
+    """Python takes a file of the same size and the same second for the same file."""
+    here.write(".git/info/exclude", "__pycache__\n")
+    check = "import a, os; print(int(os.stat(a.__file__).st_mtime)); assert a.x == 3"
+    gate = f"{sys.executable} -S -c '{check}' >> {tmp_path}/seconds"
+    here.create(plan_of(task("a", gate=gate).replace("a.txt", "a.py")))
+    run(here, f"echo >> {tmp_path}/n; echo x = $(wc -l < {tmp_path}/n) > a.py")
+    assert len(set((tmp_path / "seconds").read_text().split())) == 3
+
+
+def test_an_earlier_checks_cache_does_not_spoil_a_control(here):
+    here.create(plan_of(task("a", gate="touch cache"), controlled('after = ["a"]')))
+    run(here, WITH_CHECK)
+    assert launches(here) == ["T-a", "T-b"]
+
+
+def test_no_agent_is_paid_for_a_control_that_cannot_run(here):
+    here.create(plan_of(controlled()))
+    notes = here.write("notes.txt", "mine\n")
+    assert "notes.txt" in undone(run(here, WITH_CHECK, expect=4))["T-b"]
+    assert launches(here) == []
+    notes.unlink()
+    run(here, WITH_CHECK)
+
+
+def test_a_control_that_no_worktree_can_run_costs_no_retry(here):
+    here.write(".git/info/exclude", "env\n")
+    here.write("env", "")
+    here.create(plan_of(controlled(gate="test -e env && sh check.sh")))
+    assert "dwp.setup" in undone(run(here, WITH_CHECK, expect=4))["T-b"]
+    here.git("config", "dwp.setup", "touch env")
+    run(here, "false")
+    assert launches(here) == ["T-b"]
+
+
+def test_a_hook_that_reformats_and_fails_gets_its_way(here):
+    hook(here, "pre-commit", f"grep -q DONE a.txt || exit 0; {FORMAT}; exit 1")
+    here.create(plan_of(task("a")))
+    run(here, "echo DONE > a.txt")
+    assert (here.git("show", "HEAD:a.txt"), launches(here)) == ("done", ["T-a"])
+
+
+@pytest.mark.parametrize(
+    ("name", "script"),
+    [
+        ("commit-msg", 'grep -q ^feat: "$1" || { echo no type; exit 1; }'),
+        ("pre-commit", "no-such-linter"),
+        ("pre-commit", "echo 2 > README.md; git add README.md"),
+    ],
+)
+def test_a_hook_that_no_work_would_satisfy_costs_no_retry(here, name, script):
+    installed = hook(here, name, script)
+    here.create(plan_of(task("a")))
+    run(here, ANY_TASK, expect=4)
+    installed.unlink()
+    run(here, "false")
+    assert launches(here) == ["T-a"]
+
+
+def test_a_hook_that_refuses_the_work_is_quoted_to_the_retry(here):
+    hook(here, "pre-commit", "! grep -s oath a.txt")
+    here.create(plan_of(task("a")))
+    run(here, "if grep -q oath; then echo done; else echo done oath; fi > a.txt")
+    assert (here.read("a.txt"), len(launches(here))) == ("done\n", 2)
+
+
+def test_a_retry_is_told_of_the_files_that_git_ignored(here):
+    here.write(".git/info/exclude", "*.gen\n")
+    here.create(plan_of(task("a")))
+    run(here, f"if grep -q lost.gen; then {ANY_TASK}; else touch lost.gen; fi")

@@ -1,0 +1,182 @@
+"""`git dwp run` while the user, and other runs, go on working in the same checkout."""
+
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from dwp_git.flows.run import accepting
+from support.agents import ANY_TASK, Latch, plan_of, task
+from support.processes import wait_until
+from support.project import Project
+from support.whole_runs import landed, launches, once, run, undone
+
+CHAIN = plan_of(task("a"), task("b", 'after = ["a"]'))
+
+
+def test_a_dependant_never_starts_from_before_its_prerequisite(here, tmp_path, monkeypatch):
+    """Another agent ends between the completion of `a` and the end of its thread."""
+    latch, complete = Latch(tmp_path), accepting.complete_task
+
+    def lingering(plan, name):
+        complete(plan, name)
+        if name == "T-a":
+            latch.open()
+            wait_until(lambda: "T-e" in launches(here))
+
+    monkeypatch.setattr(accepting, "complete_task", lingering)
+    tasks = task("a"), task("b", 'after = ["a"]'), task("c"), task("d"), task("e")
+    here.create(plan_of(*tasks, top="retries = 0"))
+    cases = f"T-b) cat a.txt || exit;; T-c|T-d) {latch.script};;"
+    run(here, f"case $DWP_TASK in {cases} esac; {ANY_TASK}", "-j", "2")
+
+
+def test_a_prerequisite_whose_work_is_not_here_holds_its_dependant(here):
+    here.create(CHAIN)
+    here.finish("a", ANY_TASK)
+    commit = here.git("rev-parse", "HEAD")
+    here.git("reset", "--hard", "HEAD^")
+    summary = run(here, ANY_TASK, expect=4)
+    assert "T-a" in undone(summary)["T-b"]
+    assert commit[:12] in summary["said"]
+    here.commit("Something else")
+    here.git("cherry-pick", commit)
+    assert commit[:12] not in run(here, ANY_TASK)["said"]
+
+
+def test_a_run_keeps_to_its_branch(here, tmp_path):
+    switch = once(tmp_path, "git switch -qc other")
+    here.create(plan_of(task("a", gate=switch), task("b", 'after = ["a"]')))
+    assert "other" in undone(run(here, ANY_TASK, expect=4))["T-b"]
+    assert launches(here) == ["T-a"]
+
+
+def test_a_rejected_commit_is_taken_off_the_branch_that_it_landed_on(here, tmp_path):
+    switch = once(tmp_path, "git switch -qc other")
+    here.create(plan_of(task("a", gate=f"{switch}; false"), top="retries = 0"))
+    assert "still on the branch" in undone(run(here, ANY_TASK, expect=4))["T-a"]
+    here.git("switch", "main")
+    run(here, ANY_TASK, expect=4)
+    assert landed(here) == []
+
+
+def test_a_new_branch_does_not_strand_the_work_in_flight(here):
+    here.create(CHAIN)
+    here.delegate("a", "echo wrong > a.txt")
+    here.dwp("delegate", "integrate", "-t", "a")
+    assert "T-a" in here.rejected("run", "--branch", "night", "--", "true", expect=1)
+    assert here.git("branch", "--show-current") == "main"
+
+
+def test_a_rejected_commit_that_the_user_has_amended_is_reverted(here, tmp_path):
+    amend = once(tmp_path, "git commit -q --amend -m Reworded")
+    here.create(plan_of(task("a", gate=f"{amend}; false"), top="retries = 0"))
+    assert "used its retries" in undone(run(here, ANY_TASK, expect=4))["T-a"]
+    assert here.git("ls-files", "a.txt") == ""
+
+
+def test_a_commit_of_the_users_just_before_a_landing_only_delays_it(here, tmp_path):
+    commit = f"unset GIT_DIR GIT_INDEX_FILE; git -C {here.root} commit -qnm Mine --allow-empty"
+    here.write(".git/hooks/pre-commit", f"#!/bin/sh\n{once(tmp_path, commit)}\n", mode=0o755)
+    here.create(plan_of(task("a")))
+    run(here, ANY_TASK)
+    assert here.git("log", "--format=%s").splitlines() == ["Write a", "Mine", "Start"]
+
+
+@pytest.mark.parametrize("change", ["restart", "add", "remove"])
+def test_a_run_goes_on_after_a_command_that_voids_its_gate(here, tmp_path, change):
+    amend = "amend ../new.toml --reason Better --authority Ann --human-note ../consent.txt"
+    command = "start -t a --restart" if change == "restart" else amend
+    first = task("a", gate=once(tmp_path, f"git dwp {command}"))
+    here.create(plan_of(first))
+    here.write("../consent.txt", "I agree.\n")
+    here.write("../new.toml", plan_of(first if change == "add" else "", task("b")))
+    run(here, ANY_TASK)
+    expected = {"restart": ["Write a"], "add": ["Write a", "Write b"], "remove": ["Write b"]}
+    assert sorted(landed(here)) == expected[change]
+
+
+def test_work_on_an_uncommitted_file_waits_and_costs_no_retry(here):
+    here.write("a.txt", "mine\n")
+    here.create(plan_of(task("a")))
+    assert "uncommitted" in undone(run(here, "echo done >> a.txt", expect=4))["T-a"]
+    here.commit()
+    run(here, "false")
+    assert (here.read("a.txt"), launches(here)) == ("mine\ndone\n", ["T-a"])
+
+
+def test_losing_a_shared_file_to_a_sibling_costs_no_retry_and_no_other_work(here):
+    here.write("NEWS", "")
+    here.commit("News")
+    here.create(plan_of(*map(task, "abc"), top='shared = ["NEWS"]\nretries = 0'))
+    run(here, 'echo done >> "${DWP_TASK#T-}.txt"; echo $DWP_TASK >> NEWS')
+    assert sorted(here.read("NEWS").split()) == ["T-a", "T-b", "T-c"]
+    assert sum(len(here.read(f"{name}.txt").split()) for name in "abc") == len(launches(here))
+
+
+def test_a_full_budget_is_not_asked_again_for_every_task(here):
+    limit = '[[limit]]\nid = "spend"\nlimit = 3\nunit = "USD"\n'
+    here.create(plan_of(*map(task, "abcdef"), limit))
+    run(here, ANY_TASK, "-j", "2", "--impact", "2 USD")
+    steps = [1 if each["state"] == "launched" else -1 for each in here.events("delegation")]
+    assert max(sum(steps[:end]) for end in range(len(steps))) == 1
+    assert len(here.events("refusal")) <= 10
+
+
+def test_agents_do_not_start_from_another_runs_unjudged_commit(here, tmp_path):
+    latch, project = Latch(tmp_path), Project(here.root)
+    here.create(plan_of(task("a", gate=f"{latch.script}; false"), top="retries = 0"))
+    here.create(plan_of(task("b"), name="other work", top="retries = 0"))
+    second = ["git-dwp", "run", "--plan", "PLAN_002_other_work", "--", "sh", "-c"]
+    with ThreadPoolExecutor() as threads:
+        first = threads.submit(run, project, ANY_TASK, "--plan", "PLAN_001_some_work", expect=4)
+        latch.await_arrival()
+        script = f"[ ! -e a.txt ] && {ANY_TASK}"
+        with subprocess.Popen([*second, script], cwd=here.root, stderr=subprocess.PIPE) as other:
+            said = other.stderr.readline()
+            latch.open()
+    assert first.result()["undone"]
+    assert (b"waiting" in said, other.returncode, landed(here)) == (True, 0, ["Write b"])
+
+
+@pytest.mark.parametrize("place", ["detached", "linked", "tracked"])
+def test_a_retry_and_a_dependant_land_in_any_kind_of_checkout(repo, place):
+    repo.dwp("init", "--enable", "local", *["--track-plans"] * (place == "tracked"))
+    script = '#!/bin/sh\nf="${DWP_TASK#T-}.txt"; [ -e $f ] && echo done > $f; touch $f\n'
+    repo.write("agent.sh", f"{script}git add -A; git commit -qm mine\n", mode=0o755)
+    repo.commit()
+    if place == "linked":
+        repo.git("worktree", "add", "../linked")
+        repo = Project(repo.root.parent / "linked")
+    repo.create(CHAIN)
+    repo.commit()
+    if place == "detached":
+        repo.git("switch", "--detach")
+    repo.dwp("run", "--", "./agent.sh")
+    assert landed(repo) == ["Write a", "Write b"]
+    repo.commit()
+    repo.dwp("verify")
+
+
+@pytest.mark.parametrize("output", [">&-", "| true", ">&- 2>&- <&-"])
+def test_a_run_that_nobody_reads_still_does_its_work(here, output):
+    here.create(CHAIN)
+    project = Project(here.root)
+    project.run("sh", "-c", f'git-dwp run -- sh -c "$0" {output}', ANY_TASK)
+    assert landed(here) == ["Write a", "Write b"]
+
+
+@pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
+def test_a_gates_tree_holds_the_edits_that_the_index_hides(here, flag):
+    here.create(plan_of(task("a", gate="grep -q hidden README.md")))
+    here.dwp("start", "-t", "a")
+    here.git("update-index", flag, "README.md")
+    here.git("update-index", "--skip-worktree", "src/app.txt")
+    here.write("README.md", "hidden\n")
+    (here.root / "src/app.txt").unlink()
+    index = (here.root / ".git/index").read_bytes()
+    here.dwp("gate", "-t", "a")
+    [note] = (each["note"] for each in here.events("gate_run"))
+    tree = dict(pair.split("=") for pair in note.split())["tree"]
+    assert here.git("diff", "--name-status", "HEAD", tree) == "M\tREADME.md"
+    assert (here.root / ".git/index").read_bytes() == index
