@@ -1,6 +1,6 @@
 """How a plan stands: what is done, running and blocked, and the next command."""
 
-from dwp_git.flows.delegation.lookup import observed
+from dwp_git.flows.delegation.lookup import observed, run_folder
 from dwp_git.git.repository import Repository
 from dwp_git.model import obstacles, schedule
 from dwp_git.model.canonical import Json
@@ -23,22 +23,34 @@ def commits_not_checked_out(repo: Repository, commits: list[str]) -> set[str]:
     return (set(commits) - set(present)) | commits_not_checked_out(repo, present)
 
 
+def _why_it_failed(plan: Plan, name: str) -> str | None:
+    delegation = plan.state.delegations[name]
+    if not delegation.get("worktree") or plan.state.has_landed(name):
+        return None
+    if noted := run_folder(plan, name).read("setback"):
+        return str(noted["cause"])
+    if delegation.get("reverted"):
+        return "its commit was taken back"
+    endings = {"failed": "its delegate failed", "cancelled": "its delegate was cancelled"}
+    return endings.get(delegation["state"])
+
+
 def _after_a_failed_try(plan: Plan, task: str, step: schedule.Step) -> schedule.Step:
     """Work that is not on the branch cannot be gated, and work that was refused cannot land."""
-    state = plan.state
+    contract, state = plan.contract, plan.state
     name = state.attempts[task]["delegation"] if task in state.attempts else None
-    if not name or state.has_landed(name) or state.open_for(task) or not step.criteria:
+    gateable = step.name in ("control", "evidence") and step.criteria
+    if not (name and gateable) or any(map(contract.needs_signoff, contract.checks(task))):
         return step
-    from dwp_git.flows.run.moves import move_for
+    if state.open_for(task) or not (cause := _why_it_failed(plan, name)):
+        return step
+    from dwp_git.model.rules import cap_obstacles
 
-    move = move_for(plan, task)
-    if move.setback:
-        return step._replace(command="git dwp run", why=f"the last time, {move.setback.cause}")
-    if move.obstacle and move.obstacle.rule == "retry-cap":
-        return step._replace(command=f"git dwp start -t {task} --restart", why=move.obstacle.text)
-    if move.kind == "land" and state.delegations[name].get("reverted"):
-        return step._replace(command="git dwp run", why="its commit was taken back unjudged")
-    return step
+    why = f"the last time, {cause}"
+    if any(cap_obstacles(contract, state, [task], list(contract.checks(task)))):
+        restart = f"git dwp start -t {task} --restart"
+        return step._replace(command=restart, why=f"it has used its retries; {why}")
+    return step._replace(command="git dwp run", why=why)
 
 
 def _task(plan: Plan, task: str, absent: set[str]) -> Json:

@@ -78,6 +78,8 @@ def test_after_a_run_the_user_can_see_why_a_task_failed(project):
 def test_status_does_not_suggest_gating_work_that_never_came(planned):
     planned.delegate("writer", "exit 3", expect=1)
     assert planned.json("status")["next"] == "git dwp run"
+    imports = planned.dwp("status", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    assert "dwp_git.flows.run" not in imports
 
 
 def test_a_green_run_says_how_to_record_the_review(project):
