@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -12,14 +11,14 @@ import click
 
 from dwp_git.notices import Listener
 
-# Control characters but tab and newline, and the marks that reorder text.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _PROGRESS_AFTER_SECONDS = 1.0
 _Advice = TypeVar("_Advice")
 
 
 class Styled(str):
-    """Text that we coloured ourselves, after making it safe."""
+    """Text with the colour that it gets on a terminal."""
+
+    style: dict[str, Any]
 
 
 # A line is plain text, or pieces of which some are `paint`ed.
@@ -28,7 +27,11 @@ Line = str | tuple[str, ...]
 
 def harmless(text: str) -> str:
     """Shows control characters instead of letting the terminal obey them."""
-    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
+    if text.isprintable():
+        return text
+    from dwp_git.model.markdown import CONTROL
+
+    return CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def one_line(text: str, width: int = 200) -> str:
@@ -41,7 +44,9 @@ def capitalised(text: str) -> str:
 
 
 def paint(text: str, colour: str | None = None, *, bold: bool = False, dim: bool = False) -> Styled:
-    return Styled(click.style(harmless(text), fg=colour, bold=bold or None, dim=dim or None))
+    styled = Styled(text)
+    styled.style = {"fg": colour, "bold": bold or None, "dim": dim or None}
+    return styled
 
 
 def has_colour(stream: TextIO) -> bool:
@@ -57,9 +62,13 @@ def columns(stream: TextIO) -> int | None:
 
 def _rendered(lines: Iterable[Line], stream: TextIO, *, exact: bool = False) -> str:
     pieces: list[str] = []
+    coloured = has_colour(stream)
     for line in lines:
         for piece in (line,) if isinstance(line, str) else line:
-            pieces.append(piece if isinstance(piece, Styled) else harmless(piece))
+            if coloured and isinstance(piece, Styled):
+                pieces.append(click.style(harmless(piece), **piece.style))
+            else:
+                pieces.append(harmless(piece))
         pieces.append("\n")
     text = "".join(pieces)
     width = None if exact else columns(stream)
@@ -67,7 +76,7 @@ def _rendered(lines: Iterable[Line], stream: TextIO, *, exact: bool = False) -> 
         from dwp_git.cli.folding import folded
 
         text = folded(text, width)
-    return text if has_colour(stream) else click.unstyle(text)
+    return text
 
 
 class Output:

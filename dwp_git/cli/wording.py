@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 
 from dwp_git.cli.output import Line, columns, one_line, paint
 from dwp_git.model.canonical import Json
-from dwp_git.model.limits import number
 
 _QUANTITIES = {
     "instruction_bytes": "instructions",
@@ -86,6 +85,8 @@ def quantity(name: str, figure: Json) -> str:
         return f"missing: {figure['missing']}"
     if name == "wall_clock":
         return duration(figure["value"])
+    from dwp_git.model.limits import number
+
     amount = number(round(figure["value"], 4)) if name == "money" else f"{figure['value']:,.0f}"
     return f"{amount} {figure['unit']}"
 

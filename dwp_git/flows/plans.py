@@ -129,11 +129,10 @@ def open_for_reading(given: str | None) -> Plan:
 
 def writable_repository() -> Repository:
     """The repository, for a command that writes. Only the parent writes, never a delegate."""
-    from dwp_git.git.pool import is_pool_worktree
     from dwp_git.transports.masking import always_include
 
     repo = None if os.environ.get("DWP_DELEGATION_ID") else find_repository()
-    if repo is None or is_pool_worktree(repo):
+    if repo is None or repo.is_pool_worktree():
         raise DelegationRefused(
             "a delegate cannot delegate or write the record",
             hint="finish your task and say what you did; the parent records it and runs the gate",

@@ -20,7 +20,7 @@ _CHECKOUT_HOOKS = """applypatch-msg pre-applypatch post-applypatch pre-commit pr
 _SERVER_HOOKS = "pre-receive update post-receive post-update"
 # They run very often, or change what git does just by being there.
 _FORWARDED_IF_PRESENT = "reference-transaction post-index-change push-to-checkout proc-receive"
-_CALLS_GUARD = re.compile(rb"^[^#\n]*dwp/hooks/guard", re.M)
+_CALLS_GUARD = rb"(?m)^[^#\n]*dwp/hooks/guard"
 _FALSE = ("false", "no", "off", "0", "")
 
 
@@ -81,7 +81,7 @@ def guard_off(repo: Repository) -> tuple[str, str] | None:
         if has_live_shim(folder, event) or _config_hook_runs(repo, event):
             continue
         hook = os.path.join(folder, event)
-        if _CALLS_GUARD.search(script_at(hook)) and os.access(hook, os.X_OK):
+        if re.search(_CALLS_GUARD, script_at(hook)) and os.access(hook, os.X_OK):
             continue
         if _outranked(repo):
             line = line_to_add(event)

@@ -23,11 +23,6 @@ _MOST_IDLE = 8
 _leases: dict[str, "BaseFileLock"] = {}
 
 
-def is_pool_worktree(repo: Repository) -> bool:
-    name = os.path.basename(repo.git_dir)
-    return repo.git_dir != repo.common_dir and os.path.exists(slots.register_file(repo, name))
-
-
 class Pool:
     def __init__(self, repo: Repository):
         self.repo = repo
@@ -183,7 +178,7 @@ class Pool:
         from filelock import FileLock, Timeout
 
         if slot.name not in _leases:
-            lock = FileLock(slots.register_file(self.repo, slot.name, ".lock"), thread_local=False)
+            lock = FileLock(self.repo.pool_note(slot.name, ".lock"), thread_local=False)
             try:
                 lock.acquire(timeout=0)
             except Timeout:

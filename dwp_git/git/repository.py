@@ -72,6 +72,14 @@ class Repository:
             )
         return ident.rsplit(" ", 2)[0]
 
+    def is_pool_worktree(self) -> bool:
+        linked = self.git_dir != self.common_dir
+        return linked and os.path.exists(self.pool_note(os.path.basename(self.git_dir)))
+
+    def pool_note(self, worktree: str, suffix: str = ".json") -> str:
+        """Where the pool's register tells of one of its worktrees."""
+        return os.path.join(self.private_dir, "pool", worktree + suffix)
+
     def require_identity(self) -> None:
         if not (self.setting("user.name") and self.setting("user.email")):
             _ = self.identity

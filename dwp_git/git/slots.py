@@ -39,10 +39,6 @@ class Slot(NamedTuple):
         return os.path.basename(self.path)
 
 
-def register_file(repo: Repository, name: str, suffix: str = ".json") -> str:
-    return os.path.join(repo.private_dir, "pool", name + suffix)
-
-
 def read_slots(repo: Repository) -> list[Slot]:
     folder = os.path.join(repo.private_dir, "pool")
     slots = []
@@ -58,13 +54,13 @@ def read_slots(repo: Repository) -> list[Slot]:
 
 
 def write_slot(repo: Repository, slot: Slot) -> Slot:
-    write_atomically(register_file(repo, slot.name), json.dumps(slot._asdict()).encode())
+    write_atomically(repo.pool_note(slot.name), json.dumps(slot._asdict()).encode())
     return slot
 
 
 def erase_slot(repo: Repository, slot: Slot) -> None:
-    remove_if_present(register_file(repo, slot.name, ".lock"))
-    remove_if_present(register_file(repo, slot.name))
+    remove_if_present(repo.pool_note(slot.name, ".lock"))
+    remove_if_present(repo.pool_note(slot.name))
 
 
 def new_slot(repo: Repository, shape: str) -> Slot:
@@ -109,7 +105,7 @@ def strays(repo: Repository, folder: str) -> list[str]:
         for path in paths
         if re.fullmatch(f"{_NAME_PREFIX}[0-9a-f]{{8}}", os.path.basename(path))
         and _is_folder(path)
-        and not os.path.exists(register_file(repo, os.path.basename(path)))
+        and not os.path.exists(repo.pool_note(os.path.basename(path)))
         and worktrees.linked_admin_folder(path) == worktrees.admin_folder(repo, path)
     ]
 

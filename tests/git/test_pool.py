@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from dwp_git.errors import DwpError
-from dwp_git.git.pool import Pool, is_pool_worktree
+from dwp_git.git.pool import Pool
 from support.checkouts import Delegate, contents, opened, use_current_git, worktrees_of
 from support.project import Project
 
@@ -43,8 +43,8 @@ def test_a_worktree_is_detached_beside_the_repository_and_shows_no_ref(repo):
     assert contents(delegate.root) == contents(repo.root)
     assert delegate.git("status", "--porcelain", "--branch") == "## HEAD (no branch)"
     assert repo.git("for-each-ref") == refs
-    assert is_pool_worktree(opened(delegate))
-    assert not is_pool_worktree(opened(repo))
+    assert opened(delegate).is_pool_worktree()
+    assert not opened(repo).is_pool_worktree()
 
 
 @pytest.mark.parametrize("refs", ["files", "reftable"])
