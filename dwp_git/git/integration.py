@@ -67,19 +67,18 @@ def commit_tree(repo: Repository, worktree: str, head: str, tree: str, message: 
     options = ("--quiet", "--cleanup=whitespace", "--file=-")
     commit = (*_parent_settings(repo), "commit", *options)
     text = message.encode(errors="replace")
-    try:
-        done = git.run(*commit, stdin=text, check=False)
-        # A formatter's hook fails once, so that its changes are staged and committed too.
-        if done.returncode and git.query("diff", "--quiet") is None:
-            git.run(*commit, "--all", stdin=text)
-        elif done.returncode:
-            raise GitError(commit, done)
-    except GitError as error:
+    done = git.run(*commit, stdin=text, check=False)
+    # A formatter's hook fails once, so that its changes are staged and committed too.
+    if done.returncode > 0 and git.query("diff", "--quiet") is None:
+        done = git.run(*commit, "--all", stdin=text, check=False)
+    if done.returncode < 0:  # a signal, such as Ctrl-C, is no verdict on the work
+        raise GitError(commit, done)
+    if done.returncode:
         raise DelegationRefused(
             "git commit refused the delegate's work",
-            details=error.details,
+            details=GitError(commit, done).details,
             hint="mend what it names, often a hook or signing, and try again; the work is kept",
-        ) from None
+        )
     made, *parents = git.text("rev-parse", "HEAD", "HEAD^@").split()
     if parents != [head]:
         raise DelegationRefused(

@@ -3,6 +3,7 @@
 import os
 import subprocess
 from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import NamedTuple
 
 from dwp_git.git.hidden import LIST_FLAGS, hidden_files
@@ -97,7 +98,9 @@ def tree_with(repo: Repository, base: str, source: str, paths: Iterable[str]) ->
     )
 
 
+@cache
 def tree_of(repo: Repository, commit: str) -> str:
+    """`commit` is an id, never a name that can move."""
     return repo.git.text("rev-parse", "--verify", f"{commit}^{{tree}}")
 
 

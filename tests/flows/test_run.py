@@ -153,6 +153,26 @@ def test_reported_spend_stops_a_run(project):
     } == {("observed", "host_adapter")}
 
 
+def test_a_delegate_that_the_user_cancels_is_told_paid_for_once_and_tried_again(project, tmp_path):
+    project.create(plan_of(task("a"), SPEND))
+    latch = Latch(tmp_path)
+    wait = f"[ -e a.txt ] || {{ touch a.txt; {latch.script}; }}"
+    scripted(project, f"{reporting(total_cost_usd=2)}; {wait}; {ANY_TASK}")
+    with ThreadPoolExecutor() as threads:
+        running = threads.submit(run, project, None)
+        latch.await_arrival()
+        project.dwp("delegate", "cancel", "-t", "a")
+    assert ("T-a", "cancelled") in running.result()["told"]
+    assert running.result()["quantities"]["money"]["value"] == 4
+    assert project.events("refusal") == []
+
+
+def test_work_on_shared_paths_alone_completes_no_task(here):
+    here.create(plan_of(task("a", gate="true"), top='shared = ["NEWS"]\nretries = 0'))
+    assert "nothing in a.txt" in undone(run(here, "echo news > NEWS", expect=4))["T-a"]
+    assert here.git("ls-files", "NEWS") == ""
+
+
 def test_a_limit_that_the_agent_cannot_meter_is_said_to_be_advisory(project):
     project.create(plan_of(task("a"), SPEND))
     said = project.dwp("run", "--", "sh", "-c", ANY_TASK)

@@ -95,3 +95,25 @@ def test_after_a_kill_what_a_formatter_wrote_is_not_taken_for_the_users_edits(pr
     latch.open()
     project.dwp("run", "--", "false")
     assert (commits(project), project.git("show", "HEAD:a.txt")) == (["Write a"], "tidy")
+
+
+def test_ctrl_c_during_a_commit_hook_is_no_verdict_on_the_work(project, tmp_path):
+    latch = Latch(tmp_path)
+    script = f"#!/bin/sh\n[ -e {latch.reached_file} ] && exit\n{latch.script}\n"
+    hook = project.write("../hooks/pre-commit", script, mode=0o755)
+    project.git("config", "core.hooksPath", hook.parent)
+    project.create(plan_of(task("a"), top="retries = 0"))
+    assert signalled(project, ANY_TASK, latch, signal.SIGINT)[1] == 130
+    project.dwp("run", "--", "false")
+
+
+def test_ctrl_c_during_a_control_is_no_verdict_on_the_work(project, tmp_path):
+    latch = Latch(tmp_path)
+    control = ('control = "regression"', 'check_artifacts = ["check.sh"]')
+    controlled = task("a", *control, gate="sh check.sh").replace('"a.txt"', '"a.txt", "check.sh"')
+    project.create(plan_of(controlled, top="retries = 0"))
+    check = project.write("../check.sh", f"test -e a.txt || {{ {latch.script}; false; }}")
+    signalled(project, f"{ANY_TASK}; cp {check} .", latch, signal.SIGINT)
+    assert commits(project) == []
+    latch.open()
+    project.dwp("run", "--", "false")

@@ -96,6 +96,23 @@ def test_a_run_goes_on_after_a_command_that_voids_its_gate(here, tmp_path, chang
     assert sorted(landed(here)) == expected[change]
 
 
+def test_a_restart_during_a_formatters_gate_leaves_no_commit_behind(here, tmp_path):
+    restart = once(tmp_path, "git dwp start -t a --restart")
+    here.create(plan_of(task("a", gate=f"echo tidy > a.txt; {restart}")))
+    run(here, ANY_TASK)
+    assert (landed(here), here.git("show", "HEAD:a.txt")) == (["Write a"], "tidy")
+
+
+def test_a_rejected_commit_that_cannot_be_reverted_is_named_until_it_is_gone(here, tmp_path):
+    build = once(tmp_path, "echo mine >> a.txt; git commit -qam Mine")
+    here.create(plan_of(task("a", gate=f"{build}; false"), top="retries = 0"))
+    [left] = run(here, ANY_TASK, expect=4)["undone"]
+    assert ("still on the branch" in left["why"], here.read("a.txt")) == (True, "done\nmine\n")
+    here.git("rm", "a.txt")
+    here.commit("Take it out")
+    assert "used its retries" in undone(run(here, ANY_TASK, expect=4))["T-a"]
+
+
 def test_work_on_an_uncommitted_file_waits_and_costs_no_retry(here):
     here.write("a.txt", "mine\n")
     here.create(plan_of(task("a")))

@@ -59,9 +59,8 @@ def addon_obstacles(abilities: Abilities, via: str, transport: str | None) -> Ob
         enabled = via in abilities.enabled
         why = "it does not provide it here" if enabled else "it is not enabled"
         hint = "git dwp doctor" if enabled else f"git dwp config enable {via}"
-        yield Obstacle(
-            "subagents", f"the addon {via} is no source of the ability subagents: {why}", hint
-        )
+        text = f"the addon {via} is no source of the ability subagents: {why}"
+        yield Obstacle("subagents", text, hint)
 
 
 def model_obstacles(contract: Contract, abilities: Abilities) -> Obstacles:
@@ -116,6 +115,5 @@ def admit(plan: Plan, batch: Batch, asked: Asked, abilities: Abilities, start: J
         found += _writer_obstacles(plan, task)
     # An attempt's first launch is the dispatch that its start has counted.
     counts = bool(start or (task in state.attempts and state.attempts[task]["delegation"]))
-    batch.require(
-        found, budget.over_budget(batch, budget.names_of(abilities), counts, asked.impact)
-    )
+    meters = budget.names_of(abilities)
+    batch.require(found, budget.over_budget(batch, meters, counts, asked.impact))

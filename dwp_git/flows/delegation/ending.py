@@ -53,9 +53,8 @@ def add_ending(batch: Batch, target: Target, state: str, path: str, result: byte
 def other_clone(plan: Plan, name: str) -> Obstacles:
     if name in plan.state.delegations and is_another_clones(plan, name):
         text = f"{name} was launched in another clone, which has its work"
-        yield Obstacle(
-            "clone", text, f"go on there, or give it up: git dwp delegate cancel --id {name}"
-        )
+        hint = f"go on there, or give it up: git dwp delegate cancel --id {name}"
+        yield Obstacle("clone", text, hint)
 
 
 def _not_collectable(plan: Plan, target: Target) -> list[Obstacle]:
@@ -90,6 +89,7 @@ def _save(plan: Plan, name: str, outcome: runs.Outcome, *, cancelled: bool) -> R
         error = _why_failed(outcome, saved, bool(plan.state.delegations[name].get("worktree")))
     else:
         saved, error = Saved(None, [], [], [], None), outcome.error or "its worktree is gone"
+    kept = os.path.relpath(worktree, plan.repo.root) if worktree and saved.unsaved else None
     return Result(
         state="cancelled" if cancelled else "failed" if error else "completed",
         text=outcome.text,
@@ -103,9 +103,7 @@ def _save(plan: Plan, name: str, outcome: runs.Outcome, *, cancelled: bool) -> R
         changed_paths=saved.changed,
         new_ignored_paths=saved.new_ignored[:_MOST_IGNORED_PATHS],
         unsaved=saved.unsaved,
-        kept_worktree=os.path.relpath(worktree, plan.repo.root)
-        if worktree and saved.unsaved
-        else None,
+        kept_worktree=kept,
         usage={"cost_usd": outcome.cost_usd, "tokens": outcome.tokens},
     )
 

@@ -48,9 +48,8 @@ def _obstacle(rule: str, error: DelegationRefused) -> Obstacle:
 
 
 def commit_message(contract: Contract, target: Target) -> str:
-    subject = (
-        contract.extra("tasks", target.task).get("commit") or contract.tasks[target.task]["title"]
-    )
+    title = contract.tasks[target.task]["title"]
+    subject = contract.extra("tasks", target.task).get("commit") or title
     trailers = f"DWP-Plan: {contract.plan}\nDWP-Task: {target.task}\nDWP-Delegation: {target.id}"
     # On one line, the user's text cannot pose as a trailer.
     printable = "".join(each if each.isprintable() else " " for each in subject)

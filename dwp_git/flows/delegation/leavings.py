@@ -38,9 +38,8 @@ def patch(plan: Plan, name: str, *, summary: bool) -> bytes:
         return b""
     load_work(plan.repo, folder.bundle, result["commit"])
     form = ("--stat",) if summary else ("--patch", "--binary")
-    return plan.repo.git.run(
-        "diff-tree", "-r", "-M", *form, result["base"], result["commit"]
-    ).stdout
+    sides = result["base"], result["commit"]
+    return plan.repo.git.run("diff-tree", "-r", "-M", *form, *sides).stdout
 
 
 def last_line(plan: Plan, name: str) -> str:

@@ -13,6 +13,7 @@ from dwp_git.model.canonical import Json
 from dwp_git.model.context import manifest
 from dwp_git.model.events import event, observation
 from dwp_git.model.obstacles import Obstacle
+from dwp_git.model.secrets import Masker
 from dwp_git.record.batch import Batch, Refused
 from dwp_git.record.plan import Plan
 from dwp_git.transports.masking import current_masker
@@ -79,6 +80,11 @@ def _last_try(plan: Plan, batch: Batch, context: Json, retry: Retry | None) -> l
     return [f"It did not get the task done: {retry.cause}", "", *output, *lines, kept]
 
 
+def _masked(entry: Json, masker: Masker) -> Json:
+    texts = {name: value for name, value in entry.items() if isinstance(value, str)}
+    return entry | {name: masker.mask(text) for name, text in texts.items()}
+
+
 def build_prompt(
     plan: Plan,
     batch: Batch,
@@ -93,13 +99,7 @@ def build_prompt(
     last_try = masker.mask("\n".join(_last_try(plan, batch, context, retry))).splitlines()
     # The record cannot be edited, so what has become a secret since is masked rather than refused.
     for key in ("dead_ends", "history_triggers"):
-        context[key] = [
-            {
-                name: masker.mask(value) if isinstance(value, str) else value
-                for name, value in each.items()
-            }
-            for each in context[key]
-        ]
+        context[key] = [_masked(entry, masker) for entry in context[key]]
     text = prompt(
         batch.contract,
         context,

@@ -23,16 +23,8 @@ from dwp_git.record.plan import Plan
 from dwp_git.record.writer import require, writing
 from dwp_git.transports.masking import current_masker
 
-_LAUNCH_KEYS = (
-    "transport",
-    "via",
-    "kind",
-    "profile",
-    "target",
-    "worktree",
-    "prompt_digest",
-    "delegation_id",
-)
+_AGENT_KEYS = ("transport", "via", "kind", "profile", "target")
+_LAUNCH_KEYS = (*_AGENT_KEYS, "worktree", "prompt_digest", "delegation_id")
 _COLLECT_KEYS = ("delegation_id", "state", "result_path")
 _HERDR_FAN_OUT = 4
 _LARGEST_RESULT = 100 << 20
@@ -42,9 +34,8 @@ def require_keys(fields: Json, known: tuple[str, ...]) -> None:
     hint = f"its keys are: {', '.join(known)}"
     for key, value in fields.items():
         if key not in known:
-            raise WrongUsage(
-                f"--json has an unknown key {key}{did_you_mean(key, known)}", hint=hint
-            )
+            near = did_you_mean(key, known)
+            raise WrongUsage(f"--json has an unknown key {key}{near}", hint=hint)
         if not isinstance(value, str | None):
             raise WrongUsage(f"in --json, {key} must be a string", hint=hint)
 
@@ -63,10 +54,8 @@ def record_launch(
     with plan.repo.lock(), writing(plan, actions.delegating("launch", task)) as batch:
         admit(plan, batch, asked, abilities, None)
         note = format_pairs(clone=ensure_clone_id(plan.repo), tree=tree)
-        launched = event(
-            "delegation", CALLER, **fields | given, task=task, state="launched", note=note
-        )
-        batch.add(launched | {"worktree": worktree})
+        launched = event("delegation", CALLER, **fields | given, task=task, state="launched")
+        batch.add(launched | {"worktree": worktree, "note": note})
         if impact:
             batch.add(budget.reservation(name, impact))
     return name
@@ -75,23 +64,21 @@ def record_launch(
 def _tree_changed(plan: Plan, name: str) -> bool:
     """Whether a read-only delegate's tree is no longer the one that it was launched on."""
     tree = launch_facts(plan, name).get("tree")
-    return (
-        bool(tree) and not is_another_clones(plan, name) and tree != take_snapshot(plan.repo).tree
-    )
+    if not tree or is_another_clones(plan, name):
+        return False
+    return tree != take_snapshot(plan.repo).tree
 
 
 def _result(plan: Plan, name: str, given: str) -> tuple[str, bytes]:
     """Where to keep the caller's result file, at best where it is, and its bytes."""
     path, file = require_evidence(plan, given)
     if os.path.getsize(file) > _LARGEST_RESULT:
-        raise DwpError(
-            f"{given} is larger than {_LARGEST_RESULT:,} bytes", hint="give a summary instead"
-        )
+        hint = "give a summary instead"
+        raise DwpError(f"{given} is larger than {_LARGEST_RESULT:,} bytes", hint=hint)
     data = read_bytes(file)
     if current_masker().finds(data.decode(errors="replace")):
-        raise DwpError(
-            f"{given} holds what looks like a secret", hint="take it out, and collect again"
-        )
+        hint = "take it out, and collect again"
+        raise DwpError(f"{given} holds what looks like a secret", hint=hint)
     free = is_attachment_name(path) and plan.store.read(path) in (None, data)
     in_place = free and plan.folder.read(path) == data
     return path if in_place else f"{delegation_folder(name)}/reply.txt", data
@@ -123,9 +110,8 @@ def record_collect(plan: Plan, target: Target, fields: Json) -> str:
     found = [*ending_obstacles(plan.state, *target), *other_clone(plan, target.id)]
     if not found and is_supervised(plan, target.id):
         text = f"{target.id} is run by git dwp, which sees for itself how it ends"
-        found.append(
-            Obstacle("supervised", text, f"git dwp delegate collect --id {target.id} --wait")
-        )
+        hint = f"git dwp delegate collect --id {target.id} --wait"
+        found.append(Obstacle("supervised", text, hint))
     require(plan, actions.delegating("collect", target.task), found)
     return _record_ending(plan, target, "collect", state, fields.get("result_path"))
 

@@ -26,9 +26,8 @@ def _commit_the_reverse(plan: Plan, target: Target, parent: str, commit: str) ->
             hint=f"git revert {commit[:12]}",
         )
     if changed_paths(repo, head, merge.tree):
-        message = (
-            f"Take back {target.task}, which was not accepted\n\nThis reverts commit {commit}.\n"
-        )
+        subject = f"Take back {target.task}, which was not accepted"
+        message = f"{subject}\n\nThis reverts commit {commit}.\n"
         with Pool(repo).borrowed(head) as worktree:
             reverse = integration.commit_tree(repo, worktree, head, merge.tree, message)
         integration.land(repo, head, reverse)

@@ -33,23 +33,20 @@ class Judgement:
             return
         try:
             setback = self._verdict()
-            if setback:
-                note_setback(self.plan, self.name, setback)
-                self._tell("gate_failed", setback.cause)
-                discard_rewrites(self.plan, self.task)
         except NotTakenBack:
             raise
         except Exception:  # interrupted, or stopped by what no retry mends
             self.plan.refresh()
             if not (self.plan.state.is_complete(self.task) or self._waits_for_a_person()):
-                self.undo()
-                self._start_without_it()
+                self._reject()
             raise
-        if setback:
-            self.undo()
-            recheck_invariants(self.plan, self.task)
-        else:
+        if setback is None:
             self._tell("completed")
+            return
+        note_setback(self.plan, self.name, setback)
+        self._tell("gate_failed", setback.cause)
+        self._reject()
+        recheck_invariants(self.plan, self.task)
 
     def land(self, rewrites: str | None = None) -> bool:
         """False if it was refused, and is for the agent to mend."""
@@ -81,11 +78,15 @@ class Judgement:
             ) from None
         self._tell("reverted", commit)
 
-    def _start_without_it(self) -> None:
-        """A restart during the gate took the commit for the old code, and it is gone now."""
+    def _reject(self) -> None:
+        if not self.plan.state.has_landed(self.name):
+            return
+        with suppress(DwpError, OSError):  # whatever is still in the way, `undo` names
+            discard_rewrites(self.plan, self.task)
+        self.undo()
         state = self.plan.state
-        delegation = state.delegations[self.name]
-        if delegation.get("reverted") and state.attempts[self.task]["seq"] > delegation["seq"]:
+        # A restart during the gate took the commit for the old code, and it is gone now.
+        if state.attempts[self.task]["seq"] > state.delegations[self.name]["seq"]:
             start_task(self.plan, self.task, restart=True)
 
     def _tell(self, state: str, detail: str = "") -> None:
@@ -147,7 +148,7 @@ def finish_interrupted_moves(plan: Plan, tell: Tell, *, will_judge: bool) -> Non
     for target in unjudged(plan):
         judgement = Judgement(plan, target, tell)
         landing = run_folder(plan, target.id).read("landing") or {}
-        if will_judge and plan.state.has_landed(target.id) and target.task in plan.contract.tasks:
+        if will_judge and plan.state.has_landed(target.id):
             discard_rewrites(plan, target.task)
         with suppress(DelegationRefused, Unmendable):  # it is told when the task's turn comes
             if landing.get("pending"):

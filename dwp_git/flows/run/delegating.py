@@ -93,23 +93,21 @@ class Delegator(NamedTuple):
     def see_out(self, target: Target, plan: Plan) -> Result | None:
         """Waits for the delegate and collects it, or cancels it once the run is stopping.
 
-        None if another command ended it first.
+        Another command may end it first. None if its result has been cleaned away since.
         """
-        path = run_folder(plan, target.id).path
-        while not (runs.wait_for_any([path], _GLANCE_SECONDS) or self.stopping.is_set()):
+        folder = run_folder(plan, target.id)
+        while not (runs.wait_for_any([folder.path], _GLANCE_SECONDS) or self.stopping.is_set()):
             pass
-        plan.refresh()
-        if target.id not in plan.state.open_delegations:
-            return None
-        try:
-            if self.stopping.is_set() and runs.is_running(path):
+        with folder.lock():
+            plan.refresh()
+            if target.id not in plan.state.open_delegations:
+                result = folder.result()
+            elif self.stopping.is_set() and runs.is_running(folder.path):
                 result = stop_and_save(plan, target)
             else:
                 result = collect(plan, target, wait=True)
-        except DwpError as error:
-            if "one-ending" in error.rules:
-                return None
-            raise
+        if result is None:
+            return None
         if result["state"] == "cancelled" and self.stopping.is_set():
             note_setback(plan, target.id, Setback("the run was interrupted", counts=False))
         state = "collected" if result["state"] == "completed" else result["state"]

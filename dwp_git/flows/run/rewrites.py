@@ -4,6 +4,9 @@ A file that changed while a check ran may as well be somebody's edit. It counts 
 if the check, given the commit alone in a worktree, writes the same bytes again.
 """
 
+from contextlib import suppress
+
+from dwp_git.errors import DwpError
 from dwp_git.flows.checks import run_check, run_setup
 from dwp_git.git.checkout import Checkout
 from dwp_git.git.pool import Pool
@@ -39,10 +42,9 @@ def _commands(plan: Plan, task: str) -> list[str]:
 def _written_by_checks(plan: Plan, task: str, head: str) -> set[Difference]:
     repo, timeout = plan.repo, plan.contract.extra("tasks", task).get("timeout", GATE_SECONDS)
     with Pool(repo).borrowed(head) as worktree:
-        if run_setup(repo, worktree):
-            return set()
-        for command in _commands(plan, task):
-            run_check(repo, command, worktree, timeout)
+        with suppress(DwpError):  # cut short by Ctrl-C, they may have written those files already
+            for command in () if run_setup(repo, worktree) else _commands(plan, task):
+                run_check(repo, command, worktree, timeout)
         there = Repository(worktree, Checkout(repo, worktree).admin, repo.common_dir)
         return set(differences(repo.git, head, take_snapshot(there).tree))
 
@@ -50,7 +52,7 @@ def _written_by_checks(plan: Plan, task: str, head: str) -> set[Difference]:
 def discard_rewrites(plan: Plan, task: str) -> str | None:
     """Puts those files back as HEAD has them. Returns a commit on HEAD with what they held."""
     repo = plan.repo
-    if not _unstaged(plan, task, working_changes(repo)):
+    if task not in plan.contract.tasks or not _unstaged(plan, task, working_changes(repo)):
         return None
     again = _written_by_checks(plan, task, repo.head())
     now = take_snapshot(repo)

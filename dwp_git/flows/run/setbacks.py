@@ -16,6 +16,8 @@ _PATHS_TOLD = 20
 _LINES_IN_A_CAUSE = 8
 # Git's words when signing fails. A hook that refuses the work is the agent's matter; this is not.
 _CANNOT_SIGN = "failed to write commit object"
+# How a control's remark begins where it faults the check, which the agent wrote, not the machine.
+_ABOUT_THE_CHECK = "the check "
 
 
 class Unmendable(DwpError):
@@ -60,7 +62,7 @@ def after_check(failed: Checked) -> Setback:
         # A criterion's output reaches the prompt through the record's dead ends.
         return Setback(cause, failed.output if failed.id.startswith("INV-") else "")
     cause = f"the control of {failed.id} was {failed.verdict}: {failed.remark}"
-    if "dwp.setup" in (failed.remark or ""):
+    if not (failed.remark or "").startswith(_ABOUT_THE_CHECK):
         raise DwpError(cause, hint="make the check work in a new worktree, then: git dwp run")
     return Setback(cause)
 
