@@ -32,7 +32,7 @@ def clean(repo: Repository, *, ids: Sequence[str], plan: str | None, dry_run: bo
     with notices.working("measuring"):
         sizes = {item.path: size_on_disk(item.path) for item in _survey(repo, plan)}
     # Measuring is slow and holds no lock, so what to free is decided afterwards.
-    with repo.lock():
+    with repo.landing_lock(), repo.lock():
         items = list(_survey(repo, plan))
         chosen = _named(items, ids) if ids else [i for i in items if not (i.in_use or i.precious)]
         folders = _pool_folders(repo)

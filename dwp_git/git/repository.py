@@ -85,8 +85,13 @@ class Repository:
             _ = self.identity
 
     def lock(self) -> AbstractContextManager[None]:
-        """Guards the pool, integration and notes. Re-entrant, and taken before any plan's lock."""
+        """Guards the pool and the notes. Re-entrant, and taken before any plan's lock."""
         return hold(os.path.join(self.private_dir, "locks", "repository"), "the repository")
+
+    def landing_lock(self) -> AbstractContextManager[None]:
+        """Guards integration, and is taken before `lock`. Commit hooks can hold it for minutes,
+        during which delegates are still launched and collected."""
+        return hold(os.path.join(self.private_dir, "locks", "landing"), "the branch")
 
 
 def find_repository(*, allow_bare: bool = False) -> Repository:

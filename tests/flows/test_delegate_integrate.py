@@ -1,6 +1,8 @@
 """Landing a delegate's work: one commit, or a refusal that touches nothing."""
 
-from support.agents import ANY_TASK, WRITER, plan_of, task
+from concurrent.futures import ThreadPoolExecutor
+
+from support.agents import ANY_TASK, WRITER, Latch, plan_of, task
 
 INTEGRATE = ("delegate", "integrate", "-t")
 
@@ -115,3 +117,17 @@ def test_a_commit_subject_stays_text(project):
     assert project.git("log", "-1", "--format=%(trailers:key=DWP-Task,valueonly)").split() == [
         "T-a"
     ]
+
+
+def test_a_slow_commit_hook_holds_up_no_other_delegate(planned, tmp_path):
+    latch = Latch(tmp_path)
+    planned.delegate("writer", WRITER)
+    hook = planned.write("../hooks/pre-commit", f"#!/bin/sh\n{latch.script}\n", 0o755)
+    planned.git("config", "core.hooksPath", hook.parent)
+    with ThreadPoolExecutor() as threads:
+        landing = threads.submit(planned.dwp, *INTEGRATE, "writer")
+        latch.await_arrival()
+        planned.delegate("docs", "mkdir docs; echo done > docs/export.txt")
+        assert not landing.done()
+        latch.open()
+    assert "landed" in landing.result().stdout

@@ -72,7 +72,7 @@ def branch_obstacles(plan: Plan, name: str, then: str = "") -> Obstacles:
 
 
 class _Integration:
-    """Runs under the repository's lock. Whatever it raises as Refused has touched nothing."""
+    """Runs under the landing lock. Whatever it raises as Refused has touched nothing."""
 
     def __init__(self, plan: Plan, target: Target, drop_outside: bool, rewrites: str | None):
         self.plan, self.repo, self.target = plan, plan.repo, target
@@ -225,7 +225,7 @@ def integrate(
 
     `rewrites` is a commit whose changes go on top of the work.
     """
-    with plan.repo.lock():
+    with plan.repo.landing_lock():
         plan.refresh()
         try:
             return _Integration(plan, target, drop_outside, rewrites).run()

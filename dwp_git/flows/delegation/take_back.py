@@ -37,7 +37,7 @@ def take_back(plan: Plan, target: Target) -> None:
     """Safe to run again after a crash at any step."""
     repo, folder = plan.repo, run_folder(plan, target.id)
     commit = plan.state.delegations[target.id]["commit"]
-    with repo.lock():
+    with repo.landing_lock():
         parent = repo.git.text("rev-parse", "--verify", f"{commit}^")
         folder.write("landing", {"head": parent, "commit": commit, "leaving": True})
         integration.require_calm(repo)
