@@ -61,9 +61,11 @@ def _stale(plan: Plan, task: str, sight: Sight) -> Obstacles:
             yield Obstacle("stale", text, evaluate_invariant(contract, invariant, task))
 
 
-def complete_task(plan: Plan, task: str, *, allow_unchanged: bool = False) -> bool:
-    """False if it was complete already."""
-    contract, sight = plan.contract, look(plan, task)
+def complete_task(
+    plan: Plan, task: str, *, allow_unchanged: bool = False, sight: Sight | None = None
+) -> bool:
+    """False if it was complete already. Pass a `sight` only if it was taken just now."""
+    contract, sight = plan.contract, sight or look(plan, task)
     with writing(plan, actions.completing(task), checkpoint=True) as batch:
         batch.require(actions.amended_since(contract, batch))
         if batch.state.is_complete(task):

@@ -46,6 +46,11 @@ class Checked(NamedTuple):
     remark: str | None = None
 
 
+class Gated(NamedTuple):
+    checks: list[Checked]
+    sight: Sight | None  # the tree as the last check left it, if nothing has run since
+
+
 class GateOptions(NamedTuple):
     criterion: str | None = None
     command: str | None = None
@@ -230,7 +235,7 @@ def _artifacts(plan: Plan, criteria: list[str], given: tuple[str, ...]) -> dict[
     return {criterion: paths or list(given) for criterion, paths in named.items()}
 
 
-def run_gates(plan: Plan, task: str, options: GateOptions) -> list[Checked]:
+def run_gates(plan: Plan, task: str, options: GateOptions) -> Gated:
     """Runs every check, the invariants' too, whether or not an earlier one failed."""
     prepare_to_run()
     contract, state, commands = plan.contract, plan.state, _commands(plan, task, options)
@@ -250,4 +255,4 @@ def run_gates(plan: Plan, task: str, options: GateOptions) -> list[Checked]:
         hint = next_step(contract, state, task).command
         raise DwpError(f"there is no check to run for {task}: a person signs it off", hint=hint)
     update_note(plan, task)
-    return results
+    return Gated(results, gate.latest)

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from dwp_git.errors import DwpError
 from dwp_git.flows.by_products import known_by_products
-from dwp_git.git.locks import load_ahead
-from dwp_git.git.process import Git
+from dwp_git.git.process import Git, import_meanwhile
 from dwp_git.git.repository import Repository
 from dwp_git.git.snapshot import Snapshot, take_snapshot, tree_entries
 from dwp_git.git.trees import GITLINK, ancestors
@@ -40,7 +39,7 @@ class Sight(NamedTuple):
 
 
 def look(plan: Plan, task: str, earlier: Sight | None = None) -> Sight:
-    load_ahead()  # whoever looks is about to write
+    import_meanwhile("filelock")  # whoever looks is about to write
     snapshot = take_snapshot(plan.repo)
     if earlier and earlier.snapshot == snapshot and not earlier.nested:
         return earlier

@@ -1,6 +1,7 @@
 """Starting a task: a new attempt, from a tree that is put on the record."""
 
 from dwp_git.flows import actions, budget
+from dwp_git.flows.delegation.base import by_products_in
 from dwp_git.flows.sight import Sight, look
 from dwp_git.git.snapshot import Change
 from dwp_git.model.canonical import Json
@@ -39,7 +40,9 @@ def _porcelain(changes: list[Change]) -> str:
 
 
 def start_event(plan: Plan, task: str, sight: Sight) -> Json:
-    dirty = _porcelain(users_changes(plan, sight.snapshot.changes))
+    made = by_products_in(plan.repo, sight.snapshot)
+    changes = [change for change in sight.snapshot.changes if change.path not in made]
+    dirty = _porcelain(users_changes(plan, changes))
     fingerprint = {"revision": sight.snapshot.head, "dirty": dirty}
     note = format_pairs(tree=sight.snapshot.tree, surface=sight.digest)
     return event("task_start", task=task, fingerprint=fingerprint, note=note)

@@ -1,11 +1,9 @@
 """Exclusive locks between processes. The kernel frees a killed holder's lock."""
 
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from importlib import import_module
-from threading import RLock, Timer
+from threading import RLock
 
 from dwp_git import notices
 from dwp_git.errors import DwpError
@@ -13,8 +11,6 @@ from dwp_git.errors import DwpError
 _POLL_SECONDS = 0.002
 _QUIET_SECONDS = 1.0
 _PATIENCE_SECONDS = 600.0
-# An importing thread keeps the interpreter to itself, so git must have been started by then.
-_SPAWN_SECONDS = 0.003
 
 
 class LockBusy(DwpError):
@@ -51,12 +47,6 @@ class _Lock:
 
 # One instance per path, also for racing threads: with two, one would wait for itself.
 _locks: dict[str, _Lock] = {}
-
-
-def load_ahead() -> None:
-    """Imports filelock in the background. Call it before waiting for git, whose time is free."""
-    if "filelock" not in sys.modules:
-        Timer(_SPAWN_SECONDS, import_module, ["filelock"]).start()
 
 
 @contextmanager

@@ -2,10 +2,15 @@
 
 import os
 import subprocess
+import sys
 from collections.abc import Mapping, Sequence
+from importlib import import_module
+from threading import Timer
 
 from dwp_git.errors import DwpError
 
+# An importing thread keeps the interpreter to itself, so git must have been started by then.
+_SPAWN_SECONDS = 0.003
 # What `git rev-parse --local-env-vars` lists, less `git -c` settings. Inherited from a hook, these
 # would point a git command in another folder at this repository.
 REPOSITORY_VARIABLES = frozenset(
@@ -38,6 +43,12 @@ class GitError(DwpError):
         verb = next((word for word in arguments if word[:1] != "-" and "=" not in word), "")
         hint = "mend what git names, and run the command again"
         super().__init__(f"git {verb} failed", details=said.splitlines()[-40:], hint=hint)
+
+
+def import_meanwhile(library: str) -> None:
+    """Imports it in the background. Call this before waiting for git, whose time is free."""
+    if library not in sys.modules:
+        Timer(_SPAWN_SECONDS, import_module, [library]).start()
 
 
 def clean_environment() -> dict[str, str]:

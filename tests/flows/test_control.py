@@ -146,3 +146,10 @@ def test_the_plan_file_and_what_init_wrote_do_not_make_a_tree_dirty(repo):
     repo.dwp("create", repo.write("plan.toml", HEAD + controlled()))
     repo.dwp("start", "-t", "a")
     assert repo.events("task_start")[0]["fingerprint"]["dirty"] == ""
+
+
+def test_what_another_tasks_check_made_does_not_make_the_start_dirty(shop):
+    shop.plan(controlled() + task("b", ["docs/"], gate="touch report.xml"), "b")
+    shop.dwp("gate", "-t", "b")
+    shop.dwp("start", "-t", "a")
+    assert shop.events("task_start")[-1]["fingerprint"]["dirty"] == ""

@@ -71,7 +71,7 @@ def command(
 
     plan = open_for_writing(chosen_plan())
     task = plan.contract.task_named(task)
-    checks = run_gates(plan, task, GateOptions(criterion, given, timeout, artifact))
+    checks = run_gates(plan, task, GateOptions(criterion, given, timeout, artifact)).checks
     passed = all(check.passed for check in checks)
     data = {
         "plan": plan.name,

@@ -213,17 +213,17 @@ class _Integration:
             for path, data in files.items():
                 batch.attach(path, data)
             batch.add(integrated)
-        update_note(self.plan, task)
         self.folder.write("landing", {"head": head, "commit": landed.commit})
         return landed
 
 
-def integrate(
+def integrate_for_gate(
     plan: Plan, target: Target, *, drop_outside: bool = False, rewrites: str | None = None
 ) -> Landed:
     """Safe to run again after a crash at any step: the work lands once.
 
-    `rewrites` is a commit whose changes go on top of the work.
+    `rewrites` is a commit whose changes go on top of the work. The commit's note is left to
+    the gate that follows.
     """
     with plan.repo.landing_lock():
         plan.refresh()
@@ -236,3 +236,9 @@ def integrate(
                 raise
             obstacles = [_obstacle("checkout", error)]
         return refuse(plan, actions.delegating("integrate", target.task), obstacles)
+
+
+def integrate(plan: Plan, target: Target, *, drop_outside: bool = False) -> Landed:
+    landed = integrate_for_gate(plan, target, drop_outside=drop_outside)
+    update_note(plan, target.task)
+    return landed

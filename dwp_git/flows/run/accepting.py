@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from dwp_git.errors import CompletionRefused, DelegationRefused, DwpError
 from dwp_git.flows.complete import complete_task
-from dwp_git.flows.delegation.integrate import integrate
+from dwp_git.flows.delegation.integrate import integrate_for_gate
 from dwp_git.flows.delegation.lookup import Target, is_supervised, run_folder
 from dwp_git.flows.delegation.take_back import take_back
 from dwp_git.flows.gate import Gate, GateOptions, run_gates
@@ -51,7 +51,7 @@ class Judgement:
     def land(self, rewrites: str | None = None) -> bool:
         """False if it was refused, and is for the agent to mend."""
         try:
-            landed = integrate(self.plan, self.target, rewrites=rewrites)
+            landed = integrate_for_gate(self.plan, self.target, rewrites=rewrites)
         except DelegationRefused as refusal:
             if "empty" in refusal.rules:  # the work is on the branch by other means
                 return True
@@ -94,11 +94,12 @@ class Judgement:
 
     def _verdict(self, *, again: bool = False) -> Setback | None:
         """Gates the task and completes it, or says what the agent must mend."""
-        for check in run_gates(self.plan, self.task, GateOptions()):
+        checks, sight = run_gates(self.plan, self.task, GateOptions())
+        for check in checks:
             if not check.passed:
                 return after_check(check)
         try:
-            complete_task(self.plan, self.task)
+            complete_task(self.plan, self.task, sight=sight)
         except CompletionRefused as refusal:
             if "stale" in refusal.rules and not again:
                 return self._second_verdict()

@@ -18,6 +18,7 @@ from dwp_git.flows.run.presence import missing_work
 from dwp_git.flows.run.transitions import Tell
 from dwp_git.flows.run.turns import turn, turn_if_free
 from dwp_git.git.locks import LockBusy, hold
+from dwp_git.git.process import import_meanwhile
 from dwp_git.host.abilities import effective_abilities
 from dwp_git.model import obstacles
 from dwp_git.model.canonical import Json
@@ -131,6 +132,7 @@ def run_plan(plan: Plan, options: RunOptions, tell: Tell) -> Json:
     lock = os.path.join(plan.repo.private_dir, "locks", f"{plan.name}.run")
     with hold(lock, f"{plan.name}: another `git dwp run` is working on it", wait=False):
         prepare_to_run()
+        import_meanwhile("pygit2")  # for the pool, which is seldom large enough
         loop = _prepared_loop(plan, options, tell)
         with _interruptible(loop):
             loop.run()
