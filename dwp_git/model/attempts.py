@@ -4,12 +4,12 @@ import re
 
 from dwp_git.model import dead_ends
 from dwp_git.model.canonical import Json
-from dwp_git.model.contract import SIGNOFF_COMMAND, Contract
+from dwp_git.model.contract import ID_WORDS, SIGNOFF_COMMAND, Contract
 from dwp_git.model.evidence import all_satisfied, closure, closures
 from dwp_git.model.pairs import as_recorded, pairs_of
 from dwp_git.model.state import Attempt, Evidence, State
 
-CRITERION = re.compile(r"\bAC-[a-z0-9]+(?:-[a-z0-9]+)*")
+CRITERION = re.compile(rf"\bAC-{ID_WORDS}")
 
 
 def start(contract: Contract, state: State, event: Json) -> None:

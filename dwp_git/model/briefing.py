@@ -28,13 +28,13 @@ def _criterion(contract: Contract, task: str, entry: Json) -> Iterator[str]:
         return
     yield f"  Check: {contract.checks(task)[name]}"
     if contract.control(name):
-        artifacts = ", ".join(contract.extra("criteria", name).get("check_artifacts", []))
+        artifacts = ", ".join(contract.check_artifacts(name))
         yield f"  The check must fail on the old code, given only {artifacts or 'its own files'}."
 
 
 def _invariant(contract: Contract, entry: Json) -> Iterator[str]:
     yield f"- {entry['id']} ({entry['state']}): {entry['statement']}"
-    if check := contract.extra("invariants", entry["id"]).get("check"):
+    if check := contract.invariant_check(entry["id"]):
         yield f"  Check: {check}"
 
 

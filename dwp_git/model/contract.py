@@ -11,8 +11,10 @@ CONTROLS = ("regression", "discrimination")
 SIGNOFF_COMMAND = "signoff (asserted, not executed)"
 GATE_SECONDS = 600
 AGENT_SECONDS = 3600
+# What follows `T-`, `AC-` or `INV-` in an id.
+ID_WORDS = r"[a-z0-9]+(?:-[a-z0-9]+)*"
 _CLAIM_LENGTH = 32
-_SCHEDULING = {
+DEFAULT_SCHEDULING = {
     "starvation_threshold_events": 50,
     "max_adaptations_per_task": 3,
     "max_retries_per_gate": 2,
@@ -68,7 +70,7 @@ class Contract:
         self.grants: list[str] = document["permissions"]["granted"]
         self.shared: list[str] = self.extras.get("shared", [])
         self.generated: list[str] = self.extras.get("generated", [])
-        self.scheduling: Json = _SCHEDULING | document.get("scheduling", {})
+        self.scheduling: Json = DEFAULT_SCHEDULING | document.get("scheduling", {})
 
     @cached_property
     def id(self) -> str:
@@ -125,6 +127,12 @@ class Contract:
         """What the plan file said about one of its `tasks`, `criteria` or `invariants`."""
         found: Json = self.extras.get(section, {}).get(key, {})
         return found
+
+    def invariant_check(self, invariant: str) -> str | None:
+        return self.extra("invariants", invariant).get("check")
+
+    def check_artifacts(self, criterion: str) -> list[str]:
+        return list(self.extra("criteria", criterion).get("check_artifacts", ()))
 
     def task_named(self, name: str) -> str:
         task = full_id("T-", name)

@@ -93,7 +93,7 @@ def _path_problems(contract: Contract, surroundings: Surroundings) -> Iterator[s
     named = {task: contract.surface(task) for task in contract.tasks}
     named |= {"shared": contract.shared, "generated": contract.generated}
     for criterion in contract.criteria:
-        named[criterion] = contract.extra("criteria", criterion).get("check_artifacts", [])
+        named[criterion] = contract.check_artifacts(criterion)
     for owner, patterns in named.items():
         for pattern in patterns:
             if problem := path_problem(pattern, surroundings, generated=owner == "generated"):

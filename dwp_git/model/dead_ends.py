@@ -3,10 +3,11 @@
 import re
 
 from dwp_git.model.canonical import Json, hex_digest
+from dwp_git.model.contract import ID_WORDS
 from dwp_git.model.state import State
 
 _WHOLE_PLAN = ""
-_TASK = r"\bT-[a-z0-9]+(?:-[a-z0-9]+)*"
+_TASK = rf"\bT-{ID_WORDS}"
 
 
 def _entry(kind: str, event: Json, *copied: str, **more: object) -> Json:

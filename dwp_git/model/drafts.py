@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from dwp_git.model.canonical import Json, digest, pretty
 from dwp_git.model.contract import (
+    DEFAULT_SCHEDULING,
     SIGNOFF_COMMAND,
     Contract,
     contract_id,
@@ -30,7 +31,7 @@ _ALWAYS_GRANTED = (
     "host_adapter_metering",
 )
 _DEFAULT_LIMIT = {"id": "wall_clock", "limit": 24, "unit": "hours", "enforcement": "advisory"}
-_ADAPTATIONS = 3
+_ADAPTATIONS = DEFAULT_SCHEDULING["max_adaptations_per_task"]
 
 
 class Draft(NamedTuple):

@@ -93,6 +93,6 @@ def control_pair(contract: Contract, state: State, event: Json, ours: bool) -> O
     tasks = controlled_tasks(contract, state, event)
     if [state.attempts[task]["fingerprint"] for task in tasks] != [event["starting_fingerprint"]]:
         yield Obstacle("control", "the old leg is not the start of the task's latest attempt")
-    named = contract.extra("criteria", criterion).get("check_artifacts")
+    named = contract.check_artifacts(criterion)
     if named and named != event["check_artifacts"]:
         yield Obstacle("control", "the old leg was not given the contract's check artifacts")

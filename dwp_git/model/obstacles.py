@@ -77,7 +77,7 @@ def record_statement(statement: str) -> str:
 
 
 def evaluate_invariant(contract: Contract, invariant: str, task: str) -> str:
-    if contract.extra("invariants", invariant).get("check"):
+    if contract.invariant_check(invariant):
         return f"git dwp gate -t {task}"
     return record_statement(f"{invariant}: pass")
 
@@ -101,6 +101,10 @@ def holds(contract: Contract, state: State) -> Obstacles:
     yield from critical_review(state)
 
 
+def way_to_collect(delegation: str) -> str:
+    return f"git dwp delegate collect --id {delegation} --wait"
+
+
 def open_writers(contract: Contract, state: State) -> dict[str, str]:
     """Each open writing delegation, with its task."""
     opened = ((name, state.delegations[name]) for name in state.open_delegations)
@@ -114,16 +118,13 @@ def open_writers(contract: Contract, state: State) -> dict[str, str]:
 def overlapping_writers(contract: Contract, state: State, task: str) -> Obstacles:
     for name, other in open_writers(contract, state).items():
         if other == task or surface_of(contract, task).overlaps(surface_of(contract, other)):
-            yield Obstacle(
-                "one-writer",
-                f"the delegate {name} of {other} is still open on the same paths",
-                f"git dwp delegate collect --id {name} --wait",
-            )
+            text = f"the delegate {name} of {other} is still open on the same paths"
+            yield Obstacle("one-writer", text, way_to_collect(name))
 
 
 def open_delegations(state: State, task: str) -> Obstacles:
     for name in state.open_for(task):
-        hint = f"git dwp delegate collect --id {name} --wait"
+        hint = way_to_collect(name)
         yield Obstacle("open-delegation", f"its delegation {name} is still open", hint)
 
 

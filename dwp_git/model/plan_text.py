@@ -34,7 +34,7 @@ def _paragraphs(contract: Contract) -> Iterator[str]:
         yield "## Invariants"
     for name, invariant in contract.invariants.items():
         yield f"**{name}**: {plain(invariant['statement'])}"
-        if check := contract.extra("invariants", name).get("check"):
+        if check := contract.invariant_check(name):
             yield block(check, "sh")
     yield "## Limits"
     yield "\n".join(

@@ -81,7 +81,7 @@ def next_command(contract: Contract, state: State, task: str) -> Step:
     """Like `next_step`, but a delegate's work is brought back first."""
     step = next_step(contract, state, task)
     for name in state.open_for(task):
-        command = f"git dwp delegate collect --id {name} --wait"
+        command = obstacles.way_to_collect(name)
         return step._replace(command=command, why=f"delegated as {name}")
     if step.name in ("control", "evidence") and (landing := awaiting_integration(state, task)):
         evidence = (each.evidence for each in closures(contract, state, task).values())

@@ -31,7 +31,7 @@ def _invariant(contract: Contract, said: Statement, observed: bool) -> Obstacles
     if invariant not in contract.invariants:
         hint = f"its invariants are: {', '.join(contract.invariants) or 'none'}"
         yield Obstacle("invariant", f"the contract has no invariant {invariant}", hint)
-    elif observed != bool(contract.extra("invariants", invariant).get("check")):
+    elif observed != bool(contract.invariant_check(invariant)):
         text = f"{invariant} is observed by this tool if it has a check, and only then"
         yield Obstacle("invariant", text, obstacles.evaluate_invariant(contract, invariant, "TASK"))
     elif observed:
@@ -55,7 +55,7 @@ def integration_obstacles(contract: Contract, state: State, name: str, task: str
         return
     yield from obstacles.unknown_task(contract, task)
     if delegation["state"] == "launched":
-        hint = f"git dwp delegate collect --id {name} --wait"
+        hint = obstacles.way_to_collect(name)
         yield Obstacle("integration", f"{name} has not been collected", hint)
     elif delegation["state"] != "completed":
         hint = f"see what it left: git dwp delegate diff --id {name}"

@@ -3,8 +3,9 @@
 import re
 from typing import NamedTuple
 
-_ID = r"[a-z0-9]+(?:-[a-z0-9]+)*"
-_TASK = rf"(?P<subject>T-{_ID})"
+from dwp_git.model.contract import ID_WORDS
+
+_TASK = rf"(?P<subject>T-{ID_WORDS})"
 _COMMIT = r"(?P<commit>[0-9a-f]{40}|[0-9a-f]{64})"
 _DETAIL = r"(?:: (?P<detail>.*))?"
 
@@ -30,7 +31,7 @@ _FORMS = {
         "LIMIT: exhausted <limit>: <detail>, or LIMIT: recovered <limit>",
     ),
     "INV": (
-        rf"(?P<subject>INV-{_ID}): (?P<verdict>pass|fail){_DETAIL}",
+        rf"(?P<subject>INV-{ID_WORDS}): (?P<verdict>pass|fail){_DETAIL}",
         "INV-x: pass, or INV-x: fail: <why>",
     ),
     "REVIEW": (
