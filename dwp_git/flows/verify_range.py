@@ -82,9 +82,8 @@ class _Range:
                 if fault and not self._is_undone(commit):
                     yield fault
                 else:
-                    self.backed.append(
-                        Backed(commit.id, *match.landing[:3], match.relation, bool(fault))
-                    )
+                    backed = Backed(commit.id, *match.landing.trailers, match.relation, bool(fault))
+                    self.backed.append(backed)
 
     def _fault(self, commit: Commit, match: Match) -> _Fault | None:
         landing = match.landing

@@ -16,7 +16,6 @@ from dwp_git.git.commits import is_ancestor
 from dwp_git.git.refs import clear_stale_lock, set_ref
 from dwp_git.git.repository import Repository
 from dwp_git.model.canonical import Json
-from dwp_git.model.events import ENVELOPE
 from dwp_git.record import layout
 from dwp_git.record.batch import Batch
 from dwp_git.record.checkpoints import REFS, checkpoint_at, flush_to_disk
@@ -101,11 +100,9 @@ def give_way(plan: Plan, fetched: Store) -> None:
 
 def _starts(plan: Plan, tail: list[Json]) -> Iterator[Json]:
     """Our starts still hold where the rules allow, so `complete` and controls see the work."""
-    judge = Batch(plan.contract, plan.state)
+    judge = Batch(plan.contract, plan.state)  # a batch gives each event a new seq and time
     latest = {
-        (event["type"], event["task"]): {
-            key: value for key, value in event.items() if key not in ENVELOPE[2:-1]
-        }
+        (event["type"], event["task"]): event
         for event in tail
         if event["type"] in ("selection", "task_start") and event["contract_id"] == plan.contract.id
     }

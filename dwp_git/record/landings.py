@@ -15,7 +15,7 @@ from dwp_git.git.repository import Repository
 from dwp_git.model.canonical import Json, canonical, digest
 from dwp_git.model.contract import Contract
 from dwp_git.model.events import observation
-from dwp_git.model.pairs import format_pairs, parse_pairs
+from dwp_git.model.pairs import format_pairs, pairs_of
 from dwp_git.model.state import State
 from dwp_git.model.statements import parse_statement
 from dwp_git.record.store import Seal, Store
@@ -46,6 +46,11 @@ class Landing(NamedTuple):
     change: str | None  # the digest of the file that describes the commit's change
     fate: str  # landed, reverted, or set_aside: with the losing side of a fork
     gates: list[Json]  # each criterion's latest run while this was the task's latest commit
+
+    @property
+    def trailers(self) -> tuple[str, str, str]:
+        """The plan, task and delegation that its commit's message names."""
+        return self.plan, self.task, self.delegation
 
 
 def change_path(commit: str) -> str:
@@ -123,7 +128,7 @@ class Journal:
 
 
 def gate_facts(event: Json, control: str | None = None) -> Json:
-    pairs = parse_pairs(event.get("note", ""))
+    pairs = pairs_of(event)
     return {
         **{key: event[key] for key in ("criterion", "command", "exit_code", "trust", "seq", "ts")},
         **{key: pairs.get(key) for key in ("commit", "tree")},
@@ -157,8 +162,13 @@ def _landings(record: Record, journal: Journal, prefix: str) -> Iterator[Landing
             undone = f'"statement":"REVERTED: {task} {said.delegation} {said.commit}"'
             end = next((found.offset for found in journal.backwards(undone, offset, end)), end)
         yield Landing(
-            *(record.store.name, task, said.delegation, said.commit, event["seq"], event["ts"]),
-            change=parse_pairs(event.get("note", "")).get("change"),
+            plan=record.store.name,
+            task=task,
+            delegation=said.delegation,
+            commit=said.commit,
+            seq=event["seq"],
+            ts=event["ts"],
+            change=pairs_of(event).get("change"),
             fate="reverted" if reverted else "landed",
             gates=journal.latest_gates(record.contract, task, offset, end),
         )
@@ -170,12 +180,18 @@ def _set_aside(record: Record, journal: Journal) -> Iterator[Landing]:
     if "journal_repair" not in record.state.positions:
         return
     for offset, event in journal.backwards('"note":"set_aside='):
-        pairs = parse_pairs(event["note"])
+        pairs = pairs_of(event)
         task, commit = pairs.get("task", ""), pairs.get("set_aside", "")
         if event["type"] == "journal_repair" and re.fullmatch("[0-9a-f]{40,64}", commit):
             yield Landing(
-                *(record.store.name, task, pairs.get("delegation", ""), commit),
-                *(event["seq"], event["ts"], pairs.get("change"), "set_aside"),
+                plan=record.store.name,
+                task=task,
+                delegation=pairs.get("delegation", ""),
+                commit=commit,
+                seq=event["seq"],
+                ts=event["ts"],
+                change=pairs.get("change"),
+                fate="set_aside",
                 gates=journal.latest_gates(record.contract, task, offset, record.seal.length),
             )
 

@@ -28,7 +28,7 @@ def gate_result(gate: Json) -> str:
 
 def _fields(record: Record, landing: Landing) -> Iterator[tuple[str, object]]:
     delegation: Json = dict(record.state.delegations.get(landing.delegation, {}))
-    yield from zip(("Plan", "Task", "Delegation"), landing[:3], strict=True)
+    yield from zip(("Plan", "Task", "Delegation"), landing.trailers, strict=True)
     yield "Agent", delegation.get("kind") or delegation.get("via")
     yield "Prompt", delegation.get("prompt_digest")
     yield "Result", delegation.get("result_digest")

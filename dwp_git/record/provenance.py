@@ -22,7 +22,7 @@ class Match(NamedTuple):
 
 
 def unbacked(claims: list[Claim], matches: list[Match]) -> list[Claim]:
-    return [claim for claim in claims if not any(claim.fits(*m.landing[:3]) for m in matches)]
+    return [claim for claim in claims if not any(claim.fits(*m.landing.trailers) for m in matches)]
 
 
 class Provenance:
@@ -73,10 +73,10 @@ class Provenance:
 
     def _candidates(self, commit: Commit, plans: list[str]) -> list[tuple[Landing, Json, bool]]:
         claims = [claim for claim in claims_in(commit.message) if claim.delegation]
-        latest = {each[:3]: each for plan in plans for each in self.landings(plan)}
+        latest = {each.trailers: each for plan in plans for each in self.landings(plan)}
         candidates = []
         for landing in sorted(latest.values(), key=lambda each: (each.ts, each.seq)):
-            named = any(claim.fits(*landing[:3]) for claim in claims)
+            named = any(claim.fits(*landing.trailers) for claim in claims)
             if (named or landing.fate != "reverted") and (change := self._change(landing)):
                 candidates.append((landing, change, named))
         return candidates
@@ -94,9 +94,8 @@ class Provenance:
 
     def _is_apart(self, commit: Commit, landing: Landing, change: Json) -> bool:
         """A rewrite replaces a commit, so in one history it is neither before nor after it."""
-        return is_ancestor(self.repo, landing.commit, commit.id) or is_ancestor(
-            self.repo, commit.id, change["parent"]
-        )
+        follows_it = is_ancestor(self.repo, landing.commit, commit.id)
+        return follows_it or is_ancestor(self.repo, commit.id, change["parent"])
 
     def _alike(self, commit: Commit, files: Json, plans: list[str]) -> list[Match]:
         candidates = [

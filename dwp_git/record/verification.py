@@ -9,7 +9,7 @@ from dwp_git.model.canonical import Json, digest
 from dwp_git.model.contract import Contract, plan_digest
 from dwp_git.model.events import prompt_path
 from dwp_git.model.obstacles import Obstacle, Obstacles
-from dwp_git.model.pairs import parse_pairs
+from dwp_git.model.pairs import pairs_of
 from dwp_git.model.state import State
 from dwp_git.record import layout
 from dwp_git.record.replay import (
@@ -39,11 +39,11 @@ def pinned_files(event: Json) -> Iterator[tuple[str, str]]:
     if "prompt_digest" in event:
         yield prompt_path(event["delegation_id"]), event["prompt_digest"]
     if event.get("statement", "").startswith("INTEGRATED: ") and "evidence_path" in event:
-        pairs = parse_pairs(event.get("note", ""))
+        pairs = pairs_of(event)
         if "change" in pairs:
             yield event["evidence_path"], pairs["change"]
     if event.get("trust") == "observed" and "note" in event:
-        pairs = parse_pairs(event["note"])
+        pairs = pairs_of(event)
         if "log" in pairs:
             yield event["evidence_path"], pairs["log"]
         if "old_log" in pairs and "log" in event.get("old_leg", ()):
@@ -65,7 +65,7 @@ class Digests:
             data = self.read(name) if layout.is_attachment_name(name) else None
             if data is None:
                 # A caller that runs its own delegate gives us the prompt's digest alone.
-                if "prompt_digest" in event and "bytes" not in parse_pairs(event.get("note", "")):
+                if "prompt_digest" in event and "bytes" not in pairs_of(event):
                     continue
                 if ours:
                     yield Obstacle("digest", f"{name} is missing")
@@ -105,7 +105,7 @@ def require_adopted_archives(store: Store) -> int:
             raise broken(names[0], None, "archive", "only an adopted plan has archives")
         return 0
     found = archives_digest(store.read(name) or b"" for name in names)
-    if parse_pairs(adoption.get("note", "")).get("archives") != found:
+    if pairs_of(adoption).get("archives") != found:
         raise store.damaged("the journal archives are not those that were adopted (rule: digest)")
     return int(adoption["seq"])
 
