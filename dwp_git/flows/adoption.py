@@ -14,7 +14,8 @@ from dwp_git.model.contract import Contract
 from dwp_git.model.secrets import Masker
 from dwp_git.record import layout
 from dwp_git.record.creation import create_store, finish_creation
-from dwp_git.record.foreign import Foreign, check_foreign, read_inside, record_names
+from dwp_git.record.folder import read_inside
+from dwp_git.record.foreign import Foreign, check_foreign, record_names
 from dwp_git.record.plan import Plan
 from dwp_git.record.replay import lines_of
 from dwp_git.record.store import plan_names, store_of

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from dwp_git.errors import DwpError
 from dwp_git.flows.checks import TIMED_OUT, Ran, run_check, run_setup
+from dwp_git.git.commits import resolved
 from dwp_git.git.pool import Pool
 from dwp_git.git.repository import Repository
 from dwp_git.git.snapshot import Snapshot, commit_snapshot, tree_entries, tree_with
@@ -50,9 +51,7 @@ class Control(NamedTuple):
         if self.start["dirty"]:
             raise DwpError("the attempt started on a dirty tree, so the old code is unknown")
         revision = self.start["revision"]
-        base = self.repo.git.query(
-            "rev-parse", "--verify", "-q", "--end-of-options", f"{revision}^{{commit}}"
-        )
+        base = resolved(self.repo, revision)
         if base is None:
             raise DwpError(f"the starting commit {revision} is not in this repository")
         paths = ["/".join(names_of(artifact) or ()) for artifact in self.artifacts]

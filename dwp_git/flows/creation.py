@@ -8,6 +8,7 @@ from dwp_git.errors import DwpError, RecordInvalid
 from dwp_git.flows.authority import Authority, approval_event
 from dwp_git.flows.drafting import draft_from, path_in, revision_files
 from dwp_git.flows.plans import summary_of, unsealed_folders, writable_repository
+from dwp_git.git.refs import refs_under
 from dwp_git.git.repository import Repository, find_repository
 from dwp_git.model.canonical import Json, pretty
 from dwp_git.model.changes import compare
@@ -76,7 +77,7 @@ def _says_the_same(old: Contract, new: Contract) -> bool:
 
 def taken_names(repo: Repository) -> set[str]:
     """Those of sealed plans, and of checkpoints, which may have come from other clones."""
-    refs = repo.git.text("for-each-ref", "--format=%(refname)", "refs/dwp/").splitlines()
+    refs = refs_under(repo, "refs/dwp/")
     return {*plan_names(repo), *(ref.rpartition("/")[2] for ref in refs)}
 
 

@@ -46,9 +46,10 @@ def _is_finished(repo: Repository, name: str, for_writing: bool) -> bool:
 
 def lost_stores(repo: Repository) -> list[str]:
     """The plans of which this repository has a checkpoint, and no store."""
+    from dwp_git.git.refs import refs_under
     from dwp_git.record.checkpoints import REFS
 
-    names = repo.git.text("for-each-ref", "--format=%(refname:lstrip=3)", REFS).splitlines()
+    names = (ref.removeprefix(REFS) for ref in refs_under(repo, REFS))
     return sorted(set(filter(layout.PLAN_NAME.fullmatch, names)) - set(plan_names(repo)))
 
 

@@ -69,10 +69,6 @@ def verify_sealed(repo: Repository, name: str) -> tuple[VerifiedRecord, list[str
     return record, remarks
 
 
-def verify_plan(repo: Repository, name: str) -> PlanReport:
-    return _report(*verify_sealed(repo, name))
-
-
 class _Records:
     """Verifies each plan when it is first asked for."""
 

@@ -33,6 +33,12 @@ class Look(NamedTuple):
     changed: tuple[int, int]  # tells whether the file was touched between two looks
 
 
+def read_inside(folder: str, name: str) -> bytes | None:
+    """A regular file's content, unless `..` or a link leads out of the folder."""
+    path = resolve_inside(folder, name)
+    return read_if_present(path) if path and os.path.isfile(path) else None
+
+
 def _common_length(ours: bytes, theirs: bytes) -> int:
     pairs = enumerate(zip(ours, theirs, strict=False))
     return next((offset for offset, (a, b) in pairs if a != b), min(len(ours), len(theirs)))
@@ -158,8 +164,7 @@ class PlanFolder:
                 self.put(name, text)
 
     def read(self, name: str) -> bytes | None:
-        path = resolve_inside(self.path, name)
-        return read_if_present(path) if path and os.path.isfile(path) else None
+        return read_inside(self.path, name)
 
     def remove(self, name: str) -> None:
         path = self.file(name)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from dwp_git.errors import DwpError
-from dwp_git.files import list_folder, read_bytes, resolve_inside
+from dwp_git.files import list_folder, resolve_inside
 from dwp_git.model.canonical import Json, parse_json
 from dwp_git.model.contract import Contract, extras_name, plan_digest
 from dwp_git.model.obstacles import Obstacles
@@ -15,6 +15,7 @@ from dwp_git.model.state import State
 from dwp_git.model.surroundings import refuse_oversize
 from dwp_git.record import layout
 from dwp_git.record.batch import MOST_EVENTS
+from dwp_git.record.folder import read_inside
 from dwp_git.record.replay import (
     BrokenRule,
     broken,
@@ -54,15 +55,10 @@ def check_foreign(folder: str) -> Foreign:
         raise
 
 
-def read_inside(folder: str, name: str) -> bytes | None:
-    """A regular file's content, unless `..` or a link leads out of the folder."""
-    path = resolve_inside(folder, name)
-    return read_bytes(path) if path and os.path.isfile(path) else None
-
-
 def record_names(folder: str) -> list[str]:
     """The files of a plan folder that only a writer may change."""
-    revisions = (f"contracts/{name}" for name in list_folder(os.path.join(folder, "contracts")))
+    below = list_folder(os.path.join(folder, layout.REVISIONS))
+    revisions = [f"{layout.REVISIONS}/{name}" for name in below]
     return list(filter(layout.is_guarded, [*list_folder(folder), *revisions]))
 
 

@@ -108,6 +108,11 @@ def load_contracts(read: Reader) -> list[Contract]:
     return contracts
 
 
+def require_contract_of(plan: str, first: Contract) -> None:
+    if first.plan != plan:
+        raise broken(layout.contract_path(1), None, "plan", f"it is the contract of {first.plan}")
+
+
 def _check_manifest(data: bytes | None, first: Contract) -> None:
     if data is None:
         return

@@ -5,10 +5,9 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from dwp_git.git.repository import Repository
+from dwp_git.git.streams import AS_STORED
 from dwp_git.record import layout
 
-# A replacement ref could show us another commit than the one that is pushed.
-_AS_STORED = {"GIT_NO_REPLACE_OBJECTS": "1"}
 _RAW = ("-r", "-z", "--raw", "--no-renames", "--no-abbrev")
 
 
@@ -48,20 +47,20 @@ def staged_changes(repo: Repository, parent: str, env: Mapping[str, str]) -> lis
 def committed_changes(repo: Repository, *revisions: str) -> list[Change]:
     """Newest first, and for a merge against each parent. `revisions` are rev-list's arguments."""
     # Given the path, rev-list would hide a merge that drops one side's lines.
-    commits = repo.git.run("rev-list", "--topo-order", *revisions, "--", env=_AS_STORED).stdout
+    commits = repo.git.run("rev-list", "--topo-order", *revisions, "--", env=AS_STORED).stdout
     command = ("diff-tree", "--stdin", "--root", "-m", *_RAW, "--", layout.PLANS)
-    return list(_changes(repo.git.fields(*command, stdin=commits, env=_AS_STORED)))
+    return list(_changes(repo.git.fields(*command, stdin=commits, env=AS_STORED)))
 
 
 def changes_between(repo: Repository, old: str, new: str) -> list[Change]:
     """Nothing where either is unknown here, or is no commit."""
     command = ("diff-tree", *_RAW, f"{old}^{{commit}}", f"{new}^{{commit}}", "--", layout.PLANS)
-    listed = repo.git.run(*command, env=_AS_STORED, check=False).stdout
+    listed = repo.git.run(*command, env=AS_STORED, check=False).stdout
     return list(_changes(os.fsdecode(listed).split("\0")[:-1], new))
 
 
 def read_blob(repo: Repository, name: str) -> bytes | None:
-    done = repo.git.run("cat-file", "blob", name, env=_AS_STORED, check=False)
+    done = repo.git.run("cat-file", "blob", name, env=AS_STORED, check=False)
     return None if done.returncode else done.stdout
 
 

@@ -5,7 +5,13 @@ from dwp_git.model.canonical import canonical
 from dwp_git.model.contract import Contract
 from dwp_git.model.events import TOOL
 from dwp_git.record import layout
-from dwp_git.record.replay import adoption_seq, broken, lines_of, load_contracts, replay
+from dwp_git.record.replay import (
+    adoption_seq,
+    lines_of,
+    load_contracts,
+    replay,
+    require_contract_of,
+)
 from dwp_git.record.store import Line, Store
 from dwp_git.record.tracked_changes import read_blob
 
@@ -26,8 +32,7 @@ def replay_commit(repo: Repository, commit: str, plan: str, checkpoint: Store | 
         return read_blob(repo, f"{folder}/{name}")
 
     contracts = load_contracts(read)
-    if contracts[0].plan != plan:
-        raise broken("contract.json", None, "plan", f"it is the contract of {contracts[0].plan}")
+    require_contract_of(plan, contracts[0])
     archives = layout.archives_among(repo.git.fields("ls-tree", "-z", "--name-only", folder))
     journal = read(layout.JOURNAL) or b""
     lines = [line for name in archives for line in lines_of(name, read(name) or b"")]

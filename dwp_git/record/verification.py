@@ -20,6 +20,7 @@ from dwp_git.record.replay import (
     broken,
     load_contracts,
     replay,
+    require_contract_of,
 )
 from dwp_git.record.store import Seal, Store
 
@@ -123,8 +124,7 @@ def _verified(store: Store) -> Verified:
     store.require_known_format()
     seal = _check_seals(store)
     contracts = load_contracts(store.read)
-    if contracts[0].plan != store.name:
-        raise broken("contract.json", None, "plan", f"it is the contract of {contracts[0].plan}")
+    require_contract_of(store.name, contracts[0])
     adopted_through = require_adopted_archives(store)
     digests = Digests(store.read)
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from dwp_git.flows.verify import verify_plan
+from dwp_git.flows.verify import verify_sealed
 from support.crash_jobs import COLLECT, INTEGRATE, LAUNCH, NOTE, WRITE, landed_tasks
 from support.project import PLAN
 from support.records import opened, repository
@@ -72,7 +72,7 @@ def test_writers_lose_nothing_and_readers_beside_them_raise_no_alarm(planned, wr
     while any(racer.poll() is None for racer in racers):
         plan = opened(planned)
         assert plan.raw_writes == []
-        verify_plan(repository(planned), plan.name)
+        verify_sealed(repository(planned), plan.name)
         planned.git("commit", "--quiet", "--allow-empty", "--message", "Meanwhile")
     assert exits(racers) == [0] * writers
     assert sorted(planned.statements()) == sorted(one for some in said for one in some)

@@ -7,7 +7,7 @@ from hashlib import sha256
 import pytest
 
 from dwp_git.errors import RecordInvalid, WrongUsage
-from dwp_git.flows.verify import verify_plan
+from dwp_git.flows.verify import verify_sealed
 from dwp_git.model.events import event, observation
 from dwp_git.record.writer import writing
 from support.crash_jobs import NOTE
@@ -91,7 +91,7 @@ def test_the_folders_journal_cut_at_any_byte_is_made_whole(planned):
         assert plan.state.count == count + 1 + inside_a_line
         assert copy.read_bytes() == journal(store)
     assert journal(store).startswith(whole)
-    verify_plan(repository(planned), plan.name)
+    verify_sealed(repository(planned), plan.name)
 
 
 def test_git_clean_loses_nothing(worked):
