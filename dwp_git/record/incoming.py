@@ -1,7 +1,9 @@
 """Checking checkpoints that arrive from, or leave for, another repository."""
 
 from dwp_git.errors import RecordInvalid
+from dwp_git.git.commits import is_ancestor
 from dwp_git.git.repository import Repository
+from dwp_git.git.streams import AS_STORED
 from dwp_git.record import layout
 from dwp_git.record.checkpoints import checkpoint_at, extract
 from dwp_git.record.store import Seal, Store
@@ -19,9 +21,10 @@ def _not_append_only(plan: str, problem: str) -> RecordInvalid:
 
 def _line_of_commits(repo: Repository, plan: str, old: str | None, new: str) -> list[str]:
     """The commits from `old`, or from the first, to `new`, which must form one line."""
-    if old and repo.git.query("merge-base", "--is-ancestor", old, new) is None:
+    if old and not is_ancestor(repo, old, new):
         raise _not_append_only(plan, f"{new[:10]} does not descend from {old[:10]}")
-    listed = repo.git.text("rev-list", "--reverse", "--parents", new, *([f"^{old}"] if old else []))
+    span = f"{old}..{new}" if old else new
+    listed = repo.git.text("rev-list", "--reverse", "--parents", span, env=AS_STORED)
     commits = [line.split() for line in listed.splitlines()]
     for commit, *parents in commits:
         if len(parents) > 1:

@@ -2,8 +2,12 @@
 
 import tracemalloc
 
+import pytest
+
+from dwp_git.errors import RecordInvalid
 from dwp_git.model.events import observation
 from dwp_git.record.checkpoints import extract, latest_checkpoint, make_checkpoint
+from dwp_git.record.incoming import verify_checkpoints
 from dwp_git.record.plan import Plan
 from dwp_git.record.store import Store
 from dwp_git.record.writer import Action, writing
@@ -38,3 +42,16 @@ def test_the_lock_that_a_killed_checkpoint_left_does_not_block_the_next(planned)
         batch.add(observation("after the kill"))
     assert latest_checkpoint(plan.repo, NAME).seal == plan.seal
     assert not lock.exists()
+
+
+@pytest.mark.parametrize(("merges", "problem"), [(False, "does not descend"), (True, "is a merge")])
+def test_a_replacement_ref_does_not_hide_a_checkpoints_parents(planned, tmp_path, merges, problem):
+    repo = opened(planned)
+    old = latest_checkpoint(repo, NAME).commit
+    new = repo.git.text("commit-tree", "-m", "No parent", f"{old}^{{tree}}")
+    if merges:
+        new = repo.git.text("commit-tree", "-m", "Merge", "-p", old, "-p", new, f"{old}^{{tree}}")
+    repo.git.run("replace", "--graft", new, old)
+    with pytest.raises(RecordInvalid) as refused:
+        verify_checkpoints(repo, old, new, Store(str(tmp_path / "copy" / NAME)))
+    assert problem in refused.value.details[0]
