@@ -40,9 +40,7 @@ def clean(repo: Repository, *, ids: Sequence[str], plan: str | None, dry_run: bo
             _put_aside(repo, item)
     if not dry_run:
         with notices.working("deleting"):
-            delete_now(
-                [path for folder in (*folders, repo.private_dir) for path in trash_in(folder)]
-            )
+            delete_now(_trash(repo, folders))
         with repo.lock():
             _remove_empty_pools(repo, folders)
     freed = {item.path for item in chosen}
@@ -96,12 +94,15 @@ def _worktree(repo: Repository, slot: Slot, runs: Runs) -> _Item:
 
 def _leftovers(repo: Repository) -> Iterator[_Item]:
     folders = _pool_folders(repo)
-    trash = [path for folder in (*folders, repo.private_dir) for path in trash_in(folder)]
-    for path in (*trash, *abandoned_scratch(repo)):
+    for path in (*_trash(repo, folders), *abandoned_scratch(repo)):
         yield _Item("leftover", os.path.basename(path), path, "temporary files")
     for path in (path for folder in folders for path in slots.strays(repo, folder)):
         reason = "unknown here; it may hold work"
         yield _Item("worktree", os.path.basename(path), path, reason, precious=True)
+
+
+def _trash(repo: Repository, pools: list[str]) -> list[str]:
+    return [path for folder in (*pools, repo.private_dir) for path in trash_in(folder)]
 
 
 def _pool_folders(repo: Repository) -> list[str]:
@@ -122,12 +123,9 @@ def _named(items: list[_Item], ids: Sequence[str]) -> list[_Item]:
     for item in named:
         if item.in_use:
             leased = item.slot and item.slot.state == LEASED
-            raise DwpError(
-                f"{item.id} is in use: {item.reason}",
-                hint="let that command finish"
-                if leased
-                else f"end it first, which saves its work: git dwp delegate cancel --id {item.id}",
-            )
+            cancel = f"end it first, which saves its work: git dwp delegate cancel --id {item.id}"
+            hint = "let that command finish" if leased else cancel
+            raise DwpError(f"{item.id} is in use: {item.reason}", hint=hint)
     return named
 
 

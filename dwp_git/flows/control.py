@@ -35,11 +35,8 @@ class Control(NamedTuple):
                 why = f"the check could not run on the old code (exit {old.exit_code})"
                 return _unavailable(why, old.log)
             # A check that fails in any worktree, for want of an ignored file say, proves nothing.
-            if (
-                old.exit_code
-                and new_passed
-                and self._run_at(commit_snapshot(self.repo, new)).exit_code
-            ):
+            discriminates = old.exit_code and new_passed
+            if discriminates and self._run_at(commit_snapshot(self.repo, new)).exit_code:
                 why = "in a worktree the check fails on the new code too"
                 return _unavailable(f"{why}; it may need dwp.setup or .worktreeinclude", old.log)
         except DwpError as error:

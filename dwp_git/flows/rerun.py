@@ -93,9 +93,8 @@ def rerun(repo: Repository, reruns: list[Rerun]) -> None:
         by_commit.setdefault(each.commit, []).append(each)
         command = each.command.replace("\n", "\n    > ")
         notices.inform(f"  {each.criterion} on {each.commit[:12]}\n    $ {command}")
-    if failed := [
-        line for commit, own in by_commit.items() for line in _failures(repo, commit, own)
-    ]:
+    failed = [line for commit, own in by_commit.items() for line in _failures(repo, commit, own)]
+    if failed:
         raise RecordInvalid(
             "gates that the record has as passed fail here",
             details=failed,

@@ -96,12 +96,9 @@ def _plans_next_command(
         return str(started[0])
     if ready:
         first = schedule.oldest_first(plan.contract, plan.state, ready)[0]
-        return (
-            "git dwp run"
-            if plan.contract.tasks[first].get("parallel_safe")
-            and "agent_delegation" in plan.contract.grants
-            else f"git dwp start -t {first}"
-        )
+        marked = plan.contract.tasks[first].get("parallel_safe")
+        delegable = marked and "agent_delegation" in plan.contract.grants
+        return "git dwp run" if delegable else f"git dwp start -t {first}"
     return None if review_verdict(plan.state) == "clean" else record_statement("REVIEW: clean")
 
 
@@ -140,14 +137,8 @@ def whats_next(plan: Plan) -> Json:
             waiting.append(entry | {"why": task["waiting"] or held})
         else:
             boost = schedule.selection(plan.contract, plan.state, name)["priority_boost"]
-            ready.append(
-                entry
-                | {
-                    "next": task["next"],
-                    "parallel_safe": task["parallel_safe"],
-                    "priority_boost": boost,
-                }
-            )
+            entry |= {"next": task["next"], "parallel_safe": task["parallel_safe"]}
+            ready.append(entry | {"priority_boost": boost})
     return {
         "plan": plan.name,
         "ready": ready,

@@ -156,7 +156,9 @@ def _rerun(repo: Repository, records: _Records, tasks: dict[tuple[str, str], str
 def _plans_here(repo: Repository, given: str | None) -> list[str]:
     """A server, and a clone that only fetched the refs, have checkpoints and no stores."""
     names = [*plan_names(repo), *lost_stores(repo)]
-    return names if given is None else [given] if given in names else chosen_or_all(repo, given)
+    if given is None:
+        return names
+    return [given if given in names else choose_plan(repo, given)]
 
 
 def _in_range(repo: Repository, records: _Records, options: VerifyOptions, span: str) -> Json:

@@ -21,10 +21,9 @@ from dwp_git.model.trailers import claims_in
 from dwp_git.record.landings import Record, current_gates
 from dwp_git.record.provenance import Match, Provenance, unbacked
 from dwp_git.record.tracked import TrackedPlans
-from dwp_git.record.tracked_faults import refusal
+from dwp_git.record.tracked_faults import first_few, refusal
 
 _REVERTS = re.compile(r"^This reverts commit [0-9a-f]{7,}", re.MULTILINE)
-_MOST_SHOWN = 20
 _SYNC = "if the record here is behind, sync the clone that has it, then this one: git dwp sync"
 
 
@@ -48,12 +47,9 @@ def _commits_in(repo: Repository, span: str) -> list[Commit]:
     try:
         commits = read_commits(repo, "--topo-order", "--end-of-options", span)
     except GitError as error:
-        hint = (
-            DEEPEN if edge else "name two commits that are here, as in: --range origin/main..HEAD"
-        )
-        raise WrongUsage(
-            f"{span} is not a range here", details=error.details[:1], hint=hint
-        ) from None
+        usage = "name two commits that are here, as in: --range origin/main..HEAD"
+        said, hint = error.details[:1], DEEPEN if edge else usage
+        raise WrongUsage(f"{span} is not a range here", details=said, hint=hint) from None
     for commit in commits:
         if commit.id in edge:  # the range may go on behind it
             require_parents(repo, commit.id)
@@ -130,11 +126,9 @@ def verify_range(
     provenance = Provenance(repo, plans, record_of)
     checked = _Range(repo, provenance, commits)
     if faults := list(checked.faults())[::-1]:
-        details = [f"{fault.commit.id[:12]}: {fault.problem}" for fault in faults[:_MOST_SHOWN]]
-        more = [f"and {len(faults) - _MOST_SHOWN} more"] if faults[_MOST_SHOWN:] else []
         raise RecordInvalid(
             f"the record does not back every commit in {span} that cites it",
-            details=details + more,
+            details=first_few([f"{fault.commit.id[:12]}: {fault.problem}" for fault in faults]),
             hint=faults[0].hint,
         )
     tracked = TrackedPlans(

@@ -63,7 +63,8 @@ def briefing(contract: Contract, manifest: Json) -> list[str]:
     criteria = [
         line for each in manifest["acceptance"] for line in _criterion(contract, task, each)
     ]
-    invariants = manifest["repository_rules"]["invariants"]
+    verdicts = manifest["repository_rules"]["invariants"]
+    invariants = [line for each in verdicts for line in _invariant(contract, each)]
     dead_ends = list(map(_dead_end, manifest["dead_ends"][-_DEAD_ENDS_TOLD:]))
     if untold := len(manifest["dead_ends"]) - len(dead_ends):
         dead_ends.insert(0, f"- {untold} earlier ones: git dwp context -t {task} --format json")
@@ -74,9 +75,7 @@ def briefing(contract: Contract, manifest: Json) -> list[str]:
         f"A task of {contract.plan}, whose goal is: {contract.document['outcome']['statement']}",
         *_section("Brief", contract.extra("tasks", task).get("brief", "").splitlines()),
         *_section("Acceptance", criteria),
-        *_section(
-            "Invariants", [line for each in invariants for line in _invariant(contract, each)]
-        ),
+        *_section("Invariants", invariants),
         *_section("Rules", _rules(contract, task)),
         *_section("Dead ends", dead_ends),
         *_section("History", history),

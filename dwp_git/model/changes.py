@@ -78,9 +78,8 @@ def _subjects(contract: Contract) -> dict[str, Json]:
         }
     for name, criterion in contract.criteria.items():
         subjects[name] = _without_id(criterion) | contract.extra("criteria", name)
-        if criterion["observable_check"] in (
-            contract.checks(t)[name] for t in contract.owners[name]
-        ):
+        gates = [contract.checks(task)[name] for task in contract.owners[name]]
+        if criterion["observable_check"] in gates:
             del subjects[name]["observable_check"]  # its task tells it
     for name, invariant in contract.invariants.items():
         subjects[name] = _without_id(invariant) | contract.extra("invariants", name)

@@ -45,6 +45,10 @@ def counter_of(unit: str) -> str | None:
     return _UNITS.get(unit.lower(), (None, 1))[0]
 
 
+def _size_of(unit: str) -> int:
+    return _UNITS[unit.lower()][1]
+
+
 def meter_of(unit: str) -> str | None:
     """The ability that measures this unit."""
     return _METERS.get(counter_of(unit) or "")
@@ -81,7 +85,7 @@ def _converted(impact: Reservation, unit: str) -> float:
     if impact["unit"].lower() == unit.lower():
         return impact["amount"]
     if counter_of(unit) and counter_of(impact["unit"]) == counter_of(unit):
-        return impact["amount"] * _UNITS[impact["unit"].lower()][1] / _UNITS[unit.lower()][1]
+        return impact["amount"] * _size_of(impact["unit"]) / _size_of(unit)
     return 0
 
 
@@ -110,17 +114,14 @@ class Standing(NamedTuple):
         parts = [] if self.used is None else [f"{number(round(self.used, 4))} used"]
         parts += [f"{number(pending)} pending"] if pending else []
         kept = f", of which {number(self.reserve)} are held in reserve" if self.reserve else ""
-        return (
-            f"{' and '.join(parts) or 'no sample yet'}, of {number(self.limit)} {self.unit}{kept}"
-        )
+        taken = " and ".join(parts) or "no sample yet"
+        return f"{taken}, of {number(self.limit)} {self.unit}{kept}"
 
 
 def _used(state: State, limit: Json, now: str) -> float | None:
     counter = counter_of(limit["unit"])
     if counter == "wall_clock":
-        return (
-            max(0, seconds_between(state.first_ts or now, now)) / _UNITS[limit["unit"].lower()][1]
-        )
+        return max(0, seconds_between(state.first_ts or now, now)) / _size_of(limit["unit"])
     if counter in _SAMPLED:
         return metered_total(state, limit["unit"], limit["id"])
     return {"retries": state.gate_retries, "dispatches": state.dispatches}.get(counter or "")
@@ -151,6 +152,7 @@ def standings(
     for limit in contract.limits.values():
         advisory, used = _why_advisory(limit, abilities), _used(state, limit, now)
         unsampled = _why_unsampled(contract) if used is None else None
+        pending = sum(_converted(each, limit["unit"]) for each in state.reservations.values())
         found.append(
             Standing(
                 id=limit["id"],
@@ -160,9 +162,7 @@ def standings(
                 enforced=advisory is None,
                 missing=advisory or unsampled,
                 used=used,
-                pending=sum(
-                    _converted(each, limit["unit"]) for each in state.reservations.values()
-                ),
+                pending=pending,
                 exhausted=limit["id"] in state.exhausted,
             )
         )

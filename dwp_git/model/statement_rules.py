@@ -77,12 +77,8 @@ def _integrated(contract: Contract, state: State, said: Statement) -> Obstacles:
 
 def _reverted(contract: Contract, state: State, said: Statement) -> Obstacles:
     delegation = state.delegations.get(said.delegation)
-    landed = delegation and (
-        delegation["task"],
-        delegation.get("commit"),
-        delegation.get("reverted"),
-    )
-    if landed != (said.subject, said.commit, False):
+    landed = delegation and (delegation["task"], delegation.get("commit"))
+    if landed != (said.subject, said.commit) or not state.has_landed(said.delegation):
         yield Obstacle("reverted", f"{said.commit} is not a commit that landed for {said.subject}")
 
 

@@ -132,9 +132,8 @@ def adoption_event(lines: Iterable[Line]) -> Json | None:
     for line in lines:
         if b"ADOPTED: " in line.data:
             event = _parsed(line.data, line.file, line.number)
-            if not schema_problems("event", event) and event.get("statement", "").startswith(
-                "ADOPTED: "
-            ):
+            valid = not schema_problems("event", event)
+            if valid and event.get("statement", "").startswith("ADOPTED: "):
                 found = event
     return found
 

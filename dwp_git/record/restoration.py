@@ -91,9 +91,8 @@ def _restore_journal(
     kept, longest = holding[source], max(seals).length
     journal = copies[source][: kept[-1].length]
     how = f"from {source}"
-    if (seals_lost or len(journal) < longest) and (
-        unsealed := _lines_without_a_seal(copies, journal, seals)
-    ):
+    was_cut = seals_lost or len(journal) < longest
+    if was_cut and (unsealed := _lines_without_a_seal(copies, journal, seals)):
         how += f", and {len(unsealed):,} bytes that only the rules vouch for were sealed again"
         journal += unsealed
         kept.append(Seal(len(journal), hex_digest(journal)))

@@ -35,13 +35,15 @@ def _way_out(fault: Fault) -> str:
     return f"restore the record: git dwp repair --plan {plan} && git add {folder}"
 
 
+def first_few(details: list[str]) -> list[str]:
+    untold = len(details) - _MOST_SHOWN
+    return [*details[:_MOST_SHOWN], f"and {untold} more"] if untold > 0 else details
+
+
 def refusal(faults: list[Fault]) -> RecordInvalid:
     """The hint is for the first fault."""
-    details = list(dict.fromkeys(map(str, faults)))
-    if len(details) > _MOST_SHOWN:
-        details[_MOST_SHOWN:] = [f"and {len(details) - _MOST_SHOWN} more"]
     return RecordInvalid(
         "a tracked plan's record may only be extended, and only with sealed lines",
-        details=details,
+        details=first_few(list(dict.fromkeys(map(str, faults)))),
         hint=_way_out(faults[0]),
     )

@@ -24,6 +24,15 @@ def _written_by_us(first: Contract, lines: list[Line]) -> bool:
     )
 
 
+def _adopted_through(first: Contract, lines: list[Line], checkpoint: Store | None) -> int | None:
+    """None where all of the history is another tool's."""
+    if checkpoint and (first_seal := checkpoint.seals()[0]):
+        return adoption_seq(checkpoint.lines(first_seal))
+    if seq := adoption_seq(lines):
+        return seq
+    return 0 if _written_by_us(first, lines) else None
+
+
 def replay_commit(repo: Repository, commit: str, plan: str, checkpoint: Store | None) -> bytes:
     """Raises RecordInvalid at the first fault; otherwise returns the journal."""
     folder = f"{commit}:{layout.PLANS}/{plan}"
@@ -37,12 +46,5 @@ def replay_commit(repo: Repository, commit: str, plan: str, checkpoint: Store | 
     journal = read(layout.JOURNAL) or b""
     lines = [line for name in archives for line in lines_of(name, read(name) or b"")]
     lines += lines_of(layout.JOURNAL, journal)
-    adopted_through: int | None
-    if checkpoint and (first_seal := checkpoint.seals()[0]):
-        adopted_through = adoption_seq(checkpoint.lines(first_seal))
-    else:
-        adopted_through = adoption_seq(lines) or (
-            0 if _written_by_us(contracts[0], lines) else None
-        )
-    replay(contracts, lines, adopted_through=adopted_through)
+    replay(contracts, lines, adopted_through=_adopted_through(contracts[0], lines, checkpoint))
     return journal

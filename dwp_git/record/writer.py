@@ -41,12 +41,10 @@ def writing(plan: Plan, action: Action, *, checkpoint: bool = False) -> Iterator
         except Refused as refused:
             reason = action.mask(str(refused))[:_LONGEST_REASON]
             subject = action.mask(action.subject)
+            refusal = event("refusal", TOOL, stage=action.stage, subject=subject, reason=reason)
             with _sealing(plan, checkpoint=False) as batch:
-                for consequence in refused.consequences:
-                    batch.add(consequence)
-                batch.add(
-                    event("refusal", TOOL, stage=action.stage, subject=subject, reason=reason)
-                )
+                for each in (*refused.consequences, refusal):
+                    batch.add(each)
             raise _as_error(action, refused.obstacles) from None
 
 
