@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING
 from dwp_git.files import read_if_present, write_atomically
 from dwp_git.git.locks import hold
 from dwp_git.git.repository import Repository
-from dwp_git.git.snapshot import tree_entries
+from dwp_git.git.snapshot import Snapshot, tree_entries
+from dwp_git.git.status import UNTRACKED
 from dwp_git.model.canonical import canonical
 
 if TYPE_CHECKING:
@@ -29,6 +30,14 @@ def known_by_products(repo: Repository) -> dict[str, str]:
         return dict(json.loads(read_if_present(_list_path(repo)) or b"{}"))
     except (ValueError, TypeError):
         return {}
+
+
+def by_products_in(repo: Repository, snapshot: Snapshot) -> set[str]:
+    """The untracked files that are still as a check made them."""
+    untracked = {change.path for change in snapshot.changes if change.code == UNTRACKED}
+    known = known_by_products(repo) if untracked else {}
+    entries = tree_entries(repo, snapshot.tree, untracked & known.keys())
+    return {path for path, _ in entries.items() & known.items()}
 
 
 def note_by_products(repo: Repository, before: "Sight", after: "Sight") -> set[str]:

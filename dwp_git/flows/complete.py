@@ -14,9 +14,10 @@ from dwp_git.record.writer import writing
 
 def _starting_tree(plan: Plan, attempt: Attempt) -> str:
     """Where git has lost it, or another tool did not record it, the nearest that is known."""
+    from dwp_git.git.commits import resolved
+
     for name in filter(None, (attempt["tree"], attempt["fingerprint"]["revision"])):
-        question = ("rev-parse", "--verify", "-q", "--end-of-options", f"{name}^{{tree}}")
-        if "\0" not in name and (tree := plan.repo.git.query(*question)):
+        if tree := resolved(plan.repo, name, "tree"):
             return tree
     return "HEAD"
 

@@ -94,10 +94,7 @@ class Gate:
         return checked
 
     def invariants(self) -> list[Checked]:
-        checks = {
-            name: self.contract.extra("invariants", name).get("check")
-            for name in self.contract.invariants
-        }
+        checks = {name: self.contract.invariant_check(name) for name in self.contract.invariants}
         return [self._invariant(name, check) for name, check in checks.items() if check]
 
     def _invariant(self, invariant: str, command: str) -> Checked:
@@ -216,7 +213,7 @@ def _commands(plan: Plan, task: str, options: GateOptions) -> dict[str, str]:
 def _artifacts(plan: Plan, criteria: list[str], given: tuple[str, ...]) -> dict[str, list[str]]:
     """The files that the old code is given, for each of these criteria that has a control."""
     named = {
-        criterion: plan.contract.extra("criteria", criterion).get("check_artifacts")
+        criterion: plan.contract.check_artifacts(criterion)
         for criterion in criteria
         if plan.contract.control(criterion)
     }

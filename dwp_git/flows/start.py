@@ -1,7 +1,7 @@
 """Starting a task: a new attempt, from a tree that is put on the record."""
 
 from dwp_git.flows import actions, budget
-from dwp_git.flows.delegation.base import by_products_in
+from dwp_git.flows.by_products import by_products_in
 from dwp_git.flows.sight import Sight, look
 from dwp_git.git.snapshot import Change
 from dwp_git.model.canonical import Json

@@ -37,6 +37,8 @@ def read_commits(repo: Repository, *revisions: str) -> list[Commit]:
 def resolved(repo: Repository, revision: str, kind: str = "commit") -> str | None:
     """The object's id, if it is in this repository."""
     verify = ("rev-parse", "--verify", "--quiet", "--end-of-options")
+    if "\0" in revision:  # another tool's record can hold anything
+        return None
     named = repo.git.query(*verify, revision)  # `:/text` would take the suffix for more text
     return named and repo.git.query(*verify, f"{named}^{{{kind}}}")
 

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterable, Iterator
 
+from dwp_git.files import list_folder, read_if_present, remove_if_present
 from dwp_git.git.refs import clear_stale_lock
 from dwp_git.git.repository import Repository
 from dwp_git.git.streams import fed
@@ -26,6 +27,15 @@ def known_file(name: str, blob: str) -> bytes:
     return b"M 100644 %s %s\n" % (blob.encode(), _quoted(name))
 
 
+def _remove_crash_reports(repo: Repository) -> None:
+    """fast-import leaves one when whoever feeds it is killed. Ours name our committer."""
+    for name in list_folder(repo.git_dir):
+        if name.startswith("fast_import_crash_"):
+            path = os.path.join(repo.git_dir, name)
+            if f"<{OUR_EMAIL}>".encode() in (read_if_present(path) or b""):
+                remove_if_present(path)
+
+
 def import_commit(
     repo: Repository, message: str, parent: str | None, edits: Iterable[bytes], ref: str | None
 ) -> str:
@@ -43,6 +53,7 @@ def import_commit(
             yield f"reset {_SCRATCH_REF}\n".encode()  # so that no ref is left
         yield b"done\n"
 
+    _remove_crash_reports(repo)
     if ref:
         clear_stale_lock(repo, ref)
     command = ("-c", "pack.compression=1", "fast-import", "--quiet", "--done")

@@ -140,7 +140,7 @@ def way_to_close(contract: Contract, state: State, task: str, criterion: str) ->
         start = state.attempts[task]["fingerprint"] if task in state.attempts else None
         if start and (start["dirty"] or start["revision"] == "none"):
             return restart  # no control can run without the old code
-        options += "" if contract.extra("criteria", criterion) else " --artifact PATH"
+        options += "" if contract.check_artifacts(criterion) else " --artifact PATH"
     if is_prose(contract, state, contract.checks(task)[criterion]):
         options += """ --json '"COMMAND"'"""
     return f"git dwp gate -t {task}" + (options and f" --criterion {criterion}{options}")

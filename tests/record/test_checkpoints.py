@@ -5,6 +5,7 @@ import tracemalloc
 import pytest
 
 from dwp_git.errors import RecordInvalid
+from dwp_git.git.trees import OUR_EMAIL
 from dwp_git.model.events import observation
 from dwp_git.record.checkpoints import extract, latest_checkpoint, make_checkpoint
 from dwp_git.record.incoming import verify_checkpoints
@@ -55,3 +56,12 @@ def test_a_replacement_ref_does_not_hide_a_checkpoints_parents(planned, tmp_path
     with pytest.raises(RecordInvalid) as refused:
         verify_checkpoints(repo, old, new, Store(str(tmp_path / "copy" / NAME)))
     assert problem in refused.value.details[0]
+
+
+def test_the_report_that_a_killed_checkpoint_left_is_cleared_and_the_users_is_not(planned):
+    for email in (OUR_EMAIL, "user@example.com"):
+        cut_off = f"commit refs/heads/x\ncommitter A <{email}> 0 +0000\ndata 0\n"
+        planned.git("fast-import", "--done", stdin=cut_off, expect=128)
+    planned.finish("writer", "echo done > src/writer.txt")
+    [report] = planned.root.glob(".git/fast_import_crash_*")
+    assert "user@example.com" in report.read_text()

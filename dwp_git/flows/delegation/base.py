@@ -2,10 +2,9 @@
 
 from typing import NamedTuple
 
-from dwp_git.flows.by_products import known_by_products
+from dwp_git.flows.by_products import by_products_in
 from dwp_git.git.repository import Repository
-from dwp_git.git.snapshot import Snapshot, commit_snapshot, take_snapshot, tree_entries
-from dwp_git.git.status import UNTRACKED
+from dwp_git.git.snapshot import Snapshot, commit_snapshot, take_snapshot
 from dwp_git.git.trees import edited_tree
 
 
@@ -13,14 +12,6 @@ class Base(NamedTuple):
     snapshot: Snapshot
     commit: str
     branch: str | None
-
-
-def by_products_in(repo: Repository, snapshot: Snapshot) -> set[str]:
-    """The untracked files that are still as a check made them."""
-    untracked = {change.path for change in snapshot.changes if change.code == UNTRACKED}
-    known = known_by_products(repo) if untracked else {}
-    entries = tree_entries(repo, snapshot.tree, untracked & known.keys())
-    return {path for path, _ in entries.items() & known.items()}
 
 
 def take_base(repo: Repository) -> Base:

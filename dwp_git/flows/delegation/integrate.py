@@ -6,11 +6,12 @@ from typing import NamedTuple
 from dwp_git import notices
 from dwp_git.errors import DelegationRefused
 from dwp_git.flows import actions
-from dwp_git.flows.delegation.base import by_products_in
+from dwp_git.flows.by_products import by_products_in
 from dwp_git.flows.delegation.ending import other_clone
 from dwp_git.flows.delegation.lookup import Target, branch_name, launch_facts, run_folder
 from dwp_git.flows.delegation.run_folder import Result
 from dwp_git.git import integration
+from dwp_git.git.commits import is_ancestor
 from dwp_git.git.pool import Pool
 from dwp_git.git.salvage import load_work
 from dwp_git.git.snapshot import changed_paths, take_snapshot
@@ -56,10 +57,6 @@ def commit_message(contract: Contract, target: Target) -> str:
     return f"{' '.join(printable.split()) or target.task}\n\n{trailers}\n"
 
 
-def is_in_checkout(plan: Plan, commit: str) -> bool:
-    return plan.repo.git.query("merge-base", "--is-ancestor", commit, "HEAD") is not None
-
-
 def branch_obstacles(plan: Plan, name: str, then: str = "") -> Obstacles:
     """Work belongs to the branch that it was launched on. `then` is a command for the hint."""
     launched, now = launch_facts(plan, name).get("branch"), plan.repo.branch()
@@ -89,7 +86,7 @@ class _Integration:
         ]
         if any(each.rule == "lands-once" for each in found):
             commit = plan.state.delegations[name]["commit"]
-            if is_in_checkout(plan, commit):
+            if is_ancestor(plan.repo, commit, "HEAD"):
                 return Landed(commit, [], earlier=True)
             if not plan.state.is_complete(self.target.task):  # it was reset away, so it may return
                 found = [each for each in found if each.rule != "lands-once"]
@@ -103,7 +100,7 @@ class _Integration:
         self._require_same_branch()
         head, noted = self.repo.head(), self.folder.read("landing") or {}
         pending = noted.get("pending")
-        if pending and is_in_checkout(self.plan, noted["commit"]):
+        if pending and is_ancestor(self.repo, noted["commit"], "HEAD"):
             return self._record(noted["head"], Landed(noted["commit"], noted["dropped"]))
         if not (pending and noted["head"] == head and self._exists(noted["commit"])):
             commit, dropped = self._make_commit(head)

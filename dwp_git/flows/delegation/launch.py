@@ -58,7 +58,7 @@ def agent_for(plan: Plan, via: str, options: LaunchOptions) -> Agent:
         for criterion, check in contract.checks(task).items()
         if not contract.needs_signoff(criterion)
     ]
-    checks += [contract.extra("invariants", name).get("check", "") for name in contract.invariants]
+    checks += [contract.invariant_check(name) or "" for name in contract.invariants]
     programs = sorted({name for check in set(checks) if check for name in programs_of(check)})
     request = Request(
         via=via,

@@ -123,7 +123,7 @@ class Judgement:
         if self.task not in contract.tasks:  # an amendment has removed it
             return False
         found = {each.rule for each in completion_obstacles(contract, state, self.task)}
-        checked = (each for each in contract.invariants if contract.extra("invariants", each))
+        checked = filter(contract.invariant_check, contract.invariants)
         return found == {"invariant"} and all(
             invariant_state(state, each, self.task) == "pass" for each in checked
         )

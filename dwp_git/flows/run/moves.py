@@ -33,7 +33,7 @@ def _needs_the_parent(contract: Contract, state: State, task: str) -> Obstacles:
             yield Obstacle("signoff", f"{criterion} needs a person's sign-off", own_work)
         elif is_prose(contract, state, check):
             yield Obstacle("command", f"the check of {criterion} is not a command", own_work)
-        elif contract.control(criterion) and not contract.extra("criteria", criterion):
+        elif contract.control(criterion) and not contract.check_artifacts(criterion):
             text = f"the control of {criterion} names no check artifacts"
             yield Obstacle("control", text, own_work)
 

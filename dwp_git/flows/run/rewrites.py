@@ -35,7 +35,7 @@ def _commands(plan: Plan, task: str) -> list[str]:
         if not contract.needs_signoff(criterion)
         and not any(command_obstacles(contract, plan.state, task, criterion, check))
     ]
-    common = (contract.extra("invariants", name).get("check") for name in contract.invariants)
+    common = map(contract.invariant_check, contract.invariants)
     return [*own, *filter(None, common)]
 
 
