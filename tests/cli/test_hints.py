@@ -35,6 +35,13 @@ def test_hints_name_the_plan_where_there_are_several(two_plans):
     assert "passed" in paste(two_plans, two_plans.dwp("status", "--plan", "001").stdout).stdout
 
 
+def test_context_names_the_plan_to_people_and_leaves_the_manifest_alone(two_plans):
+    context = ("context", "-t", "a", "--plan", "001")
+    assert "--plan" not in two_plans.json(*context)["next_action"]["action"]
+    advice = two_plans.dwp(*context).stdout.partition("\nNext: ")[2]
+    assert paste(two_plans, advice).stdout == "Started T-a\n"
+
+
 def test_hints_stay_short_with_one_plan(here):  # noqa: F811
     here.create(plan_of(task("a")))
     assert here.json("status", "--plan", "001")["next"] == "git dwp run"

@@ -17,7 +17,7 @@ def _lines(contract: "Contract", manifest: Json) -> list[str]:
     return [
         *briefing(contract, manifest),
         "",
-        f"Next: {manifest['next_action']['action']}",
+        f"Next: {output.pasteable(manifest['next_action']['action'])}",
         f"inputs_fingerprint: {manifest['freshness']['inputs_fingerprint']}",
     ]
 
