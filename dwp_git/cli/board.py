@@ -1,7 +1,7 @@
 """The live board of a run, for a terminal."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from rich.console import Console, Group
 from rich.live import Live
@@ -22,13 +22,13 @@ _BUSY = {
 
 
 class _Row:
-    def __init__(self, state: str):
+    def __init__(self, state: str, detail: str = ""):
         self.state = state
         self.tries = 0
         self.began: float | None = None
         self.ended: float | None = None
         self.cost: float | None = None
-        self.detail = ""
+        self.detail = detail
         self.delegation: str | None = None
 
     def take(self, news: Transition) -> None:
@@ -48,8 +48,8 @@ class _Row:
 class Board:
     """Use as a context manager, and pass it each transition."""
 
-    def __init__(self, tasks: dict[str, bool], last_line: Callable[[str], str]):
-        self.rows = {task: _Row("completed" if done else "waiting") for task, done in tasks.items()}
+    def __init__(self, outset: Iterable[Transition], last_line: Callable[[str], str]):
+        self.rows = {each.task: _Row(each.state, each.detail) for each in outset}
         self.last_line = last_line
         self.console = Console(highlight=False)
         self.live = Live(console=self.console, get_renderable=self._frame, transient=True)

@@ -8,7 +8,7 @@ import click
 import pytest
 
 from dwp_git.cli.main import SUMMARIES
-from support.agents import Latch, plan_of, task
+from support.agents import ANY_TASK, Latch, plan_of, task
 from support.commands import every_command
 from support.project import CHECKOUT
 from support.terminal import Terminal
@@ -76,6 +76,21 @@ def test_a_slow_step_is_announced(project, tmp_path):
         terminal.expect("Running ")
         latch.open()
         assert terminal.finish() == 0
+
+
+def test_a_resumed_board_shows_a_task_without_retries_as_left(project, tmp_path):
+    project.create(plan_of(task("a", gate="false"), task("b"), top="retries = 0"))
+    project.dwp("run", "--", "sh", "-c", "echo done > a.txt", expect=4)
+    project.dwp("start", "-t", "b", "--restart")
+    latch = Latch(tmp_path)
+    agent = f"{latch.script}; {ANY_TASK}"
+    run = ("env", "TERM=xterm", "git", "dwp", "run", "--", "sh", "-c", agent)
+    with Terminal(*run, cwd=project.root, size=(24, 80)) as terminal:
+        terminal.expect("Ctrl-C stops the agents")
+        board = terminal.screen
+        latch.open()
+        assert terminal.finish() == 4
+    assert "left to you" in board.partition("T-a")[2].partition("T-b")[0]
 
 
 def test_only_the_output_module_prints():

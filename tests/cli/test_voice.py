@@ -92,7 +92,7 @@ def test_the_board_leaves_no_progress_lines_and_has_room_for_an_echoed_key(proje
 
 
 def test_the_board_keeps_the_cause_of_a_failure_and_takes_a_task_that_is_new(capsys):
-    with Board({"T-a": False}, str) as board:
+    with Board([Transition("T-a", "waiting")], str) as board:
         board(Transition("T-new", "gate_failed", "AC-new failed"))
         board(Transition("T-new", "reverted", "0123456789ab"))
         board.console.print(board.live.renderable)

@@ -18,13 +18,26 @@ if TYPE_CHECKING:
 _INTERRUPTED = 130
 
 
+def _at_outset(plan: "Plan", task: str) -> "Transition":
+    """The run tells nothing of a task that it will not touch, so the board must know already."""
+    from dwp_git.flows.run.moves import move_for
+    from dwp_git.flows.run.transitions import Transition
+
+    if plan.state.is_complete(task):
+        return Transition(task, "completed")
+    move = move_for(plan, task)
+    if move.kind == "leave" and move.obstacle:
+        return Transition(task, "left", move.obstacle.text)
+    return Transition(task, "waiting")
+
+
 def _teller(plan: "Plan") -> "AbstractContextManager[Tell]":
     if sys.stdout.isatty() and not output.json and os.environ.get("TERM") != "dumb":
         from dwp_git.cli.board import Board
         from dwp_git.flows.delegation.leavings import last_line
 
-        tasks = {task: plan.state.is_complete(task) for task in plan.contract.tasks}
-        return Board(tasks, lambda name: last_line(plan, name))
+        outset = (_at_outset(plan, task) for task in plan.contract.tasks)
+        return Board(outset, lambda name: last_line(plan, name))
     column = max(map(len, plan.contract.tasks))
 
     def tell(news: "Transition") -> None:
