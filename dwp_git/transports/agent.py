@@ -42,7 +42,6 @@ class Agent(NamedTuple):
     kind: str
     command: Callable[[Place], list[str]]
     format: str
-    fan_out: int
     environment: Mapping[str, str] = {}
     prompt_problem: Callable[[str], str | None] = lambda _: None
     litter: str | None = None

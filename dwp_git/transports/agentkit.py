@@ -10,7 +10,7 @@ LONGEST_PROMPT = 128 * 1024 - 1
 _NOT_IN_AGENTKIT = ("gemini", "aider")
 
 
-def agentkit_agent(repo: Repository, request: Request, fan_out: int) -> Agent:
+def agentkit_agent(repo: Repository, request: Request) -> Agent:
     program = require_program("ak", hint="install coding-agents-kit, or launch with --via local")
     kind = request.named_kind(repo)
     if kind in _NOT_IN_AGENTKIT:
@@ -23,7 +23,7 @@ def agentkit_agent(repo: Repository, request: Request, fan_out: int) -> Agent:
         options = ["--cwd", place.cwd, "--timeout", str(place.timeout), "--output-format", "json"]
         return [program, "run", kind, *profile, *options, *asking, "--", "-"]
 
-    return Agent(kind, command, "agentkit", fan_out, prompt_problem=_prompt_problem)
+    return Agent(kind, command, "agentkit", prompt_problem=_prompt_problem)
 
 
 def _prompt_problem(text: str) -> str | None:

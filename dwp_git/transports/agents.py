@@ -1,6 +1,6 @@
 """Choosing the agent for a launch. All that can be known to be wrong is refused here."""
 
-from dwp_git.errors import DwpError, WrongUsage, did_you_mean
+from dwp_git.errors import WrongUsage, did_you_mean
 from dwp_git.git.repository import Repository
 from dwp_git.transports.agent import Agent, Request
 from dwp_git.transports.agentkit import agentkit_agent
@@ -9,7 +9,6 @@ from dwp_git.transports.local import local_agent
 
 __all__ = ["Agent", "Request", "choose_agent"]
 
-_FAN_OUT = 8
 # Each with the fields of a request that it has no way to honour.
 _TRANSPORTS = {
     "local": (local_agent, ("target",)),
@@ -36,13 +35,7 @@ def choose_agent(repo: Repository, request: Request) -> Agent:
             )
     for option in ("kind", "profile", "model", "target"):
         _require_name(option, getattr(request, option))
-    fan_out = repo.number("dwp.maxdelegates", _FAN_OUT)
-    if fan_out < 1:
-        raise DwpError(
-            f"dwp.maxDelegates is {fan_out}, so nothing can be delegated",
-            hint=f"git config dwp.maxDelegates {_FAN_OUT}",
-        )
-    return make_agent(repo, request, fan_out)
+    return make_agent(repo, request)
 
 
 def _require_name(option: str, value: str | None) -> None:

@@ -10,13 +10,12 @@ from dwp_git.transports.agent import Agent, Place, Request
 from dwp_git.transports.interpreter import python_command
 from dwp_git.transports.programs import require_program
 
-FAN_OUT = 4
 # A message is at most 16,384 bytes. The rest is for herdr-peers' stamp and our closing words.
 LONGEST_PROMPT = 14_500
 _STAMP = "[herdr-peers]"
 
 
-def herdr_agent(repo: Repository, request: Request, fan_out: int) -> Agent:
+def herdr_agent(repo: Repository, request: Request) -> Agent:
     for program in "herdr-peers", "herdr":
         require_program(program, hint=f"install {program}, or launch with --via local")
     _require_a_pane_that_may_ask()
@@ -35,7 +34,7 @@ def herdr_agent(repo: Repository, request: Request, fan_out: int) -> Agent:
         rest = {"run_dir": place.run_dir, "timeout": place.timeout, "writes": not request.read_only}
         return python_command("dwp_git.transports.peer", json.dumps(order | rest))
 
-    return Agent(kind, command, "herdr", min(fan_out, FAN_OUT), prompt_problem=_prompt_problem)
+    return Agent(kind, command, "herdr", prompt_problem=_prompt_problem)
 
 
 def _require_a_pane_that_may_ask() -> None:

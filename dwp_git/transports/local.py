@@ -21,7 +21,7 @@ _SHELL_WORD = (
 )
 
 
-def local_agent(repo: Repository, request: Request, fan_out: int) -> Agent:
+def local_agent(repo: Repository, request: Request) -> Agent:
     kind, script = _kind_and_script(repo, request)
     permissions = Permissions(request.read_only, _allowed_programs(repo, request))
     format = _format(repo, kind)
@@ -31,14 +31,14 @@ def local_agent(repo: Repository, request: Request, fan_out: int) -> Agent:
     elif script:
         command = ["sh", "-c", "--", _anchored(repo, script)]
     else:
-        return _preset_agent(repo, request, kind, permissions, fan_out)
+        return _preset_agent(repo, request, kind, permissions)
     environment = {
         "DWP_MODEL": request.model or "",
         "DWP_PROFILE": request.profile or "",
         "DWP_READ_ONLY": "1" if request.read_only else "",
         "DWP_ALLOW": "\n".join(permissions.programs),
     }
-    return Agent(kind, lambda _: command, format, fan_out, environment)
+    return Agent(kind, lambda _: command, format, environment)
 
 
 def configured_kinds(repo: Repository) -> list[str]:
@@ -113,9 +113,7 @@ def _anchored(repo: Repository, script: str) -> str:
     return shlex.quote(path) + script[plain.end() :] if "/" in plain[1] else script
 
 
-def _preset_agent(
-    repo: Repository, request: Request, kind: str, permissions: Permissions, fan_out: int
-) -> Agent:
+def _preset_agent(repo: Repository, request: Request, kind: str, permissions: Permissions) -> Agent:
     preset = PRESETS[kind]
     program = require_program(kind, hint=f"install it: {preset.install}")
     chosen = _extra_arguments(repo, kind)
@@ -127,7 +125,7 @@ def _preset_agent(
         chosen += [preset.profile_flag, request.profile]
     command = [program, *preset.arguments(permissions), *chosen]
     environment = preset.environment(permissions)
-    return Agent(kind, lambda _: command, kind, fan_out, environment, litter=preset.litter)
+    return Agent(kind, lambda _: command, kind, environment, litter=preset.litter)
 
 
 def _extra_arguments(repo: Repository, kind: str) -> list[str]:

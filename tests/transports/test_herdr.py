@@ -5,7 +5,9 @@ import pytest
 
 from dwp_git.errors import DelegationRefused, DwpError, WrongUsage
 from dwp_git.transports import runs
+from dwp_git.transports.fan_out import fan_out_of
 from dwp_git.transports.herdr import LONGEST_PROMPT
+from support.checkouts import opened
 from support.processes import Escapees, wait_until
 from support.runs import choose, ended
 
@@ -99,9 +101,9 @@ def test_the_longest_prompt_arrives_and_what_herdr_would_reject_is_refused(agent
 
 
 def test_fan_out_is_at_most_four(repo):
-    assert through_herdr(repo).fan_out == 4
+    assert [fan_out_of(opened(repo), via) for via in ("herdr", "local")] == [4, 8]
     repo.git("config", "dwp.maxDelegates", "2")
-    assert through_herdr(repo).fan_out == 2
+    assert fan_out_of(opened(repo), "herdr") == 2
 
 
 def test_a_launch_needs_an_address_a_pane_and_depth_zero(repo, monkeypatch):

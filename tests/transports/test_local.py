@@ -31,7 +31,7 @@ def test_a_relative_program_is_found_from_the_callers_folder(agents, tmp_path):
     agents.project.write("../agent.sh", 'echo "$1|$(pwd)"', 0o755)
     agent = choose(agents.project, "./agent.sh", "a $b; c")
     assert agents.finish(agent).text == f"a $b; c|{agents.project.root}"
-    assert (agent.kind, agent.reports_cost, agent.fan_out) == ("command", False, 8)
+    assert (agent.kind, agent.reports_cost) == ("command", False)
 
 
 def test_a_program_that_cannot_start_is_refused_with_the_way_out(repo, install):

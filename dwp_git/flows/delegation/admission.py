@@ -19,8 +19,7 @@ from dwp_git.model.work import surface_of
 from dwp_git.record.batch import Batch
 from dwp_git.record.plan import Plan
 from dwp_git.record.store import plan_names
-
-FAN_OUT = 8
+from dwp_git.transports.fan_out import fan_out_of
 
 
 class Asked(NamedTuple):
@@ -28,13 +27,8 @@ class Asked(NamedTuple):
     via: str
     transport: str | None  # None: whichever the addon has
     writing: bool
-    fan_out: int
     changes_model: bool = False
     impact: Reservation | None = None
-
-
-def configured_fan_out(plan: Plan) -> int:
-    return plan.repo.number("dwp.maxdelegates", FAN_OUT)
 
 
 def default_via(abilities: Abilities, *, has_command: bool = False) -> str:
@@ -108,7 +102,7 @@ def admit(plan: Plan, batch: Batch, asked: Asked, abilities: Abilities, start: J
         found = [*batch.objections(start), *(each for each in found if each.rule != "started")]
     found += addon_obstacles(abilities, asked.via, asked.transport)
     found += dispatch_obstacles(contract, state, task, writing=asked.writing)
-    found += _fan_out_obstacles(batch, asked.fan_out)
+    found += _fan_out_obstacles(batch, fan_out_of(plan.repo, asked.via))
     if asked.changes_model:
         found += model_obstacles(contract, abilities)
     if asked.writing and task in contract.tasks:

@@ -2,13 +2,14 @@
 
 import os
 from contextlib import ExitStack
+from functools import cache
 from typing import NamedTuple
 
 from dwp_git import notices
 from dwp_git.errors import DwpError, WrongUsage
 from dwp_git.flows import actions, budget
 from dwp_git.flows.checks import run_setup
-from dwp_git.flows.delegation.admission import Asked, admit, configured_fan_out, default_via
+from dwp_git.flows.delegation.admission import Asked, admit, default_via
 from dwp_git.flows.delegation.base import Base, take_base
 from dwp_git.flows.delegation.ending import fail_cut_off_launches, fail_unstarted
 from dwp_git.flows.delegation.lookup import run_folder
@@ -50,6 +51,11 @@ class LaunchOptions(NamedTuple):
     caps: Json | None = None
 
 
+@cache
+def _programs_in(checks: frozenset[str]) -> list[str]:
+    return sorted({name for check in checks for name in programs_of(check)})
+
+
 def agent_for(plan: Plan, via: str, options: LaunchOptions) -> Agent:
     contract = plan.contract
     checks = [
@@ -59,7 +65,6 @@ def agent_for(plan: Plan, via: str, options: LaunchOptions) -> Agent:
         if not contract.needs_signoff(criterion)
     ]
     checks += [contract.invariant_check(name) or "" for name in contract.invariants]
-    programs = sorted({name for check in set(checks) if check for name in programs_of(check)})
     request = Request(
         via=via,
         kind=options.kind,
@@ -68,7 +73,7 @@ def agent_for(plan: Plan, via: str, options: LaunchOptions) -> Agent:
         target=options.target,
         command=options.command,
         read_only=options.read_only,
-        allow=(*programs, *options.allow),
+        allow=(*_programs_in(frozenset(checks)), *options.allow),
     )
     return choose_agent(plan.repo, request)
 
@@ -115,20 +120,14 @@ class Launch:
         start = None
         if options.start and task in plan.contract.tasks and task not in plan.state.attempts:
             start = start_event(plan, task, sight_of(plan, task, self.base.snapshot))
-        agent: Agent | DwpError
-        try:
-            agent = agent_for(plan, self.via, options)
-        except DwpError as error:
-            agent = error  # a refusal by the rules says more, so it goes first
-        most = configured_fan_out(plan) if isinstance(agent, DwpError) else agent.fan_out
-        asked = Asked(task, self.via, None, not options.read_only, most)
-        asked = asked._replace(changes_model=bool(options.model), impact=options.impact)
+        asked = Asked(
+            task, self.via, None, not options.read_only, bool(options.model), options.impact
+        )
         with ExitStack() as unless_sealed:
             with plan.repo.lock(), writing(plan, actions.delegating("launch", task)) as batch:
                 start = None if task in batch.state.attempts else start
                 admit(plan, batch, asked, self.abilities, start)
-                if isinstance(agent, DwpError):
-                    raise agent
+                agent = agent_for(plan, self.via, options)  # a refusal says more, so it goes first
                 if start:
                     add_start(batch, start)
                 worktree = self.pool.reserve(self.id)

@@ -5,7 +5,7 @@ import os
 from dwp_git.errors import DwpError, WrongUsage, did_you_mean
 from dwp_git.files import read_bytes
 from dwp_git.flows import actions, budget
-from dwp_git.flows.delegation.admission import Asked, admit, configured_fan_out, default_via
+from dwp_git.flows.delegation.admission import Asked, admit, default_via
 from dwp_git.flows.delegation.ending import add_ending, other_clone, result_path
 from dwp_git.flows.delegation.lookup import Target, is_another_clones, is_supervised, launch_facts
 from dwp_git.flows.delegation.run_folder import ensure_clone_id, new_delegation_id
@@ -26,7 +26,6 @@ from dwp_git.transports.masking import current_masker
 _AGENT_KEYS = ("transport", "via", "kind", "profile", "target")
 _LAUNCH_KEYS = (*_AGENT_KEYS, "worktree", "prompt_digest", "delegation_id")
 _COLLECT_KEYS = ("delegation_id", "state", "result_path")
-_HERDR_FAN_OUT = 4
 _LARGEST_RESULT = 100 << 20
 
 
@@ -47,8 +46,7 @@ def record_launch(
     abilities = effective_abilities(plan.repo.root, caps)
     via = fields.get("via") or default_via(abilities)
     name, worktree = fields.get("delegation_id") or new_delegation_id(), fields.get("worktree")
-    most = _HERDR_FAN_OUT if via == "herdr" else configured_fan_out(plan)
-    asked = Asked(task, via, fields.get("transport"), worktree is not None, most, impact=impact)
+    asked = Asked(task, via, fields.get("transport"), worktree is not None, impact=impact)
     tree = None if asked.writing else take_snapshot(plan.repo).tree
     given = {"via": via, "delegation_id": name, "transport": abilities.transport_of(via)}
     with plan.repo.lock(), writing(plan, actions.delegating("launch", task)) as batch:

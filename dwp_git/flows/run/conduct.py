@@ -28,6 +28,7 @@ from dwp_git.model.obstacles import Obstacle
 from dwp_git.record.plan import Plan
 from dwp_git.record.writer import require
 from dwp_git.transports.command import prepare_to_run
+from dwp_git.transports.fan_out import fan_out_of
 
 JOBS = 4
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -59,10 +60,10 @@ def _crew(plan: Plan, options: RunOptions) -> Crew:
     abilities = effective_abilities(plan.repo.root, launch.caps)
     jobs = options.jobs or JOBS
     if any(could_be_delegated(plan, task) for task in plan.contract.tasks):
-        most = preflight.ready_agent(plan, launch, abilities).fan_out
+        most = fan_out_of(plan.repo, preflight.ready_transport(plan, launch, abilities))
         if options.jobs and jobs > most:
             notices.warn(f"at most {most} delegates run at once: that is the transport's fan-out")
-        jobs = max(1, min(jobs, most))
+        jobs = min(jobs, most)
     return Crew(launch, abilities, jobs)
 
 

@@ -52,15 +52,15 @@ def _tell_advisory_limits(plan: Plan, agent: Agent, abilities: Abilities) -> Non
             notices.warn(f"the limit {limit.id} is advisory and will not stop this run: {why}")
 
 
-def ready_agent(plan: Plan, options: LaunchOptions, abilities: Abilities) -> Agent:
+def ready_transport(plan: Plan, options: LaunchOptions, abilities: Abilities) -> str:
+    """Its name, once it is known that it can start the agent."""
     via = options.via or default_via(abilities, has_command=bool(options.command))
     found = list(addon_obstacles(abilities, via, None))
     if options.model:
         found += model_obstacles(plan.contract, abilities)
     require(plan, actions.delegating("launch", plan.name), found)
-    agent = agent_for(plan, via, options)
-    _tell_advisory_limits(plan, agent, abilities)
-    return agent
+    _tell_advisory_limits(plan, agent_for(plan, via, options), abilities)
+    return via
 
 
 def _require_nothing_stranded(plan: Plan, branch: str) -> None:
