@@ -53,6 +53,9 @@ class Forked:
         with suppress(OSError):
             os.kill(self.pid, _SIGKILL)
             os.waitpid(self.pid, 0)
+        self.answers.close()
+        with suppress(OSError):  # a question that it never read
+            self.questions.close()
 
 
 def _send(data: bytes, pipe: BinaryIO) -> None:

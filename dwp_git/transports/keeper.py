@@ -1,12 +1,13 @@
 """Running a program so that nothing it starts outlives it.
 
-This takes over the calling process's signals, children and folder, so it gets a process of its
+This takes over the calling process's signals and children, so it gets a process of its
 own: an agent's supervisor, or the runner of gates.
 """
 
 import os
 import select
 import signal
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -14,8 +15,7 @@ from collections.abc import Callable, Mapping, Sequence
 Sink = Callable[[bytes], None]
 
 _PR_SET_CHILD_SUBREAPER = 36
-_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
-_IGNORED_BY_PARENTS = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGQUIT)
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT)
 _CHUNK_BYTES = 1 << 16
 _DRAIN_SECONDS = 1.0
 
@@ -33,13 +33,14 @@ def _adopt_orphans() -> bool:
 class Keeper:
     """Told to stop by a signal, or by the end of the `lifeline` pipe."""
 
+    _child: "subprocess.Popen[bytes]"
+
     def __init__(self, lifeline: int | None = None):
         self.exit_code: int | None = None
         self.timed_out = False
         self.stopped = False
         self.survivors: list[int] = []
         self._mark = ""
-        self._pid = 0
         self._sinks: dict[int, Sink] = {}
         self._lifelines = [] if lifeline is None else [lifeline]
         self._sees_orphans = _adopt_orphans()
@@ -63,27 +64,23 @@ class Keeper:
     ) -> int:
         """One sink takes both output streams; two take stdout and stderr. Returns the pid."""
         self._mark, self.exit_code, self.timed_out = mark, None, False
-        home = os.open(".", os.O_RDONLY)
-        os.chdir(cwd)  # posix_spawn has no portable way to do this for the child alone
         pipes = [os.pipe() for _ in sinks]
-        self._pid = os.posix_spawn(
-            "/bin/sh",
-            ["sh", *command],
-            {**env, "PWD": cwd, self._mark: "1"},
-            file_actions=[
-                (os.POSIX_SPAWN_OPEN, 0, stdin_path, os.O_RDONLY, 0),
-                (os.POSIX_SPAWN_DUP2, pipes[0][1], 1),
-                (os.POSIX_SPAWN_DUP2, pipes[-1][1], 2),
-            ],
-            setsid=True,
-            setsigdef=_IGNORED_BY_PARENTS,
-        )
-        os.fchdir(home)
-        os.close(home)
+        # Not posix_spawn: Pythons built for old C libraries cannot start a session with it.
+        with open(stdin_path, "rb") as stdin:
+            self._child = subprocess.Popen(
+                ["sh", *command],
+                executable="/bin/sh",
+                cwd=cwd,
+                env={**env, "PWD": cwd, self._mark: "1"},
+                stdin=stdin,
+                stdout=pipes[0][1],
+                stderr=pipes[-1][1],
+                start_new_session=True,
+            )
         for (reading, writing), sink in zip(pipes, sinks, strict=True):
             os.close(writing)
             self._sinks[reading] = sink
-        return self._pid
+        return self._child.pid
 
     def watch(self, timeout: float) -> None:
         """Returns when the program and all its descendants have ended and their output is read."""
@@ -122,8 +119,8 @@ class Keeper:
         """Whether any child is left."""
         try:
             while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-                if ended[0] == self._pid and self.exit_code is None:
-                    code = os.waitstatus_to_exitcode(ended[1])
+                if ended[0] == self._child.pid and self.exit_code is None:
+                    code = self._child.returncode = os.waitstatus_to_exitcode(ended[1])
                     self.exit_code = code if code >= 0 else 128 - code
         except ChildProcessError:
             return False
@@ -133,7 +130,7 @@ class Keeper:
         if self._reap() or not self._sees_orphans:
             from dwp_git.transports.descendants import Descendants
 
-            family = Descendants(self._mark, session=self._pid, parent=os.getpid())
+            family = Descendants(self._mark, session=self._child.pid, parent=os.getpid())
             self.survivors = family.end(pause=self._attend_for, hidden=self._reap)
 
     def _attend_for(self, seconds: float) -> None:
