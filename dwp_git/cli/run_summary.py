@@ -52,9 +52,8 @@ def summary_lines(plan: Plan, account: Json) -> Iterator[Line]:
     yield ""
     yield "Cost:"
     yield from quantity_rows(account["quantities"])
-    if undone or account["review"] != "missing":
-        yield ""
-        yield f"Final review: {account['review']}"
+    yield ""
+    yield f"Final review: {account['review']}"
     if not undone and account["review"] != "clean":
         yield from review_lines(output.pasteable(record_statement("REVIEW: clean")))
     if interrupted:

@@ -178,6 +178,7 @@ def test_a_limit_that_the_agent_cannot_meter_is_said_to_be_advisory(project):
     said = project.dwp("run", "--", "sh", "-c", ANY_TASK)
     assert "spend is advisory" in said.stderr
     assert "1 of 1 task done" in said.stdout
+    assert "Final review: missing" in said.stdout
 
 
 def test_a_limit_on_dispatches_stops_a_run(project):
