@@ -18,8 +18,8 @@ def test_a_dependant_never_starts_from_before_its_prerequisite(here, tmp_path, m
     """Another agent ends between the completion of `a` and the end of its thread."""
     latch, complete = Latch(tmp_path), accepting.complete_task
 
-    def lingering(plan, name):
-        complete(plan, name)
+    def lingering(plan, name, **options):
+        complete(plan, name, **options)
         if name == "T-a":
             latch.open()
             wait_until(lambda: "T-e" in launches(here))

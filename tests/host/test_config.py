@@ -63,7 +63,7 @@ def test_a_malformed_repository_entry_decides_its_key(root, home, warnings, entr
     ("content", "said"),
     [
         (b"", "not valid JSON"),
-        (b'{\n"addons": {},\n}', "line 3"),
+        (b'{\n"addons": {},\n"host" {}}', "line 3"),
         (b"[]", "one JSON object"),
         (b'{"addons": {}, "addons": {}}', "twice"),
         (b'{\n"x": "caf\xe9"}', "line 2 is not UTF-8"),
