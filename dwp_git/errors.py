@@ -2,6 +2,10 @@
 
 from collections.abc import Iterable
 
+# Exit codes that no error class picks. They are the shell's own.
+TIMED_OUT = 124
+INTERRUPTED = 130
+
 
 class DwpError(Exception):
     """`message` names the object and the obstacle, `hint` the way out, best a command to paste."""

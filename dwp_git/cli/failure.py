@@ -9,9 +9,8 @@ import click
 
 from dwp_git import __version__
 from dwp_git.cli.output import Line, output, paint
-from dwp_git.errors import DwpError, SeveralPlans, WrongUsage
+from dwp_git.errors import INTERRUPTED, DwpError, SeveralPlans, WrongUsage
 
-_INTERRUPTED = 130
 _CLOSED_PIPE = 141
 _WAYS_OUT = {
     errno.ENOSPC: "free some space (`git dwp clean` may help) and run the command again",
@@ -32,7 +31,7 @@ def report_failure(error: BaseException, arguments: list[str]) -> int:
         return error.code if isinstance(error.code, int) else 1
     if isinstance(error, KeyboardInterrupt | click.Abort):
         output.say("\nInterrupted" if sys.stderr.isatty() else "Interrupted")  # past the ^C
-        return _INTERRUPTED
+        return INTERRUPTED
     known = _as_known(error)
     known.hint = _way_out(known, arguments)
     lines: list[Line] = [(paint("error: ", "red", bold=True), known.message)]

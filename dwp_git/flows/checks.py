@@ -12,7 +12,6 @@ from dwp_git.model.contract import AGENT_SECONDS
 from dwp_git.transports.command import run_logged
 from dwp_git.transports.masking import current_masker
 
-TIMED_OUT = 124
 _TAIL_BYTES = 6000
 
 

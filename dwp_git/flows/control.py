@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from dwp_git.errors import DwpError
-from dwp_git.flows.checks import TIMED_OUT, Ran, run_check, run_setup
+from dwp_git.errors import TIMED_OUT, DwpError
+from dwp_git.flows.checks import Ran, run_check, run_setup
 from dwp_git.git.commits import resolved
 from dwp_git.git.pool import Pool
 from dwp_git.git.repository import Repository

@@ -4,11 +4,10 @@ import json
 import os
 import sys
 
+from dwp_git.errors import TIMED_OUT
 from dwp_git.model.secrets import Masker
 from dwp_git.transports.keeper import Keeper
 from dwp_git.transports.log import Log
-
-TIMED_OUT = 124
 
 
 def main() -> None:

@@ -5,6 +5,7 @@ import click
 
 from dwp_git.cli.options import Command, chosen_plan, task_option, timeout_option
 from dwp_git.cli.output import Line, output, paint
+from dwp_git.errors import TIMED_OUT
 from dwp_git.model.canonical import parse_json
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ def _lines(checks: list["Checked"], folder: str) -> Iterator[Line]:
             yield f"  control: {check.verdict}" + (f": {check.remark}" if check.remark else "")
         if check.exit_code:
             yield from (f"  | {line}" for line in check.output.splitlines()[-20:])
-            cause = "timed out" if check.exit_code == 124 else f"exit {check.exit_code}"
+            cause = "timed out" if check.exit_code == TIMED_OUT else f"exit {check.exit_code}"
             yield f"  {cause}; log: {folder}/{check.log}"
 
 

@@ -9,13 +9,11 @@ from dwp_git.cli.agent_options import agent_options
 from dwp_git.cli.options import Command, Count, chosen_plan
 from dwp_git.cli.output import one_line, output, paint
 from dwp_git.cli.wording import TRANSITIONS
-from dwp_git.errors import CompletionRefused
+from dwp_git.errors import INTERRUPTED, CompletionRefused
 
 if TYPE_CHECKING:
     from dwp_git.flows.run.transitions import Tell, Transition
     from dwp_git.record.plan import Plan
-
-_INTERRUPTED = 130
 
 
 def _at_outset(plan: "Plan", task: str) -> "Transition":
@@ -91,4 +89,4 @@ def command(jobs: int | None, branch: str | None, dirty: bool, **launch: Any) ->
     output.result({"event": "summary", **account}, lambda: summary_lines(plan, account))
     if not account["undone"]:
         return 0
-    return _INTERRUPTED if account["interrupted"] else CompletionRefused.exit_code
+    return INTERRUPTED if account["interrupted"] else CompletionRefused.exit_code
