@@ -15,19 +15,26 @@ is_record_file() {
 	return 1
 }
 
-# Whether the $2 bytes of the file $1 are how the file $3 begins.
-is_prefix() {
-	[ "$2" -eq 0 ] || cmp -s "$1" "$3" || head -c "$2" "$3" 2>/dev/null | cmp -s "$1" -
+measure() {
+	size=$(exec wc -c <"$1") && size=${size##* }
 }
 
-# Whether the file $1 holds only sealed bytes of plan $2's file $3. Sets size.
+# Whether the file $1 is how the file $2 begins.
+is_prefix() {
+	cmp -s "$1" "$2" && return
+	measure "$1" || return
+	[ "$size" -eq 0 ] || head -c "$size" "$2" 2>/dev/null | cmp -s "$1" -
+}
+
+# Whether the journal $1 ends within plan $2's last seal. A copy is written after the seal, so it
+# is measured before.
+is_within_seal() {
+	measure "$1" && seal=$(exec tail -n 1 "$stores/$2/seals") && [ "$size" -le "${seal%% *}" ]
+} 2>/dev/null
+
+# Whether the file $1 holds only sealed bytes of plan $2's file $3.
 is_sealed() {
 	[ -f "$1" ] && [ ! -L "$1" ] && [ -f "$stores/$2/$3" ] || return 1
-	# The copy is written after the seal, so it is measured before.
-	size=$(exec wc -c <"$1") || return 1
-	size=${size##* }
-	if [ "$3" = journal.ndjson ]; then
-		seal=$(exec tail -n 1 "$stores/$2/seals") && [ "$size" -le "${seal%% *}" ] || return 1
-	fi 2>/dev/null
-	is_prefix "$1" "$size" "$stores/$2/$3"
+	[ "$3" != journal.ndjson ] || is_within_seal "$1" "$2" || return 1
+	is_prefix "$1" "$stores/$2/$3"
 }

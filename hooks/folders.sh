@@ -29,12 +29,44 @@ with_checkouts() {
 	"$@"
 }
 
-# Sets changes to what changed after the stamp, one path a line: folders and record files below
-# the arguments, and the stores and their journals. Opening a folder costs most, so few are opened.
+# Prints each argument that changed after the stamp, and what changed in one named `contracts`.
+# The shell's patterns pick the files, since find would look at every other one on its way.
+print_changed() {
+	find "$@" \( -name contracts -o -prune \) -cnewer "$cache/stamp"
+}
+
+print_changed_stores() {
+	cd -- "$stores" && print_changed "$stores" PLAN_* PLAN_*/journal.ndjson
+}
+
+# One pattern for both `*json` and `contracts`, so that each plan's folder is opened once.
+print_changed_folders() {
+	for dwp_folder; do
+		cd -- "$dwp_folder/plans" || return
+		set -- PLAN_*/*[sc][ot][ns]
+		[ -e "$1" ] || [ -L "$1" ] || shift
+		set -- PLAN_* "$@"
+		[ -e "$1" ] || [ -L "$1" ] || shift
+		print_changed "$dwp_folder" "$dwp_folder/plans" "$@" || return
+	done
+}
+
+# Sets changes, one path a line: a plan's relative to its plans folder, any other absolute. Both
+# sides are searched at once, and print in turn, so that no line is torn.
 list_changes() {
-	changes=$(LC_ALL=C exec find -L "$@" "$stores"/*/. "$stores"/*/journal.ndjson \
-		\( -name '*json' -o -name 'PLAN_*' -o -name contracts -o -name plans -o -name .dwp -o \
-		-prune -name . \) -cnewer "$cache/stamp" -print 2>/dev/null)
+	changes=$({ print_changed_stores || echo "${newline}failed"; } | {
+		print_changed_folders "$@" || exit
+		while IFS= read -r line; do [ "$line" != failed ] && printf '%s\n' "$line" || exit; done
+	})
+} 2>/dev/null
+
+has_changed() {
+	case $newline$changes$newline in *"$newline$1$newline"*) return 0 ;; esac
+	return 1
+}
+
+clock_is_past() {
+	echo 1<>"$cache/now" && [ "$cache/now" -nt "$1" ]
 }
 
 # Whether the stamp was made for these checkouts, and the clock has not been set back since.
@@ -43,17 +75,23 @@ stamp_applies() {
 		[ "$known" = "$*" ] && [ -e "$cache/stamp" ] && ! [ "$cache/stamp" -nt "$cache/now" ]
 }
 
-# Starts again when a plans folder is no longer the same one, since moving a folder leaves the
-# ctime of its files alone. Fails across file systems: another may have a coarser or slower clock.
-prepare_cache() {
-	case $changes$newline in everything* | */.dwp"$newline"* | */plans"$newline"*) ;; *) return 0 ;; esac
-	# shellcheck disable=SC2012 # Only the inode numbers matter.
-	inodes=$(for each; do set -- "$@" "$each/plans" && shift; done && ls -diL "$@" "$stores")
-	[ "$(cat "$cache/checkouts")" = "$*$newline$inodes" ] && ! [ "$cache/stamp" -nt "$cache/now" ] &&
-		return
+# Tells these checkouts' plans folders from any others, since moving a folder leaves the ctime of
+# its files alone.
+identify() {
+	printf '%s\n' "$*"
+	for each; do set -- "$@" "$each/plans" && shift; done
+	ls -diL "$@" "$stores"
+}
+
+cache_fits() {
+	[ "$(cat "$cache/checkouts")" = "$(identify "$@")" ] && ! [ "$cache/stamp" -nt "$cache/now" ]
+} 2>/dev/null
+
+# Fails across file systems: another may have a coarser or slower clock.
+start_cache() {
 	rm -rf "$cache" && mkdir "$cache" &&
 		[ "$(df -P "$cache" "$@" | awk 'NR > 1 { print $1, $NF }' | uniq | wc -l)" -eq 1 ] &&
-		printf '%s\n' "$*" "$inodes" >"$cache/checkouts"
+		identify "$@" >"$cache/checkouts"
 } 2>/dev/null
 
 # Sets next_stamp to a file whose clock tick is over, if there is one. Whatever is written from
@@ -61,29 +99,33 @@ prepare_cache() {
 choose_next_stamp() {
 	set -- "$cache"/pending.*
 	[ -e "$1" ] || { set -- "$cache/pending.$$" && true >"$1"; } || return
-	echo 1<>"$cache/now" || return
-	# Some shells compare whole seconds only.
-	if [ "$cache/now" -nt "$1" ] || {
-		ticked=$(find "$cache/now" -newer "$1") && echo 1<>"$cache/now" &&
-			{ [ -n "$ticked" ] || [ "$cache/now" -nt "$1" ]; }
-	}; then next_stamp=$1; fi
+	# Linux gives a finer time to a file that was just looked at. Some shells compare whole seconds.
+	if clock_is_past "$1" || clock_is_past "$1" || [ -n "$(find "$cache/now" -newer "$1")" ]; then
+		next_stamp=$1
+	fi
 } 2>/dev/null
 
-has_changed() {
-	case $changes$newline in everything* | *"/plans/$1$newline"*) return 0 ;; esac
-	return 1
+# Sets changes and next_stamp. The stamp is chosen first, so it is older than the list.
+list_since_stamp() {
+	stamp_applies "$@" || return
+	choose_next_stamp
+	list_changes "$@" || return
+	case $newline$changes in *"$newline"/*) cache_fits "$@" ;; esac
+}
+
+list_every_plan() {
+	next_stamp=''
+	if cache_fits "$@" || start_cache "$@"; then choose_next_stamp; fi
+	changes=$(cd -- "$stores" && printf '%s\n' PLAN_*)
 }
 
 # Compares what changed in the folder $1 with plan $2's store.
 folder_is_sealed() {
 	[ ! -L "$1" ] && [ ! -L "$1/contracts" ] || return 1
-	case $changes in everything | *"/plans/$2"*) ;; *) return 0 ;; esac
-	for file in "$1"/*json "$1"/contracts/*.json; do
+	for file in "$1"/*json "$1"/contracts/*.json "$1"/contracts/.*json; do
 		name=${file#"$1"/}
-		if { [ -e "$file" ] || [ -L "$file" ]; } && is_record_file "$name" && {
-			has_changed "$2" || has_changed "$2/." || has_changed "$2/$name" ||
-				has_changed "$2/${name%/*}"
-		}; then
+		if { [ -e "$file" ] || [ -L "$file" ]; } && is_record_file "$name" &&
+			{ has_changed "$2" || has_changed "$2/$name" || has_changed "$2/${name%/*}"; }; then
 			is_sealed "$file" "$2" "$name" || return 1
 		fi
 	done
@@ -91,17 +133,15 @@ folder_is_sealed() {
 
 folders_are_sealed() {
 	[ $# -gt 0 ] && [ -d "$stores" ] || return 0
-	stamp_applies "$@" && list_changes "$@" || changes=everything
+	next_stamp='' compared=// # an absolute path names no plan
+	list_since_stamp "$@" || list_every_plan "$@" || return
 	[ -n "$changes" ] || return 0
-	next_stamp=''
-	if prepare_cache "$@"; then choose_next_stamp; fi
-	# The next stamp may be newer than the first list.
-	stamp_applies "$@" && list_changes "$@" || changes=everything
-	for dwp_folder; do
-		for store in "$stores"/*; do
-			plan=${store##*/}
-			folder_is_sealed "$dwp_folder/plans/$plan" "$plan" || return 1
-		done
+	for change in $changes; do
+		plan=${change%%/*}
+		case $compared in *"/$plan/"*) continue ;; esac
+		compared=$compared$plan/
+		[ -d "$stores/$plan" ] || continue
+		for dwp_folder; do folder_is_sealed "$dwp_folder/plans/$plan" "$plan" || return 1; done
 	done
 	[ -z "$next_stamp" ] || mv -f "$next_stamp" "$cache/stamp" 2>/dev/null || true
 }

@@ -88,6 +88,9 @@ dwp_input=''
 case $dwp_event in pre-push | pre-receive) dwp_input=$(cat && echo .) ;; esac
 dwp_run_users_hooks "$@" || exit
 [ -z "$dwp_done" ] || return 0
-# shellcheck source=/dev/null
-. "$dwp_scripts/settings"
-case " $guarded_events " in *" $dwp_event "*) dwp_feed dwp_guard "$dwp_event" ;; esac
+# In a subshell, since the guard's variables and its settings have plain names.
+(
+	# shellcheck source=/dev/null
+	. "$dwp_scripts/settings"
+	case " $guarded_events " in *" $dwp_event "*) dwp_feed dwp_guard "$dwp_event" ;; esac
+)

@@ -11,7 +11,7 @@ change_is_sealed() {
 	# Only a journal may be behind the store.
 	[ "${path#*/}" = journal.ndjson ] || cmp -s "$blob" "$stores/$path" || return 1
 	case $1 in *[!0]*) ;; *) return 0 ;; esac
-	old_size=$(git cat-file -s "$1") && [ "$old_size" -le "$size" ] &&
+	old_size=$(git cat-file -s "$1") &&
 		[ "$(head -c "$old_size" "$blob" | git hash-object --stdin)" = "$1" ]
 } 2>/dev/null
 

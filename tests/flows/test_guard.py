@@ -90,6 +90,47 @@ def test_a_forgery_older_than_the_stamp_cannot_be_moved_in(planned, tmp_path, sw
     assert f"{JOURNAL}:2" in refusal(planned)
 
 
+@pytest.mark.parametrize("swapped", [JOURNAL, os.path.dirname(JOURNAL), ".dwp/plans", ".dwp"])
+def test_nor_can_a_link_to_one(planned, tmp_path, swapped):
+    shutil.copytree(planned.root / ".dwp", tmp_path / "forged/.dwp")
+    forge(Project(tmp_path / "forged"))
+    settle(planned)
+    (planned.root / swapped).rename(tmp_path / "away")
+    (planned.root / swapped).symlink_to(tmp_path / "forged" / swapped)
+    assert "PLAN_001_csv_export" in refusal(planned)
+
+
+def test_no_edit_of_a_later_revision_hides_behind_the_stamp(planned):
+    planned.write("../amended.toml", PLAN.replace('goal = "', 'goal = "Now: '))
+    consent = planned.write("../consent.md", "Agreed.\n")
+    planned.dwp("amend", "../amended.toml", "--reason", "A better goal", "--human-note", consent)
+    settle(planned)
+    hidden = planned.write(planned.folder / "contracts/.r3.json", "{}\n")
+    assert "contracts/.r3.json:1" in refusal(planned)
+    hidden.unlink()
+    settle(planned)
+    edit_keeping_size_and_times(planned.folder / "contracts/contract.r2.json")
+    assert "contracts/contract.r2.json:1" in refusal(planned)
+
+
+def test_no_edit_of_the_store_s_journal_hides_behind_the_stamp(planned):
+    settle(planned)
+    edit_keeping_size_and_times(planned.store / "journal.ndjson")
+    assert "PLAN_001_csv_export" in refusal(planned)
+
+
+def test_after_a_write_only_that_journal_is_read(planned, tmp_path):
+    planned.create(PLAN.replace("csv export", "second plan"))
+    (linked_worktree(planned).root / ".dwp/plans").mkdir(parents=True)
+    settle(planned)
+    planned.dwp("start", "-t", "writer", "--plan", "001")
+    env = path_without_tool(tmp_path / "counting", leaving_out=["cmp"])
+    counter = f'#!/bin/sh\necho "$2" >>"$0.read"\nexec {shutil.which("cmp")} "$@"\n'
+    planned.write("../counting/cmp", counter, 0o755)
+    try_commit(planned, env=env)
+    assert (tmp_path / "counting/cmp.read").read_text() == f"{planned.root / JOURNAL}\n"
+
+
 def test_an_edit_while_the_hook_compares_is_caught_by_the_next_commit(planned, tmp_path):
     env = path_without_tool(tmp_path / "racing", leaving_out=["cmp"])
     racer = f"""#!/bin/sh

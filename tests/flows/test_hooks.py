@@ -124,6 +124,14 @@ def test_lines_added_to_our_hook_run_and_are_kept(repo, home):
     assert hook.read_text() == LOGS
 
 
+def test_lines_added_to_our_hook_see_the_users_own_variables(repo):
+    repo.dwp("hooks", "install")
+    hook = repo.root / ".git/hooks/pre-commit"
+    hook.write_text(hook.read_text() + 'echo "$tool $cache $event $CDPATH" >&2\n')
+    mine = dict.fromkeys(("tool", "cache", "event", "CDPATH"), "mine")
+    assert try_commit(repo, env=mine).stderr == "mine mine mine mine\n"
+
+
 def test_the_users_hook_outlives_our_folder(repo):
     repo.write(".git/hooks/pre-commit", BLOCKS, 0o755)
     repo.dwp("hooks", "install")
