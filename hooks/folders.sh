@@ -44,7 +44,7 @@ print_changed_folders() {
 	for dwp_folder; do
 		cd -- "$dwp_folder/plans" || return
 		set -- PLAN_*/*[sc][ot][ns]
-		[ -e "$1" ] || [ -L "$1" ] || shift
+		[ -e "$1" ] || [ -L "$1" ] || shift # a pattern that matches nothing stays as it is
 		set -- PLAN_* "$@"
 		[ -e "$1" ] || [ -L "$1" ] || shift
 		print_changed "$dwp_folder" "$dwp_folder/plans" "$@" || return
@@ -52,10 +52,10 @@ print_changed_folders() {
 }
 
 # Sets changes, one path a line: a plan's relative to its plans folder, any other absolute. Both
-# sides are searched at once, and print in turn, so that no line is torn.
+# sides are searched at once, the slower one first. They print in turn, so that no line is torn.
 list_changes() {
-	changes=$({ print_changed_stores || echo "${newline}failed"; } | {
-		print_changed_folders "$@" || exit
+	changes=$({ print_changed_folders "$@" || echo "${newline}failed"; } | {
+		print_changed_stores || exit
 		while IFS= read -r line; do [ "$line" != failed ] && printf '%s\n' "$line" || exit; done
 	})
 } 2>/dev/null

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from dwp_git.record.layout import is_guarded
 from support.hooks import (
     JOURNAL,
     assert_guarded,
@@ -18,7 +19,7 @@ from support.hooks import (
     seal,
     try_commit,
 )
-from support.project import PLAN, Project
+from support.project import CHECKOUT, PLAN, Project
 from support.records import append_to
 
 
@@ -248,6 +249,16 @@ def test_a_separate_git_folder_and_a_commit_from_a_subfolder(tmp_path):
     project.create()
     assert_guarded(project, committer=Project(project.root / "src"))
     assert_guarded(project, committer=linked_worktree(project))
+
+
+def test_the_scripts_and_the_tool_take_the_same_files_for_the_record(repo):
+    names = """journal.ndjson journal.json journal-archive-1-9.ndjson journal-earlier/journal.ndjson
+        manifest.json contract.json contract.r2.json contracts contracts/contract.r2.json
+        contracts/.json contracts/old/contract.json contracts/README.md extras.json extras.r1.json
+        state.json gates/contract.json"""
+    script = '. "$0"; for name; do ! is_record_file "$name" || echo "$name"; done'
+    told = repo.run("sh", "-c", script, CHECKOUT / "hooks/bytes.sh", *names.split()).stdout
+    assert told.split() == list(filter(is_guarded, names.split()))
 
 
 def test_the_scripts_also_run_under_bash_and_by_hand(planned):
