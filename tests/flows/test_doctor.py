@@ -64,6 +64,12 @@ def test_a_malformed_config_is_a_finding_and_no_warning(project, home):
     assert "vi} ~/.dwp/config.json" in done.stdout
 
 
+def test_the_config_to_edit_is_named_from_the_current_folder(project):
+    project.write(".dwp/config.json", "{")
+    shown = project.dwp("doctor", expect=1, cwd="src").stdout
+    assert "vi} ../.dwp/config.json" in shown
+
+
 def test_a_setting_that_is_no_number(project):
     project.git("config", "dwp.maxIdleWorktrees", "few")
     mend(project, "config", "dwp.maxIdleWorktrees", expect=1)
@@ -95,6 +101,21 @@ def test_a_damaged_store(planned):
     journal.write_bytes(journal.read_bytes().replace(b"human", b"agent"))
     [finding] = findings(planned, "store", expect=6)
     assert "damaged" in finding["text"]
+
+
+def test_a_store_that_was_rolled_back_behind_its_checkpoint(planned, tmp_path):
+    store = planned.store
+    shutil.copytree(store, tmp_path / "backup")
+    planned.finish("writer", "echo done > src/writer.txt")
+    shutil.rmtree(planned.folder)
+    shutil.rmtree(store)
+    shutil.copytree(tmp_path / "backup", store)
+    mend(planned, "store", "does not extend the checkpoint", expect=6)
+
+
+def test_a_store_that_was_deleted(planned):
+    shutil.rmtree(planned.store)
+    mend(planned, "store", "is missing", expect=6)
 
 
 def test_a_worktree_that_was_deleted(planned):

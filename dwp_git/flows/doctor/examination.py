@@ -32,5 +32,5 @@ def _findings(repo: Repository, area: str) -> list[Finding]:
     except DwpError as error:
         found.append(from_error(error))
     except OSError as error:
-        found.append(problem(str(error), "mend that, then: git dwp doctor"))
+        found.append(problem(str(error)))
     return found or [ok("none")]

@@ -22,14 +22,14 @@ def ok(text: str) -> Finding:
     return Finding("ok", text)
 
 
-def warning(text: str, fix: str) -> Finding:
+def warning(text: str, fix: str | None) -> Finding:
     return Finding("warning", text, fix)
 
 
-def problem(text: str, fix: str) -> Finding:
-    return Finding("problem", text, fix, 1)
+def problem(text: str, fix: str | None = None, code: int = 1) -> Finding:
+    return Finding("problem", text, fix or "mend that, then: git dwp doctor", code)
 
 
 def from_error(error: DwpError) -> Finding:
     code = error.exit_code if isinstance(error, RecordInvalid) else 1
-    return Finding("problem", str(error), error.hint or "mend that, then: git dwp doctor", code)
+    return problem(str(error), error.hint, code)

@@ -1,6 +1,8 @@
 """Checks of the set-up: git, hooks, config, addons and agents."""
 
+import os
 import re
+import shlex
 from collections.abc import Callable
 
 from dwp_git.errors import DwpError
@@ -46,7 +48,7 @@ def check_hooks(repo: Repository) -> Findings:
 
 
 def check_config(repo: Repository) -> Findings:
-    found = [problem(text, _edit(text)) for text in read_config(repo.root).problems]
+    found = [problem(text, _edit(repo, text)) for text in read_config(repo.root).problems]
     if not is_ignored(repo, ".dwp/anything"):
         found.append(warning("git has no ignore rules for .dwp/", "git dwp init"))
     elif is_ignored(repo, REPOSITORY_FILE):
@@ -59,9 +61,9 @@ def check_config(repo: Repository) -> Findings:
     yield from found or [ok("nothing is malformed")]
 
 
-def _edit(text: str) -> str:
-    file = USER_FILE if text.startswith(USER_FILE) else REPOSITORY_FILE
-    return f"${{EDITOR:-vi}} {file}"
+def _edit(repo: Repository, text: str) -> str:
+    from_here = shlex.quote(os.path.relpath(os.path.join(repo.root, REPOSITORY_FILE)))
+    return f"${{EDITOR:-vi}} {USER_FILE if text.startswith(USER_FILE) else from_here}"
 
 
 def check_addons(repo: Repository) -> Findings:
@@ -100,6 +102,6 @@ def check_agents(repo: Repository) -> Findings:
             if kind is None and default and transports == ["local"]:
                 yield from_error(error)
             else:  # a launch can name another agent or transport
-                yield warning(f"{kind}: {error}" if kind else str(error), error.hint or "")
+                yield warning(f"{kind}: {error}" if kind else str(error), error.hint)
         else:
             yield ok(f"{kind} can be started" if kind else f"the default agent is {agent.kind}")

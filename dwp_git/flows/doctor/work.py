@@ -3,18 +3,16 @@
 import os
 from collections.abc import Iterator
 
-from dwp_git.errors import DwpError
+from dwp_git.errors import DwpError, RecordInvalid
 from dwp_git.flows.delegation.lookup import observed, run_folder
 from dwp_git.flows.doctor.findings import Findings, from_error, ok, problem, warning
-from dwp_git.flows.plans import unsealed_folders
+from dwp_git.flows.plans import choose_plan, unsealed_folders
+from dwp_git.flows.verify import verify_sealed
 from dwp_git.git import slots
 from dwp_git.git.pool import Pool
 from dwp_git.git.repository import Repository
-from dwp_git.record import layout
 from dwp_git.record.plan import Plan
-from dwp_git.record.raw_writes import raw_write_error
-from dwp_git.record.store import plan_names, store_of
-from dwp_git.record.verification import verify_store
+from dwp_git.record.store import plan_names
 from dwp_git.transports import runs
 from dwp_git.transports.run_folder import ENDING, SUPERVISOR, read_note
 
@@ -23,17 +21,24 @@ def check_store(repo: Repository) -> Findings:
     sound = 0
     for name in plan_names(repo):
         try:
-            verify_store(store_of(repo, name))
-            if writes := Plan(repo, name).raw_writes:
-                raise raw_write_error(repo, name, writes)
+            verify_sealed(repo, name)
             sound += 1
         except DwpError as error:
             yield from_error(error)
-    for name in unsealed_folders(repo):
-        folder = f"{layout.PLANS}/{name}"
-        yield warning(f"{folder} is not sealed here", f"git dwp sync, or: git dwp adopt {folder}")
+    yield from _unsealed(repo)
     if sound:
         yield ok("1 plan verifies" if sound == 1 else f"{sound} plans verify")
+
+
+def _unsealed(repo: Repository) -> Findings:
+    """Choosing such a plan fails, with the reason. Only a store that was lost is a problem."""
+    for name in unsealed_folders(repo):
+        try:
+            choose_plan(repo, name)
+        except RecordInvalid as error:
+            yield from_error(error)
+        except DwpError as error:
+            yield warning(error.message, error.hint)
 
 
 def check_pool(repo: Repository) -> Findings:
