@@ -9,6 +9,7 @@ from markdown_it.common.utils import escapeHtml
 
 from dwp_git.cli.report.markdown import MOST_BYTES
 from dwp_git.flows.plans import open_for_reading
+from support.hooks import linked_worktree
 from support.project import CHECKOUT, PLAN, Project
 from support.published import V7_FIXTURE, copy_fixture
 from support.reports import HOSTILE, hostile_plan, many_tasks, work_on
@@ -83,6 +84,21 @@ def test_a_record_that_does_not_verify_is_shown_as_such(planned, damage):
         assert "verifies" not in said
         assert str(planned.root) not in said
     assert planned.json("report", expect=6)["verification"]["ok"] is False
+
+
+def test_a_check_whose_commit_was_taken_back_is_not_said_to_have_never_run(project):
+    project.create("delegate = true\nretries = 0\n" + many_tasks([[]]))
+    project.dwp("run", "--", "sh", "-c", "echo wrong > t0", expect=4)
+    [row] = [line for line in project.dwp("report").stdout.splitlines() if "✗" in line]
+    assert "`false`: awaits a passing run | failing: the check of AC-t0 exited 1" in row
+
+
+def test_a_report_from_a_linked_worktree_does_not_say_where_the_store_is(planned):
+    planned.dwp("start", "-t", "writer")
+    planned.dwp("gate", "-t", "writer", expect=1)
+    _alter_the_journal(planned)
+    problems = linked_worktree(planned).json("report", expect=6)["verification"]["problems"]
+    assert f"in .git/dwp/plans/{planned.store.name}" in problems
 
 
 def test_it_shows_the_verified_state_and_not_a_cache(planned, monkeypatch):

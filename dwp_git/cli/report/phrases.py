@@ -16,7 +16,7 @@ TRUSTS = {
     "adopted": "another tool recorded it, and git dwp did not witness it",
 }
 _AWAITED = {
-    "gate_run": "not run",
+    "gate_run": "awaits a passing run",
     "signoff": "awaits a sign-off",
     "control_pair": "awaits its control",
     "blocked": "awaits an amendment",

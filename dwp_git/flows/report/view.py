@@ -6,7 +6,7 @@ from collections import defaultdict
 from dwp_git.errors import RecordInvalid
 from dwp_git.flows.plans import choose_plan
 from dwp_git.flows.report.failures import failed_task, failure, reply_of
-from dwp_git.flows.status import plan_status
+from dwp_git.flows.status import checkout_status
 from dwp_git.flows.verify import verify_sealed
 from dwp_git.git.repository import Repository, find_repository
 from dwp_git.host.abilities import declared_abilities
@@ -148,7 +148,7 @@ def _limits(plan: Plan) -> list[limits.Standing]:
 
 def _contents(plan: Plan) -> Json:
     contract, state = plan.contract, plan.state
-    status, journal = plan_status(plan), _Journal(plan)
+    status, journal = checkout_status(plan), _Journal(plan)
     holds = [hold["why"] for hold in status["holds"]]
     same = ("goal", "generation", "revision", "events", "adopted_through", "finished")
     return {
@@ -173,7 +173,10 @@ def _contents(plan: Plan) -> Json:
 
 def _unverified(repo: Repository, error: RecordInvalid) -> Json:
     """A report gets published, so it does not say where this checkout is."""
-    lines = [line.replace(repo.root + os.sep, "") for line in (error.message, *error.details)]
+    lines = [
+        line.replace(repo.common_dir + os.sep, ".git/").replace(repo.root + os.sep, "")
+        for line in (error.message, *error.details)
+    ]
     return {"ok": False, "problems": lines, "hint": error.hint}
 
 
