@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# What install.sh and tests/run both need: git, Python and a virtual environment.
+# What install.sh, the tests and the benchmarks all need: git, Python and a virtual environment.
 
 fail() {
     printf 'error: %s\nhint: %s\n' "$1" "$2" >&2
@@ -42,6 +42,10 @@ find_python() {
 make_environment() {
     if is_new_enough "$1/bin/python" && "$1/bin/python" -I -c 'import pip' 2>/dev/null; then
         return
+    fi
+    # What is there is about to be deleted.
+    if [ -d "$1" ] && [ ! -f "$1/pyvenv.cfg" ] && [ -n "$(ls -A "$1")" ]; then
+        fail "$1 holds files, and is no virtual environment" "move that folder away, and try again"
     fi
     find_python
     "$python" -I -c 'import venv, ensurepip' 2>/dev/null ||

@@ -78,6 +78,16 @@ def test_another_installer_s_copy_is_left_alone(source, home):
     assert theirs.read_text() == "theirs"
 
 
+def test_a_folder_of_the_user_s_is_not_emptied_for_the_environment(source, home):
+    theirs = home / ".local/lib/git-dwp/notes.txt"  # as where they cloned the source to
+    theirs.parent.mkdir(parents=True)
+    theirs.write_text("theirs")
+    done = source.run("./install.sh", expect=1, env={"PIP_NO_INDEX": "1"})
+    source.run("./install.sh", "--uninstall")
+    assert theirs.read_text() == "theirs"
+    assert "is no virtual environment" in done.stderr
+
+
 @pytest.mark.parametrize("flags", [["--prefix"], ["--prefix", "--demo"], ["--prefix="], ["--dmeo"]])
 def test_wrong_usage(source, flags):
     assert "hint: " in source.run("./install.sh", *flags, expect=2).stderr
