@@ -94,12 +94,22 @@ def test_agrees_with_the_published_schema_on_fixtures_and_their_mutations(name):
     assert verdicts == {True, False}
 
 
-def test_the_event_schema_means_the_same_to_any_validator():
+def plain_validator(kind):
     common = Resource.from_contents(load(CHECKOUT / "schemas/common.json"))
     registry = Registry().with_resource("common.json", common)
-    schema = load(CHECKOUT / "schemas/event.json")
-    plain, random = Draft202012Validator(schema, registry=registry), Random(1)
-    events, words = samples("journal-event-v7"), words_in(schema)
+    return Draft202012Validator(load(CHECKOUT / f"schemas/{kind}.json"), registry=registry)
+
+
+@pytest.mark.parametrize(("name", "valid"), [("a-1", True), ("T-a", True), ("AC-a", False)])
+def test_a_task_s_id_in_a_plan_file_means_the_same_to_any_validator(name, valid):
+    plan = {"name": "n", "goal": "g", "task": [{"id": name, "title": "t", "touches": ["a"]}]}
+    assert plain_validator("plan-file").is_valid(plan) == valid
+    assert (not schema_problems("plan-file", plan)) == valid
+
+
+def test_the_event_schema_means_the_same_to_any_validator():
+    plain, random = plain_validator("event"), Random(1)
+    events, words = samples("journal-event-v7"), words_in(plain.schema)
     for event in events + [mutated(random.choice(events), random, *words) for _ in range(200)]:
         event["ts"] = EVENT["ts"]
         assert plain.is_valid(event) == (not schema_problems("event", event)), event
