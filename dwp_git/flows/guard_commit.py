@@ -41,7 +41,8 @@ def _parents(repo: Repository, merging: bool) -> list[str]:
     if head is None:
         return [repo.git.text("hash-object", "-t", "tree", "--stdin")]
     if merging:  # git writes MERGE_HEAD only after this hook
-        return [head, *(name[8:] for name in os.environ if name.startswith("GITHEAD_"))]
+        named = (name for name in os.environ if name.startswith("GITHEAD_"))
+        return [head, *(name.removeprefix("GITHEAD_") for name in named)]
     merged = read_if_present(os.path.join(repo.git_dir, "MERGE_HEAD")) or b""
     return [head, *merged.decode().split()]
 

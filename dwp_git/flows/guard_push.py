@@ -86,13 +86,10 @@ def _check_branches(tracked: TrackedPlans, moves: list[Move], *, known: str) -> 
     """`known` selects the commits that the other side has already."""
     tips = [move.new for move in moves if move.new]
     published = [move.old for move in moves if move.old]
-    faults = tracked.faults_in_commits("--ignore-missing", *tips, "--not", known, *published)
-    for old, new, _ in moves:
-        if old and new and not faults:
-            faults = tracked.faults_in_move(old, new)
-            if faults:
-                error = refusal(faults)
-                error.hint = "the branch would lose lines that it has; commit them again, then push"
-                raise error
-    if faults:
+    if faults := tracked.faults_in_commits("--ignore-missing", *tips, "--not", known, *published):
         raise refusal(faults)
+    for old, new, _ in moves:
+        if old and new and (faults := tracked.faults_in_move(old, new)):
+            error = refusal(faults)
+            error.hint = "the branch would lose lines that it has; commit them again, then push"
+            raise error

@@ -44,7 +44,7 @@ def write_config(repo: Repository, events: Iterable[str], *, forward: bool) -> N
     _write(os.path.join(repo.common_dir, _INCLUDED), lines)
     if _INCLUDED not in repo.config.get("include.path", []):
         repo.git.run("config", "--local", "--add", "include.path", _INCLUDED)
-    forget_config(repo)
+    _forget_config(repo)
 
 
 def _write(path: str, lines: list[str]) -> None:
@@ -54,10 +54,10 @@ def _write(path: str, lines: list[str]) -> None:
 def remove_config(repo: Repository) -> None:
     if _INCLUDED in repo.config.get("include.path", []):
         repo.git.run("config", "--local", "--fixed-value", "--unset-all", "include.path", _INCLUDED)
-    forget_config(repo)
+    _forget_config(repo)
 
 
-def forget_config(repo: Repository) -> None:
+def _forget_config(repo: Repository) -> None:
     vars(repo).pop("config", None)
 
 
