@@ -22,7 +22,7 @@ PLAN_NAME = re.compile(r"PLAN_(?:([0-9]{3,})_)?[a-z0-9]+(?:_[a-z0-9]+){1,4}")
 ARCHIVE = re.compile(r"journal-archive-([0-9]+)-([0-9]+)\.ndjson")
 _REVISION_FILE = r"(?:contracts/contract\.r|extras\.r|text/r)([0-9]+)[./]"
 _GUARDED = re.compile(
-    r"journal(-archive-.*)?\.ndjson|(manifest|contract|extras\.r.*|contracts/[^/]*)\.json"
+    r"journal(-archive-[^/]*)?\.ndjson|(manifest|contract|extras\.r[^/]*|contracts/[^/]*)\.json"
 )
 
 

@@ -255,7 +255,7 @@ def test_the_scripts_and_the_tool_take_the_same_files_for_the_record(repo):
     names = """journal.ndjson journal.json journal-archive-1-9.ndjson journal-earlier/journal.ndjson
         manifest.json contract.json contract.r2.json contracts contracts/contract.r2.json
         contracts/.json contracts/old/contract.json contracts/README.md extras.json extras.r1.json
-        state.json gates/contract.json"""
+        state.json gates/contract.json extras.raw/data.json journal-archive-old/a.ndjson"""
     script = '. "$0"; for name; do ! is_record_file "$name" || echo "$name"; done'
     told = repo.run("sh", "-c", script, CHECKOUT / "hooks/bytes.sh", *names.split()).stdout
     assert told.split() == list(filter(is_guarded, names.split()))
