@@ -1,6 +1,6 @@
 """Errors that users see. The class picks the exit code; `cli.failure` renders them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 # Exit codes that no error class picks. They are the shell's own.
 TIMED_OUT = 124
@@ -21,7 +21,7 @@ class DwpError(Exception):
         self.hint = hint
 
     def __str__(self) -> str:
-        return f"{self.message}: {'; '.join(self.details)}" if self.details else self.message
+        return in_one_line([f"{self.message}:", *self.details]) if self.details else self.message
 
 
 class WrongUsage(DwpError):
@@ -64,3 +64,14 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
 
     close = get_close_matches(word, list(known), n=1)
     return f" (did you mean {close[0]}?)" if close else ""
+
+
+def listed(names: Sequence[str], most: int) -> str:
+    more = f" and {len(names) - most:,} more" if names[most:] else ""
+    return ", ".join(names[:most]) + more
+
+
+def in_one_line(lines: Sequence[str]) -> str:
+    """A line that ends in a colon leads into the next."""
+    *leading, last = map(str.strip, lines or [""])
+    return "".join(line + (" " if line.endswith(":") else "; ") for line in leading if line) + last

@@ -11,8 +11,8 @@ _LONGEST_STEM = 200
 
 
 def read_bytes(path: str) -> bytes:
-    with open(path, "rb") as file:
-        return file.read()
+    with open(path, "rb", buffering=0) as file:
+        return file.readall()
 
 
 def read_if_present(path: str) -> bytes | None:

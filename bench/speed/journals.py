@@ -8,7 +8,7 @@ from dwp_git.flows import budget
 from dwp_git.flows.creation import create_plan
 from dwp_git.flows.delegation.ending import add_ending, result_path
 from dwp_git.flows.delegation.lookup import Target
-from dwp_git.flows.delegation.prompting import build_prompt
+from dwp_git.flows.delegation.prompting import Errand, build_prompt
 from dwp_git.flows.delegation.run_folder import ensure_clone_id
 from dwp_git.flows.sight import sight_of
 from dwp_git.flows.start import add_start, start_event
@@ -17,6 +17,7 @@ from dwp_git.git.snapshot import Snapshot
 from dwp_git.model.canonical import digest, pretty
 from dwp_git.model.events import TOOL, event, observation, prompt_path
 from dwp_git.model.pairs import format_pairs
+from dwp_git.model.secrets import Masker
 from dwp_git.record.batch import Batch
 from dwp_git.record.landings import integration_record
 from dwp_git.record.plan import Plan
@@ -80,7 +81,7 @@ class History:
         add_start(batch, start_event(self.plan, task, self.sight))
         name, worktree = f"d{self.random.getrandbits(80):020x}", "../project.dwp/1"
         self.prompt = self.prompt or build_prompt(
-            self.plan, batch, task, worktree, True, None, None
+            self.plan, batch, Errand(task, worktree), Masker([])
         )
         prompt = self.prompt + f"\n{sentence(self.random, 30)}\n".encode()
         batch.attach(prompt_path(name), prompt)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from dwp_git import errors
 from dwp_git.cli.output import Line, one_line, paint
 
 if TYPE_CHECKING:
@@ -14,8 +15,7 @@ _MOST_NAMED = 30
 
 
 def listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED:,} more" if names[_MOST_NAMED:] else ""
-    return ", ".join(names[:_MOST_NAMED]) + more
+    return errors.listed(names, _MOST_NAMED)
 
 
 def task_lines(contract: "Contract", *, checks: bool) -> Iterator[Line]:

@@ -65,6 +65,12 @@ class Command(click.Command):
             ),
         ]
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # click takes a short option for a mistyped long one first, and imports difflib for that.
+        if args[:1] == ["-t"] and any("--task" in param.opts for param in self.params):
+            args = ["--task", *args[1:]]
+        return super().parse_args(ctx, args)
+
     def describe_plan_option(self, verb: str) -> None:
         """Every command takes `--plan`, but help shows it only where it does something."""
         if verb in _ABOUT_EVERY_PLAN:

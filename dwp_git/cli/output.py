@@ -60,17 +60,18 @@ def columns(stream: TextIO) -> int | None:
     return None
 
 
+def _coloured(piece: str) -> str:
+    plain = harmless(piece)
+    return click.style(plain, **piece.style) if isinstance(piece, Styled) else plain
+
+
 def _rendered(lines: Iterable[Line], stream: TextIO, *, exact: bool = False) -> str:
-    pieces: list[str] = []
-    coloured = has_colour(stream)
-    for line in lines:
-        for piece in (line,) if isinstance(line, str) else line:
-            if coloured and isinstance(piece, Styled):
-                pieces.append(click.style(harmless(piece), **piece.style))
-            else:
-                pieces.append(harmless(piece))
-        pieces.append("\n")
-    text = "".join(pieces)
+    pieces = ((line,) if isinstance(line, str) else line for line in lines)
+    if has_colour(stream):
+        rows = ["".join(map(_coloured, each)) for each in pieces]
+    else:
+        rows = [harmless("".join(each)) for each in pieces]
+    text = "\n".join([*rows, ""])
     width = None if exact else columns(stream)
     if width and max(map(len, click.unstyle(text).split("\n"))) > width:
         from dwp_git.cli.folding import folded

@@ -1,13 +1,11 @@
 """Running one of a plan's commands, and keeping what it printed."""
 
-import os
-import tempfile
 from typing import NamedTuple
 
 from dwp_git import notices
-from dwp_git.files import read_if_present
-from dwp_git.git.includes import included_files
+from dwp_git.git.private_files import private_files
 from dwp_git.git.repository import Repository
+from dwp_git.git.scratch import scratch_file
 from dwp_git.model.contract import AGENT_SECONDS
 from dwp_git.transports.command import run_logged
 from dwp_git.transports.masking import current_masker
@@ -29,14 +27,11 @@ def tail(log: bytes, lines: int = 40) -> str:
 
 
 def run_check(repo: Repository, command: str, folder: str, timeout: float) -> Ran:
-    masker = current_masker(included_files(repo))
-    with (
-        tempfile.TemporaryDirectory(prefix="git-dwp-") as scratch,
-        notices.working(f"running {command}"),
-    ):
-        log = os.path.join(scratch, "log")
-        code = run_logged(command, cwd=folder, timeout=timeout, log_path=log, masker=masker)
-        return Ran(code, read_if_present(log) or b"")
+    masker = current_masker(private_files(repo))
+    with scratch_file(repo) as path, open(path, "w+b") as log:
+        with notices.working(f"running {command}"):
+            code = run_logged(command, cwd=folder, timeout=timeout, log_path=path, masker=masker)
+        return Ran(code, log.read())
 
 
 def run_setup(repo: Repository, worktree: str) -> str | None:

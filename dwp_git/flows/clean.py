@@ -10,9 +10,9 @@ from dwp_git.flows.clean_runs import Runs
 from dwp_git.git import slots, worktrees
 from dwp_git.git.pool import Pool
 from dwp_git.git.repository import Repository
+from dwp_git.git.scratch import abandoned_scratch
 from dwp_git.git.slots import IDLE, KEPT, LEASED, Slot
 from dwp_git.git.trash import delete_now, size_on_disk, throw_away, trash_in
-from dwp_git.git.trees import abandoned_scratch
 from dwp_git.model.canonical import Json
 
 

@@ -56,6 +56,8 @@ class Runs:
             return run._replace(reason="not collected yet", in_use=True)
         if plan is None:
             return run._replace(reason="its plan cannot be read", precious=True)
+        if os.path.exists(folder.set_aside):
+            return run._replace(reason="it holds files that its work replaced", precious=True)
         if not os.path.exists(folder.bundle):
             return run
         needed = self._why_needed(plan, folder)

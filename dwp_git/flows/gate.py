@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 from dwp_git import notices
-from dwp_git.errors import DwpError, WrongUsage
+from dwp_git.errors import DwpError, WrongUsage, listed
 from dwp_git.flows import actions, budget
 from dwp_git.flows.by_products import note_by_products
 from dwp_git.flows.checks import Ran, run_check, tail
@@ -21,6 +21,7 @@ from dwp_git.model.obstacles import Obstacle
 from dwp_git.model.pairs import format_pairs
 from dwp_git.model.schedule import next_step
 from dwp_git.model.surface import names_of
+from dwp_git.model.work import may_change
 from dwp_git.record.batch import Batch, Refused
 from dwp_git.record.notes import update_note
 from dwp_git.record.plan import Plan
@@ -49,6 +50,7 @@ class Checked(NamedTuple):
 class Gated(NamedTuple):
     checks: list[Checked]
     sight: Sight | None  # the tree as the last check left it, if nothing has run since
+    strays: set[str]  # tracked files beyond the task's that changed while the checks ran
 
 
 class GateOptions(NamedTuple):
@@ -66,6 +68,7 @@ class Gate:
         self.timeout = timeout or plan.contract.extra("tasks", task).get("timeout", GATE_SECONDS)
         self.attempt = plan.state.attempts[task].copy()
         self.latest: Sight | None = None  # the tree as the check before left it
+        self.strays: set[str] = set()
 
     def criterion(self, criterion: str, command: str, artifacts: list[str]) -> Checked:
         seen = self._sight().snapshot
@@ -120,6 +123,8 @@ class Gate:
         before, after = before.without(left), after.without(left)
         self.latest = after
         _warn_of_changes(command, before, after)
+        modified = _modified(after) - _modified(before)
+        self.strays |= {path for path in modified if not may_change(self.contract, self.task, path)}
         moved = after.snapshot.tree != before.snapshot.tree
         return ran, {
             "commit": before.snapshot.head,
@@ -172,11 +177,14 @@ def _checked(name: str, command: str, ran: Ran, log: str) -> Checked:
     return Checked(name, command, ran.exit_code, not ran.exit_code, log, tail(ran.log))
 
 
+def _modified(sight: Sight) -> set[str]:
+    return {change.path for change in sight.snapshot.changes} - sight.untracked
+
+
 def _warn_of_changes(command: str, before: Sight, after: Sight) -> None:
     if changed := sorted({path for path, _ in before.work.items() ^ after.work.items()}):
-        more = f" and {len(changed) - 1} more" if changed[1:] else ""
         notices.warn(
-            f"{changed[0]}{more} changed while `{command}` ran, so gate again before `complete`\n"
+            f"{listed(changed, 1)} changed while `{command}` ran, so it must run again\n"
             "  if the check writes it every time: delete it, ignore it, or list it as `generated`"
         )
 
@@ -252,4 +260,4 @@ def run_gates(plan: Plan, task: str, options: GateOptions) -> Gated:
         hint = next_step(contract, state, task).command
         raise DwpError(f"there is no check to run for {task}: a person signs it off", hint=hint)
     update_note(plan, task)
-    return Gated(results, gate.latest)
+    return Gated(results, gate.latest, gate.strays)

@@ -138,14 +138,14 @@ def writable_repository() -> Repository:
             "a delegate cannot delegate or write the record",
             hint="finish your task and say what you did; the parent records it and runs the gate",
         )
-    always_include(partial(_included_files, repo))
+    always_include(partial(_private_files, repo))
     return repo
 
 
-def _included_files(repo: Repository) -> list[str]:
-    from dwp_git.git.includes import included_files
+def _private_files(repo: Repository) -> list[str]:
+    from dwp_git.git.private_files import private_files
 
-    return included_files(repo)
+    return private_files(repo, below=False)
 
 
 def open_for_writing(given: str | None) -> Plan:

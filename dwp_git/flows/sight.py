@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from dwp_git.errors import DwpError
 from dwp_git.flows.by_products import known_by_products
-from dwp_git.git.process import Git, import_meanwhile
+from dwp_git.git.process import Git
 from dwp_git.git.repository import Repository
 from dwp_git.git.snapshot import Snapshot, take_snapshot, tree_entries
 from dwp_git.git.trees import GITLINK, ancestors
+from dwp_git.meanwhile import import_meanwhile
 from dwp_git.model.canonical import canonical, hex_digest
 from dwp_git.model.work import on_surface, surface_of
 from dwp_git.record.plan import Plan

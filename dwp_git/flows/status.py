@@ -1,26 +1,12 @@
 """How a plan stands: what is done, running and blocked, and the next command."""
 
 from dwp_git.flows.delegation.lookup import observed, run_folder
-from dwp_git.git.repository import Repository
+from dwp_git.git.absent import AbsentCommits
 from dwp_git.model import obstacles, schedule
 from dwp_git.model.canonical import Json
 from dwp_git.model.evidence import closures, is_finished, review_verdict
 from dwp_git.model.obstacles import record_statement
 from dwp_git.record.plan import Plan
-
-
-def commits_not_checked_out(repo: Repository, commits: list[str]) -> set[str]:
-    if not commits:
-        return set()
-    asked = "".join(f"{commit}\n" for commit in commits).encode()
-    listed = repo.git.run("rev-list", "--stdin", "^HEAD", stdin=asked, check=False)
-    if listed.returncode == 0:
-        return set(listed.stdout.decode().split()) & set(commits)
-    known = repo.git.text("cat-file", "--batch-check=%(objectname)", stdin=asked).splitlines()
-    present = [line for line in known if " " not in line]
-    if len(present) == len(commits):  # so it is HEAD that git does not know
-        return set(commits)
-    return (set(commits) - set(present)) | commits_not_checked_out(repo, present)
 
 
 def _why_it_failed(plan: Plan, name: str) -> str | None:
@@ -53,7 +39,7 @@ def _after_a_failed_try(plan: Plan, task: str, step: schedule.Step) -> schedule.
     return step._replace(command="git dwp run", why=why)
 
 
-def _task(plan: Plan, task: str, absent: set[str]) -> Json:
+def _task(plan: Plan, task: str) -> Json:
     contract, state = plan.contract, plan.state
     status, commit = state.status(task), state.landed.get(task)
     waiting = schedule.reasons_to_wait(contract, state, task) if status == "pending" else []
@@ -78,7 +64,7 @@ def _task(plan: Plan, task: str, absent: set[str]) -> Json:
         ],
         "delegations": [observed(plan, name) for name in state.open_for(task)],
         "commit": commit,
-        "in_checkout": commit not in absent if commit else None,
+        "in_checkout": None,
         "waiting": [each.text for each in waiting],
         "why": step.why if step else None,
         "next": step.command if step else None,
@@ -102,10 +88,10 @@ def _plans_next_command(
     return None if review_verdict(plan.state) == "clean" else record_statement("REVIEW: clean")
 
 
-def plan_status(plan: Plan, *, find_commits: bool = True) -> Json:
+def plan_status(plan: Plan) -> Json:
+    """What the record alone says."""
     contract, state = plan.contract, plan.state
-    absent = commits_not_checked_out(plan.repo, list(state.landed.values()) if find_commits else [])
-    tasks = [_task(plan, task, absent) for task in contract.tasks]
+    tasks = [_task(plan, task) for task in contract.tasks]
     held = [*obstacles.unapproved(contract, state), *obstacles.holds(contract, state)]
     return {
         "plan": plan.name,
@@ -124,7 +110,7 @@ def plan_status(plan: Plan, *, find_commits: bool = True) -> Json:
 
 def whats_next(plan: Plan) -> Json:
     """The same facts as `plan_status`, arranged by what can be done now."""
-    status = plan_status(plan, find_commits=False)
+    status = plan_status(plan)
     tasks = {task["id"]: task for task in status["tasks"] if task["status"] != "completed"}
     held = [hold["why"] for hold in status["holds"]]
     ready, started, waiting = [], [], []
@@ -148,9 +134,13 @@ def whats_next(plan: Plan) -> Json:
     }
 
 
-def guard_trouble(repo: Repository) -> Json | None:
-    """Why the commit guard is off, and the command that mends it; None while it is on."""
-    from dwp_git.git.hooks import guard_off
+def checkout_status(plan: Plan) -> Json:
+    """`plan_status`, with which commits are in this checkout, and why its guard is off, if so."""
+    plan.repo.expect_to_read_config()
+    search = AbsentCommits(plan.repo, list(plan.state.landed.values()))
+    from dwp_git.git.hooks import guard_off  # only now, while git is at work
 
-    off = guard_off(repo)
-    return {"why": off[0], "next": off[1]} if off else None
+    status, off, absent = plan_status(plan), guard_off(plan.repo), search.found()
+    for task in status["tasks"]:
+        task["in_checkout"] = task["commit"] and task["commit"] not in absent
+    return status | {"guard": off and {"why": off[0], "next": off[1]}}

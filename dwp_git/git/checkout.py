@@ -78,11 +78,11 @@ class Checkout:
     def clean(self, *, ignored_too: bool = False) -> None:
         self.git.run(*PLAIN, *_CLEAN, *(["-x"] if ignored_too else []))
 
-    def furnish(self, commit: str, *, includes: bool) -> list[str]:
-        """Adds submodules and included files. Returns the parent's paths of the latter."""
+    def furnish(self, commit: str, *, includes: bool) -> None:
+        """Adds submodules and included files."""
         links = submodules.populate(self.repo.root, self.path)
         included = included_paths(self.repo) if includes else []
-        sources = copy_included(self.repo.root, self.path, included)
+        copy_included(self.repo.root, self.path, included)
         copy_index(self.index, self.first_index)
         config = read_if_present(os.path.join(self.repo.common_dir, "config")) or b""
         write_atomically(self.first_config, config, mode=0o600, durable=False)
@@ -91,7 +91,6 @@ class Checkout:
             self.settle(filling)
         else:
             self._write(filling)
-        return sources
 
     def settle(self, filling: Filling) -> None:
         """Notes the changes made so far, which are not the delegate's."""

@@ -32,13 +32,11 @@ def included_paths(repo: Repository) -> list[str]:
     return [path for path in ignored if _stays_inside(repo.root, path)]
 
 
-def copy_included(parent: str, worktree: str, paths: list[str]) -> list[str]:
-    """Returns the parent's paths of the files whose content the worktree now has."""
+def copy_included(parent: str, worktree: str, paths: list[str]) -> None:
     if not paths:
-        return []
+        return
     import shutil
 
-    sources = []
     for path in paths:
         source, target = os.path.join(parent, path), os.path.join(worktree, path)
         if any(os.path.islink(os.path.join(worktree, folder)) for folder in ancestors(path)):
@@ -51,9 +49,6 @@ def copy_included(parent: str, worktree: str, paths: list[str]) -> list[str]:
             os.symlink(os.path.relpath(os.path.realpath(source), os.path.dirname(source)), target)
         else:
             shutil.copy2(source, target)
-        if os.path.isfile(source):
-            sources.append(source)
-    return sources
 
 
 def _stays_inside(root: str, path: str) -> bool:

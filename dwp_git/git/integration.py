@@ -77,7 +77,8 @@ def commit_tree(repo: Repository, worktree: str, head: str, tree: str, message: 
         raise DelegationRefused(
             "git commit refused the delegate's work",
             details=GitError(commit, done).details,
-            hint="mend what it names, often a hook or signing, and try again; the work is kept",
+            hint="mend what it names, and try again; the work is kept. Hooks run on a detached "
+            "HEAD, in a worktree that gets ignored files from dwp.setup or .worktreeinclude",
         )
     made, *parents = git.text("rev-parse", "HEAD", "HEAD^@").split()
     if parents != [head]:

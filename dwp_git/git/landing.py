@@ -219,16 +219,4 @@ def _is_file(repo: Repository, path: str) -> bool:
 
 def _run_to_the_end(repo: Repository, *arguments: str) -> None:
     """In a session of its own, so that Ctrl-C or a kill of ours leaves no index.lock behind."""
-    command = ["git", *arguments]
-    process = subprocess.Popen(
-        command,
-        cwd=repo.root,
-        env=repo.git.environment,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        start_new_session=True,
-    )
-    said, _ = process.communicate()
-    if process.returncode:
-        raise GitError(arguments, subprocess.CompletedProcess(command, process.returncode, said))
+    repo.git.start(*arguments, start_new_session=True, stderr=subprocess.STDOUT).finish()

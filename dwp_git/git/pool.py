@@ -39,11 +39,8 @@ class Pool:
 
     def prepare(
         self, path: str, commit: str, *, includes: bool = True, pristine: bool = False
-    ) -> list[str]:
-        """Checks `commit` out. Returns the parent's paths of the ignored files copied in.
-
-        Earlier users' ignored build output stays, unless `pristine`.
-        """
+    ) -> None:
+        """Checks `commit` out. Earlier users' ignored build output stays, unless `pristine`."""
         if not re.fullmatch("[0-9a-f]{40,}", commit):  # In the worktree, HEAD means its own.
             commit = self.repo.git.text("rev-parse", "--verify", f"{commit}^{{commit}}")
         with notices.working("checking out a worktree"):
@@ -54,7 +51,7 @@ class Pool:
             checkout.point_at(commit)
             if used:  # What the last commit ignored, this one may not.
                 checkout.clean(ignored_too=pristine)
-            return checkout.furnish(commit, includes=includes)
+            checkout.furnish(commit, includes=includes)
 
     def pin(self, holder: str) -> None:
         """The lease now outlives this process, until `release`."""

@@ -2,15 +2,11 @@
 
 import os
 import subprocess
-import sys
 from collections.abc import Mapping, Sequence
-from importlib import import_module
-from threading import Timer
+from typing import Any
 
 from dwp_git.errors import DwpError
 
-# An importing thread keeps the interpreter to itself, so git must have been started by then.
-_SPAWN_SECONDS = 0.003
 # What `git rev-parse --local-env-vars` lists, less `git -c` settings. Inherited from a hook, these
 # would point a git command in another folder at this repository.
 REPOSITORY_VARIABLES = frozenset(
@@ -45,15 +41,31 @@ class GitError(DwpError):
         super().__init__(f"git {verb} failed", details=said.splitlines()[-40:], hint=hint)
 
 
-def import_meanwhile(library: str) -> None:
-    """Imports it in the background. Call this before waiting for git, whose time is free."""
-    if library not in sys.modules:
-        Timer(_SPAWN_SECONDS, import_module, [library]).start()
-
-
 def clean_environment() -> dict[str, str]:
     """This process's environment without git's repository variables."""
     return {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES}
+
+
+class Started(subprocess.Popen[bytes]):
+    """A git command that runs while we do something else."""
+
+    arguments: Sequence[str]
+
+    def finish(
+        self, stdin: bytes = b"", *, check: bool = True
+    ) -> subprocess.CompletedProcess[bytes]:
+        output, errors = self.communicate(stdin)
+        done = subprocess.CompletedProcess(self.args, self.returncode, output, errors)
+        if check and done.returncode:
+            raise GitError(self.arguments, done)
+        return done
+
+    def fields(self) -> list[str]:
+        return _fields(self.finish().stdout)
+
+
+def _fields(output: bytes) -> list[str]:
+    return os.fsdecode(output).split("\0")[:-1]
 
 
 class Git:
@@ -64,6 +76,14 @@ class Git:
         # Without optional locks, our reads never make a user's commit fail on index.lock.
         self.environment = {**clean_environment(), "GIT_OPTIONAL_LOCKS": "0", **(environment or {})}
 
+    def start(self, *arguments: str, env: Mapping[str, str] | None = None, **how: Any) -> Started:
+        """`how` goes to `Popen`."""
+        how = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE) | how
+        environment = {**self.environment, **env} if env else self.environment
+        started = Started(["git", *arguments], cwd=self.folder, env=environment, **how)
+        started.arguments = arguments
+        return started
+
     def run(
         self,
         *arguments: str,
@@ -71,16 +91,11 @@ class Git:
         env: Mapping[str, str] | None = None,
         check: bool = True,
     ) -> subprocess.CompletedProcess[bytes]:
-        done = subprocess.run(
-            ["git", *arguments],
-            cwd=self.folder,
-            env={**self.environment, **env} if env else self.environment,
-            input=stdin,
-            capture_output=True,
-        )
-        if check and done.returncode:
-            raise GitError(arguments, done)
-        return done
+        with self.start(*arguments, env=env) as started:
+            try:
+                return started.finish(stdin, check=check)
+            finally:
+                started.kill()  # if we were interrupted; otherwise it has ended
 
     def text(
         self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
@@ -92,7 +107,7 @@ class Git:
         self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
     ) -> list[str]:
         """The NUL-terminated output of a command that was given `-z`."""
-        return os.fsdecode(self.run(*arguments, stdin=stdin, env=env).stdout).split("\0")[:-1]
+        return _fields(self.run(*arguments, stdin=stdin, env=env).stdout)
 
     def query(self, *arguments: str) -> str | None:
         """Like `text`, but None where git says no."""

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from dwp_git.errors import DwpError
 from dwp_git.git.locks import hold
-from dwp_git.git.process import REPOSITORY_VARIABLES, Git
+from dwp_git.git.process import REPOSITORY_VARIABLES, Git, Started
 
 # A pre-receive hook sees the pushed objects only through these.
 _OBJECT_VARIABLES = (
@@ -14,6 +14,7 @@ _OBJECT_VARIABLES = (
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_QUARANTINE_PATH",
 )
+_LIST_CONFIG = ("config", "--list", "-z")
 
 
 class Repository:
@@ -26,12 +27,19 @@ class Repository:
         self.bare = root == git_dir
         self.git = git or Git(root)
         self.private_dir = os.path.join(common_dir, "dwp")
+        self._config_listings: list[Started] = []
+
+    def expect_to_read_config(self) -> None:
+        """Optional. Lets git list it while the caller does its other work."""
+        if "config" not in vars(self):
+            self._config_listings.append(self.git.start(*_LIST_CONFIG))
 
     @cached_property
     def config(self) -> dict[str, list[str]]:
         """Every value of every git config key. Git lower-cases section and variable names."""
         values: dict[str, list[str]] = {}
-        for entry in self.git.fields("config", "--list", "-z"):
+        listings = self._config_listings
+        for entry in (listings.pop() if listings else self.git.start(*_LIST_CONFIG)).fields():
             key, has_value, value = entry.partition("\n")
             values.setdefault(key, []).append(value if has_value else "true")
         return values
@@ -94,10 +102,18 @@ class Repository:
         return hold(os.path.join(self.private_dir, "locks", "landing"), "the branch")
 
 
+def _current_folder() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        hint = "change to your project's folder"
+        raise DwpError("the folder that you are in has been removed", hint=hint) from None
+
+
 def find_repository(*, allow_bare: bool = False) -> Repository:
     """The repository that git would use from the current folder."""
     inherited = {name: os.environ[name] for name in REPOSITORY_VARIABLES if name in os.environ}
-    here = Git(os.getcwd(), inherited)
+    here = Git(_current_folder(), inherited)
     questions = ("--git-dir", "--git-common-dir", "--show-toplevel")
     done = here.run("rev-parse", "--path-format=absolute", *questions, check=False)
     paths = os.fsdecode(done.stdout).split("\n")[:-1]

@@ -164,8 +164,7 @@ def _nested_work(
             if not submodules.has_commit(os.path.join(checkout.repo.root, path), links[path]):
                 found.add(path)
     for path, commit in links.items():
-        folder = os.path.join(checkout.path, path)
-        if submodules.holds_own_work(folder, commit):
+        if submodules.holds_own_work(checkout.path, path, commit):
             found.add(path)
     if os.path.isdir(os.path.join(checkout.path, ".git")):
         found.add(".git")

@@ -1,13 +1,11 @@
 """The working tree as a tree object. The user's index is never written."""
 
 import os
-import subprocess
 from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import NamedTuple
 
 from dwp_git.git.hidden import LIST_FLAGS, hidden_files
-from dwp_git.git.process import GitError
 from dwp_git.git.repository import Repository
 from dwp_git.git.status import Entry, Status, read_status
 from dwp_git.git.trees import (
@@ -41,9 +39,9 @@ def working_changes(repo: Repository) -> list[Change]:
 
 def take_snapshot(repo: Repository) -> Snapshot:
     """Tracked and untracked files as they are now; plan folders as they are in HEAD."""
-    with _started(repo, *LIST_FLAGS) as listing:
+    with repo.git.start(*LIST_FLAGS) as listing:
         status = _status(repo)
-        hidden = hidden_files(repo.root, _output(listing))
+        hidden = hidden_files(repo.root, listing.finish().stdout)
     head = status.head or repo.head()
     if not (any(hidden) or _changes(status.entries)):
         return Snapshot(head, tree_of(repo, head), [])
@@ -56,25 +54,6 @@ def take_snapshot(repo: Repository) -> Snapshot:
         index.put({e.path: e.committed for e in plans if e.committed and e.code[0] != " "})
         index.update(("--force-remove",), (entry.path for entry in plans if entry.conflicted))
         return Snapshot(head, index.write_tree(), _changes(status.entries))
-
-
-def _started(repo: Repository, *arguments: str) -> subprocess.Popen[bytes]:
-    """A git command that runs beside the next one."""
-    return subprocess.Popen(
-        ["git", *arguments],
-        cwd=repo.git.folder,
-        env=repo.git.environment,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-    )
-
-
-def _output(process: subprocess.Popen[bytes]) -> bytes:
-    output, errors = process.communicate()
-    if code := process.returncode:
-        raise GitError(LIST_FLAGS, subprocess.CompletedProcess(process.args, code, output, errors))
-    return output
 
 
 def commit_snapshot(repo: Repository, snapshot: Snapshot) -> str:

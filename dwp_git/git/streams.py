@@ -18,14 +18,8 @@ def conversation(
     git: Git, *arguments: str, stdin: IO[bytes] | None = None
 ) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
     """Gives git's input and its output, all of which must be read. Raises if git fails."""
-    with subprocess.Popen(
-        ["git", *_STREAMING, *arguments],
-        cwd=git.folder,
-        env=git.environment | AS_STORED,
-        stdin=stdin or subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-    ) as process:
+    source = stdin or subprocess.PIPE
+    with git.start(*_STREAMING, *arguments, env=AS_STORED, stdin=source) as process:
         given = stdin or process.stdin
         assert given and process.stdout
         try:

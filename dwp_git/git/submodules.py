@@ -29,14 +29,20 @@ def has_commit(folder: str, commit: str) -> bool:
     return _is_checked_out(folder) and Git(folder).query("cat-file", "-e", commit) is not None
 
 
-def holds_own_work(folder: str, commit: str) -> bool:
-    """Whether a submodule's folder has files or commits that only it has."""
+def holds_own_work(worktree: str, path: str, commit: str) -> bool:
+    """Whether a submodule's folder has files or commits that only it has.
+
+    What the worktree's own rules would ignore, such as the bytecode of a test run, is no work.
+    """
+    folder, rules = os.path.join(worktree, path), os.path.join(worktree, ".gitignore")
     if not _is_checked_out(folder):
         return bool(list_folder(folder))
     git = Git(folder)
-    changes = git.query("status", "--porcelain", "--untracked-files=normal")
+    changes = git.query("status", "--porcelain", "--untracked-files=no")
+    outer = [f"--exclude-from={rules}"] if os.path.isfile(rules) else []
+    new = git.query("ls-files", "--others", "--exclude-standard", *outer)
     commits = git.query("rev-list", "-1", "--all", "--reflog", "--not", "--glob=refs/dwp", commit)
-    return changes != "" or commits != ""
+    return (changes, new, commits) != ("", "", "")
 
 
 def _is_checked_out(folder: str) -> bool:

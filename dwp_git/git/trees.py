@@ -1,14 +1,13 @@
 """Building and comparing trees and commits, away from every index that a person uses."""
 
 import os
-import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import NamedTuple
 
-from dwp_git.files import list_folder, remove_if_present
 from dwp_git.git.process import Git
 from dwp_git.git.repository import Repository
+from dwp_git.git.scratch import scratch_file
 from dwp_git.git.status import IGNORED, Entry
 
 NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
@@ -24,7 +23,6 @@ _OUR_IDENTITY = {
 }
 # A split index would leave shared parts beside the real one; safecrlf would refuse to save a file.
 _SCRATCH = (*NO_HOOKS, "-c", "core.splitIndex=false", "-c", "core.safecrlf=false")
-_ABANDONED_AFTER_SECONDS = 3600
 
 
 class Difference(NamedTuple):
@@ -137,16 +135,10 @@ class Index:
 
 @contextmanager
 def scratch_index(repo: Repository, git: Git, copy_of: str | None = None) -> Iterator[Index]:
-    for leftover in abandoned_scratch(repo):
-        remove_if_present(leftover)
-    os.makedirs(_scratch_folder(repo), exist_ok=True)
-    path = os.path.join(_scratch_folder(repo), os.urandom(8).hex())
-    try:
+    with scratch_file(repo) as path:
         if copy_of and os.path.exists(copy_of):
             copy_index(copy_of, path)
         yield Index(git, path)
-    finally:
-        remove_if_present(path)
 
 
 def edited_tree(repo: Repository, base: str, entries: Mapping[str, str]) -> str:
@@ -155,18 +147,3 @@ def edited_tree(repo: Repository, base: str, entries: Mapping[str, str]) -> str:
         index.run("read-tree", base)
         index.put(entries)
         return index.write_tree()
-
-
-def abandoned_scratch(repo: Repository) -> list[str]:
-    """Scratch indexes of commands that were killed."""
-    found = []
-    for name in list_folder(_scratch_folder(repo)):
-        path = os.path.join(_scratch_folder(repo), name)
-        with suppress(FileNotFoundError):
-            if time.time() - os.lstat(path).st_ctime > _ABANDONED_AFTER_SECONDS:
-                found.append(path)
-    return found
-
-
-def _scratch_folder(repo: Repository) -> str:
-    return os.path.join(repo.private_dir, "scratch")

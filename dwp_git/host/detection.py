@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 from contextlib import suppress
+from threading import Timer
 from typing import IO
 
 from dwp_git.git.process import clean_environment
@@ -78,16 +79,25 @@ def _run(command: list[str], root: str, stdout: IO[bytes] | int) -> None:
         raise Undetected(f"{command[0]} is not on PATH") from None
     except OSError as error:
         raise Undetected(f"{shown} cannot run: {error.strerror}") from None
+    # Not `wait(SECONDS)`, which polls, and so takes twice as long as a quick program does.
+    deadline = Timer(SECONDS, _end, [process])
+    deadline.start()
     try:
-        if code := process.wait(SECONDS):
-            raise Undetected(f"{shown} exited with {code}")
-    except subprocess.TimeoutExpired:
-        raise Undetected(f"{shown} did not end within {SECONDS} seconds") from None
+        code = process.wait()
     finally:
-        if process.returncode is None:
-            with suppress(OSError):
-                os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
+        deadline.cancel()
+        _end(process)
+    if code == -signal.SIGKILL:
+        raise Undetected(f"{shown} did not end within {SECONDS} seconds")
+    if code:
+        raise Undetected(f"{shown} exited with {code}")
+
+
+def _end(process: "subprocess.Popen[bytes]") -> None:
+    if process.returncode is None:
+        with suppress(OSError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
 
 
 def _interface(source: str, printed: bytes) -> int | None:

@@ -115,12 +115,12 @@ def _new_files(plan: Plan, kept: int) -> Iterator[bytes]:
 def make_checkpoint(plan: Plan) -> str:
     """The commit that holds the store as it is sealed now. The caller holds the plan's lock."""
     repo, ref = plan.repo, REFS + plan.name
-    parent = latest_checkpoint(repo, plan.name)
+    repo.expect_to_read_config()
+    parent, signed = latest_checkpoint(repo, plan.name), repo.flag("commit.gpgsign")
     if parent and parent.seal == plan.seal:
         return parent.commit
     if parent:
         require_extends(plan.store, plan.seal, parent)
-    signed = repo.flag("commit.gpgsign")
     message = f"{plan.name} through event {plan.state.last_seq}\n"
     files = _new_files(plan, parent.seal.length if parent else 0)
     commit = import_commit(repo, message, parent and parent.commit, files, None if signed else ref)

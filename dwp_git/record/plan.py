@@ -3,10 +3,12 @@
 import json
 import os
 from collections.abc import Iterator
+from functools import partial
 from hashlib import sha256
 from typing import TypedDict
 
 from dwp_git.git.repository import Repository
+from dwp_git.meanwhile import meanwhile
 from dwp_git.model.canonical import Json
 from dwp_git.model.contract import Contract
 from dwp_git.model.evidence import is_finished
@@ -14,6 +16,9 @@ from dwp_git.model.state import State
 from dwp_git.record import cache, layout
 from dwp_git.record.folder import PlanFolder, RawWrite
 from dwp_git.record.store import Seal, store_of
+
+# A shorter journal is hashed in less time than a thread would save.
+_LONG = 1 << 20
 
 
 class Summary(TypedDict):
@@ -57,8 +62,10 @@ class Plan:
 
     def _load(self, seal: Seal) -> None:
         self.forget()  # should loading fail halfway
+        hashing = partial(self.store.hash_of, seal.length)
+        hashed = meanwhile(hashing) if seal.length > _LONG else hashing
         cached = cache.load(self.store, "state", seal)
-        self.running_hash = self.store.hash_of(seal.length)
+        self.running_hash = hashed()
         if self.running_hash.hexdigest() != seal.sha256:
             raise self.store.damaged(f"{layout.JOURNAL} does not match its last seal")
         self.state = State()

@@ -3,8 +3,9 @@
 import json
 import os
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from hashlib import sha256
+from mmap import ACCESS_READ, mmap
 from typing import TYPE_CHECKING, NamedTuple
 
 from dwp_git.errors import DwpError, RecordInvalid
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = b"1\n"
 CHUNK = 1 << 18
+_WINDOW = 1 << 24
 _LONGEST_SEAL = 100
 
 
@@ -48,7 +50,7 @@ class Line(NamedTuple):
 
 
 def stores_folder(repo: Repository) -> str:
-    return os.path.join(repo.private_dir, "plans")
+    return f"{repo.private_dir}/plans"
 
 
 def plan_names(repo: Repository) -> list[str]:
@@ -58,7 +60,7 @@ def plan_names(repo: Repository) -> list[str]:
 
 
 def store_of(repo: Repository, name: str) -> "Store":
-    return Store(os.path.join(stores_folder(repo), name))
+    return Store(f"{stores_folder(repo)}/{name}")
 
 
 def plan_lock(repo: Repository, name: str) -> AbstractContextManager[None]:
@@ -72,7 +74,7 @@ class Store:
         self.journal = self.file(layout.JOURNAL)
 
     def file(self, name: str) -> str:
-        return os.path.join(self.path, name)
+        return f"{self.path}/{name}"
 
     def read(self, name: str) -> bytes | None:
         return read_if_present(self.file(name))
@@ -97,9 +99,9 @@ class Store:
     def _seals_tail(self) -> tuple[int, bytes]:
         """Where the last whole line of `seals` ends, and that line. A torn one is no seal."""
         try:
-            with open(self.file(layout.SEALS), "rb") as file:
+            with open(self.file(layout.SEALS), "rb", buffering=0) as file:
                 start = file.seek(max(0, file.seek(0, os.SEEK_END) - 2 * _LONGEST_SEAL))
-                whole = file.read().rpartition(b"\n")[0]
+                whole = file.read(2 * _LONGEST_SEAL).rpartition(b"\n")[0]
         except FileNotFoundError:
             return 0, b""
         return start + len(whole) + 1, whole.rpartition(b"\n")[2]
@@ -127,11 +129,13 @@ class Store:
     def hash_of(self, length: int) -> "_Hash":
         """The running hash of the journal's first `length` bytes, or of as many as there are."""
         running = sha256()
-        if os.path.exists(self.journal):
-            with open(self.journal, "rb", buffering=0) as file:
-                while chunk := file.read(min(CHUNK, length)):
-                    running.update(chunk)
-                    length -= len(chunk)
+        with suppress(FileNotFoundError), open(self.journal, "rb", buffering=0) as file:
+            length = min(length, os.fstat(file.fileno()).st_size)
+            # Few and long steps, during which another thread has the interpreter.
+            for start in range(0, length, _WINDOW):
+                size = min(_WINDOW, length - start)
+                with mmap(file.fileno(), size, offset=start, access=ACCESS_READ) as window:
+                    running.update(window)
         return running
 
     def extends(self, seal: Seal) -> bool:
@@ -161,14 +165,12 @@ class Store:
                     yield Line(name, number, data)
 
     def lines_backwards(self, seal: Seal) -> Iterator[bytes]:
-        import mmap
-
         for name, end in reversed(self._journals(seal)):
             if not end:
                 continue
             with (
                 open(self.file(name), "rb") as file,
-                mmap.mmap(file.fileno(), end, access=mmap.ACCESS_READ) as data,
+                mmap(file.fileno(), end, access=ACCESS_READ) as data,
             ):
                 while end:
                     start = data.rfind(b"\n", 0, end - 1) + 1

@@ -1,10 +1,21 @@
 """Finding the program that a transport starts, before anything is recorded."""
 
 import os
+import re
 import shlex
 from contextlib import suppress
 
 from dwp_git.errors import DwpError
+
+_SHELL_WORD = (
+    r"\.|case|cd|command|echo|eval|exec|exit|export|for|if|printf|read|set|source|trap|ulimit"
+    r"|umask|unset|until|while"
+)
+
+
+def is_shell_word(name: str) -> bool:
+    """Whether sh knows it without looking on PATH."""
+    return bool(re.fullmatch(_SHELL_WORD, name))
 
 
 def on_path(name: str) -> str | None:

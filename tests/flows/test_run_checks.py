@@ -52,6 +52,7 @@ def test_a_file_that_a_failed_check_made_gives_way_to_the_retry(here):
     said = run(here, f"[ ! -e a.txt ] || echo chosen > a.lock; {ANY_TASK}")["said"]
     assert here.git("show", "HEAD:a.lock") == "chosen"
     [kept] = here.root.glob(".git/dwp/runs/*/*/set-aside/a.lock")
+    here.dwp("clean")
     assert kept.read_text() == "made\n"
     assert str(kept) in said
 
@@ -126,3 +127,62 @@ def test_a_retry_is_told_of_the_files_that_git_ignored(here):
     here.write(".git/info/exclude", "*.gen\n")
     here.create(plan_of(task("a")))
     run(here, f"if grep -q lost.gen; then {ANY_TASK}; else touch lost.gen; fi")
+
+
+def test_a_hook_gets_what_it_needs_from_the_set_up_command(here):
+    here.write(".git/info/exclude", "tools\n")
+    hook(here, "pre-commit", "test -e tools")
+    here.create(plan_of(task("a")))
+    [left] = run(here, ANY_TASK, expect=4)["undone"]
+    assert "dwp.setup" in left["next"]
+    here.git("config", "dwp.setup", "touch tools; echo stray >> README.md")
+    run(here, "false")
+    assert here.git("show", "--format=", "--name-only") == "a.txt"
+
+
+def test_a_check_whose_program_is_missing_costs_no_retry(here, tmp_path, monkeypatch):
+    here.create(plan_of(task("a", gate="cd . && checker a.txt")))
+    assert "checker, which is not on PATH" in undone(run(here, ANY_TASK, expect=4))["T-a"]
+    assert landed(here) == []
+    here.write("../bin/checker", "#!/bin/sh\n", mode=0o755)
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=":")
+    run(here, "false")
+    assert launches(here) == ["T-a"]
+
+
+def test_a_script_that_the_agent_has_yet_to_write_is_its_matter(here):
+    here.create(plan_of(task("a", gate="./a.txt").replace('"a.txt"', '"a.*"')))
+    run(here, "if grep -q 127; then echo true > a.txt; chmod +x a.txt; else touch a.md; fi")
+    assert len(launches(here)) == 2
+
+
+def test_what_only_a_rejected_commit_ignored_stays_out_of_the_retry(here):
+    build = "mkdir -p modules; echo $$ > modules/x; echo $$ > build.log"
+    scaffold = task("a", gate=f"{build}; grep -q done a.txt")
+    here.create(plan_of(scaffold.replace('"a.txt"', '"a.txt", ".gitignore"')))
+    rules = "[ -e a.txt ] || printf 'modules\\n*.log\\n' >> .gitignore"
+    run(here, f"{build}; {rules}; if [ -e a.txt ]; then {ANY_TASK}; else touch a.txt; fi")
+    assert here.git("show", "--format=", "--name-only").split() == [".gitignore", "a.txt"]
+    assert (len(launches(here)), here.git("status", "--porcelain")) == (2, "")
+
+
+def test_a_check_that_rewrites_another_tasks_file_does_not_hold_that_up(here):
+    here.write("b.txt", "DONE\n")
+    here.commit()
+    tidy = "sed s/DONE/done/ b.txt > .git-b; mv .git-b b.txt"
+    here.create(plan_of(task("a", gate=tidy), task("b", 'after = ["a"]')))
+    run(here, 'echo done >> "${DWP_TASK#T-}.txt"')
+    assert (here.read("b.txt"), here.git("status", "--porcelain")) == ("DONE\ndone\n", "")
+
+
+def test_an_edit_of_another_file_during_a_check_stays_and_is_named(here, tmp_path):
+    here.create(plan_of(task("a", gate=once(tmp_path, "echo mine >> README.md"))))
+    assert "README.md changed while the checks of T-a ran" in run(here, ANY_TASK)["said"]
+    assert here.read("README.md").endswith("mine\n")
+
+
+def test_work_that_an_ignore_rule_caught_is_named(here):
+    here.write(".git/info/exclude", "lib/\n")
+    here.create(plan_of(task("a", gate="true").replace('"a.txt"', '"src/"')))
+    said = here.dwp("run", "--", "sh", "-c", "mkdir src/lib; touch src/new src/lib/util.js").stdout
+    assert "src/new; ignored by git, so left out: src/lib/" in said

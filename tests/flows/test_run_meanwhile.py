@@ -75,6 +75,24 @@ def test_a_rejected_commit_that_the_user_has_amended_is_reverted(here, tmp_path)
     assert here.git("ls-files", "a.txt") == ""
 
 
+def test_a_rejected_commit_that_the_user_has_pushed_is_reverted(here, tmp_path):
+    here.git("init", "--quiet", "--bare", tmp_path / "remote.git")
+    here.git("remote", "add", "origin", tmp_path / "remote.git")
+    here.create(plan_of(task("a", gate="git push -q origin main; false"), top="retries = 0"))
+    run(here, ANY_TASK, expect=4)
+    assert here.git("rev-parse", "HEAD^") == here.git("rev-parse", "origin/main")
+    assert not (here.root / "a.txt").exists()
+
+
+def test_the_way_back_to_a_branch_that_was_renamed_can_be_pasted(here):
+    here.create(plan_of(task("a")))
+    here.delegate("a", ANY_TASK)
+    here.git("branch", "--move", "renamed")
+    hint = here.json("delegate", "integrate", "-t", "a", expect=5)["error"]["hint"]
+    here.run("sh", "-c", hint)
+    assert landed(here) == ["Write a"]
+
+
 def test_a_commit_of_the_users_just_before_a_landing_only_delays_it(here, tmp_path):
     commit = f"unset GIT_DIR GIT_INDEX_FILE; git -C {here.root} commit -qnm Mine --allow-empty"
     here.write(".git/hooks/pre-commit", f"#!/bin/sh\n{once(tmp_path, commit)}\n", mode=0o755)

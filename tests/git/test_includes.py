@@ -17,7 +17,7 @@ def secret(repo):
 def test_only_listed_ignored_files_are_copied_and_none_outlives_the_lease(repo, secret):
     others = [repo.write(path, "x") for path in (":é.env", "local/deep/file")]
     delegate = Delegate(repo)
-    assert delegate.included == included_files(opened(repo)) == list(map(str, [secret, *others]))
+    assert included_files(opened(repo)) == list(map(str, [secret, *others]))
     assert contents(delegate.root) == contents(repo.root)
     assert (delegate.root / ".env").stat().st_mode & 0o777 == 0o600
     delegate.release()
@@ -41,7 +41,7 @@ def test_the_list_reaches_nothing_outside(repo, secret, tmp_path):
     (repo.root / "local").symlink_to(outside.parent)
     (repo.root / "out.env").symlink_to(outside)
     delegate = Delegate(repo)
-    assert delegate.included == []
+    assert included_files(opened(repo)) == []
     assert not {"local", "out.env"} & set(os.listdir(delegate.root))
 
 

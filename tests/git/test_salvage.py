@@ -123,6 +123,8 @@ def test_a_nested_repository_cannot_be_saved(repo, more):
     [
         (True, "test -f lib/README.md", []),
         (True, "echo x > lib/new", ["lib"]),
+        (True, "echo x > lib/README.md", ["lib"]),
+        (True, "mkdir lib/__pycache__; echo x > lib/__pycache__/a.pyc", []),
         (True, "git -C lib commit -qm x --allow-empty", ["lib"]),
         (True, "cd lib; git commit -qm x --allow-empty; git checkout -q HEAD^", ["lib"]),
         (False, "test ! -f lib/README.md", []),
@@ -131,6 +133,7 @@ def test_a_nested_repository_cannot_be_saved(repo, more):
 )
 def test_work_inside_a_submodule_cannot_be_saved(repo, tmp_path, checked_out, script, unsaved):
     repo.git("submodule", "add", Project.with_first_commit(tmp_path / "lib").root, "lib")
+    repo.write(".gitignore", "__pycache__/\n")
     repo.commit()
     if not checked_out:
         repo.git("submodule", "deinit", "--all")

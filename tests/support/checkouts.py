@@ -81,7 +81,7 @@ class Delegate(Project):
         self.base = commit_snapshot(repo, take_snapshot(repo))
         pool = Pool(repo)
         super().__init__(pool.reserve(holder))
-        self.included = pool.prepare(str(self.root), self.base, **options)
+        pool.prepare(str(self.root), self.base, **options)
         pool.pin(holder)
         self.bundle = Path(repo.private_dir, "runs", holder, "work.bundle")
 

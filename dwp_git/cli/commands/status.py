@@ -68,10 +68,10 @@ def _lines(status: Json) -> Iterator[Line]:
 def command() -> None:
     """Show what is done, running and blocked, and the command to run next."""
     from dwp_git.flows.plans import open_for_reading
-    from dwp_git.flows.status import guard_trouble, plan_status
+    from dwp_git.flows.status import checkout_status
 
     plan = open_for_reading(chosen_plan())
-    status = output.pasteable(plan_status(plan)) | {"guard": guard_trouble(plan.repo)}
+    status = output.pasteable(checkout_status(plan))
     if trouble := status["guard"]:
         notices.warn(f"the commit guard is off: {trouble['why']}\n  {trouble['next']}")
     output.result(status, lambda: _lines(status), paged=True)

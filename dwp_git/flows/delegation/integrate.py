@@ -7,18 +7,16 @@ from dwp_git import notices
 from dwp_git.errors import DelegationRefused
 from dwp_git.flows import actions
 from dwp_git.flows.by_products import by_products_in
+from dwp_git.flows.delegation.committing import branch_obstacles, commit_elsewhere, commit_message
 from dwp_git.flows.delegation.ending import other_clone
-from dwp_git.flows.delegation.lookup import Target, branch_name, launch_facts, run_folder
+from dwp_git.flows.delegation.lookup import Target, run_folder
 from dwp_git.flows.delegation.run_folder import Result
 from dwp_git.git import integration
 from dwp_git.git.commits import is_ancestor
-from dwp_git.git.pool import Pool
 from dwp_git.git.salvage import load_work
 from dwp_git.git.snapshot import changed_paths, take_snapshot
-from dwp_git.model.contract import Contract
 from dwp_git.model.events import TOOL, observation
-from dwp_git.model.obstacles import Obstacle, Obstacles
-from dwp_git.model.pairs import as_recorded
+from dwp_git.model.obstacles import Obstacle
 from dwp_git.model.statement_rules import integration_obstacles
 from dwp_git.model.work import may_change
 from dwp_git.record.batch import Refused
@@ -46,26 +44,6 @@ def _refused(rule: str, text: str, paths: list[str], hint: str) -> Refused:
 def _obstacle(rule: str, error: DelegationRefused) -> Obstacle:
     lines = [error.message, *(f"  {detail}" for detail in error.details)]
     return Obstacle(rule, "\n".join(lines), error.hint)
-
-
-def commit_message(contract: Contract, target: Target) -> str:
-    title = contract.tasks[target.task]["title"]
-    subject = contract.extra("tasks", target.task).get("commit") or title
-    trailers = f"DWP-Plan: {contract.plan}\nDWP-Task: {target.task}\nDWP-Delegation: {target.id}"
-    # On one line, the user's text cannot pose as a trailer.
-    printable = "".join(each if each.isprintable() else " " for each in subject)
-    return f"{' '.join(printable.split()) or target.task}\n\n{trailers}\n"
-
-
-def branch_obstacles(plan: Plan, name: str, then: str = "") -> Obstacles:
-    """Work belongs to the branch that it was launched on. `then` is a command for the hint."""
-    launched, now = launch_facts(plan, name).get("branch"), plan.repo.branch()
-    if launched != (now and as_recorded(now)):
-        from shlex import quote
-
-        text = f"it was launched on {branch_name(launched)}, and this is {branch_name(now)}"
-        switch = f"git switch {quote(launched or '--detach')}"
-        yield Obstacle("branch", text, f"{switch} && {then}" if then else switch)
 
 
 class _Integration:
@@ -150,12 +128,11 @@ class _Integration:
             hint = f"take the rest: {self.again} --drop-outside"
             self._require_allowed(dropped, "surface", "it changed", hint)
         tree = self._merged(head, result["base"], work)
-        with Pool(self.repo).borrowed(head) as worktree, notices.working("committing"):
-            message = commit_message(self.plan.contract, self.target)
-            try:
-                commit = integration.commit_tree(self.repo, worktree, head, tree, message)
-            except DelegationRefused as error:
-                raise Refused([_obstacle("hook", error)]) from None
+        message = commit_message(self.plan.contract, self.target)
+        try:
+            commit = commit_elsewhere(self.repo, head, tree, message)
+        except DelegationRefused as error:
+            raise Refused([_obstacle("hook", error)]) from None
         hint = f"keep your hooks from changing them, then: {self.again}"
         committed = changed_paths(self.repo, head, commit, plans=True)
         self._require_allowed(committed, "hook-surface", "a hook changed", hint)
@@ -195,10 +172,12 @@ class _Integration:
         for path in self.by_products:
             from shutil import move
 
-            kept = os.path.join(self.folder.path, "set-aside", path)
+            kept = os.path.join(self.folder.set_aside, path)
             os.makedirs(os.path.dirname(kept), exist_ok=True)
             move(os.path.join(self.repo.root, path), kept)
-            notices.warn(f"a check made {path}, which the work replaces; it is kept as {kept}")
+            notices.warn(
+                f"the work replaces {path}, which appeared during a check; it is now {kept}"
+            )
 
     def _record(self, head: str, landed: Landed) -> Landed:
         name, task = self.target

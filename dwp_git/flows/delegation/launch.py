@@ -13,11 +13,12 @@ from dwp_git.flows.delegation.admission import Asked, admit, default_via
 from dwp_git.flows.delegation.base import Base, take_base
 from dwp_git.flows.delegation.ending import fail_cut_off_launches, fail_unstarted
 from dwp_git.flows.delegation.lookup import run_folder
-from dwp_git.flows.delegation.prompting import Retry, build_prompt
+from dwp_git.flows.delegation.prompting import Errand, Retry, build_prompt
 from dwp_git.flows.delegation.run_folder import ensure_clone_id, new_delegation_id
 from dwp_git.flows.sight import sight_of
 from dwp_git.flows.start import add_start, start_event
 from dwp_git.git.pool import Pool
+from dwp_git.git.private_files import private_files
 from dwp_git.git.salvage import lay_over, note_setup
 from dwp_git.host.abilities import Abilities, effective_abilities
 from dwp_git.model.canonical import Json, digest
@@ -31,6 +32,7 @@ from dwp_git.record.plan import Plan
 from dwp_git.record.writer import writing
 from dwp_git.transports import runs
 from dwp_git.transports.agents import Agent, Request, choose_agent
+from dwp_git.transports.masking import current_masker
 
 _LONGEST_WORKTREE = 300
 
@@ -95,6 +97,7 @@ class Launch:
         self.id = new_delegation_id()
         self.folder = run_folder(plan, self.id)
         self.pool = Pool(plan.repo)
+        self.private_files = private_files(plan.repo)
 
     def run(self) -> str:
         """Returns the delegation's id as soon as the agent is running."""
@@ -141,9 +144,8 @@ class Launch:
         plan, options = self.plan, self.options
         if self.retry:
             self.retry.add_adaptation(batch, self.task)
-        prompt = build_prompt(
-            plan, batch, self.task, worktree, not options.read_only, options.prompt, self.retry
-        )
+        errand = Errand(self.task, worktree, not options.read_only, options.prompt, self.retry)
+        prompt = build_prompt(plan, batch, errand, current_masker(self.private_files))
         agent.check_prompt(prompt.decode())
         batch.attach(prompt_path(self.id), prompt)
         relative = os.path.relpath(worktree, plan.repo.root)
@@ -175,7 +177,7 @@ class Launch:
     def _start(self, agent: Agent, worktree: str) -> None:
         plan = self.plan
         with notices.working("preparing a worktree"):
-            included = self.pool.prepare(worktree, self.base.commit)
+            self.pool.prepare(worktree, self.base.commit)
         if self.retry and self.retry.tree:
             lay_over(plan.repo, worktree, self.base.commit, self.retry.tree)
         if problem := run_setup(plan.repo, worktree):
@@ -193,5 +195,5 @@ class Launch:
             prompt_file=plan.store.file(prompt_path(self.id)),
             cwd=worktree,
             timeout=self.options.timeout or limit,
-            included_files=included,
+            included_files=self.private_files,
         )

@@ -7,7 +7,6 @@ from dwp_git.files import read_bytes
 from dwp_git.flows import actions
 from dwp_git.flows.checks import tail
 from dwp_git.flows.evidence_files import find_evidence
-from dwp_git.git.includes import included_files
 from dwp_git.model.briefing import LONGEST_PROMPT, prompt, quoted
 from dwp_git.model.canonical import Json
 from dwp_git.model.context import manifest
@@ -16,7 +15,6 @@ from dwp_git.model.obstacles import Obstacle
 from dwp_git.model.secrets import Masker
 from dwp_git.record.batch import Batch, Refused
 from dwp_git.record.plan import Plan
-from dwp_git.transports.masking import current_masker
 
 
 class Retry(NamedTuple):
@@ -85,16 +83,18 @@ def _masked(entry: Json, masker: Masker) -> Json:
     return entry | {name: masker.mask(text) for name, text in texts.items()}
 
 
-def build_prompt(
-    plan: Plan,
-    batch: Batch,
-    task: str,
-    worktree: str,
-    writing: bool,
-    instructions: str | None,
-    retry: Retry | None,
-) -> bytes:
-    masker = current_masker(included_files(plan.repo))
+class Errand(NamedTuple):
+    """What a prompt says besides what the contract and the record do."""
+
+    task: str
+    worktree: str
+    writing: bool = True
+    instructions: str | None = None
+    retry: Retry | None = None
+
+
+def build_prompt(plan: Plan, batch: Batch, errand: Errand, masker: Masker) -> bytes:
+    task, worktree, writing, instructions, retry = errand
     context = manifest(batch.contract, batch.state, task, {}, lambda _: True)
     last_try = masker.mask("\n".join(_last_try(plan, batch, context, retry))).splitlines()
     # The record cannot be edited, so what has become a secret since is masked rather than refused.

@@ -44,6 +44,7 @@ class RunFolder:
         self.delegation = delegation
         self.path = os.path.join(runs_folder(repo), plan, delegation)
         self.bundle = os.path.join(self.path, "work.bundle")
+        self.set_aside = os.path.join(self.path, "set-aside")  # files that its work replaced
 
     def lock(self, *, wait: bool = True) -> AbstractContextManager[None]:
         """Held by a launch until the agent runs, and by whoever ends it. Taken first."""

@@ -2,10 +2,11 @@
 
 from dwp_git.errors import DelegationRefused
 from dwp_git.flows import actions
-from dwp_git.flows.delegation.integrate import branch_obstacles
-from dwp_git.flows.delegation.lookup import Target, run_folder
+from dwp_git.flows.by_products import ignored_since, keep_out_of_sight
+from dwp_git.flows.delegation.committing import branch_obstacles, commit_elsewhere
+from dwp_git.flows.delegation.lookup import Target, launch_facts, run_folder
 from dwp_git.git import integration
-from dwp_git.git.pool import Pool
+from dwp_git.git.repository import Repository
 from dwp_git.git.snapshot import changed_paths
 from dwp_git.git.trees import private_commit
 from dwp_git.model.events import TOOL, observation
@@ -15,7 +16,7 @@ from dwp_git.record.writer import writing
 
 
 def _commit_the_reverse(plan: Plan, target: Target, parent: str, commit: str) -> None:
-    """For a commit that others now stand on, or that the user has amended or rebased."""
+    """For a commit that others now stand on, or that the user has amended, rebased or pushed."""
     repo, head = plan.repo, plan.repo.head()
     undone = private_commit(repo.git, f"{parent}^{{tree}}", [commit], "the commit, undone")
     merge = integration.merge_work(repo, head, commit, undone)
@@ -28,9 +29,20 @@ def _commit_the_reverse(plan: Plan, target: Target, parent: str, commit: str) ->
     if changed_paths(repo, head, merge.tree):
         subject = f"Take back {target.task}, which was not accepted"
         message = f"{subject}\n\nThis reverts commit {commit}.\n"
-        with Pool(repo).borrowed(head) as worktree:
-            reverse = integration.commit_tree(repo, worktree, head, merge.tree, message)
-        integration.land(repo, head, reverse)
+        integration.land(repo, head, commit_elsewhere(repo, head, merge.tree, message))
+
+
+def _was_pushed(repo: Repository, commit: str) -> bool:
+    """Then the next pull would bring it back, unless a commit reverts it."""
+    return bool(repo.git.text("for-each-ref", "--count=1", f"--contains={commit}", "refs/remotes"))
+
+
+def _new_ignored_paths(plan: Plan, name: str, parent: str, commit: str) -> list[str]:
+    """Those that taking the commit back may bring to light, as it has ignore rules of its own."""
+    changed = changed_paths(plan.repo, parent, commit)
+    if not any(path.rpartition("/")[2] == ".gitignore" for path in changed):
+        return []
+    return ignored_since(plan.repo, launch_facts(plan, name)["base"])
 
 
 def take_back(plan: Plan, target: Target) -> None:
@@ -39,14 +51,19 @@ def take_back(plan: Plan, target: Target) -> None:
     commit = plan.state.delegations[target.id]["commit"]
     with repo.landing_lock():
         parent = repo.git.text("rev-parse", "--verify", f"{commit}^")
-        folder.write("landing", {"head": parent, "commit": commit, "leaving": True})
+        noted = folder.read("landing") or {}
+        ignored = noted.get("ignored") or _new_ignored_paths(plan, target.id, parent, commit)
+        leaving = {"head": parent, "commit": commit, "leaving": True, "ignored": ignored}
+        folder.write("landing", leaving)
         integration.require_calm(repo)
         for wrong in branch_obstacles(plan, target.id):
             raise DelegationRefused(wrong.text, hint=wrong.hint)
-        if repo.head() in (commit, parent):
+        head = repo.head()
+        if head == parent or (head == commit and not _was_pushed(repo, commit)):
             integration.take_back(repo, parent, commit)
         else:
             _commit_the_reverse(plan, target, parent, commit)
+        keep_out_of_sight(repo, ignored)
         with writing(plan, actions.delegating("take back", target.task)) as batch:
             batch.add(observation(f"REVERTED: {target.task} {target.id} {commit}", TOOL))
         update_note(plan, target.task)

@@ -8,7 +8,7 @@ from dwp_git.flows.delegation.integrate import integrate_for_gate
 from dwp_git.flows.delegation.lookup import Target, is_supervised, run_folder
 from dwp_git.flows.delegation.take_back import take_back
 from dwp_git.flows.gate import Gate, GateOptions, run_gates
-from dwp_git.flows.run.rewrites import discard_rewrites
+from dwp_git.flows.run.rewrites import discard_rewrites, discard_strays
 from dwp_git.flows.run.setbacks import Setback, Unmendable, after_check, after_refusal, note_setback
 from dwp_git.flows.run.transitions import Tell, Transition
 from dwp_git.flows.start import start_task
@@ -94,7 +94,8 @@ class Judgement:
 
     def _verdict(self, *, again: bool = False) -> Setback | None:
         """Gates the task and completes it, or says what the agent must mend."""
-        checks, sight = run_gates(self.plan, self.task, GateOptions())
+        checks, sight, strays = run_gates(self.plan, self.task, GateOptions())
+        discard_strays(self.plan, self.task, strays)
         for check in checks:
             if not check.passed:
                 return after_check(check)

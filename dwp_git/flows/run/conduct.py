@@ -18,8 +18,8 @@ from dwp_git.flows.run.presence import missing_work
 from dwp_git.flows.run.transitions import Tell
 from dwp_git.flows.run.turns import turn, turn_if_free
 from dwp_git.git.locks import LockBusy, hold
-from dwp_git.git.process import import_meanwhile
 from dwp_git.host.abilities import effective_abilities
+from dwp_git.meanwhile import import_meanwhile
 from dwp_git.model import obstacles
 from dwp_git.model.canonical import Json
 from dwp_git.model.evidence import review_verdict

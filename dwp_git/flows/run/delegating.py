@@ -4,7 +4,7 @@ from functools import partial
 from threading import Event
 from typing import NamedTuple
 
-from dwp_git.errors import DwpError
+from dwp_git.errors import DwpError, listed
 from dwp_git.flows.delegation.base import Base
 from dwp_git.flows.delegation.ending import collect, stop_and_save
 from dwp_git.flows.delegation.launch import Launch, LaunchOptions
@@ -25,6 +25,7 @@ from dwp_git.transports import runs
 
 # Only for noticing Ctrl-C: an agent's end wakes the wait at once.
 _GLANCE_SECONDS = 0.25
+_PATHS_TOLD = 5
 
 
 def _latest_work(plan: Plan, task: str) -> tuple[str, str] | None:
@@ -56,6 +57,14 @@ def _retry(plan: Plan, earlier: Target, setback: Setback, base: Base) -> Retry:
     if merge.conflicts or merge.tree == base.snapshot.tree:
         return retry
     return retry._replace(tree=merge.tree, lost=tuple(lost))
+
+
+def _changes_told(plan: Plan, task: str, result: Result) -> str:
+    """An ignore rule may have caught some of the work, and its gate may pass without that."""
+    ignored = result["new_ignored_paths"] if task in plan.contract.tasks else []
+    lost = [path for path in ignored if may_change(plan.contract, task, path)]
+    left_out = f"; ignored by git, so left out: {listed(lost, _PATHS_TOLD)}" if lost else ""
+    return listed(result["changed_paths"], _PATHS_TOLD) + left_out
 
 
 class Delegator(NamedTuple):
@@ -111,6 +120,6 @@ class Delegator(NamedTuple):
         if result["state"] == "cancelled" and self.stopping.is_set():
             note_setback(plan, target.id, Setback("the run was interrupted", counts=False))
         state = "collected" if result["state"] == "completed" else result["state"]
-        detail = result["error"] or ", ".join(result["changed_paths"][:5])
+        detail = result["error"] or _changes_told(plan, target.task, result)
         self.tell(Transition(target.task, state, detail, target.id, result["usage"]["cost_usd"]))
         return result

@@ -9,7 +9,7 @@ from queue import Empty, SimpleQueue
 from threading import Event, Thread
 from typing import NamedTuple
 
-from dwp_git.errors import DwpError, RecordInvalid
+from dwp_git.errors import DwpError, RecordInvalid, in_one_line
 from dwp_git.flows.delegation.base import Base, take_base
 from dwp_git.flows.delegation.launch import LaunchOptions
 from dwp_git.flows.delegation.lookup import Target, branch_name
@@ -49,7 +49,7 @@ class _Ended(NamedTuple):
 def _obstacle(error: BaseException) -> Obstacle:
     if not isinstance(error, DwpError):
         return Obstacle("error", str(error), _RESUME)
-    return Obstacle("error", "; ".join(error.details) if error.rules else str(error), error.hint)
+    return Obstacle("error", in_one_line(error.details) if error.rules else str(error), error.hint)
 
 
 class Loop:

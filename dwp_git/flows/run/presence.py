@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from dwp_git.flows.run.moves import writers_of
-from dwp_git.flows.status import commits_not_checked_out
+from dwp_git.git.absent import AbsentCommits
 from dwp_git.git.commits import resolved
 from dwp_git.git.integration import merge_work
 from dwp_git.git.snapshot import changed_paths
@@ -31,7 +31,7 @@ def missing_work(plan: Plan, tasks: Iterable[str], head: str | None = None) -> O
         if state.landed.get(task) not in (None, head)
         and any(map(state.has_landed, writers_of(state, task)))
     }
-    absent = commits_not_checked_out(plan.repo, list(commits.values()))
+    absent = AbsentCommits(plan.repo, list(commits.values())).found()
     for task, commit in commits.items():
         if commit in absent and _is_missing(plan, task, commit):
             text = f"{task} is complete, but its work, {commit[:12]}, is not in this checkout"

@@ -1,16 +1,20 @@
 """Why a delegation did not get its task done, and whether another try could mend that."""
 
+import re
 from typing import NamedTuple
 
 from dwp_git.errors import DelegationRefused, DwpError
 from dwp_git.flows import actions
-from dwp_git.flows.delegation.integrate import commit_message
+from dwp_git.flows.delegation.committing import commit_message
 from dwp_git.flows.delegation.lookup import Target, launch_facts, run_folder
 from dwp_git.flows.gate import Checked
 from dwp_git.git.integration import objection_to_anything
 from dwp_git.git.pool import Pool
+from dwp_git.model.contract_rules import programs_of
 from dwp_git.record.plan import Plan
+from dwp_git.transports.programs import is_shell_word, on_path
 
+_NOT_FOUND = 127
 _TEXT_TOLD = 2000
 _PATHS_TOLD = 20
 _LINES_IN_A_CAUSE = 8
@@ -55,8 +59,20 @@ def setback_of(plan: Plan, name: str) -> Setback | None:
     return setback
 
 
+def _missing_program(check: str) -> str | None:
+    """Only its first program: for a later one, the check itself may have changed PATH."""
+    program = next((each for each in programs_of(check) if each != "cd"), "")
+    is_name = re.fullmatch(r"\w[\w.+-]*", program) and "PATH" not in check
+    return program if is_name and not (is_shell_word(program) or on_path(program)) else None
+
+
 def after_check(failed: Checked) -> Setback:
     """Raises where the fault is not in the work."""
+    if failed.exit_code == _NOT_FOUND and (program := _missing_program(failed.command)):
+        raise Unmendable(
+            f"the check of {failed.id} needs {program}, which is not on PATH",
+            hint="install it, or activate the project's environment, then: git dwp run",
+        )
     if failed.exit_code:
         cause = f"{failed.id} failed: `{failed.command}` exited {failed.exit_code}"
         # A criterion's output reaches the prompt through the record's dead ends.

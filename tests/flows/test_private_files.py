@@ -1,0 +1,36 @@
+"""Secrets in a checkout's dotenv files stay out of the record, with no setting."""
+
+import pytest
+
+from support.agents import plan_of, task
+from support.whole_runs import run
+
+SECRET = "Zq81xKp0vLm3Tt"
+
+
+def stored(project):
+    return "".join(file.read_text("latin-1") for file in project.store.rglob("*") if file.is_file())
+
+
+@pytest.mark.parametrize("path", [".env", "src/.env.local", "prod.env"])
+def test_neither_a_check_nor_an_agent_puts_one_on_the_record(project, path):
+    project.write(".git/info/exclude", f"{path}\n")
+    file = project.write(path, f"DB_PASSWORD={SECRET}\n")
+    project.create(plan_of(task("a", gate=f"cat {path}; false"), top="retries = 1"))
+    run(project, f"cat {file}; echo $$ > a.txt", expect=4)
+    assert "DB_PASSWORD=[masked]" in stored(project)
+    assert SECRET not in stored(project)
+
+
+def test_nor_does_a_statement(planned):
+    planned.write(".env", f"DB_PASSWORD={SECRET}\n")
+    planned.dwp("append", "--type", "observation", "--json", f'{{"statement": "Use {SECRET}"}}')
+    assert planned.statements() == ["Use [masked]"]
+
+
+def test_a_tracked_example_holds_no_secret(planned):
+    planned.write(".env.example", f"DB_PASSWORD={SECRET}\n")
+    planned.commit()
+    planned.launch("writer", "true", "--prompt", f"The example has {SECRET}")
+    planned.dwp("delegate", "cancel", "-t", "writer")
+    assert SECRET in stored(planned)
