@@ -1,21 +1,17 @@
 """How `create`, `amend` and `adopt` show a contract."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from dwp_git import errors
 from dwp_git.cli.output import Line, one_line, paint
+from dwp_git.errors import listed
 
 if TYPE_CHECKING:
     from dwp_git.model.contract import Contract
     from dwp_git.model.drafts import Draft
 
 _MOST_NAMED = 30
-
-
-def listed(names: Sequence[str]) -> str:
-    return errors.listed(names, _MOST_NAMED)
 
 
 def task_lines(contract: "Contract", *, checks: bool) -> Iterator[Line]:

@@ -7,21 +7,17 @@ so it is no part of the record; without it, those files count as changes.
 
 import json
 import os
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from dwp_git.files import read_if_present, write_atomically
 from dwp_git.git.locks import hold
 from dwp_git.git.repository import Repository
-from dwp_git.git.snapshot import Snapshot, take_snapshot, tree_entries, working_changes
-from dwp_git.git.status import IGNORED, UNTRACKED, read_status
-from dwp_git.git.trees import ancestors
+from dwp_git.git.snapshot import Snapshot, tree_entries
+from dwp_git.git.status import UNTRACKED
 from dwp_git.model.canonical import canonical
 
 if TYPE_CHECKING:
     from dwp_git.flows.sight import Sight
-
-_IGNORE_ALL = b"# git dwp: a commit that was taken back ignored this folder.\n*\n"
 
 
 def _list_path(repo: Repository) -> str:
@@ -57,34 +53,11 @@ def note_by_products(repo: Repository, before: "Sight", after: "Sight") -> set[s
         if path not in was or (path in known and was[path] != now[path])
     }
     if left:
-        _remember(repo, left)
+        remember_by_products(repo, left)
     return set(left)
 
 
-def ignored_since(repo: Repository, base: str) -> list[str]:
-    """The ignored files and folders of which the snapshot `base` has nothing."""
-    entries = read_status(repo.git, "--ignored=matching", "--ignore-submodules=dirty").entries
-    ignored = [entry.path.rstrip("/") for entry in entries if entry.code == IGNORED]
-    theirs = {at for path in tree_entries(repo, base, ignored) for at in (*ancestors(path), path)}
-    return [path for path in ignored if path not in theirs]
-
-
-def keep_out_of_sight(repo: Repository, once_ignored: list[str]) -> None:
-    """For what checks made under ignore rules that are gone, and that is still nobody's work."""
-    if not once_ignored:
-        return
-    places = set(once_ignored)
-    untracked = (each.path for each in working_changes(repo) if each.code == UNTRACKED)
-    exposed = {at for path in untracked for at in (*ancestors(path), path) if at in places}
-    # A folder such as node_modules is too large to go into every snapshot, so it ignores itself.
-    for place in exposed:
-        with suppress(OSError), open(os.path.join(repo.root, place, ".gitignore"), "xb") as rules:
-            rules.write(_IGNORE_ALL)
-    if exposed:
-        _remember(repo, tree_entries(repo, take_snapshot(repo).tree, exposed))
-
-
-def _remember(repo: Repository, left: dict[str, str]) -> None:
+def remember_by_products(repo: Repository, left: dict[str, str]) -> None:
     with hold(os.path.join(repo.git_dir, "dwp", "locks", "by-products"), "this checkout"):
         still_there = {
             path: entry

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import nullcontext, suppress
+from shlex import quote
 from typing import NamedTuple
 
 from dwp_git.errors import DwpError, RecordInvalid
@@ -37,7 +38,7 @@ def create_plan(file: str, *, dry_run: bool = False) -> Created:
     # One lock from choosing the number to taking it.
     with nullcontext() if dry_run else repo.lock():
         unfinished = list(_unfinished(repo))
-        same = _same_plan(repo, draft, unfinished)
+        same = _same_plan(repo, draft, file, unfinished)
         if same:
             contract = (Plan(repo, same) if dry_run else finish_creation(repo, same)).contract
         else:
@@ -56,17 +57,25 @@ def _unfinished(repo: Repository) -> Iterator[str]:
                 yield name
 
 
-def _same_plan(repo: Repository, draft: Draft, unfinished: list[str]) -> str | None:
+def _same_plan(repo: Repository, draft: Draft, file: str, unfinished: list[str]) -> str | None:
     """The plan that this content has made before, so that running `create` twice makes one."""
     new = draft.contract
     if draft.finished:
         sealed = new.plan in plan_names(repo) and store_of(repo, new.plan).contract(1).id == new.id
         return new.plan if sealed else None
+    namesake = None
     for name in unfinished:
         if words_of(name) == words_of(new.plan):
             plan = Plan(repo, name)
             if _says_the_same(plan.contract, new) or _says_the_same(plan.store.contract(1), new):
                 return name
+            namesake = name
+    if namesake:  # most likely its file, edited; and a plan cannot be deleted
+        raise DwpError(
+            f"{namesake} has this name and is unfinished, but its content differs",
+            hint=f"give the new plan another name, or change that one: "
+            f"git dwp amend {quote(file)} --plan {namesake} --reason REASON",
+        )
     return None
 
 
@@ -89,7 +98,7 @@ def _named(repo: Repository, draft: Draft, file: str) -> Draft:
         raise DwpError(
             f"this repository has a plan named {name} already",
             hint=f"give the contract another name, or change that plan: "
-            f"git dwp amend {file} --plan {name} --reason REASON",
+            f"git dwp amend {quote(file)} --plan {name} --reason REASON",
         )
     return draft
 

@@ -30,10 +30,10 @@ def _after_a_failed_try(plan: Plan, task: str, step: schedule.Step) -> schedule.
         return step
     if state.open_for(task) or not (cause := _why_it_failed(plan, name)):
         return step
-    from dwp_git.model.rules import cap_obstacles
+    from dwp_git.flows.delegation.setback import Setback, is_out_of_retries, setback_of
 
     why = f"the last time, {cause}"
-    if any(cap_obstacles(contract, state, [task], list(contract.checks(task)))):
+    if is_out_of_retries(plan, task, setback_of(plan, name) or Setback(cause)):
         restart = f"git dwp start -t {task} --restart"
         return step._replace(command=restart, why=f"it has used its retries; {why}")
     return step._replace(command="git dwp run", why=why)

@@ -1,4 +1,4 @@
-"""Bringing a result onto the user's branch: merge in memory, commit elsewhere, fast-forward."""
+"""Making a result into a commit for the user's branch: merge in memory, and commit elsewhere."""
 
 import os
 from collections.abc import Callable
@@ -8,24 +8,10 @@ from dwp_git.errors import DelegationRefused
 from dwp_git.files import write_atomically
 from dwp_git.git.checkout import Checkout
 from dwp_git.git.hooks_layout import users_hooks_folder
-from dwp_git.git.landing import in_the_way, land, take_back
 from dwp_git.git.process import Git, GitError
-from dwp_git.git.progress import require_calm
 from dwp_git.git.repository import Repository
 from dwp_git.git.snapshot import tree_of
 from dwp_git.git.trees import differences, edited_tree, private_commit
-
-__all__ = [
-    "Merge",
-    "commit_tree",
-    "in_the_way",
-    "land",
-    "merge_work",
-    "objection_to_anything",
-    "require_calm",
-    "restrict",
-    "take_back",
-]
 
 _COMMITTER_SECTIONS = ("user.", "author.", "committer.", "commit.", "gpg.")
 

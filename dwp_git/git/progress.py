@@ -3,7 +3,10 @@
 import os
 import shlex
 import time
+from contextlib import suppress
+from threading import Event
 
+from dwp_git import notices
 from dwp_git.errors import DelegationRefused
 from dwp_git.files import read_bytes
 from dwp_git.git.process import Git
@@ -22,6 +25,13 @@ _MARKS = {
 }
 # An editor's `git status` holds the index for a moment, and is no reason to refuse.
 _LOCK_PATIENCE_SECONDS = 1.0
+_LONGEST_WAIT_SECONDS = 3600
+_GLANCE_SECONDS = 0.2
+_CLOCK_SLACK_SECONDS = 2.0
+
+
+class CheckoutLocked(DelegationRefused):
+    pass
 
 
 def unfinished_operation(git: Git, git_dir: str) -> str | None:
@@ -45,18 +55,47 @@ def require_calm(repo: Repository) -> None:
             hint=f"finish it, or give it up with `git {operation} {way_out}`; then try again",
         )
     deadline = time.monotonic() + _LOCK_PATIENCE_SECONDS
-    while held := [lock for lock in _git_locks(repo) if os.path.exists(lock)]:
+    while held := _held_locks(repo):
         if time.monotonic() > deadline:
-            raise DelegationRefused(
+            raise CheckoutLocked(
                 f"{held[0]} exists: a git command is running, or was killed",
                 hint=f"if none is running, remove it and try again: rm {shlex.join(held)}",
             )
         time.sleep(0.01)
 
 
-def _git_locks(repo: Repository) -> list[str]:
+def outwait_git(repo: Repository, stopping: Event) -> bool:
+    """Waits while a git command holds the checkout, as `git commit` does with its editor open.
+
+    False if the lock stays: it is a killed command's, or we are stopping, or out of patience.
+    """
+    deadline, told = time.monotonic() + _LONGEST_WAIT_SECONDS, False
+    while (held := _held_locks(repo)) and _may_be_in_use(repo, held[0]):
+        if not told:
+            notices.inform("waiting for a git command of yours, which holds this checkout")
+            told = True
+        if stopping.wait(_GLANCE_SECONDS) or time.monotonic() > deadline:
+            return False
+    return not _held_locks(repo)
+
+
+def _may_be_in_use(repo: Repository, lock: str) -> bool:
+    """Git closes the file while it waits, so all that shows is an older git at the root."""
+    import psutil
+
+    with suppress(FileNotFoundError):
+        made = os.path.getmtime(lock) + _CLOCK_SLACK_SECONDS
+        gits = (each for each in psutil.process_iter(["name"]) if each.info["name"] == "git")
+        for git in gits:
+            with suppress(psutil.Error):
+                if git.create_time() < made and git.cwd() == os.path.realpath(repo.root):
+                    return True
+    return False
+
+
+def _held_locks(repo: Repository) -> list[str]:
     locked = [os.path.join(repo.git_dir, name) for name in ("index", "HEAD", "ORIG_HEAD")]
     head = os.fsdecode(read_bytes(locked[1])).strip()
     if head.startswith("ref: "):
         locked.append(os.path.join(repo.common_dir, head.removeprefix("ref: ")))
-    return [f"{path}.lock" for path in locked]
+    return list(filter(os.path.exists, (f"{path}.lock" for path in locked)))

@@ -107,7 +107,7 @@ def _substance(document: Json) -> Json:
 def _identity_problems(document: Json) -> Iterator[str]:
     stated = document.get("contract_id")
     if stated is not None and stated != contract_id(document):
-        yield "contract_id is not the digest of the contract's content"
+        yield "contract_id is not the digest of the contract's content; after an edit, leave it out"
     for kind, entries in (
         ("task", document["tasks"]),
         ("criterion", document["acceptance"]["criteria"]),

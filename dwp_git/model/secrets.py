@@ -35,7 +35,7 @@ _SHAPES = {
 _LONGEST_SHAPE = 8200
 
 _SECRET_NAME = (
-    r"(?:TOKEN|SECRETS?|PASS(?:WORD|WD|PHRASE)|(?:^|_)PASS|_PWD?|(?:^|_)PAT|CREDENTIALS?"
+    r"(?:TOKEN|SECRETS?|PASS(?:WORD|WD|PHRASE)|(?:^|_|SSH)PASS|_PWD?|(?:^|_)PAT|CREDENTIALS?"
     r"|(?:API|ACCESS|PRIVATE|SIGNING|ENCRYPTION|MASTER|LICENSE)_?KEY)(?:_|\d*$)"
 )
 # SORT_KEY and AUTH_SCHEME are as common as STRIPE_KEY, so here the value must look the part too.
@@ -49,7 +49,10 @@ _ORDINARY = (
     r"[A-Z]?[a-z]{1,8}|[A-Z]{1,8}|[\d.]{1,8}|\$\{\w+\}|\$[A-Z_]+|<[\w -]+>|(?i:anonymous|automatic"
     r"|development|environment|localhost|placeholder|postgresql|production|undefined|unlimited)"
 )
-_CARRIED = r"://[^\s/:@]*:([^\s/@]+)@|://([^\s/:@]{20,})@|\b(?:[Bb]earer|[Bb]asic) ([\w+/=.-]{16,})"
+_CARRIED = (
+    r"://[^\s/:@]*:([^\s/@]+)@|://([^\s/:@]{20,})@|\b(?:[Bb]earer|[Bb]asic) ([\w+/=.-]{16,})"
+    r"""|[;?&] ?(?i:password|pwd|accountkey|sharedaccesskey)=([^\s;&"']+)"""
+)
 _ASSIGNMENT = (
     r"""(?<![\w.-])([\w.-]++)["']?[ \t]*+[=:][ \t]*+"""
     r"""(?:"((?:[^"\\]|\\.){0,8000})"|'([^']{0,8000}+)'|([^\s"'{\[(]++)(?![{\[(]))"""
@@ -158,8 +161,9 @@ def _secrets_of(name: str, value: str) -> Iterator[str]:
 
 
 def _carried_by(text: str) -> Iterator[str]:
-    """Passwords in URLs, and the credentials of an Authorization header."""
-    if "@" in text or "earer " in text or "asic " in text:
+    """Passwords in URLs and connection strings, and what an Authorization header holds."""
+    lower = text.lower()
+    if any(cue in lower for cue in ("@", "bearer ", "basic ", "password=", "pwd=", "key=")):
         values = ("".join(groups) for groups in re.findall(_CARRIED, text))
         yield from (value for value in values if len(value) >= 6 and not _is_ordinary(value))
 

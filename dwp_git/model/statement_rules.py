@@ -32,7 +32,8 @@ def _invariant(contract: Contract, said: Statement, observed: bool) -> Obstacles
         hint = f"its invariants are: {', '.join(contract.invariants) or 'none'}"
         yield Obstacle("invariant", f"the contract has no invariant {invariant}", hint)
     elif observed != bool(contract.invariant_check(invariant)):
-        text = f"{invariant} is observed by this tool if it has a check, and only then"
+        has = "has no check to observe" if observed else "has a check, which only a gate can judge"
+        text = f"{invariant} {has}"
         yield Obstacle("invariant", text, obstacles.evaluate_invariant(contract, invariant, "TASK"))
     elif observed:
         yield from obstacles.ungranted(contract, "gate_command_exec")

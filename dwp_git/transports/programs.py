@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import subprocess
 from contextlib import suppress
 
 from dwp_git.errors import DwpError
@@ -16,6 +17,12 @@ _SHELL_WORD = (
 def is_shell_word(name: str) -> bool:
     """Whether sh knows it without looking on PATH."""
     return bool(re.fullmatch(_SHELL_WORD, name))
+
+
+def syntax_error(command: str) -> str | None:
+    """What sh says against the command, without running it."""
+    done = subprocess.run(["/bin/sh", "-n", "-c", "--", command], input=b"", capture_output=True)
+    return done.stderr.decode(errors="replace").strip() if done.returncode else None
 
 
 def on_path(name: str) -> str | None:

@@ -72,10 +72,11 @@ def test_the_same_content_makes_a_new_plan_once_the_first_is_finished(project):
 
 
 def test_racing_creates_get_different_numbers_and_twins_one_plan(project):
-    files = [project.write(f"../{n}.toml", HEAD + task(f"t{n % 3}")) for n in range(6)]
+    heads = [HEAD.replace('name = "', f'name = "p{n % 3} ') for n in range(6)]
+    files = [project.write(f"../{n}.toml", head + task("t")) for n, head in enumerate(heads)]
     with ThreadPoolExecutor(6) as pool:
         made = list(pool.map(lambda file: project.json("create", file), files))
-    assert plans(project) == [f"PLAN_00{n}_csv_export" for n in (1, 2, 3)]
+    assert [name[:8] for name in plans(project)] == ["PLAN_001", "PLAN_002", "PLAN_003"]
     assert sum(each["created"] for each in made) == 3
 
 
@@ -176,3 +177,9 @@ def test_a_finished_contract_is_held_to_the_same_rules(project, change, message)
     document = draft.with_fields(tasks=[first, second | change]).document
     assert message in project.create(json.dumps(document), expect=1).stderr
     assert plans(project) == []
+
+
+def test_an_edited_plan_file_makes_no_second_plan_of_its_name(planned):
+    said = planned.create(PLAN.replace("Serve the CSV", "Serve it"), expect=1).stderr
+    assert "git dwp amend" in said
+    assert len(planned.json("list")["plans"]) == 1

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.agents import plan_of, task
+from support.agents import ANY_TASK, plan_of, task
 from support.whole_runs import run
 
 SECRET = "Zq81xKp0vLm3Tt"
@@ -34,3 +34,23 @@ def test_a_tracked_example_holds_no_secret(planned):
     planned.launch("writer", "true", "--prompt", f"The example has {SECRET}")
     planned.dwp("delegate", "cancel", "-t", "writer")
     assert SECRET in stored(planned)
+
+
+def test_work_that_stops_ignoring_one_does_not_hand_it_to_later_agents(here):
+    here.write(".gitignore", here.read(".gitignore") + ".env\n")
+    here.commit()
+    here.write(".env", f"DB_PASSWORD={SECRET}\n")
+    rules = task("a").replace('"a.txt"', '"a.txt", ".gitignore"')
+    here.create(plan_of(rules, task("b", 'after = ["a"]'), top="retries = 0"))
+    agent = f"test ! -e .env && {ANY_TASK} && grep -v env .gitignore > x; mv x .gitignore"
+    assert "git no longer ignores .env" in run(here, agent)["said"]
+
+
+def test_a_refused_prompt_names_the_variable_and_our_own_path_does_not_count(here, monkeypatch):
+    here.create(plan_of(task("a")))
+    monkeypatch.setenv("DB_PASSWORD", "project.dwp")
+    launch = ("delegate", "launch", "-t", "a", "--start")
+    said = here.dwp(*launch, "--prompt", "Log in with project.dwp", "--", "true", expect=5).stderr
+    assert "the value of DB_PASSWORD" in said
+    assert "Log in with [masked]" in said
+    here.delegate("a", ANY_TASK)

@@ -186,3 +186,9 @@ def test_work_that_an_ignore_rule_caught_is_named(here):
     here.create(plan_of(task("a", gate="true").replace('"a.txt"', '"src/"')))
     said = here.dwp("run", "--", "sh", "-c", "mkdir src/lib; touch src/new src/lib/util.js").stdout
     assert "src/new; ignored by git, so left out: src/lib/" in said
+
+
+def test_a_check_that_sh_cannot_read_costs_no_retry(here):
+    here.create(plan_of(task("a", gate="grep -q 'done a.txt")))
+    assert "not valid sh" in undone(run(here, ANY_TASK, expect=4))["T-a"]
+    assert (launches(here), landed(here)) == (["T-a"], [])

@@ -1,5 +1,6 @@
 """`git dwp run` while the user, and other runs, go on working in the same checkout."""
 
+import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -215,3 +216,42 @@ def test_a_gates_tree_holds_the_edits_that_the_index_hides(here, flag):
     tree = dict(pair.split("=") for pair in note.split())["tree"]
     assert here.git("diff", "--name-status", "HEAD", tree) == "M\tREADME.md"
     assert (here.root / ".git/index").read_bytes() == index
+
+
+@pytest.mark.parametrize("during", ["agent", "failing gate"])
+def test_a_run_waits_for_a_commit_whose_editor_is_open(project, tmp_path, during):
+    editor, step = Latch(tmp_path, "editor"), Latch(tmp_path, "step")
+    gate = once(tmp_path, f"{step.script}; false") if during != "agent" else None
+    project.create(plan_of(task("a", gate=gate)))
+    agent = f"{step.script}; {ANY_TASK}" if during == "agent" else ANY_TASK
+    started = {"cwd": project.root, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(["git", "dwp", "run", "--", "sh", "-c", agent], **started) as running:
+        step.await_arrival()
+        project.write("README.md", "Mine.\n")
+        script = project.write("../editor", f'{editor.script}; echo Mine > "$1"')
+        environment = {**os.environ, "GIT_EDITOR": f"sh {script}"}
+        with subprocess.Popen(["git", "commit", "-qa"], env=environment, **started):
+            editor.await_arrival()
+            step.open()
+            said = next((line for line in running.stderr if "waiting" in line), "")
+            editor.open()
+    assert "waiting for a git command of yours" in said
+    assert (running.returncode, project.git("show", "HEAD:README.md")) == (0, "Mine.")
+
+
+def test_a_run_does_not_wait_for_a_lock_that_a_killed_git_left(here):
+    here.create(plan_of(task("a")))
+    agent = f"touch {here.root}/.git/index.lock; {ANY_TASK}"
+    assert "index.lock exists" in undone(run(here, agent, expect=4))["T-a"]
+
+
+def test_a_failure_beside_an_edit_of_the_users_names_it(here):
+    here.create(plan_of(task("a", gate="! grep -q typo README.md"), top="retries = 0"))
+    summary = run(here, f"echo typo > {here.root}/README.md; {ANY_TASK}", expect=4)
+    assert "beside uncommitted changes in README.md" in undone(summary)["T-a"]
+
+
+def test_status_knows_that_a_missing_login_cost_no_retry(here):
+    here.create(plan_of(task("a"), top="retries = 0"))
+    run(here, "echo 'Not logged in' >&2; false", expect=4)
+    assert here.json("status")["next"] == "git dwp run"

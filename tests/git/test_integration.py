@@ -1,16 +1,10 @@
 import pytest
 
 from dwp_git.errors import DelegationRefused, DwpError
-from dwp_git.git.integration import (
-    commit_tree,
-    in_the_way,
-    land,
-    merge_work,
-    require_calm,
-    restrict,
-    take_back,
-)
+from dwp_git.git.integration import commit_tree, merge_work, restrict
+from dwp_git.git.landing import in_the_way, land, take_back
 from dwp_git.git.pool import Pool
+from dwp_git.git.progress import require_calm
 from support.checkouts import Delegate, contents, files_of, opened
 
 WORK = "echo changed > README.md; echo added > added; rm src/app.txt"

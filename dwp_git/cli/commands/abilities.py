@@ -1,5 +1,3 @@
-"""`git dwp abilities`"""
-
 from collections.abc import Iterator
 
 import click

@@ -1,5 +1,3 @@
-"""`git dwp adopt`"""
-
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 

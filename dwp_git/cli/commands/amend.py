@@ -1,5 +1,3 @@
-"""`git dwp amend`"""
-
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -7,9 +5,10 @@ import click
 
 from dwp_git import notices
 from dwp_git.cli.authority import authority_options, claim_of
-from dwp_git.cli.draft_lines import decision_lines, listed
+from dwp_git.cli.draft_lines import decision_lines
 from dwp_git.cli.options import Command, chosen_plan
 from dwp_git.cli.output import Line, output, paint
+from dwp_git.errors import listed
 from dwp_git.model.canonical import Json
 
 if TYPE_CHECKING:

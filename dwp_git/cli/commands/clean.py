@@ -1,5 +1,3 @@
-"""`git dwp clean`"""
-
 from collections.abc import Iterator
 
 import click

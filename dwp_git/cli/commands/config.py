@@ -1,5 +1,3 @@
-"""`git dwp config`"""
-
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -117,7 +115,7 @@ def _change(edit: "Edit", for_user: bool, outcome: str) -> None:
 def _lines(config: Json) -> Iterator[Line]:
     sections = {
         "Addons": config["addons"],
-        "Host abilities": config["host"],
+        "Abilities stated for the host": config["host"],
         "For other tools": {"benchmark": config["benchmark"]},
     }
     for title, section in sections.items():

@@ -1,5 +1,3 @@
-"""`git dwp create`"""
-
 import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -7,9 +5,11 @@ from typing import TYPE_CHECKING
 import click
 
 from dwp_git import notices
-from dwp_git.cli.draft_lines import decision_lines, listed, task_lines
+from dwp_git.cli.draft_lines import decision_lines, task_lines
 from dwp_git.cli.options import Command
 from dwp_git.cli.output import Line, output, paint
+from dwp_git.cli.wording import counted
+from dwp_git.errors import listed
 from dwp_git.model.canonical import Json
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ def _lines(made: "Created", dry_run: bool) -> Iterator[Line]:
         amended = f", and is now at revision {contract.revision}" if contract.revision > 1 else ""
         yield f"{contract.plan} was made from this content before{amended}"
     else:
-        size = f"{len(contract.tasks):,} task{'s' * (len(contract.tasks) > 1)}"
+        size = counted(len(contract.tasks), "task")
         verb = "Would create " if dry_run else paint("Created ", "green")
         yield (verb, f"{contract.plan}, with {size}")
         yield from task_lines(contract, checks=dry_run)

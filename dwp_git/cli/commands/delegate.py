@@ -1,11 +1,12 @@
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from dwp_git import notices
 from dwp_git.cli.agent_options import agent_options
+from dwp_git.cli.delegation_lines import delegation_lines, ending_lines, path_lines
 from dwp_git.cli.options import (
     Group,
     caps_option,
@@ -14,7 +15,7 @@ from dwp_git.cli.options import (
     task_option,
     timeout_option,
 )
-from dwp_git.cli.output import Line, one_line, output, paint
+from dwp_git.cli.output import output
 from dwp_git.errors import WrongUsage
 from dwp_git.flows.delegation import lookup
 from dwp_git.flows.plans import open_for_reading, open_for_writing
@@ -24,9 +25,6 @@ from dwp_git.model.contract import full_id
 if TYPE_CHECKING:
     from dwp_git.flows.delegation.run_folder import Result
     from dwp_git.record.plan import Plan
-
-_COLOURS = {"completed": "green", "landed": "green", "failed": "red", "running": "yellow"}
-_MOST_PATHS_TOLD = 20
 
 
 @click.group(
@@ -96,21 +94,6 @@ def launch(task: str, fields: Json | None, **options: Any) -> None:
         output.suggest(f"git dwp delegate collect -t {task} --wait")
 
 
-def _observed(delegations: list[Json]) -> Iterator[Line]:
-    column = max((len(each["task"]) for each in delegations), default=0)
-    for each in delegations:
-        landing = each["commit"] and ("reverted" if each["reverted"] else "landed")
-        state = each["activity"] or landing or each["state"]
-        who = f"{each['kind'] or each['via']}{'' if each['worktree'] else ', read-only'}"
-        yield (
-            f"{each['id']}  {each['task']:<{column}}  ",
-            paint(f"{state:<9}", _COLOURS.get(state)),
-            f"  {who}",
-        )
-        if each["last_line"]:
-            yield f"  > {one_line(each['last_line'])}"
-
-
 @command.command(examples=["git dwp delegate observe", "git dwp delegate observe -t writer"])
 @task_option(required=False)
 @click.option("--id", "name", metavar="ID", help="Only this delegation.")
@@ -128,30 +111,16 @@ def observe(task: str | None, name: str | None) -> None:
     ]
     if not shown:
         output.say("There is no delegation yet")
-    output.result({"plan": plan.name, "delegations": shown}, lambda: _observed(shown), paged=True)
-
-
-def _paths(heading: str, paths: list[str]) -> Iterator[str]:
-    if paths:
-        more = f", and {len(paths) - _MOST_PATHS_TOLD} more" if paths[_MOST_PATHS_TOLD:] else ""
-        yield f"{heading}: {', '.join(paths[:_MOST_PATHS_TOLD])}{more}"
-
-
-def _ended(target: lookup.Target, state: str, result: "Result | None") -> Iterator[Line]:
-    yield f"Delegation {target.id} of {target.task} ", paint(state, _COLOURS.get(state))
-    if result is None:
-        return
-    yield from (result["error"] or "").splitlines()
-    yield from (f"  | {line}" for line in result["text"].splitlines())
-    yield from _paths("Changed", result["changed_paths"])
-    yield from _paths("Ignored by git, so left out", result["new_ignored_paths"])
+    output.result(
+        {"plan": plan.name, "delegations": shown}, lambda: delegation_lines(shown), paged=True
+    )
 
 
 def _tell_ending(plan: "Plan", target: lookup.Target, result: "Result | None") -> str:
     view = lookup.observed(plan, target.id)
     state: str = view["state"]
     output.result(
-        {"plan": plan.name, **view, "result": result}, lambda: _ended(target, state, result)
+        {"plan": plan.name, **view, "result": result}, lambda: ending_lines(target, state, result)
     )
     if result and result["commit"]:
         lands = state == "completed" and view["worktree"]
@@ -223,7 +192,7 @@ def integrate(task: str | None, name: str | None, drop_outside: bool) -> None:
     verb = "had already landed" if landed.earlier else "landed"
     said = f"{target.task} {verb} as {landed.commit[:12]}"
     data = {"plan": plan.name, **target._asdict(), **landed._asdict()}
-    output.result(data, lambda: [said, *_paths("Left out", landed.dropped)])
+    output.result(data, lambda: [said, *path_lines("Left out", landed.dropped)])
     if not plan.state.is_complete(target.task):
         output.suggest(f"git dwp gate -t {target.task}")
 

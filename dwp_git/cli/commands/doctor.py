@@ -1,5 +1,3 @@
-"""`git dwp doctor`"""
-
 from collections.abc import Iterator
 
 import click

@@ -1,3 +1,4 @@
+import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -81,4 +82,8 @@ def command(
         "checks": [each._asdict() for each in checks],
     }
     output.result(data, lambda: _lines(checks, plan.folder.relative))
+    if passed and sys.stdout.isatty():
+        from dwp_git.model.schedule import next_command
+
+        output.suggest(next_command(plan.contract, plan.state, task).command)
     return 0 if passed else 1

@@ -1,5 +1,3 @@
-"""`git dwp guide`"""
-
 import os
 
 import click

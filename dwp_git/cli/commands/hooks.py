@@ -1,5 +1,3 @@
-"""`git dwp hooks`"""
-
 import click
 
 from dwp_git.cli.options import Group

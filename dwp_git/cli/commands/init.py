@@ -1,5 +1,3 @@
-"""`git dwp init`"""
-
 import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING

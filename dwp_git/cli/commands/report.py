@@ -1,5 +1,3 @@
-"""`git dwp report`"""
-
 import click
 
 from dwp_git import notices

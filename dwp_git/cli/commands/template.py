@@ -1,5 +1,3 @@
-"""`git dwp template`"""
-
 import click
 
 from dwp_git.cli.options import Command

@@ -90,7 +90,7 @@ def _writer_obstacles(plan: Plan, task: str) -> Obstacles:
 def _fan_out_obstacles(batch: Batch, most: int) -> Obstacles:
     if len(batch.state.open_delegations) >= most:
         oldest = f"--id {batch.state.open_delegations[0]}" if most else ""
-        text = f"{len(batch.state.open_delegations)} delegates are open, and the fan-out is {most}"
+        text = f"the fan-out is {most}, and that many delegates are open"
         yield Obstacle("fan-out", text, f"git dwp delegate collect {oldest} --wait")
 
 

@@ -7,14 +7,17 @@ from dwp_git import notices
 from dwp_git.errors import DelegationRefused
 from dwp_git.flows import actions
 from dwp_git.flows.by_products import by_products_in
+from dwp_git.flows.delegation import unignored
 from dwp_git.flows.delegation.committing import branch_obstacles, commit_elsewhere, commit_message
 from dwp_git.flows.delegation.ending import other_clone
-from dwp_git.flows.delegation.lookup import Target, run_folder
+from dwp_git.flows.delegation.lookup import Target, launch_facts, run_folder
 from dwp_git.flows.delegation.run_folder import Result
-from dwp_git.git import integration
+from dwp_git.git import integration, landing
 from dwp_git.git.commits import is_ancestor
+from dwp_git.git.progress import CheckoutLocked, require_calm
 from dwp_git.git.salvage import load_work
 from dwp_git.git.snapshot import changed_paths, take_snapshot
+from dwp_git.model.canonical import Json
 from dwp_git.model.events import TOOL, observation
 from dwp_git.model.obstacles import Obstacle
 from dwp_git.model.statement_rules import integration_obstacles
@@ -25,6 +28,7 @@ from dwp_git.record.notes import update_note
 from dwp_git.record.plan import Plan
 from dwp_git.record.writer import refuse, writing
 
+LOCKED = "locked"
 _MOST_PATHS_TOLD = 20
 _MOST_TRIES = 3
 
@@ -74,25 +78,27 @@ class _Integration:
 
     def _land(self, tries: int = _MOST_TRIES) -> Landed:
         """The commit is noted before the branch moves, so a second call finds and finishes it."""
-        integration.require_calm(self.repo)
+        require_calm(self.repo)
         self._require_same_branch()
         head, noted = self.repo.head(), self.folder.read("landing") or {}
         pending = noted.get("pending")
         if pending and is_ancestor(self.repo, noted["commit"], "HEAD"):
-            return self._record(noted["head"], Landed(noted["commit"], noted["dropped"]))
+            return self._record(noted)
         if not (pending and noted["head"] == head and self._exists(noted["commit"])):
             commit, dropped = self._make_commit(head)
             self._require_same_branch()  # hooks can take minutes
             self._set_by_products_aside()
             noted = {"head": head, "commit": commit, "dropped": dropped, "pending": True}
+            base = launch_facts(self.plan, self.target.id)["base"]
+            noted["ignored"] = unignored.at_risk(self.repo, head, commit, base)
             self.folder.write("landing", noted)
         try:
-            integration.land(self.repo, head, noted["commit"])
+            landing.land(self.repo, head, noted["commit"])
         except DelegationRefused:
             if tries == 1 or self.repo.head() == head:
                 raise
             return self._land(tries - 1)  # the user has committed meanwhile
-        return self._record(head, Landed(noted["commit"], noted["dropped"]))
+        return self._record(noted)
 
     def _exists(self, commit: str) -> bool:
         return self.repo.git.query("cat-file", "-e", commit) is not None
@@ -160,7 +166,7 @@ class _Integration:
         return merge.tree
 
     def _require_room(self, paths: list[str]) -> None:
-        blocked = integration.in_the_way(self.repo, paths)
+        blocked = landing.in_the_way(self.repo, paths)
         made = by_products_in(self.repo, take_snapshot(self.repo)) if blocked else set()
         if users := [path for path in blocked if path not in made]:
             hint = f"commit them or move them aside, then: {self.again}"
@@ -179,8 +185,10 @@ class _Integration:
                 f"the work replaces {path}, which appeared during a check; it is now {kept}"
             )
 
-    def _record(self, head: str, landed: Landed) -> Landed:
-        name, task = self.target
+    def _record(self, noted: Json) -> Landed:
+        (name, task), head = self.target, noted["head"]
+        landed = Landed(noted["commit"], noted["dropped"])
+        unignored.after_landing(self.repo, noted["ignored"])
         integrated, files = integration_record(self.repo, task, name, head, landed.commit)
         with writing(self.plan, actions.delegating("integrate", task)) as batch:
             if batch.state.has_landed(name):
@@ -210,7 +218,9 @@ def integrate_for_gate(
         except DelegationRefused as error:
             if error.rules:  # the writer's, and on the record already
                 raise
-            obstacles = [_obstacle("checkout", error)]
+            obstacles = [
+                _obstacle(LOCKED if isinstance(error, CheckoutLocked) else "checkout", error)
+            ]
         return refuse(plan, actions.delegating("integrate", target.task), obstacles)
 
 

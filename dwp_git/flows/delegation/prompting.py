@@ -1,5 +1,6 @@
 """A delegate's prompt, and what it is told of the try before it."""
 
+import os
 from typing import NamedTuple
 
 from dwp_git.errors import DwpError
@@ -12,9 +13,11 @@ from dwp_git.model.canonical import Json
 from dwp_git.model.context import manifest
 from dwp_git.model.events import event, observation
 from dwp_git.model.obstacles import Obstacle
-from dwp_git.model.secrets import Masker
+from dwp_git.model.secrets import MASK, Masker
 from dwp_git.record.batch import Batch, Refused
 from dwp_git.record.plan import Plan
+
+_QUOTED_LENGTH = 30
 
 
 class Retry(NamedTuple):
@@ -114,7 +117,18 @@ def build_prompt(plan: Plan, batch: Batch, errand: Errand, masker: Masker) -> by
             f"the prompt has {len(data):,} bytes, and the limit is {LONGEST_PROMPT:,}",
             hint="put the long text in a file of the repository, and point to it",
         )
-    if masker.finds(text):
-        hint = "name the variable or file that holds it, and leave its value out"
-        raise Refused([Obstacle("secret", "the prompt holds what looks like a secret", hint)])
+    _require_no_secret(text.replace(worktree, ""), masker)  # a password may be the project's name
     return data
+
+
+def _require_no_secret(text: str, masker: Masker) -> None:
+    if not masker.finds(text):
+        return
+    names = [name for name, value in os.environ.items() if value in masker.values and value in text]
+    what = f"a secret, the value of {names[0]}" if names else "what looks like a secret"
+    before, _, after = " ".join(masker.mask(text).split()).partition(MASK)
+    place = f"{before[-_QUOTED_LENGTH:]}{MASK}{after[:_QUOTED_LENGTH]}"
+    hint = "name the variable or file that holds it, and leave its value out"
+    if names:
+        hint += f"; if agents and checks do not need it: unset {names[0]}"
+    raise Refused([Obstacle("secret", f"the prompt holds {what}, at: {place}", hint)])

@@ -2,10 +2,11 @@
 
 from dwp_git.errors import DelegationRefused
 from dwp_git.flows import actions
-from dwp_git.flows.by_products import ignored_since, keep_out_of_sight
+from dwp_git.flows.delegation import unignored
 from dwp_git.flows.delegation.committing import branch_obstacles, commit_elsewhere
 from dwp_git.flows.delegation.lookup import Target, launch_facts, run_folder
-from dwp_git.git import integration
+from dwp_git.git import integration, landing
+from dwp_git.git.progress import require_calm
 from dwp_git.git.repository import Repository
 from dwp_git.git.snapshot import changed_paths
 from dwp_git.git.trees import private_commit
@@ -29,20 +30,12 @@ def _commit_the_reverse(plan: Plan, target: Target, parent: str, commit: str) ->
     if changed_paths(repo, head, merge.tree):
         subject = f"Take back {target.task}, which was not accepted"
         message = f"{subject}\n\nThis reverts commit {commit}.\n"
-        integration.land(repo, head, commit_elsewhere(repo, head, merge.tree, message))
+        landing.land(repo, head, commit_elsewhere(repo, head, merge.tree, message))
 
 
 def _was_pushed(repo: Repository, commit: str) -> bool:
     """Then the next pull would bring it back, unless a commit reverts it."""
     return bool(repo.git.text("for-each-ref", "--count=1", f"--contains={commit}", "refs/remotes"))
-
-
-def _new_ignored_paths(plan: Plan, name: str, parent: str, commit: str) -> list[str]:
-    """Those that taking the commit back may bring to light, as it has ignore rules of its own."""
-    changed = changed_paths(plan.repo, parent, commit)
-    if not any(path.rpartition("/")[2] == ".gitignore" for path in changed):
-        return []
-    return ignored_since(plan.repo, launch_facts(plan, name)["base"])
 
 
 def take_back(plan: Plan, target: Target) -> None:
@@ -51,19 +44,19 @@ def take_back(plan: Plan, target: Target) -> None:
     commit = plan.state.delegations[target.id]["commit"]
     with repo.landing_lock():
         parent = repo.git.text("rev-parse", "--verify", f"{commit}^")
-        noted = folder.read("landing") or {}
-        ignored = noted.get("ignored") or _new_ignored_paths(plan, target.id, parent, commit)
+        noted, base = folder.read("landing") or {}, launch_facts(plan, target.id)["base"]
+        ignored = noted.get("ignored") or unignored.at_risk(repo, parent, commit, base)
         leaving = {"head": parent, "commit": commit, "leaving": True, "ignored": ignored}
         folder.write("landing", leaving)
-        integration.require_calm(repo)
+        require_calm(repo)
         for wrong in branch_obstacles(plan, target.id):
             raise DelegationRefused(wrong.text, hint=wrong.hint)
         head = repo.head()
         if head == parent or (head == commit and not _was_pushed(repo, commit)):
-            integration.take_back(repo, parent, commit)
+            landing.take_back(repo, parent, commit)
         else:
             _commit_the_reverse(plan, target, parent, commit)
-        keep_out_of_sight(repo, ignored)
+        unignored.after_taking_back(repo, ignored)
         with writing(plan, actions.delegating("take back", target.task)) as batch:
             batch.add(observation(f"REVERTED: {target.task} {target.id} {commit}", TOOL))
         update_note(plan, target.task)

@@ -1,20 +1,32 @@
 """Judging a delegate's work: land it, gate it, and complete the task or take the commit back."""
 
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
+from threading import Event
+from typing import TypeVar
 
-from dwp_git.errors import CompletionRefused, DelegationRefused, DwpError
+from dwp_git.errors import CompletionRefused, DelegationRefused, DwpError, listed
 from dwp_git.flows.complete import complete_task
-from dwp_git.flows.delegation.integrate import integrate_for_gate
+from dwp_git.flows.delegation.integrate import LOCKED, integrate_for_gate
 from dwp_git.flows.delegation.lookup import Target, is_supervised, run_folder
+from dwp_git.flows.delegation.setback import Setback, note_setback
 from dwp_git.flows.delegation.take_back import take_back
 from dwp_git.flows.gate import Gate, GateOptions, run_gates
 from dwp_git.flows.run.rewrites import discard_rewrites, discard_strays
-from dwp_git.flows.run.setbacks import Setback, Unmendable, after_check, after_refusal, note_setback
+from dwp_git.flows.run.setbacks import Unmendable, after_check, after_refusal
 from dwp_git.flows.run.transitions import Tell, Transition
-from dwp_git.flows.start import start_task
+from dwp_git.flows.start import start_task, users_changes
+from dwp_git.git.progress import CheckoutLocked, outwait_git
+from dwp_git.git.snapshot import working_changes
+from dwp_git.git.status import UNTRACKED
 from dwp_git.model.evidence import invariant_state
 from dwp_git.model.obstacles import completion_obstacles
+from dwp_git.model.work import may_change
 from dwp_git.record.plan import Plan
+
+_Result = TypeVar("_Result")
+_PATHS_TOLD = 5
 
 
 class NotTakenBack(Unmendable):
@@ -24,8 +36,8 @@ class NotTakenBack(Unmendable):
 class Judgement:
     """Of one delegation's work. The caller has the checkout's turn."""
 
-    def __init__(self, plan: Plan, target: Target, tell: Tell):
-        self.plan, self.target, self.tell = plan, target, tell
+    def __init__(self, plan: Plan, target: Target, tell: Tell, stopping: Event | None = None):
+        self.plan, self.target, self.tell, self.stopping = plan, target, tell, stopping
         self.name, self.task = target
 
     def run(self) -> None:
@@ -51,7 +63,7 @@ class Judgement:
     def land(self, rewrites: str | None = None) -> bool:
         """False if it was refused, and is for the agent to mend."""
         try:
-            landed = integrate_for_gate(self.plan, self.target, rewrites=rewrites)
+            landed = self._patiently(partial(integrate_for_gate, rewrites=rewrites))
         except DelegationRefused as refusal:
             if "empty" in refusal.rules:  # the work is on the branch by other means
                 return True
@@ -70,13 +82,23 @@ class Judgement:
             return
         commit = self.plan.state.delegations[self.name]["commit"][:12]
         try:
-            take_back(self.plan, self.target)
+            self._patiently(take_back)
         except (DwpError, OSError) as error:
             raise NotTakenBack(
                 f"its commit {commit} was not accepted, and is still on the branch: {error}",
                 hint=f"{getattr(error, 'hint', None) or 'remove the obstacle'}; then: git dwp run",
             ) from None
         self._tell("reverted", commit)
+
+    def _patiently(self, move: Callable[[Plan, Target], _Result]) -> _Result:
+        """Moves the branch, once a git command of the user's has let go of the checkout."""
+        while True:
+            try:
+                return move(self.plan, self.target)
+            except DelegationRefused as refusal:
+                locked = isinstance(refusal, CheckoutLocked) or LOCKED in refusal.rules
+                if not (locked and self.stopping and outwait_git(self.plan.repo, self.stopping)):
+                    raise
 
     def _reject(self) -> None:
         if not self.plan.state.has_landed(self.name):
@@ -98,7 +120,7 @@ class Judgement:
         discard_strays(self.plan, self.task, strays)
         for check in checks:
             if not check.passed:
-                return after_check(check)
+                return self._naming_edits(after_check(check))
         try:
             complete_task(self.plan, self.task, sight=sight)
         except CompletionRefused as refusal:
@@ -108,6 +130,16 @@ class Judgement:
                 raise
             return Setback(refusal.details[-1])
         return None
+
+    def _naming_edits(self, setback: Setback) -> Setback:
+        """The check saw them too, so the fault may not be the agent's."""
+        contract, changes = self.plan.contract, working_changes(self.plan.repo)
+        tracked = users_changes(self.plan, [each for each in changes if each.code != UNTRACKED])
+        edits = [path for _, path in tracked if not may_change(contract, self.task, path)]
+        if not edits:
+            return setback
+        beside = f"beside uncommitted changes in {listed(edits, _PATHS_TOLD)}"
+        return setback._replace(cause=f"{setback.cause}, {beside}")
 
     def _second_verdict(self) -> Setback | None:
         """The files changed under the checks. If a formatter did that, the commit gains it."""

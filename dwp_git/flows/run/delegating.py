@@ -11,9 +11,10 @@ from dwp_git.flows.delegation.launch import Launch, LaunchOptions
 from dwp_git.flows.delegation.lookup import Target, run_folder
 from dwp_git.flows.delegation.prompting import Retry
 from dwp_git.flows.delegation.run_folder import Result
+from dwp_git.flows.delegation.setback import Setback, note_setback
 from dwp_git.flows.run.moves import Move, writers_of
 from dwp_git.flows.run.presence import missing_work
-from dwp_git.flows.run.setbacks import Setback, Unmendable, note_setback
+from dwp_git.flows.run.setbacks import Unmendable
 from dwp_git.flows.run.transitions import Tell, Transition
 from dwp_git.git.integration import merge_work, restrict
 from dwp_git.git.salvage import load_work

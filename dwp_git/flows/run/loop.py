@@ -186,7 +186,7 @@ class Loop:
 
     def _judge(self, target: Target, plan: Plan) -> None:
         with turn(plan.repo, self.stopping):
-            Judgement(plan, target, self.inbox.put).run()
+            Judgement(plan, target, self.inbox.put, self.stopping).run()
 
     def _spawn(self, task: str, work: Callable[[Plan], None]) -> None:
         def carry_out() -> None:

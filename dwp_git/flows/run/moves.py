@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from dwp_git.flows.delegation.lookup import is_another_clones, is_supervised
-from dwp_git.flows.run.setbacks import Setback, setback_of
+from dwp_git.flows.delegation.setback import Setback, is_out_of_retries, setback_of
 from dwp_git.model import obstacles, schedule
 from dwp_git.model.contract import Contract
 from dwp_git.model.evidence import is_prose
 from dwp_git.model.obstacles import Obstacle, Obstacles
-from dwp_git.model.rules import cap_obstacles, launch_obstacles
+from dwp_git.model.rules import launch_obstacles
 from dwp_git.model.state import State
 from dwp_git.record.plan import Plan
 
@@ -48,8 +48,7 @@ def _after_delegation(plan: Plan, task: str, name: str) -> Move:
         where = "another clone" if is_another_clones(plan, name) else "whoever ran it"
         why = f"the work of {name} is with {where}"
         return Move("leave", obstacle=Obstacle("work", why, f"git dwp gate -t {task}"))
-    criteria = list(plan.contract.checks(task))
-    if setback.counts and any(cap_obstacles(plan.contract, plan.state, [task], criteria)):
+    if is_out_of_retries(plan, task, setback):
         hint = f"git dwp delegate diff --id {name}, or: git dwp start -t {task} --restart"
         why = f"it has used its retries; the last time, {setback.cause}"
         return Move("leave", obstacle=Obstacle("retry-cap", why, hint))

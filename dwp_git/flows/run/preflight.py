@@ -9,7 +9,7 @@ from dwp_git.flows.delegation.lookup import branch_name, launch_facts
 from dwp_git.flows.run.accepting import unjudged
 from dwp_git.flows.run.moves import move_for
 from dwp_git.flows.start import users_changes
-from dwp_git.git.integration import require_calm
+from dwp_git.git.progress import require_calm
 from dwp_git.git.snapshot import working_changes
 from dwp_git.host.abilities import Abilities
 from dwp_git.model import limits

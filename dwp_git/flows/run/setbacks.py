@@ -1,22 +1,21 @@
-"""Why a delegation did not get its task done, and whether another try could mend that."""
+"""Whether a failed check or a refused landing is something that another try could mend."""
 
 import re
-from typing import NamedTuple
 
 from dwp_git.errors import DelegationRefused, DwpError
 from dwp_git.flows import actions
 from dwp_git.flows.delegation.committing import commit_message
-from dwp_git.flows.delegation.lookup import Target, launch_facts, run_folder
+from dwp_git.flows.delegation.lookup import Target, launch_facts
+from dwp_git.flows.delegation.setback import Setback
 from dwp_git.flows.gate import Checked
 from dwp_git.git.integration import objection_to_anything
 from dwp_git.git.pool import Pool
 from dwp_git.model.contract_rules import programs_of
+from dwp_git.model.obstacles import AMEND
 from dwp_git.record.plan import Plan
-from dwp_git.transports.programs import is_shell_word, on_path
+from dwp_git.transports.programs import is_shell_word, on_path, syntax_error
 
 _NOT_FOUND = 127
-_TEXT_TOLD = 2000
-_PATHS_TOLD = 20
 _LINES_IN_A_CAUSE = 8
 # Git's words when signing fails. A hook that refuses the work is the agent's matter; this is not.
 _CANNOT_SIGN = "failed to write commit object"
@@ -26,37 +25,6 @@ _ABOUT_THE_CHECK = "the check "
 
 class Unmendable(DwpError):
     """No retry can mend it, so no other agent is launched either."""
-
-
-class Setback(NamedTuple):
-    cause: str
-    output: str = ""
-    counts: bool = True  # against the retry cap
-
-
-def note_setback(plan: Plan, name: str, setback: Setback) -> None:
-    run_folder(plan, name).write("setback", setback._asdict())
-
-
-def setback_of(plan: Plan, name: str) -> Setback | None:
-    """None for a delegation whose work may still land."""
-    folder, state = run_folder(plan, name), plan.state.delegations[name]["state"]
-    noted, result = folder.read("setback"), folder.result()
-    if noted:
-        setback = Setback(**noted)
-    elif state == "completed":
-        return None
-    elif result and result["error"]:
-        cause, _, output = result["error"].partition("\n")
-        # A missing login, or a launch that was killed, is nothing that the task did.
-        counts = result["started"] and not result["fatal"]
-        setback = Setback(cause, output or result["text"][-_TEXT_TOLD:], counts)
-    else:
-        setback = Setback(f"its delegate {'was cancelled' if state == 'cancelled' else 'failed'}")
-    if result and (ignored := ", ".join(result["new_ignored_paths"][:_PATHS_TOLD])):
-        output = f"{setback.output}\nGit ignores these, so they were left out: {ignored}"
-        return setback._replace(output=output.lstrip("\n"))
-    return setback
 
 
 def _missing_program(check: str) -> str | None:
@@ -73,6 +41,8 @@ def after_check(failed: Checked) -> Setback:
             f"the check of {failed.id} needs {program}, which is not on PATH",
             hint="install it, or activate the project's environment, then: git dwp run",
         )
+    if failed.exit_code and (complaint := syntax_error(failed.command)):
+        raise Unmendable(f"the check of {failed.id} is not valid sh: {complaint}", hint=AMEND)
     if failed.exit_code:
         cause = f"{failed.id} failed: `{failed.command}` exited {failed.exit_code}"
         # A criterion's output reaches the prompt through the record's dead ends.

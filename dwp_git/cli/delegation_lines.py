@@ -1,0 +1,40 @@
+"""How the `delegate` commands show delegations and their results."""
+
+from collections.abc import Iterator
+
+from dwp_git.cli.output import Line, one_line, paint
+from dwp_git.errors import listed
+from dwp_git.flows.delegation.lookup import Target
+from dwp_git.flows.delegation.run_folder import Result
+from dwp_git.model.canonical import Json
+
+_COLOURS = {"completed": "green", "landed": "green", "failed": "red", "running": "yellow"}
+
+
+def delegation_lines(delegations: list[Json]) -> Iterator[Line]:
+    column = max((len(each["task"]) for each in delegations), default=0)
+    for each in delegations:
+        landing = each["commit"] and ("reverted" if each["reverted"] else "landed")
+        state = each["activity"] or landing or each["state"]
+        who = f"{each['kind'] or each['via']}{'' if each['worktree'] else ', read-only'}"
+        yield (
+            f"{each['id']}  {each['task']:<{column}}  ",
+            paint(f"{state:<9}", _COLOURS.get(state)),
+            f"  {who}",
+        )
+        if each["last_line"]:
+            yield f"  > {one_line(each['last_line'])}"
+
+
+def path_lines(heading: str, paths: list[str]) -> list[str]:
+    return [f"{heading}: {listed(paths)}"] if paths else []
+
+
+def ending_lines(target: Target, state: str, result: Result | None) -> Iterator[Line]:
+    yield f"Delegation {target.id} of {target.task} ", paint(state, _COLOURS.get(state))
+    if result is None:
+        return
+    yield from (result["error"] or "").splitlines()
+    yield from (f"  | {line}" for line in result["text"].splitlines())
+    yield from path_lines("Changed", result["changed_paths"])
+    yield from path_lines("Ignored by git, so left out", result["new_ignored_paths"])
