@@ -13,7 +13,7 @@ _SPAWN_SECONDS = 0.003
 
 
 def meanwhile(work: Callable[[], _Result]) -> Callable[[], _Result]:
-    """Begins work that changes nothing in a thread, and returns what waits for its result."""
+    """Begins work that can be done twice in a thread, and returns what waits for its result."""
     results: list[_Result] = []
 
     def attempt() -> None:

@@ -1,10 +1,10 @@
 """The pool of worktrees that delegates, controls and integration work in."""
 
 import os
-import re
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 from dwp_git import notices
@@ -14,6 +14,8 @@ from dwp_git.git.checkout import Checkout, shape
 from dwp_git.git.repository import Repository
 from dwp_git.git.slots import IDLE, KEPT, LEASED, PINNED, Slot
 from dwp_git.git.trash import throw_away
+from dwp_git.git.trees import is_object_id
+from dwp_git.meanwhile import meanwhile
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -41,7 +43,7 @@ class Pool:
         self, path: str, commit: str, *, includes: bool = True, pristine: bool = False
     ) -> None:
         """Checks `commit` out. Earlier users' ignored build output stays, unless `pristine`."""
-        if not re.fullmatch("[0-9a-f]{40,}", commit):  # In the worktree, HEAD means its own.
+        if not is_object_id(commit):  # In the worktree, HEAD means its own.
             commit = self.repo.git.text("rev-parse", "--verify", f"{commit}^{{commit}}")
         with notices.working("checking out a worktree"):
             used = os.path.exists(path)
@@ -96,15 +98,24 @@ class Pool:
 
     @contextmanager
     def borrowed(
-        self, commit: str, *, includes: bool = True, pristine: bool = False
+        self,
+        commit: str,
+        *,
+        includes: bool = True,
+        pristine: bool = False,
+        wiped_by: ExitStack | None = None,
     ) -> Iterator[str]:
+        """With `wiped_by`, the worktree is wiped in the background, until that stack closes."""
         holder = f"borrowed-{os.urandom(8).hex()}"
         path = self.reserve(holder)
         try:
             self.prepare(path, commit, includes=includes, pristine=pristine)
             yield path
         finally:
-            self.release(holder)
+            if wiped_by:
+                wiped_by.callback(meanwhile(partial(self.release, holder)))
+            else:
+                self.release(holder)
 
     def tidy(self) -> list[Slot]:
         """Follows a move, drops what a kill or a deletion left, and returns the rest. Locked."""

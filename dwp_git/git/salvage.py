@@ -183,7 +183,7 @@ def _write_bundle(checkout: Checkout, path: str, base: str, **commits: str | Non
     updates = "".join(f"update {ref} {commit}\n" for ref, commit in refs.items())
     git.run(*NO_HOOKS, "update-ref", "--stdin", stdin=updates.encode())
     # No branch holds a snapshot of uncommitted work, so the bundle must.
-    is_snapshot = is_private(git, base)
+    is_snapshot = is_private(checkout.repo.git, base)
     os.makedirs(os.path.dirname(path), exist_ok=True)
     git.run("bundle", "create", "--quiet", path, *refs, f"^{base}^" if is_snapshot else f"^{base}")
     with open(path, "rb") as bundle:

@@ -1,8 +1,10 @@
 """Building and comparing trees and commits, away from every index that a person uses."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import NamedTuple
 
 from dwp_git.git.process import Git
@@ -37,7 +39,18 @@ def is_absent(entry: str) -> bool:
     return entry.startswith("000000")
 
 
+def is_object_id(name: str) -> bool:
+    return bool(re.fullmatch("[0-9a-f]{40,}", name))
+
+
 def differences(git: Git, old: str, new: str) -> list[Difference]:
+    """A landing asks the same several times, and between two ids the answer cannot change."""
+    fixed = is_object_id(old) and is_object_id(new)
+    return list((_differences if fixed else _differences.__wrapped__)(git, old, new))
+
+
+@lru_cache(maxsize=4)
+def _differences(git: Git, old: str, new: str) -> list[Difference]:
     options = ("-r", "-z", "--no-renames", "--ignore-submodules=none")
     fields = git.fields("diff-tree", *options, old, new, "--")
     found = []
@@ -61,7 +74,9 @@ def private_commit(git: Git, tree: str, parents: Iterable[str], message: str) ->
     )
 
 
+@lru_cache(maxsize=4)
 def is_private(git: Git, commit: str) -> bool:
+    """`commit` is an id."""
     return f"<{OUR_EMAIL}>" in git.text("cat-file", "commit", commit).partition("\n\n")[0]
 
 

@@ -42,6 +42,7 @@ class Plan:
         self.seal = Seal(0, "")
         self.running_hash = sha256()
         self.raw_writes: list[RawWrite] = []
+        self.makes_checkpoints = True  # otherwise they stay due, for whoever writes next
         self._judged: object = None
         self.store.require_known_format()
         self.refresh()

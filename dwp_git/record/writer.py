@@ -127,7 +127,7 @@ def update_folder(plan: Plan, added: list[str] | None = None) -> None:
 
 
 def _make_due_checkpoint(plan: Plan) -> None:
-    if leftovers.is_checkpoint_due(plan.store):
+    if plan.makes_checkpoints and leftovers.is_checkpoint_due(plan.store):
         from dwp_git.record.checkpoints import make_checkpoint
 
         with _after_the_seal(f"no checkpoint of {plan.name} could be made"):

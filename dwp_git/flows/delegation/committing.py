@@ -1,5 +1,6 @@
 """Making a commit for the user's branch: its message, its branch, and the user's hooks."""
 
+from contextlib import ExitStack
 from shlex import quote
 
 from dwp_git import notices
@@ -36,9 +37,11 @@ def branch_obstacles(plan: Plan, name: str, then: str = "") -> Obstacles:
         yield Obstacle("branch", text, f"{switch} && {then}" if then else switch)
 
 
-def commit_elsewhere(repo: Repository, head: str, tree: str, message: str) -> str:
+def commit_elsewhere(
+    repo: Repository, head: str, tree: str, message: str, wiped_by: ExitStack | None = None
+) -> str:
     """In a pool worktree. `dwp.setup` can take minutes, so it runs only if a hook fails without."""
-    with Pool(repo).borrowed(head) as worktree, notices.working("committing"):
+    with Pool(repo).borrowed(head, wiped_by=wiped_by) as worktree, notices.working("committing"):
         try:
             return commit_tree(repo, worktree, head, tree, message)
         except DelegationRefused:

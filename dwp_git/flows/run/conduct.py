@@ -26,7 +26,7 @@ from dwp_git.model.evidence import review_verdict
 from dwp_git.model.limits import quantities
 from dwp_git.model.obstacles import Obstacle
 from dwp_git.record.plan import Plan
-from dwp_git.record.writer import require
+from dwp_git.record.writer import catch_up, require
 from dwp_git.transports.command import prepare_to_run
 from dwp_git.transports.fan_out import fan_out_of
 
@@ -91,6 +91,7 @@ def _tidy_up(loop: Loop) -> None:
             delegator.see_out(Target(name, plan.state.delegations[name]["task"]), plan)
     with suppress(LockBusy), turn_if_free(plan.repo):
         accepting.finish_interrupted_moves(plan, loop.tell, will_judge=False)
+    catch_up(plan)
 
 
 def _why_undone(loop: Loop, task: str) -> Obstacle:

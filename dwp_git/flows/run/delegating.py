@@ -13,6 +13,7 @@ from dwp_git.flows.delegation.prompting import Retry
 from dwp_git.flows.delegation.run_folder import Result
 from dwp_git.flows.delegation.setback import Setback, note_setback
 from dwp_git.flows.run.moves import Move, writers_of
+from dwp_git.flows.run.pacing import ENDINGS, LAUNCHES, queued
 from dwp_git.flows.run.presence import missing_work
 from dwp_git.flows.run.setbacks import Unmendable
 from dwp_git.flows.run.transitions import Tell, Transition
@@ -85,7 +86,8 @@ class Delegator(NamedTuple):
             retry = _retry(plan, Target(move.delegation, task), move.setback, base)
         launch = Launch(plan, task, self.options, self.abilities, base, retry)
         try:
-            launch.run()
+            with queued(LAUNCHES):
+                launch.run()
         except DwpError as error:
             if launch.id in plan.state.delegations and not error.rules:  # the next would fail too
                 raise Unmendable(error.message, details=error.details, hint=error.hint) from None
@@ -115,7 +117,8 @@ class Delegator(NamedTuple):
             elif self.stopping.is_set() and runs.is_running(folder.path):
                 result = stop_and_save(plan, target)
             else:
-                result = collect(plan, target, wait=True)
+                with queued(ENDINGS):
+                    result = collect(plan, target, wait=True)
         if result is None:
             return None
         if result["state"] == "cancelled" and self.stopping.is_set():

@@ -1,4 +1,4 @@
-"""The run's loop. It only decides and waits; each delegate, and the judging, has a thread."""
+"""The run's loop. It decides and waits; each delegate, and the judging, has a thread."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -23,7 +23,9 @@ from dwp_git.git.locks import LockBusy
 from dwp_git.host.abilities import Abilities
 from dwp_git.model.obstacles import Obstacle, holds
 from dwp_git.model.schedule import oldest_first, waiting_since
+from dwp_git.record.leftovers import is_checkpoint_due
 from dwp_git.record.plan import Plan
+from dwp_git.record.writer import catch_up
 from dwp_git.transports.command import interrupt_commands
 
 # Refusals of a launch that may be over once another delegate has ended or been judged.
@@ -84,6 +86,8 @@ class Loop:
             if not (self.interrupted or self.failure):
                 try:
                     self._dispatch()
+                    if is_checkpoint_due(self.plan.store):
+                        catch_up(self.plan)
                 except Exception as error:  # the threads must still be seen out
                     self.failure = error
             if self.interrupted or self.failure:
@@ -185,6 +189,7 @@ class Loop:
             self._spawn(task, partial(self.delegator.delegate, task, launches[task], base))
 
     def _judge(self, target: Target, plan: Plan) -> None:
+        plan.makes_checkpoints = False  # the loop does, while the next commit is being made
         with turn(plan.repo, self.stopping):
             Judgement(plan, target, self.inbox.put, self.stopping).run()
 
