@@ -2,7 +2,8 @@
 
 from dwp_git.errors import WrongUsage
 from dwp_git.flows.plans import writable_repository
-from dwp_git.git.hooks import guard_off, install_hooks, uninstall_hooks
+from dwp_git.git.hooks import install_hooks, uninstall_hooks
+from dwp_git.git.hooks_check import guard_off
 from dwp_git.git.repository import Repository, find_repository
 
 

@@ -1,6 +1,5 @@
 """How a plan stands: what is done, running and blocked, and the next command."""
 
-from dwp_git.flows.delegation.lookup import observed, run_folder
 from dwp_git.git.absent import AbsentCommits
 from dwp_git.model import obstacles, schedule
 from dwp_git.model.canonical import Json
@@ -13,6 +12,8 @@ def _why_it_failed(plan: Plan, name: str) -> str | None:
     delegation = plan.state.delegations[name]
     if not delegation.get("worktree") or plan.state.has_landed(name):
         return None
+    from dwp_git.flows.delegation.lookup import run_folder
+
     if noted := run_folder(plan, name).read("setback"):
         return str(noted["cause"])
     if delegation.get("reverted"):
@@ -39,6 +40,12 @@ def _after_a_failed_try(plan: Plan, task: str, step: schedule.Step) -> schedule.
     return step._replace(command="git dwp run", why=why)
 
 
+def _observed(plan: Plan, name: str) -> Json:
+    from dwp_git.flows.delegation.lookup import observed
+
+    return observed(plan, name)
+
+
 def _task(plan: Plan, task: str) -> Json:
     contract, state = plan.contract, plan.state
     status, commit = state.status(task), state.landed.get(task)
@@ -62,7 +69,7 @@ def _task(plan: Plan, task: str) -> Json:
             }
             for criterion, each in closures(contract, state, task).items()
         ],
-        "delegations": [observed(plan, name) for name in state.open_for(task)],
+        "delegations": [_observed(plan, name) for name in state.open_for(task)],
         "commit": commit,
         "in_checkout": None,
         "waiting": [each.text for each in waiting],
@@ -138,7 +145,7 @@ def checkout_status(plan: Plan) -> Json:
     """`plan_status`, with which commits are in this checkout, and why its guard is off, if so."""
     plan.repo.expect_to_read_config()
     search = AbsentCommits(plan.repo, list(plan.state.landed.values()))
-    from dwp_git.git.hooks import guard_off  # only now, while git is at work
+    from dwp_git.git.hooks_check import guard_off  # only now, while git is at work
 
     status, off, absent = plan_status(plan), guard_off(plan.repo), search.found()
     for task in status["tasks"]:

@@ -1,18 +1,17 @@
-"""Installing and removing the guard's hooks, and telling whether git will run them."""
+"""Installing and removing the guard's hooks."""
 
 import os
-import re
 import shlex
 import sys
 from contextlib import suppress
 
-from dwp_git.files import SHIPPED, list_folder, read_bytes, read_if_present, write_atomically
+from dwp_git.files import SHIPPED, list_folder, read_bytes, write_atomically
 from dwp_git.git import hooks_layout as layout
+from dwp_git.git.hooks_check import SCRIPTS, guard_off, is_forwarding, running_git
 from dwp_git.git.hooks_config import has_config_hooks, remove_config, write_config
-from dwp_git.git.hooks_shims import HooksFolder, has_live_shim, script_at
+from dwp_git.git.hooks_shims import HooksFolder
 from dwp_git.git.repository import Repository
 
-_SCRIPTS = ("guard", "bytes.sh", "folders.sh", "staged.sh", "relay.sh")
 _CHECKOUT_HOOKS = """applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit
     prepare-commit-msg commit-msg post-commit pre-rebase post-checkout post-merge pre-push
     post-rewrite pre-auto-gc sendemail-validate p4-changelist p4-prepare-changelist
@@ -20,8 +19,6 @@ _CHECKOUT_HOOKS = """applypatch-msg pre-applypatch post-applypatch pre-commit pr
 _SERVER_HOOKS = "pre-receive update post-receive post-update"
 # They run very often, or change what git does just by being there.
 _FORWARDED_IF_PRESENT = "reference-transaction post-index-change push-to-checkout proc-receive"
-_CALLS_GUARD = rb"(?m)^[^#\n]*dwp/hooks/guard"
-_FALSE = ("false", "no", "off", "0", "")
 
 
 def install_hooks(repo: Repository, *, server: bool = False) -> list[str]:
@@ -33,7 +30,7 @@ def install_hooks(repo: Repository, *, server: bool = False) -> list[str]:
         _copy_scripts(repo, events, config_hooks)
         in_place = layout.default_folder_serves(repo)
         # Once an older git has asked for forwarding, a newer one does not take it away.
-        forward = not in_place and (not config_hooks or _is_forwarding(repo))
+        forward = not in_place and (not config_hooks or is_forwarding(repo))
         told = _place_shims(repo, layout.default_folder(repo), events) if in_place else []
         if forward:
             told += _place_shims(repo, layout.forwarding_folder(repo), _forwarded(repo))
@@ -69,70 +66,15 @@ def uninstall_hooks(repo: Repository) -> list[str]:
     return ["Removed the guard's hooks" if installed else "The guard was not installed", *told]
 
 
-def guard_off(repo: Repository) -> tuple[str, str] | None:
-    """Why the running git would not run the guard in this checkout, and how to mend that."""
-    wanted = layout.SERVER_EVENTS if repo.bare else layout.CHECKOUT_EVENTS
-    install = "git dwp hooks install" + (" --server" if repo.bare else "")
-    scripts = list_folder(layout.scripts_folder(repo))
-    if not {*wanted} <= {*layout.guarded_events(repo)} or not {*_SCRIPTS} <= {*scripts}:
-        return "its hooks are not installed", install
-    folder = layout.active_folder(repo)
-    for event in wanted:
-        if has_live_shim(folder, event) or _config_hook_runs(repo, event):
-            continue
-        hook = os.path.join(folder, event)
-        if re.search(_CALLS_GUARD, script_at(hook)) and os.access(hook, os.X_OK):
-            continue
-        if _outranked(repo):
-            line = line_to_add(event)
-            return f"core.hooksPath points to {folder}", f"add at the top of {hook}: {line}"
-        if folder in (layout.default_folder(repo), layout.forwarding_folder(repo)):
-            return f"its {event} hook was replaced or removed", install
-        return f"core.hooksPath points to {folder}", install
-    return None
-
-
-def line_to_add(event: str) -> str:
-    """Calls the guard from somebody else's hook; it does nothing in a clone without git dwp."""
-    guard = '"$(git rev-parse --git-common-dir)/dwp/hooks/guard"'
-    call = f'dwp={guard}; test ! -x "$dwp" || "$dwp" {event}'
-    if event in ("pre-push", "pre-receive"):  # the rest of the hook needs its input too
-        twice = 'refs=$(mktemp); cat >"$refs"; exec <"$refs" 3<"$refs"; rm "$refs"'
-        return f"{twice}; {call} <&3 || exit"
-    return f"{call} || exit"
-
-
-def _is_forwarding(repo: Repository) -> bool:
-    return layout.forwarding_folder(repo) in repo.config.get("core.hookspath", [])
-
-
-def _outranked(repo: Repository) -> bool:
-    """Whether a `core.hooksPath` comes after ours, as one for a single worktree does."""
-    return _is_forwarding(repo) and layout.active_folder(repo) != layout.forwarding_folder(repo)
-
-
-def _config_hook_runs(repo: Repository, event: str) -> bool:
-    if (repo.setting(f"hook.{layout.config_hook(event)}.enabled") or "true").lower() in _FALSE:
-        return False
-    known = read_if_present(os.path.join(layout.scripts_folder(repo), "capable-git"))
-    return bool(known and known == _running_git()) or has_config_hooks(repo)
-
-
-def _running_git() -> bytes:
-    """Tells one installed git from another, and from its next version, without starting it."""
-    path = os.path.join(os.environ.get("GIT_EXEC_PATH", "/nowhere"), "git")
-    return os.fsencode(f"{path} {os.stat(path).st_ctime_ns}") if os.path.exists(path) else b""
-
-
 def _copy_scripts(repo: Repository, events: list[str], config_hooks: bool) -> None:
     """The copies outlive the tool, so that a hook can say that it is gone."""
     settings = {"tool": _tool(), "guarded_events": " ".join(events)}
     if repo.git_dir == repo.common_dir and not repo.bare:
         settings["main_checkout"] = repo.root
     text = "".join(f"{name}={shlex.quote(value)}\n" for name, value in settings.items())
-    files = {name: read_bytes(os.path.join(SHIPPED, "hooks", name)) for name in _SCRIPTS}
+    files = {name: read_bytes(os.path.join(SHIPPED, "hooks", name)) for name in SCRIPTS}
     files = {"settings": os.fsencode(text), **files}
-    files["capable-git"] = _running_git() if config_hooks else b""
+    files["capable-git"] = running_git() if config_hooks else b""
     for name, data in files.items():
         path = os.path.join(layout.scripts_folder(repo), name)
         write_atomically(path, data, mode=0o755 if name == "guard" else None, durable=False)

@@ -12,11 +12,12 @@ from hashlib import sha256
 from typing import Any
 
 from dwp_git import __version__, model
-from dwp_git.files import read_bytes, remove_if_present, write_atomically
+from dwp_git.files import list_folder, read_bytes, remove_if_present, write_atomically
 from dwp_git.record import layout
 from dwp_git.record.store import Seal, Store
 
 _CHECK_BYTES = 32
+_AT_REST = "at-rest-"
 
 
 @cache
@@ -46,6 +47,31 @@ def save(store: Store, name: str, seal: Seal, value: Any) -> None:
     payload = marshal.dumps(value)
     with suppress(OSError):
         write_atomically(_path(store, name), _check(seal, payload) + payload, durable=False)
+
+
+def mark_at_rest(store: Store, at_rest: bool) -> None:
+    """For a plan that is done with, which among hundreds must cost less than opening a file.
+
+    The caller holds the plan's lock. The mark is void once `seals` is written again.
+    """
+    with suppress(OSError):
+        for name in list_folder(store.file(layout.CACHE)):
+            if name.startswith(_AT_REST):
+                drop(store, name)
+        if at_rest:
+            write_atomically(_rest_mark(store), b"", durable=False)
+
+
+def is_at_rest(store: Store) -> bool:
+    try:
+        return os.access(_rest_mark(store), os.F_OK)
+    except OSError:
+        return False
+
+
+def _rest_mark(store: Store) -> str:
+    seals = os.stat(store.file(layout.SEALS))
+    return _path(store, f"{_AT_REST}{__version__}-{seals.st_size}-{seals.st_mtime_ns}")
 
 
 def drop(store: Store, name: str) -> None:

@@ -28,6 +28,9 @@ class Summary(TypedDict):
     writers: dict[str, list[str]]  # each open writing delegation's surface
 
 
+_AT_REST = Summary(finished=True, writers={})
+
+
 class Plan:
     """Belongs to one thread. `refresh` brings it up to date with other writers."""
 
@@ -117,10 +120,13 @@ class Plan:
     def save_cache(self) -> None:
         """The caller holds the plan's lock."""
         cache.save(self.store, "state", self.seal, vars(self.state))
-        cache.save(self.store, "summary", self.seal, self.summary())
+        cache.save(self.store, "summary", self.seal, summary := self.summary())
+        cache.mark_at_rest(self.store, summary == _AT_REST)
 
 
 def cached_summary(repo: Repository, name: str) -> Summary | None:
     store = store_of(repo, name)
+    if cache.is_at_rest(store):
+        return _AT_REST
     summary: Summary | None = cache.load(store, "summary", store.last_seal())
     return summary

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dwp_git.cli.folding import folded
-from dwp_git.git.hooks import line_to_add
+from dwp_git.git.hooks_check import line_to_add
 from dwp_git.model.obstacles import record_statement
 
 WORDS = "some more words " * 8

@@ -9,7 +9,7 @@ from dwp_git.errors import DwpError
 from dwp_git.files import read_bytes
 from dwp_git.flows.doctor.findings import Findings, from_error, ok, problem, warning
 from dwp_git.flows.onboarding import is_ignored
-from dwp_git.git.hooks import guard_off
+from dwp_git.git.hooks_check import guard_off
 from dwp_git.git.progress import require_calm
 from dwp_git.git.repository import Repository
 from dwp_git.host.abilities import Abilities, declared_addons, examine_addons
