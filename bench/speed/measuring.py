@@ -9,7 +9,7 @@ from speed.inputs import Inputs
 from speed.rows import Figure, Row, Timed
 
 _FEWEST_ROUNDS, _MOST_ROUNDS = 3, 15
-_ENOUGH_SECONDS, _MOST_SECONDS = 4, 20  # for one command
+_ENOUGH_SECONDS, _MOST_SECONDS = 12, 30  # for one command
 _LONGEST_WARM_UP = 3
 Round = dict[Timed, Sample]
 

@@ -312,5 +312,7 @@ def _push(site: Site) -> Steps:
 # Last, since it empties the pool.
 @trial("clean")
 def _clean(site: Site) -> Steps:
+    if site.first_time("empty the pool"):  # so that each round frees one worktree
+        site.dwp("clean").run()
     _delegate_and_collect(site)
     yield site.dwp("clean")

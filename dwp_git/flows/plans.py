@@ -130,7 +130,7 @@ def open_for_reading(given: str | None) -> Plan:
 
 def writable_repository() -> Repository:
     """The repository, for a command that writes. Only the parent writes, never a delegate."""
-    from dwp_git.transports.masking import always_include
+    from dwp_git.transports.masking import always_mask
 
     repo = None if os.environ.get("DWP_DELEGATION_ID") else find_repository()
     if repo is None or repo.is_pool_worktree():
@@ -138,7 +138,7 @@ def writable_repository() -> Repository:
             "a delegate cannot delegate or write the record",
             hint="finish your task and say what you did; the parent records it and runs the gate",
         )
-    always_include(partial(_private_files, repo))
+    always_mask(partial(_private_files, repo))
     return repo
 
 

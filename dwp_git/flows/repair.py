@@ -41,13 +41,17 @@ def _restore_copy(plan: Plan, name: str) -> Json:
     return repair_event(0, f"an altered copy of {name} was moved to {kept}")
 
 
-def _restage(plan: Plan) -> None:
-    """Foreign bytes that were staged would go on stopping commits."""
-    git, folder = plan.repo.git, plan.folder.relative
+def _staged_in_plans(repo: Repository) -> list[str]:
     listing = ("diff", "--cached", "--name-only", "--no-renames", "--no-relative", "-z")
-    staged = git.fields("--literal-pathspecs", *listing, "--", folder)
-    if guarded := [path for path in staged if layout.is_guarded(path.removeprefix(f"{folder}/"))]:
-        git.run("update-index", "--add", "--remove", "--", *guarded)
+    return repo.git.fields("--literal-pathspecs", *listing, "--", layout.PLANS)
+
+
+def _restage(plan: Plan, staged: list[str]) -> None:
+    """Foreign bytes that were staged would go on stopping commits."""
+    folder = f"{plan.folder.relative}/"
+    ours = (path for path in staged if path.startswith(folder))
+    if guarded := [path for path in ours if layout.is_guarded(path.removeprefix(folder))]:
+        plan.repo.git.run("update-index", "--add", "--remove", "--", *guarded)
 
 
 def _sound_store(repo: Repository, name: str) -> Verified:
@@ -72,7 +76,7 @@ def _plans_to_repair(repo: Repository, given: str | None) -> list[str]:
     return chosen_or_all(repo, given)
 
 
-def repair_plan(repo: Repository, name: str) -> list[str]:
+def repair_plan(repo: Repository, name: str, staged: list[str]) -> list[str]:
     """What was mended; nothing for a sound record."""
     with plan_lock(repo, name):
         verified = _sound_store(repo, name)
@@ -81,17 +85,17 @@ def repair_plan(repo: Repository, name: str) -> list[str]:
         repairs = [_set_aside(plan, write) for write in plan.raw_writes]
         repairs += [_restore_copy(plan, each) for each in altered_copies(plan.folder, verified)]
         record_repairs(plan, repairs)
-        _restage(plan)
+        _restage(plan, staged)
     recorded = zip(range(plan.state.count - before), plan.events_backwards(), strict=False)
     return [event["cause"] for _, event in recorded][::-1]
 
 
 def repair_chosen(repo: Repository, given: str | None) -> list[Json]:
     """The plans that needed repair. One that cannot be mended does not hold up the others."""
-    repaired, failures = [], []
+    repaired, failures, staged = [], [], _staged_in_plans(repo)
     for name in _plans_to_repair(repo, given):
         try:
-            if repairs := repair_plan(repo, name):
+            if repairs := repair_plan(repo, name, staged):
                 repaired.append(
                     {"plan": name, "store": store_of(repo, name).path, "repairs": repairs}
                 )

@@ -10,6 +10,7 @@ from dwp_git.flows.by_products import known_by_products
 from dwp_git.git.process import Git
 from dwp_git.git.repository import Repository
 from dwp_git.git.snapshot import Snapshot, take_snapshot, tree_entries
+from dwp_git.git.status import UNTRACKED
 from dwp_git.git.trees import GITLINK, ancestors
 from dwp_git.meanwhile import import_meanwhile
 from dwp_git.model.canonical import canonical, hex_digest
@@ -62,7 +63,7 @@ def _contents(
 ) -> tuple[dict[str, str], set[str], bool]:
     """A tree holds at most the commit of a nested repository, so its files are looked up there."""
     entries = tree_entries(repo, snapshot.tree, prefixes)
-    untracked = {change.path for change in snapshot.changes if change.code == "??"}
+    untracked = {change.path for change in snapshot.changes if change.code == UNTRACKED}
     suspects = [path for path, entry in entries.items() if entry.startswith(GITLINK)]
     suspects += [path.rstrip("/") for path in untracked if path.endswith("/")]
     nested = nested_surfaces(repo.root, prefixes, suspects)

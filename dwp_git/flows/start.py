@@ -3,7 +3,8 @@
 from dwp_git.flows import actions, budget
 from dwp_git.flows.by_products import by_products_in
 from dwp_git.flows.sight import Sight, look
-from dwp_git.git.snapshot import Change
+from dwp_git.git.snapshot import Change, working_changes
+from dwp_git.git.status import UNTRACKED
 from dwp_git.model.canonical import Json
 from dwp_git.model.events import event
 from dwp_git.model.pairs import as_recorded, format_pairs
@@ -29,6 +30,12 @@ def users_changes(plan: Plan, changes: list[Change]) -> list[Change]:
         and as_recorded(change.path) not in plan.state.plan_files
         and not written_by_init(plan.repo, change.path)
     ]
+
+
+def users_edits(plan: Plan) -> list[str]:
+    """The tracked files among `users_changes`, as they are now."""
+    tracked = [change for change in working_changes(plan.repo) if change.code != UNTRACKED]
+    return [change.path for change in users_changes(plan, tracked)]
 
 
 def _porcelain(changes: list[Change]) -> str:

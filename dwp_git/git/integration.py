@@ -51,7 +51,7 @@ def commit_tree(repo: Repository, worktree: str, head: str, tree: str, message: 
     Checkout(repo, worktree).lay(head, tree)
     git = Git(worktree)
     options = ("--quiet", "--cleanup=whitespace", "--file=-")
-    commit = (*_parent_settings(repo), "-c", "maintenance.auto=false", "commit", *options)
+    commit = (*_parent_settings(repo), "commit", *options)
     text = message.encode(errors="replace")
     done = git.run(*commit, stdin=text, check=False)
     # A formatter's hook fails once, so that its changes are staged and committed too.

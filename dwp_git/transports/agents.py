@@ -7,8 +7,6 @@ from dwp_git.transports.agentkit import agentkit_agent
 from dwp_git.transports.herdr import herdr_agent
 from dwp_git.transports.local import local_agent
 
-__all__ = ["Agent", "Request", "choose_agent"]
-
 # Each with the fields of a request that it has no way to honour.
 _TRANSPORTS = {
     "local": (local_agent, ("target",)),

@@ -1,36 +1,16 @@
 """Running a gate or a set-up command to its end, from any thread."""
 
-import gc
 import json
 import os
 import subprocess
 from collections.abc import Mapping
 from contextlib import suppress
-from threading import active_count
 
 from dwp_git.errors import DwpError
 from dwp_git.git.process import clean_environment
 from dwp_git.model.secrets import Masker
 from dwp_git.transports.environment import new_mark
 from dwp_git.transports.interpreter import python_command
-
-
-def _be_the_runner() -> None:
-    """In the forked child, in place of starting Python again, which costs more than a quick check.
-
-    `Popen` takes the closing of its pipe for a successful start.
-    """
-    try:
-        gc.freeze()  # so that no file of the parent's closes a descriptor that is ours by then
-        gc.enable()
-        for descriptor in map(int, os.listdir("/dev/fd")):
-            if descriptor > 2:
-                os.closerange(descriptor, descriptor + 1)
-        from dwp_git.transports.runner import main
-
-        main()
-    finally:
-        os._exit(0)
 
 
 class _Runner:
@@ -44,8 +24,6 @@ class _Runner:
             stderr=subprocess.DEVNULL,
             cwd="/",
             start_new_session=True,
-            # With a second thread, a forked Python could wait for ever on a lock that this holds.
-            preexec_fn=_be_the_runner if active_count() == 1 else None,
         )
 
     def ask(self, order: Mapping[str, object]) -> object:
@@ -62,7 +40,7 @@ class _Runner:
         self.process.communicate()
 
 
-# A runner is used again.
+# Starting Python costs more than a quick check does, so a runner is used again.
 _idle: list[_Runner] = []
 _busy: set[_Runner] = set()
 

@@ -14,7 +14,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 Sink = Callable[[bytes], None]
 
-_PR_SET_NAME, _PR_SET_CHILD_SUBREAPER = 15, 36
+_PR_SET_CHILD_SUBREAPER = 36
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT)
 _CHUNK_BYTES = 1 << 16
 _DRAIN_SECONDS = 1.0
@@ -26,10 +26,8 @@ def _adopt_orphans() -> bool:
         return False
     import ctypes
 
-    prctl, on, unused = ctypes.CDLL(None).prctl, ctypes.c_ulong(1), ctypes.c_ulong(0)
-    # Under its parent's name, `killall -9 git-dwp` would leave nobody to end the program.
-    prctl(_PR_SET_NAME, b"dwp-keeper", unused, unused, unused)
-    return bool(prctl(_PR_SET_CHILD_SUBREAPER, on, unused, unused, unused) == 0)
+    on, unused = ctypes.c_ulong(1), ctypes.c_ulong(0)
+    return bool(ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, on, unused, unused, unused) == 0)
 
 
 class Keeper:

@@ -15,16 +15,16 @@ _INSTALLED = frozenset({"node_modules", "site-packages", "__pycache__"})
 _repository_files: Callable[[], Iterable[str]] = tuple
 
 
-def always_include(files: Callable[[], Iterable[str]]) -> None:
+def always_mask(files: Callable[[], Iterable[str]]) -> None:
     """From now on every masker knows these files too. They are listed only when one is needed."""
     global _repository_files
     _repository_files = cache(lambda: tuple(files()))
 
 
-def current_masker(included_files: Iterable[str] = ()) -> Masker:
+def current_masker(private_files: Iterable[str] = ()) -> Masker:
     """Masks what looks secret in this process's environment and in those files."""
     values = secrets_in_environment(os.environ)
-    for path in {*_repository_files(), *included_files}:
+    for path in {*_repository_files(), *private_files}:
         values |= secrets_in_file(_settings_in(path))
     return Masker(values)
 

@@ -2,30 +2,24 @@
 
 import json
 import os
+import sys
 
 from dwp_git.errors import TIMED_OUT
 from dwp_git.model.secrets import Masker
 from dwp_git.transports.keeper import Keeper
 from dwp_git.transports.log import Log
 
-_STDIN, _STDOUT = 0, 1
-
 
 def main() -> None:
-    """By descriptor, since after a fork `sys.stdin` and `sys.stdout` are the parent's."""
-    keeper = Keeper(lifeline=_STDIN)
-    with open(_STDIN, "rb") as orders, open(_STDOUT, "w") as answers:
-        for line in orders:
-            print(json.dumps(_answer(keeper, line)), file=answers, flush=True)
-
-
-def _answer(keeper: Keeper, order: bytes) -> object:
-    try:
-        return _run(keeper, **json.loads(order))
-    except OSError as error:
-        return [error.errno, error.strerror, error.filename]
-    except ValueError as error:
-        return str(error)
+    keeper = Keeper(lifeline=sys.stdin.fileno())
+    for line in sys.stdin:
+        try:
+            answer: object = _run(keeper, **json.loads(line))
+        except OSError as error:
+            answer = [error.errno, error.strerror, error.filename]
+        except ValueError as error:
+            answer = str(error)
+        print(json.dumps(answer), flush=True)
 
 
 def _run(

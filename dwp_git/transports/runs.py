@@ -46,7 +46,7 @@ def start(
     prompt_file: str,
     cwd: str,
     timeout: float,
-    included_files: Iterable[str],
+    private_files: Iterable[str],
 ) -> None:
     """Returns as soon as a detached supervisor has been told what to run."""
     from dwp_git.transports.agent import Place
@@ -66,7 +66,7 @@ def start(
         "cwd": cwd,
         "timeout": timeout,
         "mark": mark,
-        "included_files": [os.path.abspath(path) for path in included_files],
+        "private_files": [os.path.abspath(path) for path in private_files],
     }
     _start_supervisor(run_dir, json.dumps(order).encode())
 

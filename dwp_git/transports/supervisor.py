@@ -20,7 +20,7 @@ def main(run_dir: str) -> None:
     """The order comes on stdin: it may hold secrets, so it is in no file and on no command line."""
     os.chdir(run_dir)
     order = json.load(sys.stdin)
-    keeper, masker = Keeper(), current_masker(order["included_files"])
+    keeper, masker = Keeper(), current_masker(order["private_files"])
     log = Log(os.path.join(_HERE, run_folder.TRANSCRIPT), masker, streams=2)
     output = AgentOutput(order["format"], masker)
     there_before = _matching(order["litter"], order["cwd"])

@@ -55,7 +55,7 @@ def test_a_cut_journal_is_repaired_on_the_record_and_loses_no_whole_event(noted,
         put_back(files, store, folder)
         for place in (store, folder) if folder_too else (store,):
             (place / "journal.ndjson").write_bytes(whole[:length])
-        said = " ".join(repair_plan(repo, store.name))
+        said = " ".join(repair_plan(repo, store.name, []))
         kept = max([ends[0], *(end for end in ends if end <= length)]) if folder_too else len(whole)
         journal = sealed_journal(store)
         assert journal.startswith(whole[:kept]), length

@@ -10,6 +10,7 @@ from dwp_git.errors import RecordInvalid, WrongUsage
 from dwp_git.flows.verify import verify_sealed
 from dwp_git.model.events import event, observation
 from dwp_git.record.writer import writing
+from support.agents import plan_of, task
 from support.crash_jobs import NOTE
 from support.records import NOTING, append_to, contents, note, opened, repository
 
@@ -217,3 +218,26 @@ def test_reading_commands_change_no_byte(worked, condition):
         )
         worked.dwp(*command.split(), expect=None if judges else 0)
         assert contents(*places) == before, command
+
+
+def test_a_finished_plan_that_is_started_again_is_the_unfinished_one(project):
+    for name in ("first", "second"):
+        project.create(plan_of(task("a", gate="true"), name=f"{name} work"))
+        for step in ("start", "gate", "complete --allow-unchanged"):
+            project.dwp(*step.split(), "-t", "a")
+    cache = project.root / ".git/dwp/plans/PLAN_001_first_work/cache"
+    shutil.copytree(cache, project.root.with_name("cache"))
+    assert project.json("status")["plan"] == "PLAN_002_second_work"
+    project.dwp("start", "-t", "a", "--restart", "--plan", "001")
+    shutil.copytree(project.root.with_name("cache"), cache, dirs_exist_ok=True)  # as after a crash
+    assert project.json("status")["plan"] == "PLAN_001_first_work"
+
+
+def test_a_long_journal_is_held_to_its_seal_too(planned):
+    for letter in "ab":
+        note(opened(planned), letter * 600_000)
+    assert opened(planned).state.count == 3
+    file = planned.store / "journal.ndjson"
+    file.write_bytes(file.read_bytes().replace(b"bbb", b"ccc", 1))
+    with pytest.raises(RecordInvalid, match="does not match its last seal"):
+        opened(planned)

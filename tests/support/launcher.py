@@ -29,13 +29,10 @@ class Fault:
 
     def __init__(self, kind, at, trace):
         self.kind, self.at, self.trace = kind, at, trace
-        self.pid = os.getpid()
         self.numbers = itertools.count()
         self.known = {os.devnull}
 
     def point(self, what, subject):
-        if os.getpid() != self.pid:  # the runner of checks, which is a program of its own
-            return
         number = next(self.numbers)
         os.write(self.trace, json.dumps(f"{what} {subject}").encode() + b"\n")
         if self.kind == "kill" and number >= self.at:

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from dwp_git.git.repository import Repository
 from dwp_git.transports import runs
-from dwp_git.transports.agents import Request, choose_agent
+from dwp_git.transports.agent import Request
+from dwp_git.transports.agents import choose_agent
 
 
 def choose(project, *command, via="local", **options):
@@ -29,7 +30,7 @@ class Runs:
         for run_dir in self._started:
             runs.stop(run_dir)
 
-    def start(self, agent, *, prompt="Do the task.\n", timeout=120, included_files=(), cwd=None):
+    def start(self, agent, *, prompt="Do the task.\n", timeout=120, private_files=(), cwd=None):
         """`agent` is an Agent, or a script for sh."""
         if isinstance(agent, str):
             agent = choose(self.project, "sh", "-c", agent)
@@ -45,7 +46,7 @@ class Runs:
             prompt_file=str(self.project.write(f"../prompts/{name}.md", prompt)),
             cwd=str(cwd or self.project.root),
             timeout=timeout,
-            included_files=included_files,
+            private_files=private_files,
         )
         return run_dir
 

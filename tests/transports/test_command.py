@@ -89,17 +89,6 @@ def test_a_gate_does_not_outlive_its_caller(escapees, number):
     wait_until(lambda: escapees.living() == [])
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
-def test_a_runner_holds_none_of_its_callers_files_and_has_a_name_of_its_own(tmp_path):
-    holding = f"held = open('held', 'w'){CALLER}"
-    look = "ls -l /proc/$PPID/fd; cat /proc/$PPID/comm /proc/$PPID/cmdline"
-    subprocess.run([sys.executable, "-c", holding, look], check=True)
-    seen = (tmp_path / "gate.log").read_text()
-    assert "held = open" in seen  # so it was forked
-    assert "dwp-keeper" in seen
-    assert f"{tmp_path}/held" not in seen
-
-
 def test_gates_run_side_by_side_in_threads(run):
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(lambda n: run(f"echo {n}; exit {n}", name=f"{n}.log"), range(8)))

@@ -11,5 +11,5 @@ def test_the_repositorys_files_are_known_to_every_masker(tmp_path, monkeypatch):
     monkeypatch.setattr(masking, "_repository_files", tuple)
     (tmp_path / ".env").write_text("API_TOKEN=abc-123-def\n")
     assert not masking.current_masker().finds("abc-123-def")
-    masking.always_include(lambda: iter([str(tmp_path / ".env")]))
+    masking.always_mask(lambda: iter([str(tmp_path / ".env")]))
     assert all(masking.current_masker().finds("abc-123-def") for _ in range(2))

@@ -55,7 +55,7 @@ def test_no_file_of_the_run_holds_a_secret(agents, monkeypatch):
     dotenv = agents.project.write(".env", "DB_PASSWORD=from-a-file-2\n")
     script = "cat .env; printf from-the-; echo noise >&2; sleep 0.1; echo environment-1; exit 1"
     agent = choose(agents.project, "sh", "-c", script, "from-the-environment-1")
-    run_dir = agents.start(agent, included_files=[str(dotenv)])
+    run_dir = agents.start(agent, private_files=[str(dotenv)])
     assert ended(run_dir).text == f"DB_PASSWORD={MASK}\n{MASK}"
     assert not [file for file in Path(run_dir).iterdir() if b"from-" in file.read_bytes()]
 

@@ -31,7 +31,8 @@ from dwp_git.record.batch import Batch
 from dwp_git.record.plan import Plan
 from dwp_git.record.writer import writing
 from dwp_git.transports import runs
-from dwp_git.transports.agents import Agent, Request, choose_agent
+from dwp_git.transports.agent import Agent, Request
+from dwp_git.transports.agents import choose_agent
 from dwp_git.transports.masking import current_masker
 
 _LONGEST_WORKTREE = 300
@@ -195,5 +196,5 @@ class Launch:
             prompt_file=plan.store.file(prompt_path(self.id)),
             cwd=worktree,
             timeout=self.options.timeout or limit,
-            included_files=self.private_files,
+            private_files=self.private_files,
         )

@@ -16,7 +16,8 @@ from dwp_git.host.abilities import Abilities, declared_addons, examine_addons
 from dwp_git.host.config import REPOSITORY_FILE, USER_FILE, read_config
 from dwp_git.host.descriptors import descriptor_path
 from dwp_git.model.canonical import parse_json
-from dwp_git.transports.agents import Request, choose_agent
+from dwp_git.transports.agent import Request
+from dwp_git.transports.agents import choose_agent
 from dwp_git.transports.local import configured_kinds
 from dwp_git.validation import schema_problems
 

@@ -16,10 +16,8 @@ from dwp_git.flows.gate import Gate, GateOptions, run_gates
 from dwp_git.flows.run.rewrites import discard_rewrites, discard_strays
 from dwp_git.flows.run.setbacks import Unmendable, after_check, after_refusal
 from dwp_git.flows.run.transitions import Tell, Transition
-from dwp_git.flows.start import start_task, users_changes
+from dwp_git.flows.start import start_task, users_edits
 from dwp_git.git.progress import CheckoutLocked, outwait_git
-from dwp_git.git.snapshot import working_changes
-from dwp_git.git.status import UNTRACKED
 from dwp_git.model.evidence import invariant_state
 from dwp_git.model.obstacles import completion_obstacles
 from dwp_git.model.work import may_change
@@ -133,9 +131,8 @@ class Judgement:
 
     def _naming_edits(self, setback: Setback) -> Setback:
         """The check saw them too, so the fault may not be the agent's."""
-        contract, changes = self.plan.contract, working_changes(self.plan.repo)
-        tracked = users_changes(self.plan, [each for each in changes if each.code != UNTRACKED])
-        edits = [path for _, path in tracked if not may_change(contract, self.task, path)]
+        plan, task = self.plan, self.task
+        edits = [path for path in users_edits(plan) if not may_change(plan.contract, task, path)]
         if not edits:
             return setback
         beside = f"beside uncommitted changes in {listed(edits, _PATHS_TOLD)}"

@@ -8,26 +8,24 @@ from dwp_git.flows.delegation.launch import LaunchOptions, agent_for
 from dwp_git.flows.delegation.lookup import branch_name, launch_facts
 from dwp_git.flows.run.accepting import unjudged
 from dwp_git.flows.run.moves import move_for
-from dwp_git.flows.start import users_changes
+from dwp_git.flows.start import users_edits
 from dwp_git.git.progress import require_calm
-from dwp_git.git.snapshot import working_changes
 from dwp_git.host.abilities import Abilities
 from dwp_git.model import limits
 from dwp_git.model.pairs import as_recorded
 from dwp_git.record.batch import now
 from dwp_git.record.plan import Plan
 from dwp_git.record.writer import require
-from dwp_git.transports.agents import Agent
+from dwp_git.transports.agent import Agent
 
 _MOST_PATHS_TOLD = 20
 
 
 def require_committed(plan: Plan) -> None:
-    tracked = [change for change in working_changes(plan.repo) if change.code != "??"]
-    if changes := users_changes(plan, tracked):
+    if edits := users_edits(plan):
         raise DwpError(
             "you have uncommitted changes, which agents and gates would see",
-            details=[change.path for change in changes[:_MOST_PATHS_TOLD]],
+            details=edits[:_MOST_PATHS_TOLD],
             hint="commit or stash them, or let them be seen: git dwp run --dirty",
         )
 
