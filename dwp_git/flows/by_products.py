@@ -1,8 +1,9 @@
 """The files that checks have made in this checkout. While they stay so, they are nobody's work.
 
-Only a file that a check created is one. Any other that changes while a check runs may be
-somebody's edit, which the check did not see. The list is about this checkout, not about a plan,
-so it is no part of the record; without it, those files count as changes.
+A file is one only if a check created it, or git ignored it until we moved the branch. Any other
+that changes while a check runs may be somebody's edit, which the check did not see. The list is
+about this checkout, not a plan, so it is no part of the record; without it, those files count as
+changes.
 """
 
 import json
