@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from dwp_git import notices
-from dwp_git.git.private_files import private_files
+from dwp_git.flows.private_files import private_files
 from dwp_git.git.repository import Repository
 from dwp_git.git.scratch import scratch_file
 from dwp_git.model.contract import AGENT_SECONDS

@@ -21,7 +21,7 @@ from dwp_git.model.obstacles import Obstacle
 from dwp_git.model.pairs import format_pairs
 from dwp_git.model.schedule import next_step
 from dwp_git.model.surface import names_of
-from dwp_git.model.work import may_change
+from dwp_git.model.work import is_work, may_change
 from dwp_git.record.batch import Batch, Refused
 from dwp_git.record.notes import update_note
 from dwp_git.record.plan import Plan
@@ -50,7 +50,7 @@ class Checked(NamedTuple):
 class Gated(NamedTuple):
     checks: list[Checked]
     sight: Sight | None  # the tree as the last check left it, if nothing has run since
-    strays: set[str]  # tracked files beyond the task's that changed while the checks ran
+    modified: set[str]  # tracked files that changed while the checks ran
 
 
 class GateOptions(NamedTuple):
@@ -68,7 +68,7 @@ class Gate:
         self.timeout = timeout or plan.contract.extra("tasks", task).get("timeout", GATE_SECONDS)
         self.attempt = plan.state.attempts[task].copy()
         self.latest: Sight | None = None  # the tree as the check before left it
-        self.strays: set[str] = set()
+        self.modified: set[str] = set()
 
     def criterion(self, criterion: str, command: str, artifacts: list[str]) -> Checked:
         seen = self._sight().snapshot
@@ -124,7 +124,8 @@ class Gate:
         self.latest = after
         _warn_of_changes(command, before, after)
         modified = _modified(after) - _modified(before)
-        self.strays |= {path for path in modified if not may_change(self.contract, self.task, path)}
+        self.modified |= modified
+        self._warn_of_strays(command, modified)
         moved = after.snapshot.tree != before.snapshot.tree
         return ran, {
             "commit": before.snapshot.head,
@@ -133,6 +134,15 @@ class Gate:
             "log": digest(ran.log),
             "surface": before.digest,
         }
+
+    def _warn_of_strays(self, command: str, modified: set[str]) -> None:
+        contract, task = self.contract, self.task
+        beyond = (path for path in modified if not may_change(contract, task, path))
+        if strays := sorted(path for path in beyond if is_work(contract, path)):
+            notices.warn(
+                f"{listed(strays, 5)} changed while `{command}` ran, and stays uncommitted\n"
+                f"  if the check writes it, let {task} change it: list it under `shared`"
+            )
 
     def _old_leg(self, command: str, artifacts: list[str], seen: Snapshot, new: Ran) -> "OldLeg":
         from dwp_git.flows.control import Control
@@ -185,7 +195,7 @@ def _warn_of_changes(command: str, before: Sight, after: Sight) -> None:
     if changed := sorted({path for path, _ in before.work.items() ^ after.work.items()}):
         notices.warn(
             f"{listed(changed, 1)} changed while `{command}` ran, so it must run again\n"
-            "  if the check writes it every time: delete it, ignore it, or list it as `generated`"
+            "  if it is the check that writes it: delete it, ignore it, or list it as `generated`"
         )
 
 
@@ -260,4 +270,4 @@ def run_gates(plan: Plan, task: str, options: GateOptions) -> Gated:
         hint = next_step(contract, state, task).command
         raise DwpError(f"there is no check to run for {task}: a person signs it off", hint=hint)
     update_note(plan, task)
-    return Gated(results, gate.latest, gate.strays)
+    return Gated(results, gate.latest, gate.modified)

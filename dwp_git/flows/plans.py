@@ -143,9 +143,9 @@ def writable_repository() -> Repository:
 
 
 def _private_files(repo: Repository) -> list[str]:
-    from dwp_git.git.private_files import private_files
+    from dwp_git.flows.private_files import private_files
 
-    return private_files(repo, below=False)
+    return private_files(repo)
 
 
 def open_for_writing(given: str | None) -> Plan:

@@ -15,6 +15,7 @@ from dwp_git.record.folder import PlanFolder, RawWrite
 from dwp_git.record.leftovers import repair_event
 from dwp_git.record.notes import rebuild_notes
 from dwp_git.record.plan import Plan
+from dwp_git.record.raw_writes import came_by_pull, raw_write_error
 from dwp_git.record.restoration import has_lost_seals, rebuild_store, restore_store
 from dwp_git.record.store import plan_lock, plan_names, store_of
 from dwp_git.record.verification import Verified, verify_store
@@ -90,11 +91,28 @@ def repair_plan(repo: Repository, name: str, staged: list[str]) -> list[str]:
     return [event["cause"] for _, event in recorded][::-1]
 
 
+def _require_nothing_pulled(repo: Repository, name: str) -> None:
+    """Another clone's events are no raw write, and setting them aside would fork the plan."""
+    store, writes = store_of(repo, name), []
+    with suppress(DwpError):  # damage is for the repair itself
+        folder = PlanFolder(repo.root, store)
+        writes = folder.raw_writes(folder.glance(), store.last_seal())
+    if writes and all(came_by_pull(repo, name, write) for write in writes):
+        error = raw_write_error(repo, name, writes)
+        error.hint = (
+            "have their author sync, then: git dwp sync; "
+            f"or fork the plan and set them aside: git dwp repair --plan {name}"
+        )
+        raise error
+
+
 def repair_chosen(repo: Repository, given: str | None) -> list[Json]:
     """The plans that needed repair. One that cannot be mended does not hold up the others."""
     repaired, failures, staged = [], [], _staged_in_plans(repo)
     for name in _plans_to_repair(repo, given):
         try:
+            if given is None:
+                _require_nothing_pulled(repo, name)
             if repairs := repair_plan(repo, name, staged):
                 repaired.append(
                     {"plan": name, "store": store_of(repo, name).path, "repairs": repairs}

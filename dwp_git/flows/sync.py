@@ -76,7 +76,9 @@ def _way_on(repo: Repository, name: str, settled: forks.Settled) -> Json:
 class _Sync:
     def __init__(self, repo: Repository, options: SyncOptions):
         self.repo, self.options = repo, options
-        self.remote = Remote(repo, options.remote or default_remote(repo))
+        self.remote = Remote(
+            repo, options.remote or default_remote(repo, pushing=not options.fetch_only)
+        )
         self.plans: dict[str, Json] = {}
         self.problems: list[DwpError] = []
         self.notes_pushed = False

@@ -18,7 +18,7 @@ from dwp_git.git.process import GitError
 from dwp_git.git.repository import Repository
 from dwp_git.model.likeness import undoes
 from dwp_git.model.trailers import claims_in
-from dwp_git.record.landings import Record, current_gates
+from dwp_git.record.landings import Record, current_gates, was_accepted
 from dwp_git.record.provenance import Match, Provenance, unbacked
 from dwp_git.record.tracked import TrackedPlans
 from dwp_git.record.tracked_faults import first_few, refusal
@@ -87,6 +87,11 @@ class _Range:
         again = f"gate it where it is checked out, and sync: git dwp gate -t {task}"
         if landing.fate == "reverted":
             problem = f"it was taken back from {task}, and is still here"
+            return _Fault(commit, problem, f"drop it, or: git revert {commit.id[:12]}")
+        if task not in record.contract.tasks:
+            if match.relation != "altered" and was_accepted(record, task, landing.delegation):
+                return None
+            problem = f"an amendment has removed {task}, which never passed with this change"
             return _Fault(commit, problem, f"drop it, or: git revert {commit.id[:12]}")
         if not record.state.is_complete(task):
             failed = [

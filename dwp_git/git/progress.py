@@ -28,6 +28,8 @@ _LOCK_PATIENCE_SECONDS = 1.0
 _LONGEST_WAIT_SECONDS = 3600
 _GLANCE_SECONDS = 0.2
 _CLOCK_SLACK_SECONDS = 2.0
+# Those that live long: in a pager, or as an editor's helper.
+_NEVER_LOCKING = {"blame", "cat-file", "diff", "dwp", "fsmonitor--daemon", "log", "show"}
 
 
 class CheckoutLocked(DelegationRefused):
@@ -72,7 +74,7 @@ def outwait_git(repo: Repository, stopping: Event) -> bool:
     deadline, told = time.monotonic() + _LONGEST_WAIT_SECONDS, False
     while (held := _held_locks(repo)) and _may_be_in_use(repo, held[0]):
         if not told:
-            notices.inform("waiting for a git command of yours, which holds this checkout")
+            notices.inform(f"waiting for a git command of yours, which holds {held[0]}")
             told = True
         if stopping.wait(_GLANCE_SECONDS) or time.monotonic() > deadline:
             return False
@@ -86,9 +88,14 @@ def _may_be_in_use(repo: Repository, lock: str) -> bool:
     with suppress(FileNotFoundError):
         made = os.path.getmtime(lock) + _CLOCK_SLACK_SECONDS
         gits = (each for each in psutil.process_iter(["name"]) if each.info["name"] == "git")
-        for git in gits:
+        for git in set(gits) - set(psutil.Process().parents()):
             with suppress(psutil.Error):
-                if git.create_time() < made and git.cwd() == os.path.realpath(repo.root):
+                at_the_root = git.cwd() == os.path.realpath(repo.root)
+                if (
+                    at_the_root
+                    and git.create_time() < made
+                    and _NEVER_LOCKING.isdisjoint(git.cmdline())
+                ):
                     return True
     return False
 

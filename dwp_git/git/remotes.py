@@ -5,10 +5,11 @@ from dwp_git.git.process import GitError
 from dwp_git.git.repository import Repository
 
 
-def default_remote(repo: Repository) -> str:
-    """The branch's own remote, else origin, else the only one."""
-    names = repo.git.text("remote").split()
-    for name in (repo.setting(f"branch.{repo.branch()}.remote"), "origin"):
+def default_remote(repo: Repository, *, pushing: bool) -> str:
+    """Where `git push` or `git fetch` would go, else the only one."""
+    names, branch = repo.git.text("remote").split(), f"branch.{repo.branch()}"
+    keys = [f"{branch}.pushremote", "remote.pushdefault"] if pushing else []
+    for name in (*map(repo.setting, [*keys, f"{branch}.remote"]), "origin"):
         if name in names:
             return str(name)
     if len(names) == 1:

@@ -57,6 +57,9 @@ _ASSIGNMENT = (
     r"""(?<![\w.-])([\w.-]++)["']?[ \t]*+[=:][ \t]*+"""
     r"""(?:"((?:[^"\\]|\\.){0,8000})"|'([^']{0,8000}+)'|([^\s"'{\[(]++)(?![{\[(]))"""
 )
+_UNQUOTED = r"""(?m)^(?:export )?(\w++)[ \t]*+=[ \t]*+([^\s"'].*)"""
+# Such as the project's name, which is many a local database's password.
+_PLAIN_WORDS = r"(?=.{1,19}$)[a-z]++\d?(?:[-_./](?:[a-z]++\d?|\d\d?)){0,2}"
 
 
 class Masker:
@@ -141,6 +144,19 @@ def secrets_in_file(text: str) -> set[str]:
         if "\\" in value:
             found.update(_secrets_of(name, re.sub(r'\\(["\\/])', r"\1", value)))
     return found | {line for line in map(str.strip, text.splitlines()) if _is_opaque(line)}
+
+
+def is_dotenv(path: str) -> bool:
+    name = path.rpartition("/")[2]
+    return name.startswith(".env") or name.endswith(".env") or name == ".dev.vars"
+
+
+def secrets_in_dotenv(text: str) -> set[str]:
+    """An unquoted value is the rest of its line. A few plain words are a developer's setting."""
+    found = secrets_in_file(text)
+    for name, value in re.findall(_UNQUOTED, text):
+        found.update(_secrets_of(name, value.partition(" #")[0]))
+    return {value for value in found if not re.fullmatch(_PLAIN_WORDS, value)}
 
 
 def _secrets_of(name: str, value: str) -> Iterator[str]:

@@ -41,7 +41,10 @@ def refuse_oversize(file: str, tasks: object, surface_key: str) -> None:
 def secret_problems(value: object, masker: Masker, path: Path = ()) -> Iterator[Problem]:
     """A plan's text goes into prompts and checkpoints, and cannot be masked once it is sealed."""
     if isinstance(value, str) and masker.finds(value):
-        yield Problem(path, "holds what looks like a secret; name a variable that has it instead")
+        yield Problem(
+            path,
+            "holds what looks like a secret, perhaps of a .env; name its variable",
+        )
     elif isinstance(value, dict | list):
         for step, part in value.items() if isinstance(value, dict) else enumerate(value):
             yield from secret_problems(part, masker, (*path, step))

@@ -113,9 +113,15 @@ class Journal:
             yield _Found(end, json.loads(data[end : data.find(b"\n", at)]))
 
     def latest_gates(self, contract: Contract, task: str, start: int, end: int) -> list[Json]:
-        criteria = contract.checks(task) if task in contract.tasks else ()
+        criteria = (
+            contract.checks(task) if task in contract.tasks else self._gated(task, start, end)
+        )
         found = (self._latest_gate(task, criterion, start, end) for criterion in criteria)
         return [gate for gate in found if gate]
+
+    def _gated(self, task: str, start: int, end: int) -> list[str]:
+        events = (found.event for found in self.backwards(f'"task":"{task}"', start, end))
+        return sorted({event["criterion"] for event in events if event["type"] == "gate_run"})
 
     def _latest_gate(self, task: str, criterion: str, start: int, end: int) -> Json | None:
         verdicts = {}
@@ -196,10 +202,23 @@ def _set_aside(record: Record, journal: Journal) -> Iterator[Landing]:
             )
 
 
+def set_aside_tasks(record: Record) -> set[str]:
+    with searchable(record) as journal:
+        return {landing.task for landing in _set_aside(record, journal)}
+
+
 def latest_landing(record: Record, task: str) -> Landing | None:
     """Reads back only as far as that commit's own line."""
     with searchable(record) as journal:
         return next(_landings(record, journal, f"{task} "), None)
+
+
+def was_accepted(record: Record, task: str, delegation: str) -> bool:
+    """Whether the task was completed after that landed, whatever an amendment has done since."""
+    with searchable(record) as journal:
+        landings = journal.backwards(f'"statement":"INTEGRATED: {task} {delegation} ')
+        since = next((found.offset for found in landings), 0)
+        return any(journal.backwards(f'"statement":"COMPLETED: {task}"', since))
 
 
 def all_landings(record: Record) -> list[Landing]:

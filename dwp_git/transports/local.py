@@ -9,12 +9,16 @@ from dwp_git.git.repository import Repository
 from dwp_git.transports.agent import Agent, Request
 from dwp_git.transports.formats import FORMATS
 from dwp_git.transports.presets import PRESETS, Permissions
-from dwp_git.transports.programs import is_shell_word, on_path, require_program
+from dwp_git.transports.programs import on_path, require_program
 
 ANY_COMMAND = "command"
 
 # Free of what the agents' permission rules treat as syntax.
 _PROGRAM = r"[\w./+@][\w./+@= -]*"
+_SHELL_WORD = (
+    r"\.|case|cd|command|echo|eval|exec|exit|export|for|if|printf|read|set|source|trap|ulimit"
+    r"|umask|unset|until|while"
+)
 
 
 def local_agent(repo: Repository, request: Request) -> Agent:
@@ -102,7 +106,7 @@ def _format(repo: Repository, kind: str) -> str:
 def _anchored(repo: Repository, script: str) -> str:
     """Checks the script's program, where it plainly has one, and makes its path absolute."""
     plain = re.match(r"\s*([\w./~+@-]+)(?=\s|$)(?!\s*\()", script)
-    if not plain or is_shell_word(plain[1]):
+    if not plain or re.fullmatch(_SHELL_WORD, plain[1]):
         return script
     hint = "install it, or mend the setting: git config --get-regexp '^dwp.agent'"
     path = require_program(plain[1], hint=hint, relative_to=repo.root)

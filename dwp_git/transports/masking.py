@@ -6,7 +6,13 @@ from contextlib import suppress
 from functools import cache
 
 from dwp_git.files import read_bytes
-from dwp_git.model.secrets import Masker, secrets_in_environment, secrets_in_file
+from dwp_git.model.secrets import (
+    Masker,
+    is_dotenv,
+    secrets_in_dotenv,
+    secrets_in_environment,
+    secrets_in_file,
+)
 
 # Settings and keys are small. What is larger, or installed, is data and other people's code.
 _LARGEST_SETTINGS_FILE = 1 << 20
@@ -21,11 +27,14 @@ def always_mask(files: Callable[[], Iterable[str]]) -> None:
     _repository_files = cache(lambda: tuple(files()))
 
 
-def current_masker(private_files: Iterable[str] = ()) -> Masker:
-    """Masks what looks secret in this process's environment and in those files."""
+def current_masker(private_files: Iterable[str] | None = None) -> Masker:
+    """Masks what looks secret in this process's environment and in the repository's files.
+
+    Pass those where some may have been made since this process began.
+    """
     values = secrets_in_environment(os.environ)
-    for path in {*_repository_files(), *private_files}:
-        values |= secrets_in_file(_settings_in(path))
+    for path in set(_repository_files() if private_files is None else private_files):
+        values |= (secrets_in_dotenv if is_dotenv(path) else secrets_in_file)(_settings_in(path))
     return Masker(values)
 
 

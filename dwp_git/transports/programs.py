@@ -1,27 +1,24 @@
-"""Finding the program that a transport starts, before anything is recorded."""
+"""Finding out whether a program or a command can be started, without starting it."""
 
 import os
-import re
 import shlex
 import subprocess
 from contextlib import suppress
 
 from dwp_git.errors import DwpError
 
-_SHELL_WORD = (
-    r"\.|case|cd|command|echo|eval|exec|exit|export|for|if|printf|read|set|source|trap|ulimit"
-    r"|umask|unset|until|while"
-)
+
+def _asked_of_sh(*arguments: str) -> subprocess.CompletedProcess[bytes]:
+    return subprocess.run(["/bin/sh", *arguments], input=b"", capture_output=True)
 
 
-def is_shell_word(name: str) -> bool:
-    """Whether sh knows it without looking on PATH."""
-    return bool(re.fullmatch(_SHELL_WORD, name))
+def is_known_to_sh(name: str) -> bool:
+    return not _asked_of_sh("-c", 'command -v "$0"', name).returncode
 
 
 def syntax_error(command: str) -> str | None:
     """What sh says against the command, without running it."""
-    done = subprocess.run(["/bin/sh", "-n", "-c", "--", command], input=b"", capture_output=True)
+    done = _asked_of_sh("-n", "-c", "--", command)
     return done.stderr.decode(errors="replace").strip() if done.returncode else None
 
 

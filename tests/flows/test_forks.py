@@ -21,6 +21,7 @@ from support.clones import (
 from support.launched import KILLED
 from support.launched_fixtures import launcher, repo  # noqa: F401
 from support.project import PLAN
+from support.whole_runs import launches, run
 
 
 @pytest.fixture
@@ -144,3 +145,15 @@ def test_taking_the_remotes_side_can_be_killed_and_run_again(planned, remote, tm
         assert other.json("verify")["plans"][0]["remarks"] == [], at
         assert (other.folder / "journal.ndjson").read_bytes() == journal(other), at
         assert remote.git("show", f"{CHECKPOINT}:journal.ndjson") + "\n" == journal(other).decode()
+
+
+def test_a_run_pays_no_agent_for_work_that_landed_on_the_losing_side(planned, remote):
+    other = clone(remote, "other")
+    observe(planned, "first")
+    planned.dwp("sync")
+    other.finish("docs", DOCS)
+    other.dwp("sync", "--take-remote")
+    summary = run(other, "echo done > src/${DWP_TASK#T-}.txt", expect=4)
+    assert launches(other) == ["T-writer", "T-route"]
+    other.run("sh", "-c", summary["undone"][0]["next"].partition(", or")[0])
+    assert set(other.statuses().values()) == {"completed"}

@@ -54,3 +54,21 @@ def test_a_refused_prompt_names_the_variable_and_our_own_path_does_not_count(her
     assert "the value of DB_PASSWORD" in said
     assert "Log in with [masked]" in said
     here.delegate("a", ANY_TASK)
+
+
+def test_what_a_hook_prints_of_one_below_the_root_is_masked(project):
+    project.write(".git/info/exclude", ".env\n")
+    file = project.write("src/.env", f"DB_PASSWORD={SECRET}\n")
+    project.create(plan_of(task("a"), top="retries = 0"))
+    project.write(".git/hooks/pre-commit", f"#!/bin/sh\ncat {file}; false\n", mode=0o755)
+    run(project, ANY_TASK, expect=4)
+    assert "DB_PASSWORD=[masked]" in stored(project)
+    assert SECRET not in stored(project)
+
+
+def test_a_password_that_is_the_projects_name_forbids_no_path(project):
+    project.write(".git/info/exclude", ".env\n")
+    project.write(".env", "POSTGRES_PASSWORD=order-service\n")
+    project.create(plan_of(task("order-service")))
+    run(project, ANY_TASK)
+    assert "[masked]" not in stored(project)

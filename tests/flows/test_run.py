@@ -275,7 +275,7 @@ def test_run_takes_over_from_the_single_commands(project):
     assert subjects(project)[:3] == [
         "Write a",
         "The user builds on it",
-        "Take back T-a, which was not accepted",
+        'Revert "Write a"',
     ]
 
 

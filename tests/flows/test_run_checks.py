@@ -142,7 +142,7 @@ def test_a_hook_gets_what_it_needs_from_the_set_up_command(here):
 
 def test_a_check_whose_program_is_missing_costs_no_retry(here, tmp_path, monkeypatch):
     here.create(plan_of(task("a", gate="cd . && checker a.txt")))
-    assert "checker, which is not on PATH" in undone(run(here, ANY_TASK, expect=4))["T-a"]
+    assert "checker, which sh does not find" in undone(run(here, ANY_TASK, expect=4))["T-a"]
     assert landed(here) == []
     here.write("../bin/checker", "#!/bin/sh\n", mode=0o755)
     monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=":")
@@ -164,28 +164,23 @@ def test_what_only_a_rejected_commit_ignored_stays_out_of_the_retry(here):
     run(here, f"{build}; {rules}; if [ -e a.txt ]; then {ANY_TASK}; else touch a.txt; fi")
     assert here.git("show", "--format=", "--name-only").split() == [".gitignore", "a.txt"]
     assert (len(launches(here)), here.git("status", "--porcelain")) == (2, "")
+    assert [file.name for file in (here.root / "modules").iterdir()] == ["x"]
 
 
-def test_a_check_that_rewrites_another_tasks_file_does_not_hold_that_up(here):
-    here.write("b.txt", "DONE\n")
-    here.commit()
-    tidy = "sed s/DONE/done/ b.txt > .git-b; mv .git-b b.txt"
-    here.create(plan_of(task("a", gate=tidy), task("b", 'after = ["a"]')))
-    run(here, 'echo done >> "${DWP_TASK#T-}.txt"')
-    assert (here.read("b.txt"), here.git("status", "--porcelain")) == ("DONE\ndone\n", "")
-
-
-def test_an_edit_of_another_file_during_a_check_stays_and_is_named(here, tmp_path):
-    here.create(plan_of(task("a", gate=once(tmp_path, "echo mine >> README.md"))))
-    assert "README.md changed while the checks of T-a ran" in run(here, ANY_TASK)["said"]
-    assert here.read("README.md").endswith("mine\n")
+@pytest.mark.parametrize(("top", "left"), [("", " M README.md"), ('shared = ["README.md"]', "")])
+def test_another_file_that_a_check_rewrites_is_named_unless_it_is_shared(here, top, left):
+    here.create(plan_of(task("a", gate="echo tidy > README.md"), top=top))
+    said = run(here, ANY_TASK)["said"]
+    assert ("README.md changed while" in said) == bool(left)
+    assert here.git("status", "--porcelain") == left
 
 
 def test_work_that_an_ignore_rule_caught_is_named(here):
-    here.write(".git/info/exclude", "lib/\n")
+    here.write(".git/info/exclude", "lib/\n__pycache__\n")
     here.create(plan_of(task("a", gate="true").replace('"a.txt"', '"src/"')))
-    said = here.dwp("run", "--", "sh", "-c", "mkdir src/lib; touch src/new src/lib/util.js").stdout
-    assert "src/new; ignored by git, so left out: src/lib/" in said
+    agent = "cd src; mkdir lib __pycache__; touch new lib/util.js __pycache__/a.pyc"
+    said = here.dwp("run", "--", "sh", "-c", agent).stdout
+    assert "src/new; ignored by git, so left out: src/lib/\n" in said
 
 
 def test_a_check_that_sh_cannot_read_costs_no_retry(here):

@@ -82,6 +82,7 @@ def test_a_rejected_commit_that_the_user_has_pushed_is_reverted(here, tmp_path):
     here.create(plan_of(task("a", gate="git push -q origin main; false"), top="retries = 0"))
     run(here, ANY_TASK, expect=4)
     assert here.git("rev-parse", "HEAD^") == here.git("rev-parse", "origin/main")
+    assert here.git("log", "-1", "--format=%s") == 'Revert "Write a"'
     assert not (here.root / "a.txt").exists()
 
 
@@ -239,10 +240,10 @@ def test_a_run_waits_for_a_commit_whose_editor_is_open(project, tmp_path, during
     assert (running.returncode, project.git("show", "HEAD:README.md")) == (0, "Mine.")
 
 
-def test_a_run_does_not_wait_for_a_lock_that_a_killed_git_left(here):
-    here.create(plan_of(task("a")))
-    agent = f"touch {here.root}/.git/index.lock; {ANY_TASK}"
-    assert "index.lock exists" in undone(run(here, agent, expect=4))["T-a"]
+def test_a_run_does_not_wait_for_a_lock_that_a_killed_git_left(project):
+    project.create(plan_of(task("a")))
+    agent = f"touch {project.root}/.git/index.lock; {ANY_TASK}"
+    assert "index.lock exists" in undone(run(project, agent, expect=4))["T-a"]
 
 
 def test_a_failure_beside_an_edit_of_the_users_names_it(here):

@@ -14,6 +14,7 @@ from support.clones import (
     NOTES,
     ROUTE,
     WRITER,
+    beside,
     clone,
     journal,
     note,
@@ -24,6 +25,7 @@ from support.clones import (
 )
 from support.launched_fixtures import launcher, repo  # noqa: F401
 from support.project import PLAN, Project
+from support.whole_runs import run
 
 
 @pytest.fixture
@@ -225,3 +227,37 @@ def test_a_missing_or_wrong_remote_gets_a_way_out(planned):
     assert "git remote add" in planned.dwp("sync", expect=1).stderr
     assert "git remote -v" in planned.dwp("sync", "nowhere", expect=1).stderr
     assert "git remote -v" in planned.dwp("sync", "--", "--exit-code", expect=1).stderr
+
+
+def test_the_record_goes_where_git_push_goes(planned):
+    upstream, fork = publish(planned), beside(planned, "fork.git")
+    planned.git("init", "--quiet", "--bare", fork.root)
+    planned.git("remote", "add", "fork", fork.root)
+    planned.git("config", "remote.pushDefault", "fork")
+    planned.dwp("sync")
+    assert (CHECKPOINT in refs(fork), CHECKPOINT in refs(upstream)) == (True, False)
+
+
+def test_work_that_was_synced_and_not_pulled_is_to_be_pulled(planned):
+    other = clone(publish(planned), "other", sync=False)
+    planned.finish("writer", WRITER)
+    planned.dwp("sync")
+    other.dwp("sync")
+    left = run(other, DOCS, expect=4)["undone"]
+    assert left[0]["next"].startswith("git pull")
+
+
+def test_repair_sets_pulled_lines_aside_only_when_the_plan_is_named(repo):  # noqa: F811
+    repo.dwp("init", "--enable", "local", "--track-plans")
+    repo.create()
+    repo.commit("Plan")
+    remote = publish(repo)
+    repo.dwp("sync")
+    other = clone(remote, "other")
+    observe(repo, "not synced")
+    repo.commit("Record")
+    repo.git("push")
+    other.git("pull")
+    assert "have their author sync" in other.dwp("repair", expect=6).stderr
+    assert b"not synced" in (other.folder / "journal.ndjson").read_bytes()
+    assert "Repaired" in other.dwp("repair", "--plan", NAME).stdout

@@ -4,7 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dwp_git.model.secrets import MASK, Masker, secrets_in_environment, secrets_in_file
+from dwp_git.model.secrets import (
+    MASK,
+    Masker,
+    secrets_in_dotenv,
+    secrets_in_environment,
+    secrets_in_file,
+)
 
 OPAQUE = "q7Zr2mXv9Lk4Tb8Wn3Hs6Yd1"
 KEY_BLOCK = "\n".join(
@@ -138,3 +144,15 @@ def test_masking_a_stream_in_pieces_equals_masking_it_whole(pieces, sizes, small
         cut = masker.settled(pending)
         masked, pending = masked + masker.mask(pending[:cut]), pending[cut:]
     assert masked + masker.mask(pending) == masker.mask(text)
+
+
+@pytest.mark.parametrize(
+    "value", ["django-insecure-k3(x@9!v$2m#q8w^z", "Zq81xK{p0vLm3Tt", "abcd efgh ijkl mnop"]
+)
+def test_an_unquoted_dotenv_value_is_the_rest_of_its_line(value):
+    assert value in secrets_in_dotenv(f"A=1\r\nexport DB_PASSWORD={value} # mine\r\nB=2")
+
+
+def test_a_dotenv_files_plain_settings_are_no_secrets():
+    settings = "PASSWORD_HASHER=argon2\nSECRET_REGION=us-east-1\n# Password: something\n"
+    assert secrets_in_dotenv(settings) == set()

@@ -52,7 +52,7 @@ def _as_one(problems: list[DwpError]) -> DwpError:
 )
 def command(remote: str | None, fetch_only: bool, take_remote: bool) -> None:
     """Fetch and push checkpoints and notes, and nothing else, never with force. What is fetched is
-    verified before it is taken. REMOTE is by default the branch's, or origin."""
+    verified before it is taken. REMOTE is by default the one that `git push` uses."""
     from dwp_git.flows.sync import SyncOptions, sync
 
     with notices.working("syncing"):

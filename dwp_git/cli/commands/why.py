@@ -57,8 +57,8 @@ def _quoted(text: str | None) -> list[Line]:
 
 def _story(story: Json) -> Iterator[Line]:
     status = story["status"].replace("_", " ")
-    title = one_line(story["title"] or "no longer planned")
-    yield f"Task:       {story['task']}, {title} ({status})"
+    about = f"{one_line(story['title'])} ({status})" if story["title"] else "no longer planned"
+    yield f"Task:       {story['task']}, {about}"
     yield f"Plan:       {story['plan']}" + (" (adopted, not witnessed)" * story["adopted"])
     yield f"Delegation: {story['delegation']}"
     if story["agent"]:

@@ -44,8 +44,11 @@ def commit_elsewhere(
     with Pool(repo).borrowed(head, wiped_by=wiped_by) as worktree, notices.working("committing"):
         try:
             return commit_tree(repo, worktree, head, tree, message)
-        except DelegationRefused:
-            if not repo.setting("dwp.setup") or run_setup(repo, worktree):
+        except DelegationRefused as refusal:
+            if not repo.setting("dwp.setup"):
                 raise
+            if problem := run_setup(repo, worktree):
+                notices.warn(f"the hook did not get its set-up: {problem}")
+                raise refusal
         Checkout(repo, worktree).point_at(head)  # of the set-up, only ignored files stay
         return commit_tree(repo, worktree, head, tree, message)

@@ -51,7 +51,10 @@ def _refused(rule: str, text: str, paths: list[str], hint: str) -> Refused:
 
 
 def _obstacle(rule: str, error: DelegationRefused) -> Obstacle:
-    lines = [error.message, *(f"  {detail}" for detail in error.details)]
+    lines = [
+        error.message + ":" * bool(error.details),
+        *(f"  {detail}" for detail in error.details),
+    ]
     return Obstacle(rule, "\n".join(lines), error.hint)
 
 
@@ -202,7 +205,7 @@ class _Integration:
     def _record(self, noted: Json, described: _Description) -> Landed:
         (name, task), head = self.target, noted["head"]
         landed = Landed(noted["commit"], noted["dropped"])
-        unignored.after_landing(self.repo, noted["ignored"])
+        unignored.keep_from_agents(self.repo, noted["ignored"])
         integrated, files = described()
         with writing(self.plan, actions.delegating("integrate", task)) as batch:
             if batch.state.has_landed(name):

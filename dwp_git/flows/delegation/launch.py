@@ -15,10 +15,10 @@ from dwp_git.flows.delegation.ending import fail_cut_off_launches, fail_unstarte
 from dwp_git.flows.delegation.lookup import run_folder
 from dwp_git.flows.delegation.prompting import Errand, Retry, build_prompt
 from dwp_git.flows.delegation.run_folder import ensure_clone_id, new_delegation_id
+from dwp_git.flows.private_files import private_files
 from dwp_git.flows.sight import sight_of
 from dwp_git.flows.start import add_start, start_event
 from dwp_git.git.pool import Pool
-from dwp_git.git.private_files import private_files
 from dwp_git.git.salvage import lay_over, note_setup
 from dwp_git.host.abilities import Abilities, effective_abilities
 from dwp_git.model.canonical import Json, digest

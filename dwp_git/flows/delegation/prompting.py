@@ -125,7 +125,11 @@ def _require_no_secret(text: str, masker: Masker) -> None:
     if not masker.finds(text):
         return
     names = [name for name, value in os.environ.items() if value in masker.values and value in text]
-    what = f"a secret, the value of {names[0]}" if names else "what looks like a secret"
+    what = (
+        f"a secret, the value of {names[0]}"
+        if names
+        else "what looks like a secret, perhaps of a .env"
+    )
     before, _, after = " ".join(masker.mask(text).split()).partition(MASK)
     place = f"{before[-_QUOTED_LENGTH:]}{MASK}{after[:_QUOTED_LENGTH]}"
     hint = "name the variable or file that holds it, and leave its value out"

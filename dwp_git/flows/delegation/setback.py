@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from dwp_git.flows.delegation.lookup import run_folder
 from dwp_git.model.rules import cap_obstacles
+from dwp_git.record.landings import was_accepted
 from dwp_git.record.plan import Plan
 
 _TEXT_TOLD = 2000
@@ -14,10 +15,13 @@ class Setback(NamedTuple):
     cause: str
     output: str = ""
     counts: bool = True  # against the retry cap
+    revision: int = 0  # of the contract, when it was noted
 
 
 def note_setback(plan: Plan, name: str, setback: Setback) -> None:
-    run_folder(plan, name).write("setback", setback._asdict())
+    run_folder(plan, name).write(
+        "setback", setback._replace(revision=plan.contract.revision)._asdict()
+    )
 
 
 def setback_of(plan: Plan, name: str) -> Setback | None:
@@ -39,6 +43,12 @@ def setback_of(plan: Plan, name: str) -> Setback | None:
         output = f"{setback.output}\nGit ignores these, so they were left out: {ignored}"
         return setback._replace(output=output.lstrip("\n"))
     return setback
+
+
+def is_on_trial(plan: Plan, name: str) -> bool:
+    """Whether its commit is on the branch on trial. One that was accepted once stays there."""
+    task = plan.state.delegations[name]["task"]
+    return plan.state.has_landed(name) and not was_accepted(plan, task, name)
 
 
 def is_out_of_retries(plan: Plan, task: str, setback: Setback) -> bool:

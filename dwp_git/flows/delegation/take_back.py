@@ -6,6 +6,7 @@ from dwp_git.flows.delegation import unignored
 from dwp_git.flows.delegation.committing import branch_obstacles, commit_elsewhere
 from dwp_git.flows.delegation.lookup import Target, launch_facts, run_folder
 from dwp_git.git import integration, landing
+from dwp_git.git.commits import read_commits
 from dwp_git.git.progress import require_calm
 from dwp_git.git.repository import Repository
 from dwp_git.git.snapshot import changed_paths
@@ -28,8 +29,9 @@ def _commit_the_reverse(plan: Plan, target: Target, parent: str, commit: str) ->
             hint=f"git revert {commit[:12]}",
         )
     if changed_paths(repo, head, merge.tree):
-        subject = f"Take back {target.task}, which was not accepted"
-        message = f"{subject}\n\nThis reverts commit {commit}.\n"
+        # As git words it, which commit-msg hooks let pass.
+        subject = f'Revert "{read_commits(repo, "--no-walk", commit)[0].subject}"'
+        message = f"{subject}\n\nThis reverts commit {commit}.\n{target.task} was not accepted.\n"
         landing.land(repo, head, commit_elsewhere(repo, head, merge.tree, message))
 
 
@@ -56,7 +58,7 @@ def take_back(plan: Plan, target: Target) -> None:
             landing.take_back(repo, parent, commit)
         else:
             _commit_the_reverse(plan, target, parent, commit)
-        unignored.after_taking_back(repo, ignored)
+        unignored.keep_from_agents(repo, ignored)
         with writing(plan, actions.delegating("take back", target.task)) as batch:
             batch.add(observation(f"REVERTED: {target.task} {target.id} {commit}", TOOL))
         update_note(plan, target.task)

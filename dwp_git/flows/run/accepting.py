@@ -10,10 +10,10 @@ from dwp_git.errors import CompletionRefused, DelegationRefused, DwpError, liste
 from dwp_git.flows.complete import complete_task
 from dwp_git.flows.delegation.integrate import LOCKED, integrate_for_gate
 from dwp_git.flows.delegation.lookup import Target, is_supervised, run_folder
-from dwp_git.flows.delegation.setback import Setback, note_setback
+from dwp_git.flows.delegation.setback import Setback, is_on_trial, note_setback
 from dwp_git.flows.delegation.take_back import take_back
 from dwp_git.flows.gate import Gate, GateOptions, run_gates
-from dwp_git.flows.run.rewrites import discard_rewrites, discard_strays
+from dwp_git.flows.run.rewrites import discard_rewrites
 from dwp_git.flows.run.setbacks import Unmendable, after_check, after_refusal
 from dwp_git.flows.run.transitions import Tell, Transition
 from dwp_git.flows.start import start_task, users_edits
@@ -99,7 +99,7 @@ class Judgement:
                     raise
 
     def _reject(self) -> None:
-        if not self.plan.state.has_landed(self.name):
+        if not is_on_trial(self.plan, self.name):
             return
         with suppress(DwpError, OSError):  # whatever is still in the way, `undo` names
             discard_rewrites(self.plan, self.task)
@@ -114,11 +114,12 @@ class Judgement:
 
     def _verdict(self, *, again: bool = False) -> Setback | None:
         """Gates the task and completes it, or says what the agent must mend."""
-        checks, sight, strays = run_gates(self.plan, self.task, GateOptions())
-        discard_strays(self.plan, self.task, strays)
+        checks, sight, modified = run_gates(self.plan, self.task, GateOptions())
         for check in checks:
             if not check.passed:
                 return self._naming_edits(after_check(check))
+        if not again and any(may_change(self.plan.contract, self.task, path) for path in modified):
+            return self._second_verdict()
         try:
             complete_task(self.plan, self.task, sight=sight)
         except CompletionRefused as refusal:
@@ -140,8 +141,8 @@ class Judgement:
 
     def _second_verdict(self) -> Setback | None:
         """The files changed under the checks. If a formatter did that, the commit gains it."""
-        landed = self.plan.state.has_landed(self.name)
-        if landed and (rewrites := discard_rewrites(self.plan, self.task)):
+        on_trial = is_on_trial(self.plan, self.name)
+        if on_trial and (rewrites := discard_rewrites(self.plan, self.task)):
             self.undo()
             if not self.land(rewrites):
                 return Setback("its checks rewrite files, and the result cannot be committed")

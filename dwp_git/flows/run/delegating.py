@@ -1,5 +1,6 @@
 """One delegate of a run, from its launch until it is collected or cancelled."""
 
+import re
 from functools import partial
 from threading import Event
 from typing import NamedTuple
@@ -28,11 +29,14 @@ from dwp_git.transports import runs
 # Only for noticing Ctrl-C: an agent's end wakes the wait at once.
 _GLANCE_SECONDS = 0.25
 _PATHS_TOLD = 5
+_CACHES = r"(?:cache_*|node_modules|\.egg-info|\.venv)/$"
 
 
 def _latest_work(plan: Plan, task: str) -> tuple[str, str] | None:
     """Its base and its commit."""
     for name in writers_of(plan.state, task):
+        if plan.state.has_landed(name):
+            break
         folder = run_folder(plan, name)
         result = folder.result()
         if result and result["usable"] and result["commit"]:
@@ -61,12 +65,12 @@ def _retry(plan: Plan, earlier: Target, setback: Setback, base: Base) -> Retry:
     return retry._replace(tree=merge.tree, lost=tuple(lost))
 
 
-def _changes_told(plan: Plan, task: str, result: Result) -> str:
+def _left_out(plan: Plan, task: str, result: Result) -> str:
     """An ignore rule may have caught some of the work, and its gate may pass without that."""
     ignored = result["new_ignored_paths"] if task in plan.contract.tasks else []
-    lost = [path for path in ignored if may_change(plan.contract, task, path)]
-    left_out = f"; ignored by git, so left out: {listed(lost, _PATHS_TOLD)}" if lost else ""
-    return listed(result["changed_paths"], _PATHS_TOLD) + left_out
+    ours = (path for path in ignored if may_change(plan.contract, task, path))
+    lost = [path for path in ours if not re.search(_CACHES, path)]
+    return f"; ignored by git, so left out: {listed(lost, _PATHS_TOLD)}" if lost else ""
 
 
 class Delegator(NamedTuple):
@@ -124,6 +128,7 @@ class Delegator(NamedTuple):
         if result["state"] == "cancelled" and self.stopping.is_set():
             note_setback(plan, target.id, Setback("the run was interrupted", counts=False))
         state = "collected" if result["state"] == "completed" else result["state"]
-        detail = result["error"] or _changes_told(plan, target.task, result)
+        detail = result["error"] or listed(result["changed_paths"], _PATHS_TOLD)
+        detail += _left_out(plan, target.task, result)
         self.tell(Transition(target.task, state, detail, target.id, result["usage"]["cost_usd"]))
         return result

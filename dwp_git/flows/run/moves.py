@@ -1,16 +1,18 @@
 """What a run should do with a task. It is read off the record, so a run resumes at any point."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from dwp_git.flows.delegation.lookup import is_another_clones, is_supervised
-from dwp_git.flows.delegation.setback import Setback, is_out_of_retries, setback_of
+from dwp_git.flows.delegation.setback import Setback, is_on_trial, is_out_of_retries, setback_of
 from dwp_git.model import obstacles, schedule
 from dwp_git.model.contract import Contract
 from dwp_git.model.evidence import is_prose
 from dwp_git.model.obstacles import Obstacle, Obstacles
 from dwp_git.model.rules import launch_obstacles
 from dwp_git.model.state import State
+from dwp_git.record.landings import set_aside_tasks
 from dwp_git.record.plan import Plan
 
 
@@ -39,8 +41,14 @@ def _needs_the_parent(contract: Contract, state: State, task: str) -> Obstacles:
 
 
 def _after_delegation(plan: Plan, task: str, name: str) -> Move:
-    if plan.state.has_landed(name):
+    if is_on_trial(plan, name):
         return Move("judge", name)
+    # An amendment has reopened accepted work. It is gated again, and if it fails, mended on top.
+    for accepted in islice(filter(plan.state.has_landed, writers_of(plan.state, task)), 1):
+        failure = setback_of(plan, accepted)
+        gated = failure and failure.revision == plan.contract.revision
+        if not (gated or is_on_trial(plan, accepted)):
+            return Move("judge", accepted)
     setback = setback_of(plan, name)
     if setback is None and is_supervised(plan, name):
         return Move("land", name)
@@ -53,6 +61,17 @@ def _after_delegation(plan: Plan, task: str, name: str) -> Move:
         why = f"it has used its retries; the last time, {setback.cause}"
         return Move("leave", obstacle=Obstacle("retry-cap", why, hint))
     return Move("launch", name, setback)
+
+
+def _first_move(plan: Plan, task: str) -> Move:
+    """After a fork, the task's commit may be on the branch with no delegation on the record."""
+    attempt = plan.state.attempts.get(task)
+    if attempt and attempt["number"] == 1 and task in set_aside_tasks(plan):
+        why = "its work landed on the side of a fork that was set aside"
+        steps = f"git dwp gate -t {task} && git dwp complete -t {task}"
+        hint = f"{steps}, or: git dwp start -t {task} --restart"
+        return Move("leave", obstacle=Obstacle("fork", why, hint))
+    return Move("launch")
 
 
 def writers_of(state: State, task: str) -> Iterator[str]:
@@ -79,7 +98,7 @@ def move_for(plan: Plan, task: str) -> Move:
     for found in _needs_the_parent(contract, state, task):
         return Move("leave", obstacle=found)
     writer = next(writers_of(state, task), None)
-    move = _after_delegation(plan, task, writer) if writer else Move("launch")
+    move = _after_delegation(plan, task, writer) if writer else _first_move(plan, task)
     if move.kind == "launch":
         for found in obstacles.overlapping_writers(contract, state, task):
             return Move("wait", obstacle=found)

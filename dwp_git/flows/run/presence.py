@@ -35,5 +35,6 @@ def missing_work(plan: Plan, tasks: Iterable[str], head: str | None = None) -> O
     for task, commit in commits.items():
         if commit in absent and _is_missing(plan, task, commit):
             text = f"{task} is complete, but its work, {commit[:12]}, is not in this checkout"
-            hint = f"git cherry-pick {commit[:12]}, or: git dwp start -t {task} --restart"
+            fetch = f"git cherry-pick {commit[:12]}" if resolved(plan.repo, commit) else "git pull"
+            hint = f"{fetch}, or: git dwp start -t {task} --restart"
             yield Obstacle("missing", text, hint)

@@ -4,12 +4,9 @@ A file that changed while a check ran may as well be somebody's edit. It counts 
 if the check, given the commit alone in a worktree, writes the same bytes again.
 """
 
-from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 
-from dwp_git import notices
-from dwp_git.errors import DwpError, listed
+from dwp_git.errors import DwpError
 from dwp_git.flows.checks import run_check, run_setup
 from dwp_git.git.checkout import Checkout
 from dwp_git.git.pool import Pool
@@ -21,11 +18,10 @@ from dwp_git.model.evidence_rules import command_obstacles
 from dwp_git.model.work import may_change
 from dwp_git.record.plan import Plan
 
-_PATHS_TOLD = 5
 
-
-def _unstaged(changes: list[Change], wanted: Callable[[str], bool]) -> set[str]:
-    return {change.path for change in changes if change.code[0] == " " and wanted(change.path)}
+def _unstaged(plan: Plan, task: str, changes: list[Change]) -> set[str]:
+    paths = (change.path for change in changes if change.code[0] == " ")
+    return {path for path in paths if may_change(plan.contract, task, path)}
 
 
 def _commands(plan: Plan, task: str) -> list[str]:
@@ -53,34 +49,18 @@ def _written_by_checks(plan: Plan, task: str, head: str) -> set[Difference]:
         return set(differences(repo.git, head, take_snapshot(there).tree))
 
 
-def _put_back(plan: Plan, task: str, wanted: Callable[[str], bool]) -> dict[str, str]:
-    """Gives the wanted files that the checks rewrote HEAD's content. Returns what they held."""
+def discard_rewrites(plan: Plan, task: str) -> str | None:
+    """Puts those files back as HEAD has them. Returns a commit on HEAD with what they held."""
     repo = plan.repo
-    if task not in plan.contract.tasks or not _unstaged(working_changes(repo), wanted):
-        return {}
+    if task not in plan.contract.tasks or not _unstaged(plan, task, working_changes(repo)):
+        return None
     again = _written_by_checks(plan, task, repo.head())
     now = take_snapshot(repo)
-    unstaged = _unstaged(now.changes, wanted)
+    unstaged = _unstaged(plan, task, now.changes)
     same = again.intersection(differences(repo.git, now.head, now.tree))
     rewrites = {change.path: change.new for change in same if change.path in unstaged}
-    if rewrites:
-        repo.git.run("checkout-index", "-f", "-u", "-z", "--stdin", stdin=nul_terminated(rewrites))
-    return rewrites
-
-
-def discard_rewrites(plan: Plan, task: str) -> str | None:
-    """Of the files that the task may change. Returns a commit on HEAD with what they held."""
-    if not (rewrites := _put_back(plan, task, partial(may_change, plan.contract, task))):
+    if not rewrites:
         return None
-    head = plan.repo.head()
-    tree = edited_tree(plan.repo, head, rewrites)
-    return private_commit(plan.repo.git, tree, [head], "what the checks rewrote")
-
-
-def discard_strays(plan: Plan, task: str, strays: set[str]) -> None:
-    """Of other files, which would pass for the user's edits and hold up the tasks that own them."""
-    if strays and (left := strays - _put_back(plan, task, strays.__contains__).keys()):
-        notices.warn(
-            f"{listed(sorted(left), _PATHS_TOLD)} changed while the checks of {task} ran\n"
-            "  that counts as your edit: no work lands there until you commit or restore it"
-        )
+    repo.git.run("checkout-index", "-f", "-u", "-z", "--stdin", stdin=nul_terminated(rewrites))
+    tree = edited_tree(repo, now.head, rewrites)
+    return private_commit(repo.git, tree, [now.head], "what the checks rewrote")

@@ -13,7 +13,7 @@ from dwp_git.git.pool import Pool
 from dwp_git.model.contract_rules import programs_of
 from dwp_git.model.obstacles import AMEND
 from dwp_git.record.plan import Plan
-from dwp_git.transports.programs import is_shell_word, on_path, syntax_error
+from dwp_git.transports.programs import is_known_to_sh, syntax_error
 
 _NOT_FOUND = 127
 _LINES_IN_A_CAUSE = 8
@@ -31,15 +31,17 @@ def _missing_program(check: str) -> str | None:
     """Only its first program: for a later one, the check itself may have changed PATH."""
     program = next((each for each in programs_of(check) if each != "cd"), "")
     is_name = re.fullmatch(r"\w[\w.+-]*", program) and "PATH" not in check
-    return program if is_name and not (is_shell_word(program) or on_path(program)) else None
+    return program if is_name and not is_known_to_sh(program) else None
 
 
 def after_check(failed: Checked) -> Setback:
     """Raises where the fault is not in the work."""
     if failed.exit_code == _NOT_FOUND and (program := _missing_program(failed.command)):
         raise Unmendable(
-            f"the check of {failed.id} needs {program}, which is not on PATH",
-            hint="install it, or activate the project's environment, then: git dwp run",
+            f"the check of {failed.id} needs {program}, which sh does not find",
+            hint="install it, or activate the project's environment, then: git dwp run"
+            if program != "source"
+            else f"write `.` for it, then: {AMEND}",
         )
     if failed.exit_code and (complaint := syntax_error(failed.command)):
         raise Unmendable(f"the check of {failed.id} is not valid sh: {complaint}", hint=AMEND)
