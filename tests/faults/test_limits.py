@@ -17,7 +17,8 @@ DEEP = "[" * 100_000
 FLOOD = (
     "yes 'a line of output, and then another one just like it' | head -c 600000000; echo the end"
 )
-CAPPED = ("sh", "-c", 'ulimit -v 500000 2>/dev/null; exec git dwp "$@"', "sh")
+# glibc reserves 64 MB of addresses for each thread that overlaps another, which is no memory.
+CAPPED = ("sh", "-c", 'ulimit -v 350000 2>/dev/null; MALLOC_ARENA_MAX=1 exec git dwp "$@"', "sh")
 
 
 def refused(project, *command, expect):

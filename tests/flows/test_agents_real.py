@@ -56,7 +56,8 @@ def test_a_rejected_key_stops_the_run_at_once(project, model, kind):
 def test_the_agent_may_run_the_plans_check_as_it_is_written(project, model, kind):
     project.write("bin/check", "#!/bin/sh\necho done > src/writer.txt\n", 0o755)
     project.commit()
-    project.create(TWO_TASKS.replace("grep -q done src/writer.txt", "./bin/check -q"))
+    second = TWO_TASKS.replace("csv export", "own check")
+    project.create(second.replace("grep -q done src/writer.txt", "./bin/check -q"))
     model.scripts["T-writer"] = [Shell("./bin/check -q"), "Checked."]
     delegate = ("delegate", "--plan", project.store.name)
     project.dwp(*delegate, "launch", "-t", "writer", "--start", "--kind", kind)

@@ -1,9 +1,7 @@
 """Landing a delegate's work as one commit on the user's branch."""
 
 import os
-from collections.abc import Callable
 from contextlib import ExitStack
-from functools import partial
 from typing import NamedTuple
 
 from dwp_git import notices
@@ -20,7 +18,6 @@ from dwp_git.git.commits import is_ancestor
 from dwp_git.git.progress import CheckoutLocked, require_calm
 from dwp_git.git.salvage import load_work
 from dwp_git.git.snapshot import changed_paths, take_snapshot
-from dwp_git.meanwhile import meanwhile
 from dwp_git.model.canonical import Json
 from dwp_git.model.events import TOOL, observation
 from dwp_git.model.obstacles import Obstacle
@@ -35,7 +32,6 @@ from dwp_git.record.writer import refuse, writing
 LOCKED = "locked"
 _MOST_PATHS_TOLD = 20
 _MOST_TRIES = 3
-_Description = Callable[[], tuple[Json, dict[str, bytes]]]
 
 
 class Landed(NamedTuple):
@@ -89,12 +85,11 @@ class _Integration:
     def _land(self, tries: int = _MOST_TRIES) -> Landed:
         """The commit is noted before the branch moves, so a second call finds and finishes it."""
         require_calm(self.repo)
-        found_head = meanwhile(self.repo.head)
         self._require_same_branch()
-        head, noted = found_head(), self.folder.read("landing") or {}
+        head, noted = self.repo.head(), self.folder.read("landing") or {}
         pending = noted.get("pending")
         if pending and is_ancestor(self.repo, noted["commit"], "HEAD"):
-            return self._record(noted, self._description(noted))
+            return self._record(noted)
         if not (pending and noted["head"] == head and self._exists(noted["commit"])):
             commit, dropped = self._make_commit(head)
             self._require_same_branch()  # hooks can take minutes
@@ -103,14 +98,13 @@ class _Integration:
             base = launch_facts(self.plan, self.target.id)["base"]
             noted["ignored"] = unignored.at_risk(self.repo, head, commit, base)
             self.folder.write("landing", noted)
-        described = self._description(noted)
         try:
             landing.land(self.repo, head, noted["commit"])
         except DelegationRefused:
             if tries == 1 or self.repo.head() == head:
                 raise
             return self._land(tries - 1)  # the user has committed meanwhile
-        return self._record(noted, described)
+        return self._record(noted)
 
     def _exists(self, commit: str) -> bool:
         return self.repo.git.query("cat-file", "-e", commit) is not None
@@ -197,16 +191,11 @@ class _Integration:
                 f"the work replaces {path}, which appeared during a check; it is now {kept}"
             )
 
-    def _description(self, noted: Json) -> _Description:
-        name, task = self.target
-        about = (task, name, noted["head"], noted["commit"])
-        return meanwhile(partial(integration_record, self.repo, *about))
-
-    def _record(self, noted: Json, described: _Description) -> Landed:
+    def _record(self, noted: Json) -> Landed:
         (name, task), head = self.target, noted["head"]
         landed = Landed(noted["commit"], noted["dropped"])
         unignored.keep_from_agents(self.repo, noted["ignored"])
-        integrated, files = described()
+        integrated, files = integration_record(self.repo, task, name, head, landed.commit)
         with writing(self.plan, actions.delegating("integrate", task)) as batch:
             if batch.state.has_landed(name):
                 lost = batch.state.delegations[name]["commit"]
