@@ -107,7 +107,7 @@ def _run() -> Iterator[Row]:
 
     sleeping = Figure(Timed(baselines.running(16, 2)))
     yield Row("run", "16 tasks of 2 s, -j 8", sleeping, "the ideal", 4.0, 1.5)
-    yield Row("run", "200 tasks, per task", per_task(200), "20 tasks", per_task(20), 1.5)
+    yield Row("run (per task)", "200 tasks", per_task(200), "20 tasks", per_task(20), 1.5)
 
 
 def all_rows() -> Iterator[Row]:

@@ -1,6 +1,7 @@
 """How each command is given real work to do. What stands around a `yield` is not timed."""
 
 import json
+import os
 import shutil
 import uuid
 from collections.abc import Callable, Iterator
@@ -315,4 +316,5 @@ def _clean(site: Site) -> Steps:
     if site.first_time("empty the pool"):  # so that each round frees one worktree
         site.dwp("clean").run()
     _delegate_and_collect(site)
+    os.sync()  # files that have not reached the disk yet are much quicker to delete
     yield site.dwp("clean")
