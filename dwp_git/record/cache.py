@@ -59,7 +59,7 @@ def mark_at_rest(store: Store, at_rest: bool) -> None:
             if name.startswith(_AT_REST):
                 drop(store, name)
         if at_rest:
-            write_atomically(_rest_mark(store), b"", durable=False)
+            open(_rest_mark(store), "wb").close()
 
 
 def is_at_rest(store: Store) -> bool:

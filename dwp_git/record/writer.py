@@ -154,9 +154,10 @@ def catch_up(plan: Plan, *, checkpoint: bool = False) -> None:
     """Finishes what a write that was cut off left undone, also for a command with no event."""
     if checkpoint or leftovers.are_present(plan):
         with plan_lock(plan.repo, plan.name):
+            plan.refresh()
+            plan.save_cache()  # first, so that a kill in it leaves a reason to come back
             with _sealing(plan, checkpoint):
                 pass
-            plan.save_cache()
 
 
 def record_repairs(plan: Plan, repairs: list[Json]) -> None:

@@ -33,6 +33,9 @@ def test_a_run_killed_at_any_step_lands_each_task_once(tmp_path, launcher):
     trials = Trials("run", tmp_path, launcher)
     for share in (0.15, 0.45, 0.75):
         trials.attempt(fault="kill", at=int(share * len(trials.points)))
+    # The last write of all has no later one to clear up after it.
+    last = max(at for at, point in enumerate(trials.points) if point.endswith(".summary.tmp"))
+    trials.attempt(fault="kill", at=last)
 
 
 @pytest.mark.skipif(obeying_permissions() is None, reason="root ignores permissions here")
