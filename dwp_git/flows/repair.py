@@ -77,26 +77,9 @@ def _plans_to_repair(repo: Repository, given: str | None) -> list[str]:
     return chosen_or_all(repo, given)
 
 
-def repair_plan(repo: Repository, name: str, staged: list[str]) -> list[str]:
-    """What was mended; nothing for a sound record."""
-    with plan_lock(repo, name):
-        verified = _sound_store(repo, name)
-        plan = Plan(repo, name)
-        before = plan.state.count
-        repairs = [_set_aside(plan, write) for write in plan.raw_writes]
-        repairs += [_restore_copy(plan, each) for each in altered_copies(plan.folder, verified)]
-        record_repairs(plan, repairs)
-        _restage(plan, staged)
-    recorded = zip(range(plan.state.count - before), plan.events_backwards(), strict=False)
-    return [event["cause"] for _, event in recorded][::-1]
-
-
-def _require_nothing_pulled(repo: Repository, name: str) -> None:
+def _require_nothing_pulled(plan: Plan) -> None:
     """Another clone's events are no raw write, and setting them aside would fork the plan."""
-    store, writes = store_of(repo, name), []
-    with suppress(DwpError):  # damage is for the repair itself
-        folder = PlanFolder(repo.root, store)
-        writes = folder.raw_writes(folder.glance(), store.last_seal())
+    repo, name, writes = plan.repo, plan.name, plan.raw_writes
     if writes and all(came_by_pull(repo, name, write) for write in writes):
         error = raw_write_error(repo, name, writes)
         error.hint = (
@@ -106,14 +89,28 @@ def _require_nothing_pulled(repo: Repository, name: str) -> None:
         raise error
 
 
+def repair_plan(repo: Repository, name: str, staged: list[str], *, named: bool = True) -> list[str]:
+    """What was mended; nothing for a sound record."""
+    with plan_lock(repo, name):
+        verified = _sound_store(repo, name)
+        plan = Plan(repo, name)
+        if not named:
+            _require_nothing_pulled(plan)
+        before = plan.state.count
+        repairs = [_set_aside(plan, write) for write in plan.raw_writes]
+        repairs += [_restore_copy(plan, each) for each in altered_copies(plan.folder, verified)]
+        record_repairs(plan, repairs)
+        _restage(plan, staged)
+    recorded = zip(range(plan.state.count - before), plan.events_backwards(), strict=False)
+    return [event["cause"] for _, event in recorded][::-1]
+
+
 def repair_chosen(repo: Repository, given: str | None) -> list[Json]:
     """The plans that needed repair. One that cannot be mended does not hold up the others."""
     repaired, failures, staged = [], [], _staged_in_plans(repo)
     for name in _plans_to_repair(repo, given):
         try:
-            if given is None:
-                _require_nothing_pulled(repo, name)
-            if repairs := repair_plan(repo, name, staged):
+            if repairs := repair_plan(repo, name, staged, named=given is not None):
                 repaired.append(
                     {"plan": name, "store": store_of(repo, name).path, "repairs": repairs}
                 )

@@ -49,7 +49,7 @@ def clean_environment() -> dict[str, str]:
 class Started(subprocess.Popen[bytes]):
     """A git command that runs while we do something else."""
 
-    arguments: Sequence[str]
+    args: list[str]
 
     def finish(
         self, stdin: bytes = b"", *, check: bool = True
@@ -57,7 +57,7 @@ class Started(subprocess.Popen[bytes]):
         output, errors = self.communicate(stdin)
         done = subprocess.CompletedProcess(self.args, self.returncode, output, errors)
         if check and done.returncode:
-            raise GitError(self.arguments, done)
+            raise GitError(self.args[1:], done)
         return done
 
     def fields(self) -> list[str]:
@@ -80,9 +80,7 @@ class Git:
         """`how` goes to `Popen`."""
         how = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE) | how
         environment = {**self.environment, **env} if env else self.environment
-        started = Started(["git", *arguments], cwd=self.folder, env=environment, **how)
-        started.arguments = arguments
-        return started
+        return Started(["git", *arguments], cwd=self.folder, env=environment, **how)
 
     def run(
         self,

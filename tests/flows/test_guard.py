@@ -81,23 +81,26 @@ def test_no_edit_hides_behind_the_stamp(planned):
         (planned.folder / name).unlink()
 
 
-@pytest.mark.parametrize("swapped", [JOURNAL, os.path.dirname(JOURNAL), ".dwp/plans", ".dwp"])
-def test_a_forgery_older_than_the_stamp_cannot_be_moved_in(planned, tmp_path, swapped):
+@pytest.fixture(params=[JOURNAL, os.path.dirname(JOURNAL), ".dwp/plans", ".dwp"])
+def swap(planned, tmp_path, request):
+    """A place in the checkout that has been emptied, and an older forgery of what was there."""
+    swapped = request.param
     shutil.copytree(planned.root / ".dwp", tmp_path / "forged/.dwp")
     forge(Project(tmp_path / "forged"))
     settle(planned)
     (planned.root / swapped).rename(tmp_path / "away")
-    (tmp_path / "forged" / swapped).rename(planned.root / swapped)
+    return planned.root / swapped, tmp_path / "forged" / swapped
+
+
+def test_a_forgery_older_than_the_stamp_cannot_be_moved_in(planned, swap):
+    place, forgery = swap
+    forgery.rename(place)
     assert f"{JOURNAL}:2" in refusal(planned)
 
 
-@pytest.mark.parametrize("swapped", [JOURNAL, os.path.dirname(JOURNAL), ".dwp/plans", ".dwp"])
-def test_nor_can_a_link_to_one(planned, tmp_path, swapped):
-    shutil.copytree(planned.root / ".dwp", tmp_path / "forged/.dwp")
-    forge(Project(tmp_path / "forged"))
-    settle(planned)
-    (planned.root / swapped).rename(tmp_path / "away")
-    (planned.root / swapped).symlink_to(tmp_path / "forged" / swapped)
+def test_nor_can_a_link_to_one(planned, swap):
+    place, forgery = swap
+    place.symlink_to(forgery)
     assert "PLAN_001_csv_export" in refusal(planned)
 
 
