@@ -9,7 +9,7 @@ from random import Random
 import click
 
 import dwp_git
-from dwp_git.model.events import observation
+from dwp_git.model.journal.events import observation
 from speed import journals, shapes, trees
 from speed.calls import git
 from speed.journals import History, write_to
@@ -21,7 +21,11 @@ def _recipe() -> str:
     """Changes when the inputs would be built, or stored, in another way."""
     product = Path(dwp_git.__file__).parent
     files = [Path(str(module.__file__)) for module in (journals, shapes, trees)]
-    files += [Path(__file__), product / "record/layout.py", product / "shipped/schemas/event.json"]
+    files += [
+        Path(__file__),
+        product / "record/store/layout.py",
+        product / "shipped/schemas/event.json",
+    ]
     return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
 
 

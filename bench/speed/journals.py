@@ -5,23 +5,23 @@ from pathlib import Path
 from random import Random
 
 from dwp_git.flows import budget
-from dwp_git.flows.creation import create_plan
 from dwp_git.flows.delegation.ending import add_ending, result_path
 from dwp_git.flows.delegation.lookup import Target
-from dwp_git.flows.delegation.prompting import Errand, build_prompt
+from dwp_git.flows.delegation.prompting import PromptInput, build_prompt
 from dwp_git.flows.delegation.run_folder import ensure_clone_id
-from dwp_git.flows.sight import sight_of
-from dwp_git.flows.start import add_start, start_event
+from dwp_git.flows.plan.create import create_plan
+from dwp_git.flows.task.snapshot import task_snapshot_of
+from dwp_git.flows.task.start import add_start, start_event
+from dwp_git.git.checkout.snapshot import Snapshot
 from dwp_git.git.repository import find_repository
-from dwp_git.git.snapshot import Snapshot
 from dwp_git.model.canonical import digest, pretty
-from dwp_git.model.events import TOOL, event, observation, prompt_path
-from dwp_git.model.pairs import format_pairs
+from dwp_git.model.journal.events import TOOL, event, observation, prompt_path
+from dwp_git.model.journal.pairs import format_pairs
 from dwp_git.model.secrets import Masker
-from dwp_git.record.batch import Batch
-from dwp_git.record.landings import integration_record
-from dwp_git.record.plan import Plan
-from dwp_git.record.writer import Action, writing
+from dwp_git.record.provenance.landings import integration_record
+from dwp_git.record.store.batch import Batch
+from dwp_git.record.store.plan import Plan
+from dwp_git.record.store.writer import Action, writing
 from speed.calls import git, unhooked
 from speed.shapes import check_of, result_file, sentence
 from speed.trees import stage
@@ -52,7 +52,7 @@ class History:
     def work(self, tasks: list[str], events: int, *, commits: bool) -> None:
         """Completes the tasks, each after as many failed tries as its share of `events` allows."""
         for number, task in enumerate(tasks, 1):
-            self.sight = sight_of(self.plan, task, self.snapshot)
+            self.sight = task_snapshot_of(self.plan, task, self.snapshot)
             self.prompt = b""
             while self.plan.state.count < events * number // len(tasks) - 10:
                 with write_to(self.plan) as batch:
@@ -81,7 +81,7 @@ class History:
         add_start(batch, start_event(self.plan, task, self.sight))
         name, worktree = f"d{self.random.getrandbits(80):020x}", "../project.dwp/1"
         self.prompt = self.prompt or build_prompt(
-            self.plan, batch, Errand(task, worktree), Masker([])
+            self.plan, batch, PromptInput(task, worktree), Masker([])
         )
         prompt = self.prompt + f"\n{sentence(self.random, 30)}\n".encode()
         batch.attach(prompt_path(name), prompt)
@@ -116,7 +116,7 @@ class History:
         unhooked(self.root, "commit", "--quiet", "-m", f"Do {task}", "-m", trailers).run()
         parent = self.snapshot.head
         self._look()
-        self.sight = sight_of(self.plan, task, self.snapshot)
+        self.sight = task_snapshot_of(self.plan, task, self.snapshot)
         landed, files = integration_record(self.plan.repo, task, name, parent, self.snapshot.head)
         batch.files.update(files)
         batch.add(landed)

@@ -10,7 +10,7 @@ from random import Random
 
 from dwp_git.flows import budget
 from dwp_git.model.canonical import Json, digest
-from dwp_git.model.events import TOOL, observation
+from dwp_git.model.journal.events import TOOL, observation
 from speed import trees
 from speed.calls import Call, git, unhooked
 from speed.journals import open_plan, write_to

@@ -8,11 +8,11 @@ import click
 from dwp_git.cli.options import caps_option, timeout_option
 
 if TYPE_CHECKING:
-    from dwp_git.model.state import Reservation
+    from dwp_git.model.journal.state import Reservation
 
 
 def _impact(_: click.Context, __: click.Parameter, text: str | None) -> "Reservation | None":
-    from dwp_git.model.limits import parse_amount
+    from dwp_git.model.journal.limits import parse_amount
 
     amount = parse_amount(text) if text is not None else None
     if text is not None and amount is None:

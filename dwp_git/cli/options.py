@@ -7,15 +7,12 @@ from typing import Any
 import click
 
 from dwp_git.cli.output import output
+from dwp_git.cli.render.plan_hints import ABOUT_ONE_PLAN
 from dwp_git.errors import WrongUsage, did_you_mean
 from dwp_git.model.canonical import Json, parse_json
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 _LONGEST_WAIT = 2_000_000
-ABOUT_ONE_PLAN = (
-    *("amend", "status", "next", "log", "context", "report", "project", "run", "start"),
-    *("delegate", "gate", "complete", "signoff", "append", "resources"),
-)
 _ABOUT_EVERY_PLAN = ("why", "verify", "repair", "sync", "clean")
 
 

@@ -29,7 +29,7 @@ def harmless(text: str) -> str:
     """Shows control characters instead of letting the terminal obey them."""
     if text.isprintable():
         return text
-    from dwp_git.model.markdown import CONTROL
+    from dwp_git.model.views.markdown import CONTROL
 
     return CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
@@ -74,7 +74,7 @@ def _rendered(lines: Iterable[Line], stream: TextIO, *, exact: bool = False) -> 
     text = "\n".join([*rows, ""])
     width = None if exact else columns(stream)
     if width and max(map(len, click.unstyle(text).split("\n"))) > width:
-        from dwp_git.cli.folding import folded
+        from dwp_git.cli.render.folding import folded
 
         text = folded(text, width)
     return text
@@ -120,7 +120,7 @@ class Output:
         """A hint, or a result that holds hints, with `--plan` in each command that needs it."""
         if self.plan is None:
             return advice
-        from dwp_git.cli.plan_hints import naming_plan
+        from dwp_git.cli.render.plan_hints import naming_plan
 
         named: _Advice = naming_plan(advice, self.plan)
         return named

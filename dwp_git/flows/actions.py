@@ -1,14 +1,14 @@
 """Each writing command's action, as its refusals are told and recorded."""
 
 from dwp_git.errors import CompletionRefused, DelegationRefused, DwpError
-from dwp_git.model.contract import Contract
-from dwp_git.model.obstacles import Obstacle, Obstacles
-from dwp_git.record.batch import Batch
-from dwp_git.record.writer import Action
+from dwp_git.model.plan.contract import Contract
+from dwp_git.model.rules.obstacles import Obstacle, Obstacles
+from dwp_git.record.store.batch import Batch
+from dwp_git.record.store.writer import Action
 
 
 def masked(text: str) -> str:
-    from dwp_git.transports.masking import current_masker
+    from dwp_git.process.masking import current_masker
 
     return current_masker().mask(text)
 

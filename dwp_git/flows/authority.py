@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from dwp_git.errors import NotApproved, WrongUsage
 from dwp_git.files import read_bytes
-from dwp_git.flows.drafting import LARGEST_FILE, path_in
+from dwp_git.flows.plan.drafting import LARGEST_FILE, path_in
 from dwp_git.git.repository import Repository
 from dwp_git.model.canonical import Json, digest
-from dwp_git.model.contract import plan_digest
-from dwp_git.model.events import event, human
-from dwp_git.model.obstacles import Obstacle
-from dwp_git.model.pairs import format_pairs
-from dwp_git.transports.masking import current_masker
+from dwp_git.model.journal.events import event, human
+from dwp_git.model.journal.pairs import format_pairs
+from dwp_git.model.plan.contract import plan_digest
+from dwp_git.model.rules.obstacles import Obstacle
+from dwp_git.process.masking import current_masker
 
 NO_AUTHORITY = Obstacle(
     "approval",

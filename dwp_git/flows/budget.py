@@ -3,13 +3,13 @@
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from dwp_git.model import limits
 from dwp_git.model.canonical import Json
-from dwp_git.model.events import METER, TOOL, event, observation
-from dwp_git.model.obstacles import Obstacle
-from dwp_git.model.state import Reservation
-from dwp_git.record.batch import Batch, Refused, now
-from dwp_git.record.plan import Plan
+from dwp_git.model.journal import limits
+from dwp_git.model.journal.events import METER, TOOL, event, observation
+from dwp_git.model.journal.state import Reservation
+from dwp_git.model.rules.obstacles import Obstacle
+from dwp_git.record.store.batch import Batch, Refused, now
+from dwp_git.record.store.plan import Plan
 
 if TYPE_CHECKING:
     from dwp_git.host.abilities import Abilities

@@ -2,9 +2,9 @@
 
 import os
 
-from dwp_git.git.includes import included_files
 from dwp_git.git.repository import Repository
 from dwp_git.model.secrets import is_dotenv
+from dwp_git.pool.includes import included_files
 
 
 def private_files(repo: Repository) -> list[str]:

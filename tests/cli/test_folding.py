@@ -5,9 +5,9 @@ from click import style, unstyle
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dwp_git.cli.folding import folded
-from dwp_git.git.hooks_check import line_to_add
-from dwp_git.model.obstacles import record_statement
+from dwp_git.cli.render.folding import folded
+from dwp_git.git.hooks.check import line_to_add
+from dwp_git.model.rules.obstacles import record_statement
 
 WORDS = "some more words " * 8
 

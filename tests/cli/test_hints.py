@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from dwp_git.cli.plan_hints import naming_plan
+from dwp_git.cli.render.plan_hints import naming_plan
 from support.agents import ANY_TASK, plan_of, task
 from support.in_process import here  # noqa: F401
 

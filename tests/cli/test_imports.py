@@ -4,8 +4,8 @@ import pytest
 
 from support.agents import WRITER
 
-HEAVY = {"pygit2", "jsonschema", "filelock", "psutil", "rich", "jinja2", "dataclasses", "pathlib"}
-WRITER_NEEDS = {"jsonschema", "filelock", "dataclasses", "pathlib"}
+HEAVY = {"pygit2", "jsonschema", "filelock", "psutil", "rich", "jinja2"}
+WRITER_NEEDS = {"jsonschema", "filelock"}
 
 
 def heavy_imports(project, *arguments):

@@ -6,7 +6,7 @@ import pytest
 
 from dwp_git.errors import DwpError
 from dwp_git.model.canonical import canonical
-from dwp_git.record import batch
+from dwp_git.record.store import batch
 from support.crash_jobs import LAUNCH, NOTE, WRITE
 from support.plan_files import HEAD, task
 from support.project import PLAN, Project

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from dwp_git.flows.verify import verify_sealed
+from dwp_git.flows.audit.verify import verify_sealed
 from support.crash_jobs import COLLECT, INTEGRATE, LAUNCH, NOTE, WRITE, landed_tasks
 from support.project import PLAN
 from support.records import opened, repository
@@ -15,7 +15,7 @@ from support.records import opened, repository
 _ON_YOUR_MARKS = """
 import json, os, sys
 import filelock, jsonschema
-import dwp_git.record.writer
+import dwp_git.record.store.writer
 from dwp_git.cli.main import run
 print("ready", flush=True)
 sys.stdin.read()
@@ -24,7 +24,7 @@ os._exit(max([run(command) for command in json.loads(sys.argv[1])]))
 _HOLDER = """
 import sys
 from dwp_git.git.repository import find_repository
-from dwp_git.record.store import plan_lock
+from dwp_git.record.store.files import plan_lock
 repo = find_repository()
 with repo.lock(), plan_lock(repo, sys.argv[1]):
     print("ready", flush=True)

@@ -7,10 +7,10 @@ import pytest
 
 from dwp_git.errors import RecordInvalid
 from dwp_git.model.canonical import canonical, digest, pretty
-from dwp_git.model.contract import plan_digest, schema_url
-from dwp_git.model.drafts import compile_plan
-from dwp_git.model.plan_file import read_plan_file
-from dwp_git.record.foreign import check_foreign
+from dwp_git.model.plan.contract import plan_digest, schema_url
+from dwp_git.model.plan.drafts import compile_plan
+from dwp_git.model.plan.file import read_plan_file
+from dwp_git.record.folder.foreign import check_foreign
 from support.plan_files import AROUND, HEAD, task
 from support.published import V6_FIXTURE, V7_FIXTURE, copy_fixture
 

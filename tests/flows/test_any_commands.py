@@ -9,10 +9,10 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from dwp_git.git.repository import find_repository
-from dwp_git.model.evidence import closure
-from dwp_git.record import cache
-from dwp_git.record.plan import Plan
-from dwp_git.record.verification import verify_store
+from dwp_git.model.journal.evidence import closure
+from dwp_git.record.store import cache
+from dwp_git.record.store.plan import Plan
+from dwp_git.record.verify.store import verify_store
 from support.history import DELEGATE, invariant, limit
 from support.in_process import in_process_project
 from support.plan_files import task

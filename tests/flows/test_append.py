@@ -2,7 +2,7 @@
 
 import json
 
-from dwp_git.model.statements import RESERVED
+from dwp_git.model.journal.statements import RESERVED
 from support.history import adaptation
 from support.plan_files import task
 

@@ -4,7 +4,7 @@ from hashlib import sha256
 
 import pytest
 
-from dwp_git.model.pairs import pairs_of
+from dwp_git.model.journal.pairs import pairs_of
 from support.history import DELEGATE, invariant
 from support.plan_files import task
 from support.project import Project

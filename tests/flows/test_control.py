@@ -2,7 +2,7 @@
 
 import pytest
 
-from dwp_git.model.pairs import pairs_of
+from dwp_git.model.journal.pairs import pairs_of
 from support.history import invariant
 from support.plan_files import HEAD, task
 

@@ -4,7 +4,7 @@ import os
 import shutil
 import signal
 
-from dwp_git.transports import runs
+from dwp_git.agents import runs
 from support.host import calls, enabling, install_program, limit_path, save_config
 
 

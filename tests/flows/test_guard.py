@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from dwp_git.record.layout import is_guarded
+from dwp_git.record.store.layout import is_guarded
 from support.hooks import (
     JOURNAL,
     assert_guarded,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from dwp_git.record.checkpoints import make_checkpoint
+from dwp_git.record.store.checkpoints import make_checkpoint
 from support.hooks import (
     JOURNAL,
     each_git,  # noqa: F401

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from dwp_git.flows.onboarding import written_by_init
+from dwp_git.flows.setup.init import written_by_init
 from dwp_git.git.repository import find_repository
 from dwp_git.host.names import ADDONS
 from support.host import calls, enabling, install_program, limit_path, save_config

@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from markdown_it.common.utils import escapeHtml
 
 from dwp_git.cli.report.markdown import MOST_BYTES
-from dwp_git.flows.plans import open_for_reading
+from dwp_git.flows.opening import open_for_reading
 from support.hooks import linked_worktree
 from support.project import CHECKOUT, PLAN, Project
 from support.published import V7_FIXTURE, copy_fixture

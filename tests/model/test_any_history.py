@@ -6,8 +6,8 @@ from contextlib import suppress
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dwp_git.record.batch import Refused
-from dwp_git.record.replay import lines_of, replay
+from dwp_git.record.store.batch import Refused
+from dwp_git.record.verify.replay import lines_of, replay
 from support.history import COMMIT, CONTROLLED, DELEGATE, History, invariant, limit
 from support.plan_files import task
 from support.promises import assert_one_launch_and_one_ending, is_backed

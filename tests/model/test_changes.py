@@ -1,6 +1,6 @@
 import pytest
 
-from dwp_git.model.changes import compare
+from dwp_git.model.plan.amendments import compare
 from support.plan_files import EVERY_KEY, HEAD, compiled, task
 
 

@@ -3,7 +3,7 @@
 import json
 from hashlib import sha256
 
-from dwp_git.model.events import event
+from dwp_git.model.journal.events import event
 from support.history import COMMIT, CONTROLLED, History, invariant
 from support.plan_files import task
 from support.published import THEIR_MANIFEST_NAMES, published_problems

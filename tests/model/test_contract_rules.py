@@ -2,8 +2,8 @@ import copy
 
 import pytest
 
-from dwp_git.model.contract import contract_id
-from dwp_git.model.contract_rules import (
+from dwp_git.model.plan.contract import contract_id
+from dwp_git.model.plan.contract_rules import (
     command_class,
     contract_problems,
     new_contract_problems,

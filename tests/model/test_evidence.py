@@ -2,9 +2,9 @@
 
 import pytest
 
-from dwp_git.model.changes import Changes, amendment_event
-from dwp_git.model.events import CALLER, event
-from dwp_git.model.evidence import invariant_state, is_finished, review_verdict
+from dwp_git.model.journal.events import CALLER, event
+from dwp_git.model.journal.evidence import invariant_state, is_finished, review_verdict
+from dwp_git.model.plan.amendments import Changes, amendment_event
 from support.history import (
     COMMIT,
     CONTROLLED,

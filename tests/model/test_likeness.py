@@ -5,8 +5,8 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dwp_git.model.likeness import Likeness, Work, likeness, parse_change
-from dwp_git.model.trailers import Claim, claims_in
+from dwp_git.model.commits.matching import Likeness, Work, likeness, parse_change
+from dwp_git.model.commits.trailers import Claim, claims_in
 
 
 def work(added, removed="", path="file", named=False, author=None):

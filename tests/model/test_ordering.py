@@ -3,10 +3,10 @@ from itertools import combinations
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dwp_git.model import ordering
-from dwp_git.model.contract_rules import find_cycle
-from dwp_git.model.ordering import order_overlapping, unordered_overlaps
-from dwp_git.model.surface import Surface
+from dwp_git.model.paths.patterns import Surface
+from dwp_git.model.plan import ordering
+from dwp_git.model.plan.contract_rules import find_cycle
+from dwp_git.model.plan.ordering import order_overlapping, unordered_overlaps
 
 NAME = st.text("abc*", min_size=1, max_size=3) | st.just("**")
 SURFACE = st.lists(st.lists(NAME, min_size=1, max_size=3).map("/".join), min_size=1, max_size=2)

@@ -11,13 +11,13 @@ from hypothesis import strategies as st
 from dwp_git.cli.commands.template import TEMPLATE
 from dwp_git.errors import DwpError
 from dwp_git.model.canonical import digest, pretty
-from dwp_git.model.contract import SIGNOFF_COMMAND
-from dwp_git.model.contract_rules import contract_problems, new_contract_problems
-from dwp_git.model.plan_names import name_words, next_plan_name
-from dwp_git.model.plan_text import plan_texts
+from dwp_git.model.plan.contract import SIGNOFF_COMMAND
+from dwp_git.model.plan.contract_rules import contract_problems, new_contract_problems
+from dwp_git.model.plan.names import name_words, next_plan_name
+from dwp_git.model.plan.readme import plan_texts
+from dwp_git.model.plan.toml_lines import Lines
 from dwp_git.model.secrets import Masker
-from dwp_git.model.toml_lines import Lines
-from dwp_git.record.layout import PLAN_NAME
+from dwp_git.record.store.layout import PLAN_NAME
 from dwp_git.validation import schema_problems
 from support.mutations import words_in
 from support.plan_files import AROUND, EVERY_KEY, HEAD, compiled, refusal, task

@@ -2,10 +2,10 @@
 
 import pytest
 
-from dwp_git.model import schedule
-from dwp_git.model.contract import schema_url
-from dwp_git.model.events import event
-from dwp_git.model.rules import violations
+from dwp_git.model.journal.events import event
+from dwp_git.model.plan.contract import schema_url
+from dwp_git.model.queue import readiness
+from dwp_git.model.rules.record import violations
 from support.history import DELEGATE, History, contract_of, refused
 from support.plan_files import task
 
@@ -97,7 +97,7 @@ def test_a_task_waits_for_prerequisites_and_for_a_writer_on_its_paths():
     history = History(DELEGATE + task("a") + task("b", ["a/inner"]) + task("c"))
 
     def waits(name):
-        found = schedule.reasons_to_wait(history.contract, history.state, f"T-{name}")
+        found = readiness.reasons_to_wait(history.contract, history.state, f"T-{name}")
         return [obstacle.rule for obstacle in found]
 
     assert (waits("a"), waits("b"), waits("c")) == ([], ["prerequisites"], [])
@@ -112,7 +112,7 @@ def test_a_task_waits_for_prerequisites_and_for_a_writer_on_its_paths():
 def test_the_task_that_has_been_ready_longest_goes_first():
     history = History(task("a") + task("b", after=["a"]) + task("c"))
     history.finish("a")
-    assert schedule.oldest_first(history.contract, history.state, ["T-b", "T-c"]) == ["T-c", "T-b"]
+    assert readiness.oldest_first(history.contract, history.state, ["T-b", "T-c"]) == ["T-c", "T-b"]
 
 
 def test_a_task_that_waited_fifty_events_is_selected_with_a_boost():

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dwp_git.model.pairs import as_recorded, format_pairs, parse_pairs
-from dwp_git.model.statements import RESERVED, claimed_kind, parse_statement
-from dwp_git.record.batch import Refused
+from dwp_git.model.journal.pairs import as_recorded, format_pairs, parse_pairs
+from dwp_git.model.journal.statements import RESERVED, claimed_kind, parse_statement
+from dwp_git.record.store.batch import Refused
 from support.history import COMMIT, DELEGATE, History, invariant, limit, refused
 from support.plan_files import task
 

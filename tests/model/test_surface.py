@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dwp_git.model.surface import Surface
+from dwp_git.model.paths.patterns import Surface
 
 NAME = st.text("ab*", min_size=1, max_size=4) | st.just("**")
 PATTERN = st.lists(NAME, min_size=1, max_size=4).map("/".join)

@@ -5,13 +5,13 @@ import tracemalloc
 import pytest
 
 from dwp_git.errors import RecordInvalid
-from dwp_git.git.trees import OUR_EMAIL
-from dwp_git.model.events import observation
-from dwp_git.record.checkpoints import extract, latest_checkpoint, make_checkpoint
-from dwp_git.record.incoming import verify_checkpoints
-from dwp_git.record.plan import Plan
-from dwp_git.record.store import Store
-from dwp_git.record.writer import Action, writing
+from dwp_git.git.objects.trees import OUR_EMAIL
+from dwp_git.model.journal.events import observation
+from dwp_git.record.store.checkpoints import extract, latest_checkpoint, make_checkpoint
+from dwp_git.record.store.files import Store
+from dwp_git.record.store.plan import Plan
+from dwp_git.record.store.writer import Action, writing
+from dwp_git.record.sync.incoming import verify_checkpoints
 from support.checkouts import contents, opened
 from support.clones import CHECKPOINT, NAME
 

@@ -5,9 +5,9 @@ import shutil
 import pytest
 
 from dwp_git.errors import RecordInvalid
-from dwp_git.flows.repair import repair_plan
+from dwp_git.flows.plan.repair import repair_plan
 from dwp_git.model.canonical import canonical
-from dwp_git.record.verification import verify_store
+from dwp_git.record.verify.store import verify_store
 from support.crash_jobs import NOTE
 from support.launched import LaunchedProject
 from support.project import Project

@@ -7,9 +7,9 @@ from hashlib import sha256
 import pytest
 
 from dwp_git.errors import RecordInvalid, WrongUsage
-from dwp_git.flows.verify import verify_sealed
-from dwp_git.model.events import event, observation
-from dwp_git.record.writer import writing
+from dwp_git.flows.audit.verify import verify_sealed
+from dwp_git.model.journal.events import event, observation
+from dwp_git.record.store.writer import writing
 from support.agents import plan_of, task
 from support.crash_jobs import NOTE
 from support.records import NOTING, append_to, contents, note, opened, repository

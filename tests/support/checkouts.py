@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from dwp_git.git.pool import Pool
+from dwp_git.git.checkout.snapshot import commit_snapshot, take_snapshot
 from dwp_git.git.repository import find_repository
-from dwp_git.git.salvage import save_work
-from dwp_git.git.snapshot import commit_snapshot, take_snapshot
+from dwp_git.pool.pool import Pool
+from dwp_git.pool.saving import save_work
 from support.project import CHECKOUT, Project
 
 ONE_TASK = """\

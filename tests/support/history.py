@@ -2,17 +2,18 @@
 
 import pytest
 
-from dwp_git.model import evidence, fold, schedule
 from dwp_git.model.canonical import digest
-from dwp_git.model.changes import amendment_event, compare
-from dwp_git.model.context import manifest
-from dwp_git.model.contract import SIGNOFF_COMMAND, Contract, schema_url
-from dwp_git.model.drafts import compile_plan
-from dwp_git.model.events import METER, TOOL, event, human, observation
-from dwp_git.model.pairs import format_pairs
-from dwp_git.model.plan_file import read_plan_file
-from dwp_git.model.state import State
-from dwp_git.record.batch import Batch, Refused
+from dwp_git.model.journal import evidence, fold
+from dwp_git.model.journal.events import METER, TOOL, event, human, observation
+from dwp_git.model.journal.pairs import format_pairs
+from dwp_git.model.journal.state import State
+from dwp_git.model.plan.amendments import amendment_event, compare
+from dwp_git.model.plan.contract import SIGNOFF_COMMAND, Contract, schema_url
+from dwp_git.model.plan.drafts import compile_plan
+from dwp_git.model.plan.file import read_plan_file
+from dwp_git.model.queue import readiness
+from dwp_git.model.views.context import manifest
+from dwp_git.record.store.batch import Batch, Refused
 from support.plan_files import AROUND, HEAD
 
 COMMIT = "c" * 40
@@ -104,7 +105,7 @@ class History:
         start = event("task_start", task=f"T-{task}", fingerprint=fingerprint, note=note)
         if self.ours:
             self.batch.require(self.batch.objections(start))
-            self.add(schedule.selection(self.contract, self.state, f"T-{task}"))
+            self.add(readiness.selection(self.contract, self.state, f"T-{task}"))
         return self.add(start)
 
     def gate(self, task, exit_code=0, *, criterion=None, tree="t1", **fields):

@@ -10,8 +10,8 @@ import pytest
 from dwp_git import notices
 from dwp_git.cli import main
 from dwp_git.cli.output import output
-from dwp_git.record.store import Store
-from dwp_git.record.verification import verify_store
+from dwp_git.record.store.files import Store
+from dwp_git.record.verify.store import verify_store
 from support.host import enabling, save_config
 from support.plan_files import HEAD
 from support.project import Project

@@ -5,10 +5,10 @@ import json
 import pytest
 
 from dwp_git.errors import DwpError
-from dwp_git.model.drafts import compile_plan
-from dwp_git.model.plan_file import read_plan_file
+from dwp_git.model.plan.drafts import compile_plan
+from dwp_git.model.plan.file import read_plan_file
+from dwp_git.model.plan.sealing import Surroundings
 from dwp_git.model.secrets import Masker
-from dwp_git.model.surroundings import Surroundings
 
 AROUND = Surroundings(True, Masker([]), lambda path: path, lambda places: None)
 HEAD = 'name = "csv export"\ngoal = "Export."\n'

@@ -3,9 +3,9 @@
 from hashlib import sha256
 
 from dwp_git.git.repository import Repository
-from dwp_git.model.events import observation
-from dwp_git.record.plan import Plan
-from dwp_git.record.writer import Action, writing
+from dwp_git.model.journal.events import observation
+from dwp_git.record.store.plan import Plan
+from dwp_git.record.store.writer import Action, writing
 
 NOTING = Action("authorize", "take a note")
 

@@ -3,10 +3,10 @@
 import itertools
 from pathlib import Path
 
+from dwp_git.agents import runs
+from dwp_git.agents.agent import Request
+from dwp_git.agents.choosing import choose_agent
 from dwp_git.git.repository import Repository
-from dwp_git.transports import runs
-from dwp_git.transports.agent import Request
-from dwp_git.transports.agents import choose_agent
 
 
 def choose(project, *command, via="local", **options):

@@ -18,7 +18,7 @@ _COLOURS = {"active": "green", "deferred": "yellow", "failed": "red"}
 def command(caps: Json | None) -> None:
     """Show what this host and its addons can do, and where each ability comes from. It runs
     the detection command of each enabled addon."""
-    from dwp_git.flows.configuration import show_abilities
+    from dwp_git.flows.setup.configuration import show_abilities
     from dwp_git.git.repository import find_repository
 
     found = show_abilities(find_repository(), caps)

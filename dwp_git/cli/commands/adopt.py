@@ -5,12 +5,12 @@ import click
 
 from dwp_git import notices
 from dwp_git.cli.authority import authority_options, claim_of
-from dwp_git.cli.draft_lines import task_lines
 from dwp_git.cli.options import Command
 from dwp_git.cli.output import Line, output, paint
+from dwp_git.cli.render.drafts import task_lines
 
 if TYPE_CHECKING:
-    from dwp_git.flows.adoption import Adopted
+    from dwp_git.flows.plan.adopt import Adopted
 
 
 @click.command(
@@ -28,7 +28,7 @@ def command(folder: str, human_note: str | None, authority: str | None) -> None:
     here. Its events count as adopted, not witnessed.
 
     If nobody has approved its contract, a person can do so now, or by running this again."""
-    from dwp_git.flows import adoption
+    from dwp_git.flows.plan import adopt as adoption
 
     with notices.working(f"checking {folder}"):
         done = adoption.adopt(folder)

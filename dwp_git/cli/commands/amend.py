@@ -5,15 +5,15 @@ import click
 
 from dwp_git import notices
 from dwp_git.cli.authority import authority_options, claim_of
-from dwp_git.cli.draft_lines import decision_lines
 from dwp_git.cli.options import Command, chosen_plan
 from dwp_git.cli.output import Line, output, paint
+from dwp_git.cli.render.drafts import decision_lines
 from dwp_git.errors import listed
 from dwp_git.model.canonical import Json
 
 if TYPE_CHECKING:
-    from dwp_git.flows.amendment import Proposal
-    from dwp_git.model.contract import Contract
+    from dwp_git.flows.plan.amend import Proposal
+    from dwp_git.model.plan.contract import Contract
 
 _COLOURS = {"added": "green", "removed": "red", "changed": "yellow"}
 
@@ -36,7 +36,7 @@ def command(
 ) -> None:
     """Make an edited plan file, or a contract as JSON, the plan's next revision. It shows what
     changes and which evidence that voids, and then asks for a typed confirmation."""
-    from dwp_git.flows import amendment
+    from dwp_git.flows.plan import amend as amendment
 
     if reason is None and not dry_run:
         raise click.UsageError("git dwp amend needs --reason, for the record")

@@ -39,7 +39,7 @@ def command() -> None:
 @command.command("show", examples=["git dwp config show"])
 def show() -> None:
     """Show each setting, and the file that decides it."""
-    from dwp_git.flows.configuration import show_config
+    from dwp_git.flows.setup.configuration import show_config
     from dwp_git.git.repository import find_repository
 
     config = show_config(find_repository())
@@ -105,7 +105,7 @@ def _given(**fields: object) -> Json:
 
 
 def _change(edit: "Edit", for_user: bool, outcome: str) -> None:
-    from dwp_git.flows.configuration import change_config
+    from dwp_git.flows.setup.configuration import change_config
 
     done = change_config(edit, for_user=for_user)
     already = "" if done["changed"] else " already"

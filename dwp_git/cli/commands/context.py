@@ -8,11 +8,11 @@ from dwp_git.errors import WrongUsage
 from dwp_git.model.canonical import Json
 
 if TYPE_CHECKING:
-    from dwp_git.model.contract import Contract
+    from dwp_git.model.plan.contract import Contract
 
 
 def _lines(contract: "Contract", manifest: Json) -> list[str]:
-    from dwp_git.model.briefing import briefing
+    from dwp_git.model.views.prompts import briefing
 
     return [
         *briefing(contract, manifest),
@@ -56,8 +56,8 @@ def _tell_freshness(path: str, saved: str | None, manifest: Json | None) -> int:
 def command(task: str | None, check: str | None) -> int:
     """Show all that is needed to work on a task: its criteria, the rules, the dead ends and the
     next step. With --format json it is the standard's context manifest."""
-    from dwp_git.flows.context import read_summary, surface_files, task_manifest
-    from dwp_git.flows.plans import open_for_reading
+    from dwp_git.flows.opening import open_for_reading
+    from dwp_git.flows.task.context import read_summary, surface_files, task_manifest
 
     plan = open_for_reading(chosen_plan())
     named, saved = read_summary(check) if check else (None, None)

@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING
 import click
 
 from dwp_git import notices
-from dwp_git.cli.draft_lines import decision_lines, task_lines
 from dwp_git.cli.options import Command
 from dwp_git.cli.output import Line, output, paint
-from dwp_git.cli.wording import counted
+from dwp_git.cli.render.drafts import decision_lines, task_lines
+from dwp_git.cli.render.wording import counted
 from dwp_git.errors import listed
 from dwp_git.model.canonical import Json
 
 if TYPE_CHECKING:
-    from dwp_git.flows.creation import Created
+    from dwp_git.flows.plan.create import Created
 
 
 @click.command(
@@ -32,7 +32,7 @@ def command(file: str, dry_run: bool) -> None:
     is your approval of the plan and of the checks in it.
 
     Run again with the same content while that plan is unfinished, it makes no second one."""
-    from dwp_git.flows.creation import create_plan
+    from dwp_git.flows.plan.create import create_plan
 
     with notices.working(f"checking {file}"):
         made = create_plan(file, dry_run=dry_run)

@@ -6,7 +6,6 @@ import click
 
 from dwp_git import notices
 from dwp_git.cli.agent_options import agent_options
-from dwp_git.cli.delegation_lines import delegation_lines, ending_lines, path_lines
 from dwp_git.cli.options import (
     Group,
     caps_option,
@@ -16,15 +15,16 @@ from dwp_git.cli.options import (
     timeout_option,
 )
 from dwp_git.cli.output import output
+from dwp_git.cli.render.delegations import delegation_lines, ending_lines, path_lines
 from dwp_git.errors import WrongUsage
 from dwp_git.flows.delegation import lookup
-from dwp_git.flows.plans import open_for_reading, open_for_writing
+from dwp_git.flows.opening import open_for_reading, open_for_writing
 from dwp_git.model.canonical import Json
-from dwp_git.model.contract import full_id
+from dwp_git.model.plan.contract import full_id
 
 if TYPE_CHECKING:
     from dwp_git.flows.delegation.run_folder import Result
-    from dwp_git.record.plan import Plan
+    from dwp_git.record.store.plan import Plan
 
 
 @click.group(
@@ -80,7 +80,7 @@ def launch(task: str, fields: Json | None, **options: Any) -> None:
 
         name = Launch(plan, task, LaunchOptions(**options)).run()
     else:
-        from dwp_git.flows.delegation.recorded import record_launch
+        from dwp_git.flows.delegation.record_only import record_launch
 
         impact, caps = options.pop("impact"), options.pop("caps")
         if given := [key.replace("_", "-") for key, value in options.items() if value]:
@@ -148,7 +148,7 @@ def collect(
     plan = open_for_writing(chosen_plan())
     target = _target(plan, task, name, fields)
     if fields is not None:
-        from dwp_git.flows.delegation.recorded import record_collect
+        from dwp_git.flows.delegation.record_only import record_collect
 
         record_collect(plan, target, fields)
         _tell_ending(plan, target, None)
@@ -215,7 +215,7 @@ def _show(
 @_which
 def logs(task: str | None, name: str | None) -> None:
     """Show what a delegate has printed, with secrets masked."""
-    from dwp_git.flows.delegation.leavings import transcript
+    from dwp_git.flows.delegation.logs_and_diff import transcript
 
     _show(task, name, "log", transcript)
 
@@ -230,6 +230,6 @@ def logs(task: str | None, name: str | None) -> None:
 @click.option("--stat", is_flag=True, help="Only the files and their sizes of change.")
 def diff(task: str | None, name: str | None, stat: bool) -> None:
     """Show what a collected or cancelled delegate changed, as a patch."""
-    from dwp_git.flows.delegation.leavings import patch
+    from dwp_git.flows.delegation.logs_and_diff import patch
 
     _show(task, name, "diff", lambda plan, name: patch(plan, name, summary=stat))

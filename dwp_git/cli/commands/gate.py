@@ -10,7 +10,7 @@ from dwp_git.errors import TIMED_OUT
 from dwp_git.model.canonical import parse_json
 
 if TYPE_CHECKING:
-    from dwp_git.flows.gate import Checked
+    from dwp_git.flows.task.gate import Checked
 
 
 def _json_string(_: click.Context, __: click.Parameter, text: str | None) -> str | None:
@@ -68,8 +68,8 @@ def command(
 ) -> int:
     """Run a task's checks, and the plan's invariant checks, at the root of this checkout, and
     record the results. A control also runs its check on the old code. Exits 1 if any fails."""
-    from dwp_git.flows.gate import GateOptions, run_gates
-    from dwp_git.flows.plans import open_for_writing
+    from dwp_git.flows.opening import open_for_writing
+    from dwp_git.flows.task.gate import GateOptions, run_gates
 
     plan = open_for_writing(chosen_plan())
     task = plan.contract.task_named(task)
@@ -83,7 +83,7 @@ def command(
     }
     output.result(data, lambda: _lines(checks, plan.folder.relative))
     if passed and sys.stdout.isatty():
-        from dwp_git.model.schedule import next_command
+        from dwp_git.model.queue.readiness import next_command
 
         output.suggest(next_command(plan.contract, plan.state, task).command)
     return 0 if passed else 1

@@ -16,7 +16,7 @@ def command() -> None:
 def install(server: bool) -> int:
     """Install the guard, or mend it after another tool replaced it. Your own hooks keep running,
     and no tracked or global hook is edited."""
-    from dwp_git.flows import hooks
+    from dwp_git.flows.setup import hooks
 
     told, guarded = hooks.install(server=server)
     output.result({"guarded": guarded, "messages": told}, lambda: told)
@@ -26,7 +26,7 @@ def install(server: bool) -> int:
 @command.command(examples=["git dwp hooks uninstall"])
 def uninstall() -> None:
     """Remove the guard, and put your own hooks back as they were."""
-    from dwp_git.flows import hooks
+    from dwp_git.flows.setup import hooks
 
     told = hooks.uninstall()
     output.result({"guarded": False, "messages": told}, lambda: told)

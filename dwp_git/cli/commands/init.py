@@ -8,7 +8,7 @@ from dwp_git.cli.options import Command
 from dwp_git.cli.output import Line, output, paint
 
 if TYPE_CHECKING:
-    from dwp_git.flows.onboarding import Onboarded
+    from dwp_git.flows.setup.init import Onboarded
 
 _OFFERS = {
     "local": "start an agent's own CLI on this machine",
@@ -43,8 +43,8 @@ def command(enable: tuple[str, ...], track_plans: bool, agents_md: bool | None) 
     hooks that guard the record. It can be run again, and keeps what you have in those files.
 
     On a terminal it asks about what the options leave open."""
-    from dwp_git.flows import onboarding
-    from dwp_git.flows.plans import writable_repository
+    from dwp_git.flows.opening import writable_repository
+    from dwp_git.flows.setup import init as onboarding
 
     repo = writable_repository()
     if os.isatty(0) and os.isatty(2) and not output.json:

@@ -4,7 +4,7 @@ import click
 
 from dwp_git.cli.options import Command
 from dwp_git.cli.output import Line, one_line, output, paint
-from dwp_git.cli.wording import width
+from dwp_git.cli.render.wording import width
 from dwp_git.model.canonical import Json
 
 _COLOURS = {"finished": "green", "unfinished": "yellow", "damaged": "red"}
@@ -27,7 +27,7 @@ def _lines(plans: list[Json]) -> Iterator[Line]:
 @click.command("list", cls=Command, examples=["git dwp list"])
 def command() -> None:
     """List this repository's plans, oldest first."""
-    from dwp_git.flows.listing import list_plans
+    from dwp_git.flows.plan.listing import list_plans
     from dwp_git.git.repository import find_repository
 
     plans = list_plans(find_repository())

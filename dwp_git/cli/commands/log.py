@@ -2,9 +2,9 @@ from collections.abc import Iterator
 
 import click
 
-from dwp_git.cli.event_text import EVENT_TYPES, event_text
 from dwp_git.cli.options import Command, Count, chosen_plan, task_option
 from dwp_git.cli.output import Line, one_line, output, paint
+from dwp_git.cli.render.events import EVENT_TYPES, event_text
 from dwp_git.model.canonical import Json
 
 _SHOWN = 200
@@ -48,8 +48,8 @@ def _lines(events: list[Json], adopted_through: int) -> Iterator[Line]:
 )
 def command(max_count: int, everything: bool, task: str | None, type_: str | None) -> None:
     """Show the journal's latest events, oldest first."""
-    from dwp_git.flows.listing import latest_events
-    from dwp_git.flows.plans import open_for_reading
+    from dwp_git.flows.opening import open_for_reading
+    from dwp_git.flows.plan.listing import latest_events
 
     plan = open_for_reading(chosen_plan())
     task = plan.contract.task_named(task) if task else None

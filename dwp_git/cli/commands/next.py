@@ -4,7 +4,7 @@ import click
 
 from dwp_git.cli.options import Command, chosen_plan
 from dwp_git.cli.output import Line, output
-from dwp_git.cli.wording import next_line, reasons_to_wait, task_rows
+from dwp_git.cli.render.wording import next_line, reasons_to_wait, task_rows
 from dwp_git.model.canonical import Json
 
 
@@ -33,8 +33,8 @@ def _lines(view: Json) -> Iterator[Line]:
 @click.command("next", cls=Command, examples=["git dwp next", "git dwp next --format json"])
 def command() -> None:
     """List the ready tasks, oldest first, why each other task waits, and the command to run."""
-    from dwp_git.flows.plans import open_for_reading
-    from dwp_git.flows.status import whats_next
+    from dwp_git.flows.opening import open_for_reading
+    from dwp_git.flows.plan.status import whats_next
 
     view = output.pasteable(whats_next(open_for_reading(chosen_plan())))
     output.result(view, lambda: _lines(view), paged=True)

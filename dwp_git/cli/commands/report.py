@@ -26,7 +26,7 @@ def command(file: str | None) -> int:
     """Print what is done and what proves it, what failed and what it cost, as Markdown for a pull
     request. The record is verified first; if that fails, the report says so and this exits 6."""
     from dwp_git.cli.report.markdown import report_markdown
-    from dwp_git.flows.report.view import plan_report
+    from dwp_git.flows.audit.report import plan_report
 
     with notices.working("verifying"):
         report = plan_report(chosen_plan())

@@ -5,13 +5,13 @@ import click
 
 from dwp_git.cli.options import Group, caps_option, chosen_plan
 from dwp_git.cli.output import Line, output, paint
-from dwp_git.cli.wording import quantity_rows
-from dwp_git.flows.plans import open_for_reading, open_for_writing
+from dwp_git.cli.render.wording import quantity_rows
+from dwp_git.flows.opening import open_for_reading, open_for_writing
 from dwp_git.model.canonical import Json
-from dwp_git.model.limits import Standing, number, quantities
+from dwp_git.model.journal.limits import Standing, number, quantities
 
 if TYPE_CHECKING:
-    from dwp_git.model.state import Reservation
+    from dwp_git.model.journal.state import Reservation
 
 
 @click.group(
@@ -36,7 +36,7 @@ def _report(limits: list[Standing], reservations: dict[str, "Reservation"]) -> I
 @caps_option()
 def report(caps: Json | None) -> None:
     """Show each limit: enforced or advisory and why, what is used, and what is pending."""
-    from dwp_git.flows.resources import standings
+    from dwp_git.flows.plan.resources import standings
 
     plan = open_for_reading(chosen_plan())
     limits, reservations = standings(plan, caps), plan.state.reservations
@@ -62,7 +62,7 @@ def _posture(name: str, posture: Json) -> str:
 @caps_option()
 def routing(caps: Json | None) -> None:
     """Show whether parallel dispatch and a change of model are allowed, or what is missing."""
-    from dwp_git.flows.resources import routing
+    from dwp_git.flows.plan.resources import routing
 
     plan = open_for_reading(chosen_plan())
     postures = routing(plan, caps)
@@ -86,7 +86,7 @@ def accounting() -> None:
 @click.argument("limit", required=False)
 def recover(limit: str | None) -> None:
     """Lift the hold of an exhausted limit. Dispatch still needs room, so raise the limit first."""
-    from dwp_git.flows.resources import recover
+    from dwp_git.flows.plan.resources import recover
 
     plan = open_for_writing(chosen_plan())
     limit = recover(plan, limit)
@@ -98,7 +98,7 @@ def recover(limit: str | None) -> None:
 @click.argument("outcome", type=click.Choice(["released", "committed"]))
 def settle(key: str, outcome: str) -> None:
     """Settle a reservation, once. A delegation's own is settled when it ends."""
-    from dwp_git.flows.resources import settle
+    from dwp_git.flows.plan.resources import settle
 
     plan = open_for_writing(chosen_plan())
     recorded = settle(plan, key, outcome)

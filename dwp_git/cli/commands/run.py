@@ -8,12 +8,12 @@ import click
 from dwp_git.cli.agent_options import agent_options
 from dwp_git.cli.options import Command, Count, chosen_plan
 from dwp_git.cli.output import one_line, output, paint
-from dwp_git.cli.wording import TRANSITIONS
+from dwp_git.cli.render.wording import TRANSITIONS
 from dwp_git.errors import INTERRUPTED, CompletionRefused
 
 if TYPE_CHECKING:
     from dwp_git.flows.run.transitions import Tell, Transition
-    from dwp_git.record.plan import Plan
+    from dwp_git.record.store.plan import Plan
 
 
 def _at_outset(plan: "Plan", task: str) -> "Transition":
@@ -31,8 +31,8 @@ def _at_outset(plan: "Plan", task: str) -> "Transition":
 
 def _teller(plan: "Plan") -> "AbstractContextManager[Tell]":
     if sys.stdout.isatty() and not output.json and os.environ.get("TERM") != "dumb":
-        from dwp_git.cli.board import Board
-        from dwp_git.flows.delegation.leavings import last_line
+        from dwp_git.cli.render.board import Board
+        from dwp_git.flows.delegation.logs_and_diff import last_line
 
         outset = (_at_outset(plan, task) for task in plan.contract.tasks)
         return Board(outset, lambda name: last_line(plan, name))
@@ -77,10 +77,10 @@ def command(jobs: int | None, branch: str | None, dirty: bool, **launch: Any) ->
     """Delegate every ready task, then land, gate and complete each as its agent ends. Work that
     fails its gate is taken off the branch and tried again. Exits 0 if every task is complete, and
     otherwise 4, with what is left and why. Run it again to resume."""
-    from dwp_git.cli.run_summary import summary_lines
+    from dwp_git.cli.render.run_summary import summary_lines
     from dwp_git.flows.delegation.launch import LaunchOptions
-    from dwp_git.flows.plans import open_for_writing
-    from dwp_git.flows.run.conduct import RunOptions, run_plan
+    from dwp_git.flows.opening import open_for_writing
+    from dwp_git.flows.run.run import RunOptions, run_plan
 
     plan = open_for_writing(chosen_plan())
     with _teller(plan) as tell:

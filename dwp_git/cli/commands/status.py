@@ -5,7 +5,14 @@ import click
 from dwp_git import notices
 from dwp_git.cli.options import Command, chosen_plan
 from dwp_git.cli.output import Line, one_line, output, paint
-from dwp_git.cli.wording import counted, next_line, reasons_to_wait, review_lines, task_rows, width
+from dwp_git.cli.render.wording import (
+    counted,
+    next_line,
+    reasons_to_wait,
+    review_lines,
+    task_rows,
+    width,
+)
 from dwp_git.model.canonical import Json
 
 
@@ -67,8 +74,8 @@ def _lines(status: Json) -> Iterator[Line]:
 )
 def command() -> None:
     """Show what is done, running and blocked, and the command to run next."""
-    from dwp_git.flows.plans import open_for_reading
-    from dwp_git.flows.status import checkout_status
+    from dwp_git.flows.opening import open_for_reading
+    from dwp_git.flows.plan.status import checkout_status
 
     plan = open_for_reading(chosen_plan())
     status = output.pasteable(checkout_status(plan))

@@ -10,7 +10,7 @@ from dwp_git.errors import DwpError
 from dwp_git.model.canonical import Json
 
 if TYPE_CHECKING:
-    from dwp_git.flows.sync import Synced
+    from dwp_git.flows.plan.sync import Synced
 
 _TAKEN = {"new": "fetched", "extended": "fetched new events", "settled": "took the remote's side"}
 
@@ -53,7 +53,7 @@ def _as_one(problems: list[DwpError]) -> DwpError:
 def command(remote: str | None, fetch_only: bool, take_remote: bool) -> None:
     """Fetch and push checkpoints and notes, and nothing else, never with force. What is fetched is
     verified before it is taken. REMOTE is by default the one that `git push` uses."""
-    from dwp_git.flows.sync import SyncOptions, sync
+    from dwp_git.flows.plan.sync import SyncOptions, sync
 
     with notices.working("syncing"):
         synced = sync(SyncOptions(remote, chosen_plan(), fetch_only, take_remote))

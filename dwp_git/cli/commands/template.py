@@ -66,7 +66,7 @@ _DO_NOT = "delegate = false                 # true needs: git dwp config enable 
 @click.command("template", cls=Command, examples=["git dwp template > plan.toml"])
 def command() -> None:
     """Print a plan file to start from, with every key."""
-    from dwp_git.flows.template import may_delegate_here
+    from dwp_git.flows.setup.template import may_delegate_here
 
     text = TEMPLATE.format(delegate=_DELEGATE if may_delegate_here() else _DO_NOT)
     output.result({"template": text}, text.splitlines, exact=True)

@@ -6,11 +6,11 @@ import click
 from dwp_git import notices
 from dwp_git.cli.options import Command, chosen_plan
 from dwp_git.cli.output import Line, output, paint
-from dwp_git.cli.wording import counted
+from dwp_git.cli.render.wording import counted
 from dwp_git.model.canonical import Json
 
 if TYPE_CHECKING:
-    from dwp_git.flows.verify import PlanReport
+    from dwp_git.flows.audit.verify import PlanReport
 
 _RELATIONS = {
     "original": "passed",
@@ -71,7 +71,7 @@ def command(span: str | None, rerun: bool, require_signature: bool) -> None:
     """Check the seals, schemas, record rules and digests of every plan, of one, or of those that a
     range cites. Exits 6, naming the line and the rule, at the first fault. Without --rerun it
     changes nothing and runs nothing."""
-    from dwp_git.flows.verify import VerifyOptions, verify
+    from dwp_git.flows.audit.verify import VerifyOptions, verify
 
     with notices.working("verifying"):
         reports, found = verify(VerifyOptions(chosen_plan(), span, rerun, require_signature))

@@ -24,7 +24,7 @@ _FATES = {
 
 
 def _gate(gate: Json, indent: str = "  ") -> Iterator[Line]:
-    from dwp_git.record.notes import gate_result
+    from dwp_git.record.provenance.notes import gate_result
 
     result = paint(gate_result(gate), "green" if gate["passed"] else "red")
     yield f"{indent}{gate['criterion']} ", result
@@ -100,7 +100,7 @@ def command(subject: str) -> None:
     """Tell which task and agent wrote a commit or a line: the prompt, the attempts that failed
     first, and the gates. It follows amend, rebase, cherry-pick and squash, and exits 1 for what no
     delegation on the record wrote."""
-    from dwp_git.flows.why import why
+    from dwp_git.flows.audit.why import why
 
     with notices.working("searching the record"):
         answer = why(subject, chosen_plan())

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 
 from dwp_git.cli.output import one_line
+from dwp_git.cli.render.wording import counted, quantity
 from dwp_git.cli.report import phrases
-from dwp_git.cli.wording import counted, quantity
-from dwp_git.model import markdown
 from dwp_git.model.canonical import Json
+from dwp_git.model.views import markdown
 
 # GitHub takes 65,536 characters; the rest is left for the author's own words.
 MOST_BYTES = 60_000

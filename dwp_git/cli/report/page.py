@@ -9,8 +9,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from dwp_git import __version__
-from dwp_git.cli import wording
 from dwp_git.cli.output import harmless, one_line
+from dwp_git.cli.render import wording
 from dwp_git.cli.report import graph, phrases, timeline
 from dwp_git.files import read_bytes
 from dwp_git.model.canonical import Json

@@ -2,10 +2,10 @@
 
 import click
 
-from dwp_git.cli.event_text import event_text
-from dwp_git.cli.wording import counted
+from dwp_git.cli.render.events import event_text
+from dwp_git.cli.render.wording import counted
 from dwp_git.model.canonical import Json
-from dwp_git.model.limits import Standing
+from dwp_git.model.journal.limits import Standing
 
 # Each state of a task, with a sign that tells it apart without colour.
 STATES = {"done": "✓", "failing": "✗", "in_progress": "●", "ready": "○", "blocked": "…"}

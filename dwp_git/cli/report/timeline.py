@@ -5,7 +5,7 @@ from bisect import bisect_right
 from typing import NamedTuple
 
 from dwp_git.model.canonical import Json
-from dwp_git.model.events import seconds_between
+from dwp_git.model.journal.events import seconds_between
 
 _EPOCH = "1970-01-01T00:00:00Z"
 _DAY = 86_400

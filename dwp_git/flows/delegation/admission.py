@@ -2,24 +2,24 @@
 
 from typing import NamedTuple
 
+from dwp_git.agents.fan_out import fan_out_of
 from dwp_git.errors import RecordInvalid, WrongUsage
 from dwp_git.flows import budget
-from dwp_git.flows.plans import summary_of
-from dwp_git.git.progress import unfinished_operation
-from dwp_git.git.snapshot import nested_repository
+from dwp_git.flows.opening import summary_of
+from dwp_git.git.checkout.operations import unfinished_operation
+from dwp_git.git.checkout.snapshot import nested_repository
 from dwp_git.host.abilities import Abilities
-from dwp_git.model import obstacles
 from dwp_git.model.canonical import Json
-from dwp_git.model.contract import Contract
-from dwp_git.model.obstacles import Obstacle, Obstacles
-from dwp_git.model.rules import dispatch_obstacles, launch_obstacles
-from dwp_git.model.state import Reservation
-from dwp_git.model.surface import Surface
-from dwp_git.model.work import surface_of
-from dwp_git.record.batch import Batch
-from dwp_git.record.plan import Plan
-from dwp_git.record.store import plan_names
-from dwp_git.transports.fan_out import fan_out_of
+from dwp_git.model.journal.state import Reservation
+from dwp_git.model.paths.ownership import surface_of
+from dwp_git.model.paths.patterns import Surface
+from dwp_git.model.plan.contract import Contract
+from dwp_git.model.rules import obstacles
+from dwp_git.model.rules.obstacles import Obstacle, Obstacles
+from dwp_git.model.rules.record import dispatch_obstacles, launch_obstacles
+from dwp_git.record.store.batch import Batch
+from dwp_git.record.store.files import plan_names
+from dwp_git.record.store.plan import Plan
 
 
 class Asked(NamedTuple):

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from dwp_git.flows.by_products import by_products_in
+from dwp_git.flows.task.by_products import by_products_in
+from dwp_git.git.checkout.snapshot import Snapshot, commit_snapshot, take_snapshot
+from dwp_git.git.objects.trees import edited_tree
 from dwp_git.git.repository import Repository
-from dwp_git.git.snapshot import Snapshot, commit_snapshot, take_snapshot
-from dwp_git.git.trees import edited_tree
 
 
 class Base(NamedTuple):

@@ -2,9 +2,9 @@
 
 from dwp_git.flows.delegation.ending import stop_and_save
 from dwp_git.flows.delegation.lookup import Target, is_supervised
-from dwp_git.flows.delegation.recorded import record_cancel
+from dwp_git.flows.delegation.record_only import record_cancel
 from dwp_git.flows.delegation.run_folder import Result
-from dwp_git.record.plan import Plan
+from dwp_git.record.store.plan import Plan
 
 
 def cancel(plan: Plan, target: Target) -> Result | None:

@@ -5,17 +5,17 @@ from shlex import quote
 
 from dwp_git import notices
 from dwp_git.errors import DelegationRefused
-from dwp_git.flows.checks import run_setup
 from dwp_git.flows.delegation.lookup import Target, branch_name, launch_facts
-from dwp_git.git.checkout import Checkout
-from dwp_git.git.commits import resolved
-from dwp_git.git.integration import commit_tree
-from dwp_git.git.pool import Pool
+from dwp_git.flows.task.checks import run_setup
+from dwp_git.git.objects.commits import resolved
 from dwp_git.git.repository import Repository
-from dwp_git.model.contract import Contract
-from dwp_git.model.obstacles import Obstacle, Obstacles
-from dwp_git.model.pairs import as_recorded
-from dwp_git.record.plan import Plan
+from dwp_git.model.journal.pairs import as_recorded
+from dwp_git.model.plan.contract import Contract
+from dwp_git.model.rules.obstacles import Obstacle, Obstacles
+from dwp_git.pool.committing import commit_tree
+from dwp_git.pool.pool import Pool
+from dwp_git.pool.worktree import Checkout
+from dwp_git.record.store.plan import Plan
 
 
 def commit_message(contract: Contract, target: Target) -> str:

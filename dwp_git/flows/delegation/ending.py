@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import partial
 
 from dwp_git import notices
+from dwp_git.agents import runs
 from dwp_git.errors import StillRunning
 from dwp_git.flows import actions, budget
 from dwp_git.flows.delegation.lookup import (
@@ -16,17 +17,16 @@ from dwp_git.flows.delegation.lookup import (
 )
 from dwp_git.flows.delegation.run_folder import Result
 from dwp_git.git.locks import LockBusy
-from dwp_git.git.pool import Pool
-from dwp_git.git.salvage import Saved, save_work
 from dwp_git.model.canonical import Json, digest, pretty
-from dwp_git.model.events import LAUNCH_FIELDS, delegation_folder, event
-from dwp_git.model.obstacles import Obstacle, Obstacles
-from dwp_git.model.rules import ending_obstacles
-from dwp_git.model.work import is_generated
-from dwp_git.record.batch import Batch
-from dwp_git.record.plan import Plan
-from dwp_git.record.writer import require, writing
-from dwp_git.transports import runs
+from dwp_git.model.journal.events import LAUNCH_FIELDS, delegation_folder, event
+from dwp_git.model.paths.ownership import is_generated
+from dwp_git.model.rules.obstacles import Obstacle, Obstacles
+from dwp_git.model.rules.record import ending_obstacles
+from dwp_git.pool.pool import Pool
+from dwp_git.pool.saving import Saved, save_work
+from dwp_git.record.store.batch import Batch
+from dwp_git.record.store.plan import Plan
+from dwp_git.record.store.writer import require, writing
 
 _MOST_IGNORED_PATHS = 1000
 

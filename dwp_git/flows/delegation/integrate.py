@@ -7,27 +7,28 @@ from typing import NamedTuple
 from dwp_git import notices
 from dwp_git.errors import DelegationRefused
 from dwp_git.flows import actions
-from dwp_git.flows.by_products import by_products_in
 from dwp_git.flows.delegation import unignored
 from dwp_git.flows.delegation.committing import branch_obstacles, commit_elsewhere, commit_message
 from dwp_git.flows.delegation.ending import other_clone
 from dwp_git.flows.delegation.lookup import Target, launch_facts, run_folder
 from dwp_git.flows.delegation.run_folder import Result
-from dwp_git.git import integration, landing
-from dwp_git.git.commits import is_ancestor
-from dwp_git.git.progress import CheckoutLocked, require_calm
-from dwp_git.git.salvage import load_work
-from dwp_git.git.snapshot import changed_paths, take_snapshot
+from dwp_git.flows.task.by_products import by_products_in
+from dwp_git.git import merging
+from dwp_git.git.checkout import fast_forward
+from dwp_git.git.checkout.operations import CheckoutLocked, require_no_operation
+from dwp_git.git.checkout.snapshot import changed_paths, take_snapshot
+from dwp_git.git.objects.commits import is_ancestor
 from dwp_git.model.canonical import Json
-from dwp_git.model.events import TOOL, observation
-from dwp_git.model.obstacles import Obstacle
-from dwp_git.model.statement_rules import integration_obstacles
-from dwp_git.model.work import may_change
-from dwp_git.record.batch import Refused
-from dwp_git.record.landings import integration_record
-from dwp_git.record.notes import update_note
-from dwp_git.record.plan import Plan
-from dwp_git.record.writer import refuse, writing
+from dwp_git.model.journal.events import TOOL, observation
+from dwp_git.model.paths.ownership import may_change
+from dwp_git.model.rules.obstacles import Obstacle
+from dwp_git.model.rules.statements import integration_obstacles
+from dwp_git.pool.saving import load_work
+from dwp_git.record.provenance.landings import integration_record
+from dwp_git.record.provenance.notes import update_note
+from dwp_git.record.store.batch import Refused
+from dwp_git.record.store.plan import Plan
+from dwp_git.record.store.writer import refuse, writing
 
 LOCKED = "locked"
 _MOST_PATHS_TOLD = 20
@@ -84,7 +85,7 @@ class _Integration:
 
     def _land(self, tries: int = _MOST_TRIES) -> Landed:
         """The commit is noted before the branch moves, so a second call finds and finishes it."""
-        require_calm(self.repo)
+        require_no_operation(self.repo)
         self._require_same_branch()
         head, noted = self.repo.head(), self.folder.read("landing") or {}
         pending = noted.get("pending")
@@ -99,7 +100,7 @@ class _Integration:
             noted["ignored"] = unignored.at_risk(self.repo, head, commit, base)
             self.folder.write("landing", noted)
         try:
-            landing.land(self.repo, head, noted["commit"])
+            fast_forward.land(self.repo, head, noted["commit"])
         except DelegationRefused:
             if tries == 1 or self.repo.head() == head:
                 raise
@@ -135,7 +136,7 @@ class _Integration:
         result, work = self._saved_work()
         dropped = [path for path in result["changed_paths"] if not self._allowed(path)]
         if dropped and self.drop_outside:
-            work = integration.restrict(self.repo, result["base"], work, self._allowed)
+            work = merging.restrict(self.repo, result["base"], work, self._allowed)
         else:
             hint = f"take the rest: {self.again} --drop-outside"
             self._require_allowed(dropped, "surface", "it changed", hint)
@@ -151,11 +152,9 @@ class _Integration:
         return commit, dropped
 
     def _merged(self, head: str, base: str, work: str) -> str:
-        merge = integration.merge_work(self.repo, head, base, work)
+        merge = merging.merge_work(self.repo, head, base, work)
         if self.rewrites and not merge.conflicts:
-            merge = integration.merge_work(
-                self.repo, merge.tree, f"{self.rewrites}^", self.rewrites
-            )
+            merge = merging.merge_work(self.repo, merge.tree, f"{self.rewrites}^", self.rewrites)
         if merge.conflicts:
             self._require_room(merge.conflicts)  # the base may hold what the user has not committed
             launch = f"git dwp delegate launch -t {self.target.task}"
@@ -172,7 +171,7 @@ class _Integration:
         return merge.tree
 
     def _require_room(self, paths: list[str]) -> None:
-        blocked = landing.in_the_way(self.repo, paths)
+        blocked = fast_forward.in_the_way(self.repo, paths)
         made = by_products_in(self.repo, take_snapshot(self.repo)) if blocked else set()
         if users := [path for path in blocked if path not in made]:
             hint = f"commit them or move them aside, then: {self.again}"

@@ -6,34 +6,34 @@ from functools import cache
 from typing import NamedTuple
 
 from dwp_git import notices
+from dwp_git.agents import runs
+from dwp_git.agents.agent import Agent, Request
+from dwp_git.agents.choosing import choose_agent
 from dwp_git.errors import DwpError, WrongUsage
 from dwp_git.flows import actions, budget
-from dwp_git.flows.checks import run_setup
 from dwp_git.flows.delegation.admission import Asked, admit, default_via
 from dwp_git.flows.delegation.base import Base, take_base
 from dwp_git.flows.delegation.ending import fail_cut_off_launches, fail_unstarted
 from dwp_git.flows.delegation.lookup import run_folder
-from dwp_git.flows.delegation.prompting import Errand, Retry, build_prompt
+from dwp_git.flows.delegation.prompting import PromptInput, Retry, build_prompt
 from dwp_git.flows.delegation.run_folder import ensure_clone_id, new_delegation_id
 from dwp_git.flows.private_files import private_files
-from dwp_git.flows.sight import sight_of
-from dwp_git.flows.start import add_start, start_event
-from dwp_git.git.pool import Pool
-from dwp_git.git.salvage import lay_over, note_setup
+from dwp_git.flows.task.checks import run_setup
+from dwp_git.flows.task.snapshot import task_snapshot_of
+from dwp_git.flows.task.start import add_start, start_event
 from dwp_git.host.abilities import Abilities, effective_abilities
 from dwp_git.model.canonical import Json, digest
-from dwp_git.model.contract import AGENT_SECONDS
-from dwp_git.model.contract_rules import programs_of
-from dwp_git.model.events import event, prompt_path
-from dwp_git.model.pairs import format_pairs
-from dwp_git.model.state import Reservation
-from dwp_git.record.batch import Batch
-from dwp_git.record.plan import Plan
-from dwp_git.record.writer import writing
-from dwp_git.transports import runs
-from dwp_git.transports.agent import Agent, Request
-from dwp_git.transports.agents import choose_agent
-from dwp_git.transports.masking import current_masker
+from dwp_git.model.journal.events import event, prompt_path
+from dwp_git.model.journal.pairs import format_pairs
+from dwp_git.model.journal.state import Reservation
+from dwp_git.model.plan.contract import AGENT_SECONDS
+from dwp_git.model.plan.contract_rules import programs_of
+from dwp_git.pool.pool import Pool
+from dwp_git.pool.saving import lay_over, note_setup
+from dwp_git.process.masking import current_masker
+from dwp_git.record.store.batch import Batch
+from dwp_git.record.store.plan import Plan
+from dwp_git.record.store.writer import writing
 
 _LONGEST_WORKTREE = 300
 
@@ -123,7 +123,7 @@ class Launch:
         plan, task, options = self.plan, self.task, self.options
         start = None
         if options.start and task in plan.contract.tasks and task not in plan.state.attempts:
-            start = start_event(plan, task, sight_of(plan, task, self.base.snapshot))
+            start = start_event(plan, task, task_snapshot_of(plan, task, self.base.snapshot))
         asked = Asked(
             task, self.via, None, not options.read_only, bool(options.model), options.impact
         )
@@ -145,7 +145,7 @@ class Launch:
         plan, options = self.plan, self.options
         if self.retry:
             self.retry.add_adaptation(batch, self.task)
-        errand = Errand(self.task, worktree, not options.read_only, options.prompt, self.retry)
+        errand = PromptInput(self.task, worktree, not options.read_only, options.prompt, self.retry)
         prompt = build_prompt(plan, batch, errand, current_masker(self.private_files))
         agent.check_prompt(prompt.decode())
         batch.attach(prompt_path(self.id), prompt)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 from dwp_git.errors import DwpError, WrongUsage
 from dwp_git.flows.delegation.run_folder import RunFolder, clone_id
 from dwp_git.model.canonical import Json
-from dwp_git.model.contract import full_id
-from dwp_git.model.pairs import parse_pairs
-from dwp_git.record.plan import Plan
+from dwp_git.model.journal.pairs import parse_pairs
+from dwp_git.model.plan.contract import full_id
+from dwp_git.record.store.plan import Plan
 
 
 class Target(NamedTuple):
@@ -78,7 +78,7 @@ def observed(plan: Plan, name: str) -> Json:
         "last_line": None,
     }
     if delegation["state"] == "launched" and is_supervised(plan, name):
-        from dwp_git.transports import runs
+        from dwp_git.agents import runs
 
         path = run_folder(plan, name).path
         view["activity"] = "running" if runs.is_running(path) else "ended"

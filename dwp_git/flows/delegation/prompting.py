@@ -6,16 +6,16 @@ from typing import NamedTuple
 from dwp_git.errors import DwpError
 from dwp_git.files import read_bytes
 from dwp_git.flows import actions
-from dwp_git.flows.checks import tail
-from dwp_git.flows.evidence_files import find_evidence
-from dwp_git.model.briefing import LONGEST_PROMPT, prompt, quoted
+from dwp_git.flows.task.checks import tail
+from dwp_git.flows.task.evidence_files import find_evidence
 from dwp_git.model.canonical import Json
-from dwp_git.model.context import manifest
-from dwp_git.model.events import event, observation
-from dwp_git.model.obstacles import Obstacle
+from dwp_git.model.journal.events import event, observation
+from dwp_git.model.rules.obstacles import Obstacle
 from dwp_git.model.secrets import MASK, Masker
-from dwp_git.record.batch import Batch, Refused
-from dwp_git.record.plan import Plan
+from dwp_git.model.views.context import manifest
+from dwp_git.model.views.prompts import LONGEST_PROMPT, prompt, quoted
+from dwp_git.record.store.batch import Batch, Refused
+from dwp_git.record.store.plan import Plan
 
 _QUOTED_LENGTH = 30
 
@@ -86,7 +86,7 @@ def _masked(entry: Json, masker: Masker) -> Json:
     return entry | {name: masker.mask(text) for name, text in texts.items()}
 
 
-class Errand(NamedTuple):
+class PromptInput(NamedTuple):
     """What a prompt says besides what the contract and the record do."""
 
     task: str
@@ -96,7 +96,7 @@ class Errand(NamedTuple):
     retry: Retry | None = None
 
 
-def build_prompt(plan: Plan, batch: Batch, errand: Errand, masker: Masker) -> bytes:
+def build_prompt(plan: Plan, batch: Batch, errand: PromptInput, masker: Masker) -> bytes:
     task, worktree, writing, instructions, retry = errand
     context = manifest(batch.contract, batch.state, task, {}, lambda _: True)
     last_try = masker.mask("\n".join(_last_try(plan, batch, context, retry))).splitlines()

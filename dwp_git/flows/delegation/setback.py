@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from dwp_git.flows.delegation.lookup import run_folder
-from dwp_git.model.rules import cap_obstacles
-from dwp_git.record.landings import was_accepted
-from dwp_git.record.plan import Plan
+from dwp_git.model.rules.record import cap_obstacles
+from dwp_git.record.provenance.landings import was_accepted
+from dwp_git.record.store.plan import Plan
 
 _TEXT_TOLD = 2000
 _PATHS_TOLD = 20

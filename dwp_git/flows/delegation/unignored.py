@@ -7,11 +7,11 @@ import os
 
 from dwp_git import notices
 from dwp_git.errors import listed
-from dwp_git.flows.by_products import remember_by_products
+from dwp_git.flows.task.by_products import remember_by_products
+from dwp_git.git.checkout.snapshot import changed_paths, take_snapshot, tree_entries
+from dwp_git.git.checkout.status import IGNORED, UNTRACKED, read_status
+from dwp_git.git.objects.trees import ancestors
 from dwp_git.git.repository import Repository
-from dwp_git.git.snapshot import changed_paths, take_snapshot, tree_entries
-from dwp_git.git.status import IGNORED, UNTRACKED, read_status
-from dwp_git.git.trees import ancestors
 
 _RULES = ".gitignore"
 _PATHS_TOLD = 5

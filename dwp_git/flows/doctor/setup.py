@@ -5,20 +5,20 @@ import re
 import shlex
 from collections.abc import Callable
 
+from dwp_git.agents.agent import Request
+from dwp_git.agents.choosing import choose_agent
+from dwp_git.agents.transports.local import configured_kinds
 from dwp_git.errors import DwpError
 from dwp_git.files import read_bytes
 from dwp_git.flows.doctor.findings import Findings, from_error, ok, problem, warning
-from dwp_git.flows.onboarding import is_ignored
-from dwp_git.git.hooks_check import guard_off
-from dwp_git.git.progress import require_calm
+from dwp_git.flows.setup.init import is_ignored
+from dwp_git.git.checkout.operations import require_no_operation
+from dwp_git.git.hooks.check import guard_off
 from dwp_git.git.repository import Repository
 from dwp_git.host.abilities import Abilities, declared_addons, examine_addons
 from dwp_git.host.config import REPOSITORY_FILE, USER_FILE, read_config
 from dwp_git.host.descriptors import descriptor_path
 from dwp_git.model.canonical import parse_json
-from dwp_git.transports.agent import Request
-from dwp_git.transports.agents import choose_agent
-from dwp_git.transports.local import configured_kinds
 from dwp_git.validation import schema_problems
 
 _OLDEST_GIT = (2, 39)
@@ -34,7 +34,7 @@ def check_git(repo: Repository) -> Findings:
     needs: list[Callable[[], object]] = [
         repo.head,
         lambda: repo.identity,
-        lambda: require_calm(repo),
+        lambda: require_no_operation(repo),
     ]
     for need in needs:
         try:

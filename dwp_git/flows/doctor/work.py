@@ -3,18 +3,18 @@
 import os
 from collections.abc import Iterator
 
+from dwp_git.agents import runs
+from dwp_git.agents.supervisor_files import ENDING, SUPERVISOR, read_note
 from dwp_git.errors import DwpError, RecordInvalid
+from dwp_git.flows.audit.verify import verify_sealed
 from dwp_git.flows.delegation.lookup import observed, run_folder
 from dwp_git.flows.doctor.findings import Findings, from_error, ok, problem, warning
-from dwp_git.flows.plans import choose_plan, unsealed_folders
-from dwp_git.flows.verify import verify_sealed
-from dwp_git.git import slots
-from dwp_git.git.pool import Pool
+from dwp_git.flows.opening import choose_plan, unsealed_folders
 from dwp_git.git.repository import Repository
-from dwp_git.record.plan import Plan
-from dwp_git.record.store import plan_names
-from dwp_git.transports import runs
-from dwp_git.transports.run_folder import ENDING, SUPERVISOR, read_note
+from dwp_git.pool import slots
+from dwp_git.pool.pool import Pool
+from dwp_git.record.store.files import plan_names
+from dwp_git.record.store.plan import Plan
 
 
 def check_store(repo: Repository) -> Findings:

@@ -7,21 +7,21 @@ from threading import Event
 from typing import TypeVar
 
 from dwp_git.errors import CompletionRefused, DelegationRefused, DwpError, listed
-from dwp_git.flows.complete import complete_task
 from dwp_git.flows.delegation.integrate import LOCKED, integrate_for_gate
 from dwp_git.flows.delegation.lookup import Target, is_supervised, run_folder
 from dwp_git.flows.delegation.setback import Setback, is_on_trial, note_setback
 from dwp_git.flows.delegation.take_back import take_back
-from dwp_git.flows.gate import Gate, GateOptions, run_gates
 from dwp_git.flows.run.rewrites import discard_rewrites
 from dwp_git.flows.run.setbacks import Unmendable, after_check, after_refusal
 from dwp_git.flows.run.transitions import Tell, Transition
-from dwp_git.flows.start import start_task, users_edits
-from dwp_git.git.progress import CheckoutLocked, outwait_git
-from dwp_git.model.evidence import invariant_state
-from dwp_git.model.obstacles import completion_obstacles
-from dwp_git.model.work import may_change
-from dwp_git.record.plan import Plan
+from dwp_git.flows.task.complete import complete_task
+from dwp_git.flows.task.gate import Gate, GateOptions, run_gates
+from dwp_git.flows.task.start import start_task, users_edits
+from dwp_git.git.checkout.operations import CheckoutLocked, outwait_git
+from dwp_git.model.journal.evidence import invariant_state
+from dwp_git.model.paths.ownership import may_change
+from dwp_git.model.rules.obstacles import completion_obstacles
+from dwp_git.record.store.plan import Plan
 
 _Result = TypeVar("_Result")
 _PATHS_TOLD = 5

@@ -5,6 +5,7 @@ from functools import partial
 from threading import Event
 from typing import NamedTuple
 
+from dwp_git.agents import runs
 from dwp_git.errors import DwpError, listed
 from dwp_git.flows.delegation.base import Base
 from dwp_git.flows.delegation.ending import collect, stop_and_save
@@ -18,13 +19,12 @@ from dwp_git.flows.run.pacing import ENDINGS, LAUNCHES, queued
 from dwp_git.flows.run.presence import missing_work
 from dwp_git.flows.run.setbacks import Unmendable
 from dwp_git.flows.run.transitions import Tell, Transition
-from dwp_git.git.integration import merge_work, restrict
-from dwp_git.git.salvage import load_work
+from dwp_git.git.merging import merge_work, restrict
 from dwp_git.host.abilities import Abilities
-from dwp_git.model.events import delegation_folder
-from dwp_git.model.work import may_change
-from dwp_git.record.plan import Plan
-from dwp_git.transports import runs
+from dwp_git.model.journal.events import delegation_folder
+from dwp_git.model.paths.ownership import may_change
+from dwp_git.pool.saving import load_work
+from dwp_git.record.store.plan import Plan
 
 # Only for noticing Ctrl-C: an agent's end wakes the wait at once.
 _GLANCE_SECONDS = 0.25

@@ -21,12 +21,12 @@ from dwp_git.flows.run.transitions import Tell, Transition
 from dwp_git.flows.run.turns import turn, turn_if_free
 from dwp_git.git.locks import LockBusy
 from dwp_git.host.abilities import Abilities
-from dwp_git.model.obstacles import Obstacle, holds
-from dwp_git.model.schedule import oldest_first, waiting_since
-from dwp_git.record.leftovers import is_checkpoint_due
-from dwp_git.record.plan import Plan
-from dwp_git.record.writer import catch_up
-from dwp_git.transports.command import interrupt_commands
+from dwp_git.model.queue.readiness import oldest_first, waiting_since
+from dwp_git.model.rules.obstacles import Obstacle, holds
+from dwp_git.process.command import interrupt_commands
+from dwp_git.record.store.plan import Plan
+from dwp_git.record.store.recovery import is_checkpoint_due
+from dwp_git.record.store.writer import catch_up
 
 # Refusals of a launch that may be over once another delegate has ended or been judged.
 _NO_ROOM = {"limit", "fan-out"}

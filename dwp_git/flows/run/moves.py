@@ -6,14 +6,15 @@ from typing import NamedTuple
 
 from dwp_git.flows.delegation.lookup import is_another_clones, is_supervised
 from dwp_git.flows.delegation.setback import Setback, is_on_trial, is_out_of_retries, setback_of
-from dwp_git.model import obstacles, schedule
-from dwp_git.model.contract import Contract
-from dwp_git.model.evidence import is_prose
-from dwp_git.model.obstacles import Obstacle, Obstacles
-from dwp_git.model.rules import launch_obstacles
-from dwp_git.model.state import State
-from dwp_git.record.landings import set_aside_tasks
-from dwp_git.record.plan import Plan
+from dwp_git.model.journal.evidence import is_prose
+from dwp_git.model.journal.state import State
+from dwp_git.model.plan.contract import Contract
+from dwp_git.model.queue import readiness
+from dwp_git.model.rules import obstacles
+from dwp_git.model.rules.obstacles import Obstacle, Obstacles
+from dwp_git.model.rules.record import launch_obstacles
+from dwp_git.record.provenance.landings import set_aside_tasks
+from dwp_git.record.store.plan import Plan
 
 
 class Move(NamedTuple):
@@ -24,7 +25,7 @@ class Move(NamedTuple):
 
 
 def _needs_the_parent(contract: Contract, state: State, task: str) -> Obstacles:
-    own_work = schedule.next_command(contract, state, task).command
+    own_work = readiness.next_command(contract, state, task).command
     for found in launch_obstacles(contract, state, task, writing=True):
         if found.rule == "parallel-safe":
             yield Obstacle(found.rule, "it is not parallel_safe, so it is yours to do", own_work)

@@ -1,6 +1,7 @@
 """What a run checks and says before it launches anything."""
 
 from dwp_git import notices
+from dwp_git.agents.agent import Agent
 from dwp_git.errors import DwpError
 from dwp_git.flows import actions, budget
 from dwp_git.flows.delegation.admission import addon_obstacles, default_via, model_obstacles
@@ -8,15 +9,14 @@ from dwp_git.flows.delegation.launch import LaunchOptions, agent_for
 from dwp_git.flows.delegation.lookup import branch_name, launch_facts
 from dwp_git.flows.run.accepting import unjudged
 from dwp_git.flows.run.moves import move_for
-from dwp_git.flows.start import users_edits
-from dwp_git.git.progress import require_calm
+from dwp_git.flows.task.start import users_edits
+from dwp_git.git.checkout.operations import require_no_operation
 from dwp_git.host.abilities import Abilities
-from dwp_git.model import limits
-from dwp_git.model.pairs import as_recorded
-from dwp_git.record.batch import now
-from dwp_git.record.plan import Plan
-from dwp_git.record.writer import require
-from dwp_git.transports.agent import Agent
+from dwp_git.model.journal import limits
+from dwp_git.model.journal.pairs import as_recorded
+from dwp_git.record.store.batch import now
+from dwp_git.record.store.plan import Plan
+from dwp_git.record.store.writer import require
 
 _MOST_PATHS_TOLD = 20
 
@@ -33,7 +33,7 @@ def require_committed(plan: Plan) -> None:
 def require_usable_checkout(plan: Plan) -> None:
     plan.repo.head()
     plan.repo.require_identity()
-    require_calm(plan.repo)
+    require_no_operation(plan.repo)
 
 
 def _tell_advisory_limits(plan: Plan, agent: Agent, abilities: Abilities) -> None:

@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 
 from dwp_git.flows.run.moves import writers_of
-from dwp_git.git.absent import AbsentCommits
-from dwp_git.git.commits import resolved
-from dwp_git.git.integration import merge_work
-from dwp_git.git.snapshot import changed_paths
-from dwp_git.model.obstacles import Obstacle, Obstacles
-from dwp_git.model.work import on_surface
-from dwp_git.record.plan import Plan
+from dwp_git.git.checkout.snapshot import changed_paths
+from dwp_git.git.merging import merge_work
+from dwp_git.git.objects.commits import resolved
+from dwp_git.git.objects.unreachable import AbsentCommits
+from dwp_git.model.paths.ownership import on_surface
+from dwp_git.model.rules.obstacles import Obstacle, Obstacles
+from dwp_git.record.store.plan import Plan
 
 
 def _is_missing(plan: Plan, task: str, commit: str) -> bool:

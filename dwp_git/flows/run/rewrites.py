@@ -7,16 +7,22 @@ if the check, given the commit alone in a worktree, writes the same bytes again.
 from contextlib import suppress
 
 from dwp_git.errors import DwpError
-from dwp_git.flows.checks import run_check, run_setup
-from dwp_git.git.checkout import Checkout
-from dwp_git.git.pool import Pool
+from dwp_git.flows.task.checks import run_check, run_setup
+from dwp_git.git.checkout.snapshot import Change, take_snapshot, working_changes
+from dwp_git.git.objects.trees import (
+    Difference,
+    differences,
+    edited_tree,
+    nul_terminated,
+    private_commit,
+)
 from dwp_git.git.repository import Repository
-from dwp_git.git.snapshot import Change, take_snapshot, working_changes
-from dwp_git.git.trees import Difference, differences, edited_tree, nul_terminated, private_commit
-from dwp_git.model.contract import GATE_SECONDS
-from dwp_git.model.evidence_rules import command_obstacles
-from dwp_git.model.work import may_change
-from dwp_git.record.plan import Plan
+from dwp_git.model.paths.ownership import may_change
+from dwp_git.model.plan.contract import GATE_SECONDS
+from dwp_git.model.rules.evidence import command_obstacles
+from dwp_git.pool.pool import Pool
+from dwp_git.pool.worktree import Checkout
+from dwp_git.record.store.plan import Plan
 
 
 def _unstaged(plan: Plan, task: str, changes: list[Change]) -> set[str]:

@@ -7,13 +7,13 @@ from dwp_git.flows import actions
 from dwp_git.flows.delegation.committing import commit_message
 from dwp_git.flows.delegation.lookup import Target, launch_facts
 from dwp_git.flows.delegation.setback import Setback
-from dwp_git.flows.gate import Checked
-from dwp_git.git.integration import objection_to_anything
-from dwp_git.git.pool import Pool
-from dwp_git.model.contract_rules import programs_of
-from dwp_git.model.obstacles import AMEND
-from dwp_git.record.plan import Plan
-from dwp_git.transports.programs import is_known_to_sh, syntax_error
+from dwp_git.flows.task.gate import Checked
+from dwp_git.model.plan.contract_rules import programs_of
+from dwp_git.model.rules.obstacles import AMEND
+from dwp_git.pool.committing import objection_to_anything
+from dwp_git.pool.pool import Pool
+from dwp_git.process.programs import is_known_to_sh, syntax_error
+from dwp_git.record.store.plan import Plan
 
 _NOT_FOUND = 127
 _LINES_IN_A_CAUSE = 8

@@ -1,0 +1,1 @@
+"""Choosing, starting and supervising coding agents."""

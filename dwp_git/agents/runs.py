@@ -1,0 +1,215 @@
+"""Starting, watching and stopping an agent's run, from any process."""
+
+import fcntl
+import json
+import os
+import select
+import signal
+import subprocess
+import time
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
+from typing import TYPE_CHECKING, NamedTuple
+
+from dwp_git.agents import supervisor_files as run_folder
+from dwp_git.agents.supervisor_files import read_note, write_note
+from dwp_git.errors import DwpError
+from dwp_git.files import read_bytes, read_if_present, write_atomically
+
+if TYPE_CHECKING:
+    from dwp_git.agents.agent import Agent
+
+# The shell exits at once, so the supervisor is no child of ours. Its stdout is the locked file.
+_DETACH = 'exec 3<&0; "$@" <&3 3<&- & echo $!'
+_POLL_SECONDS = 0.02
+_RECHECK_SECONDS = 1.0
+_STOP_SECONDS = 15.0
+_LAST_LINE_BYTES = 1 << 16
+
+
+class Outcome(NamedTuple):
+    exit_code: int | None = None
+    text: str = ""
+    error: str | None = None
+    fatal: bool = False
+    cost_usd: float | None = None
+    tokens: int | None = None
+
+
+def start(
+    agent: "Agent",
+    *,
+    run_dir: str,
+    plan: str,
+    task: str,
+    delegation_id: str,
+    prompt_file: str,
+    cwd: str,
+    timeout: float,
+    private_files: Iterable[str],
+) -> None:
+    """Returns as soon as a detached supervisor has been told what to run."""
+    from dwp_git.agents.agent import Place
+    from dwp_git.process.environment import agent_environment, new_mark
+
+    run_dir, cwd, mark = os.path.realpath(run_dir), os.path.abspath(cwd), new_mark()
+    # A copy, so that an agent that edits or moves its prompt cannot damage the record.
+    prompt = os.path.join(run_dir, run_folder.PROMPT)
+    write_atomically(prompt, read_bytes(prompt_file), durable=False)
+    write_note(run_dir, run_folder.PROCESSES, mark=mark, run_dir=run_dir)
+    ours = {"DWP_DELEGATION_ID": delegation_id, "DWP_TASK": task, "DWP_PROMPT_FILE": prompt}
+    order = {
+        "command": agent.command(Place(cwd, run_dir, timeout)),
+        "env": {**agent_environment(), **agent.environment, **ours, "DWP_PLAN_NAME": plan},
+        "format": agent.format,
+        "litter": agent.litter,
+        "cwd": cwd,
+        "timeout": timeout,
+        "mark": mark,
+        "private_files": [os.path.abspath(path) for path in private_files],
+    }
+    _start_supervisor(run_dir, json.dumps(order).encode())
+
+
+def _start_supervisor(run_dir: str, order: bytes) -> None:
+    from dwp_git.process.interpreter import python_command
+
+    supervisor = python_command("dwp_git.agents.supervisor", run_dir)
+    with (
+        open(os.path.join(run_dir, run_folder.SUPERVISOR), "wb") as beacon,
+        open(os.path.join(run_dir, run_folder.SUPERVISOR_ERRORS), "wb") as errors,
+    ):
+        fcntl.flock(beacon, fcntl.LOCK_EX)
+        subprocess.run(
+            ["/bin/sh", "-c", _DETACH, "sh", *supervisor],
+            input=order,
+            stdout=beacon,
+            stderr=errors,
+            cwd="/",
+            start_new_session=True,
+        )
+
+
+def was_started(run_dir: str) -> bool:
+    """False until `start` is about to hand the worktree to a supervisor."""
+    return os.path.exists(os.path.join(run_dir, run_folder.SUPERVISOR_ERRORS))
+
+
+def is_running(run_dir: str) -> bool:
+    try:
+        with open(os.path.join(run_dir, run_folder.SUPERVISOR), "rb") as beacon:
+            fcntl.flock(beacon, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except (FileNotFoundError, NotADirectoryError):
+        pass
+    return False
+
+
+def _supervisor_pid(run_dir: str) -> int:
+    return int(read_if_present(os.path.join(run_dir, run_folder.SUPERVISOR)) or 0)
+
+
+def wait_for_any(run_dirs: Iterable[str], timeout: float | None) -> list[str]:
+    """Those that are not running, as soon as there is one; none once `timeout` has passed."""
+    watched = list(run_dirs)
+    deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
+    with ExitStack() as cleanup:
+        exits = _exit_signals(watched, cleanup)
+        while not (ended := [run_dir for run_dir in watched if not is_running(run_dir)]):
+            left = deadline - time.monotonic()
+            if left <= 0 or not watched:
+                break
+            if exits is None:
+                time.sleep(min(left, _POLL_SECONDS))
+            elif exits.poll(1000 * min(left, _RECHECK_SECONDS)):
+                exits = None  # it stays ready, so asking again would spin
+    return ended
+
+
+def _exit_signals(run_dirs: list[str], cleanup: ExitStack) -> "select.poll | None":
+    """Becomes ready when one of the supervisors exits; None where the system cannot tell us."""
+    pidfd_open = getattr(os, "pidfd_open", None)
+    if pidfd_open is None:
+        return None
+    exits = select.poll()
+    for run_dir in run_dirs:
+        try:
+            descriptor = pidfd_open(_supervisor_pid(run_dir))
+        except OSError:
+            return None
+        cleanup.callback(os.close, descriptor)
+        exits.register(descriptor, select.POLLIN)
+    return exits
+
+
+def stop(run_dir: str) -> None:
+    """Returns once no process of the run is left; raises if one cannot be ended."""
+    origin = read_note(run_dir, run_folder.PROCESSES).get("run_dir", run_dir)
+    if os.path.exists(origin) and not os.path.samefile(origin, run_dir):
+        return  # this repository is a copy, and the processes are the original's
+    if is_running(run_dir):
+        _stop_supervisor(run_dir, origin)
+    processes = read_note(run_dir, run_folder.PROCESSES)
+    if processes and read_note(run_dir, run_folder.ENDING).get("survivors") != []:
+        _end_leftovers(run_dir, processes["mark"], processes.get("pid"), processes.get("started"))
+
+
+def may_still_write(run_dir: str) -> bool:
+    """Whether an agent that we cannot stop, in a pane of its own, may still use the worktree."""
+    return bool(read_note(run_dir, run_folder.PEER).get("busy"))
+
+
+def _stop_supervisor(run_dir: str, origin: str) -> None:
+    from dwp_git.process.descendants import signal_if_named
+
+    for signals in (signal.SIGTERM, signal.SIGCONT), (signal.SIGKILL,):
+        signal_if_named(_supervisor_pid(run_dir), origin, *signals)
+        if wait_for_any([run_dir], _STOP_SECONDS):
+            return
+    raise DwpError(
+        f"the delegate's supervisor, process {_supervisor_pid(run_dir)}, cannot be ended from here",
+        hint="run this command as the user, and in the container, that launched the delegate",
+    )
+
+
+def _end_leftovers(run_dir: str, mark: str, session: int | None, started: float | None) -> None:
+    from dwp_git.process.descendants import Descendants
+
+    leftovers = Descendants(mark, session=session or 0, started=started or 0)
+    if read_note(run_dir, run_folder.PEER):
+        from dwp_git.agents.transports.herdr_peer import dismiss
+
+        # With nothing of the run alive, the pane is gone, and its id may be another pane's.
+        dismiss(run_dir, close_pane=bool(leftovers.find()))
+    if survivors := leftovers.end():
+        pids = " ".join(map(str, survivors))
+        raise DwpError(
+            f"the delegate left processes that could not be ended: {pids}",
+            hint=f"end them, then run this command again: sudo kill -9 {pids}",
+        )
+
+
+def outcome(run_dir: str) -> Outcome:
+    """How a run that is no longer running ended."""
+    if ending := read_note(run_dir, run_folder.ENDING):
+        return Outcome(**{name: ending[name] for name in Outcome._fields if name in ending})
+    crash = read_if_present(os.path.join(run_dir, run_folder.SUPERVISOR_ERRORS))
+    if crash is None:
+        return Outcome(error="the agent was never started")
+    said = crash.decode(errors="replace").strip().rpartition("\n")[2]
+    return Outcome(error=f"the supervisor died before the agent had finished: {said}".rstrip(": "))
+
+
+def transcript_path(run_dir: str) -> str:
+    return os.path.join(run_dir, run_folder.TRANSCRIPT)
+
+
+def last_line(run_dir: str) -> str:
+    """What the agent last said or did, as one short line."""
+    from dwp_git.agents.output.activity import latest_activity
+
+    with suppress(FileNotFoundError), open(transcript_path(run_dir), "rb") as transcript:
+        transcript.seek(max(0, os.fstat(transcript.fileno()).st_size - _LAST_LINE_BYTES))
+        return latest_activity(transcript.read(_LAST_LINE_BYTES).decode(errors="replace"))
+    return ""

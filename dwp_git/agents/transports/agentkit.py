@@ -1,0 +1,35 @@
+"""The `agentkit` transport: `ak run`, which starts an agent under the user's own profiles."""
+
+from dwp_git.agents.agent import Agent, Place, Request
+from dwp_git.errors import WrongUsage
+from dwp_git.git.repository import Repository
+from dwp_git.process.programs import require_program
+
+# ak reads the prompt from stdin but hands it on as one argument, which Linux caps at 128 KiB.
+LONGEST_PROMPT = 128 * 1024 - 1
+_NOT_IN_AGENTKIT = ("gemini", "aider")
+
+
+def agentkit_agent(repo: Repository, request: Request) -> Agent:
+    program = require_program("ak", hint="install coding-agents-kit, or launch with --via local")
+    kind = request.named_kind(repo)
+    if kind in _NOT_IN_AGENTKIT:
+        raise WrongUsage(f"agentkit cannot run {kind}", hint=f"use --via local --kind {kind}")
+    profile = ["@" + request.profile.removeprefix("@")] if request.profile else []
+    # Without --ask the user's own agentkit setting decides. We never widen it with --auto.
+    asking = ["--ask"] if request.read_only else []
+
+    def command(place: Place) -> list[str]:
+        options = ["--cwd", place.cwd, "--timeout", str(place.timeout), "--output-format", "json"]
+        return [program, "run", kind, *profile, *options, *asking, "--", "-"]
+
+    return Agent(kind, command, "agentkit", prompt_problem=_prompt_problem)
+
+
+def _prompt_problem(text: str) -> str | None:
+    size = len(text.encode(errors="replace"))
+    if size > LONGEST_PROMPT:
+        return f"the prompt is {size:,} bytes, and agentkit takes at most {LONGEST_PROMPT:,}"
+    if "\0" in text:
+        return "the prompt holds a NUL character, which agentkit cannot pass on"
+    return None

@@ -1,0 +1,114 @@
+"""The live board of a run, for a terminal."""
+
+import time
+from collections.abc import Callable, Iterable
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.table import Table
+from rich.text import Text
+
+from dwp_git.cli.output import harmless, one_line, output
+from dwp_git.cli.render.wording import TRANSITIONS, duration
+from dwp_git.flows.run.transitions import Transition
+
+_AT_REST = ("completed", "left", "cancelled", "waiting", "failed", "refused", "reverted")
+_BUSY = {
+    "launched": "running",
+    "resumed": "running",
+    "integrated": "gating",
+    "collected": "to land",
+}
+
+
+class _Row:
+    def __init__(self, state: str, detail: str = ""):
+        self.state = state
+        self.tries = 0
+        self.began: float | None = None
+        self.ended: float | None = None
+        self.cost: float | None = None
+        self.detail = detail
+        self.delegation: str | None = None
+
+    def take(self, news: Transition) -> None:
+        if news.state == "integrated":
+            self.detail = f"landed as {news.detail}"
+        elif (self.state, news.state) != ("gate_failed", "reverted"):  # the cause says more
+            self.detail = news.detail
+        self.state = news.state
+        self.delegation = news.delegation or self.delegation
+        self.tries += news.state in ("launched", "resumed")
+        self.began = self.began or time.monotonic()
+        self.ended = time.monotonic() if news.state in _AT_REST else None
+        if news.cost_usd is not None:
+            self.cost = (self.cost or 0) + news.cost_usd
+
+
+class Board:
+    """Use as a context manager, and pass it each transition."""
+
+    def __init__(self, outset: Iterable[Transition], last_line: Callable[[str], str]):
+        self.rows = {each.task: _Row(each.state, each.detail) for each in outset}
+        self.last_line = last_line
+        self.console = Console(highlight=False)
+        self.live = Live(console=self.console, get_renderable=self._frame, transient=True)
+
+    def __call__(self, news: Transition) -> None:
+        if news.task not in self.rows:  # an amendment added it; another thread draws the old dict
+            self.rows = self.rows | {news.task: _Row("waiting")}
+        self.rows[news.task].take(news)
+        if not self.live.is_started:  # only now, so that what is said before a launch stays
+            output.has_board = True
+            self.live.start()
+
+    def __enter__(self) -> "Board":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.live.stop()
+        output.has_board = False
+
+    def _shown(self) -> list[str]:
+        """In the plan's order; on a short screen, those at work first."""
+        by_interest = sorted(
+            self.rows,
+            key=lambda task: (
+                self.rows[task].state in _AT_REST,
+                self.rows[task].state == "completed",
+            ),
+        )
+        fitting = set(by_interest[: max(1, self.console.height - 3)])
+        return [task for task in self.rows if task in fitting]
+
+    def _cells(self, task: str) -> list[Text]:
+        row = self.rows[task]
+        label, colour = TRANSITIONS.get(row.state, (row.state, "dim"))
+        running = _BUSY.get(row.state) == "running"
+        last = self.last_line(row.delegation) if running and row.delegation else row.detail
+        elapsed = duration((row.ended or time.monotonic()) - row.began) if row.began else ""
+        return [
+            Text(task),
+            Text(_BUSY.get(row.state, label), colour or ""),
+            Text(str(row.tries or "")),
+            Text(elapsed),
+            Text("" if row.cost is None else f"${row.cost:.2f}"),
+            Text(harmless(one_line(last)), "dim"),
+        ]
+
+    def _frame(self) -> Group:
+        done = sum(row.state == "completed" for row in self.rows.values())
+        caption = f"{done} of {len(self.rows)} done. Ctrl-C stops the agents and keeps their work."
+        # Not the table's own caption: that fills its line, so an echoed ^C would shift the board.
+        return Group(self._table(), Text(caption, "italic", no_wrap=True, overflow="ellipsis"))
+
+    def _table(self) -> Table:
+        table = Table(box=None, expand=True, pad_edge=False)
+        table.add_column("task", no_wrap=True, max_width=24)
+        table.add_column("state", no_wrap=True, min_width=11)
+        for heading in ("try", "time", "cost"):
+            table.add_column(heading, justify="right", no_wrap=True)
+        table.add_column("last line", no_wrap=True, ratio=1)
+        for task in self._shown():
+            table.add_row(*self._cells(task))
+        return table

@@ -1,0 +1,29 @@
+"""Making the commands that we suggest name their plan, where the repository has several."""
+
+import re
+from typing import Any
+
+ABOUT_ONE_PLAN = (
+    *("amend", "status", "next", "log", "context", "report", "project", "run", "start"),
+    *("delegate", "gate", "complete", "signoff", "append", "resources"),
+)
+_GROUPS = r"(?:delegate|resources) [a-z]+"
+_WITHOUT_PLAN = re.compile(
+    rf"git dwp (?:{_GROUPS}|(?!{_GROUPS})(?:{'|'.join(ABOUT_ONE_PLAN)}))\b"
+    r"(?! -h\b)(?!(?:(?!git dwp ).)* --plan )"
+)
+_ADVICE = ("next", "hint")
+
+
+def naming_plan(advice: Any, plan: str) -> Any:
+    """`advice` is a hint, or a result with hints under `next` or `hint`. No other text changes."""
+    if isinstance(advice, str):
+        return _WITHOUT_PLAN.sub(lambda command: f"{command[0]} --plan {plan}", advice)
+    if isinstance(advice, list):
+        return [each if isinstance(each, str) else naming_plan(each, plan) for each in advice]
+    if isinstance(advice, dict):
+        return {
+            key: each if isinstance(each, str) and key not in _ADVICE else naming_plan(each, plan)
+            for key, each in advice.items()
+        }
+    return advice

@@ -1,0 +1,97 @@
+"""Phrases and layouts that several commands share."""
+
+import sys
+from collections.abc import Iterator, Sequence
+
+from dwp_git.cli.output import Line, columns, one_line, paint
+from dwp_git.model.canonical import Json
+
+_QUANTITIES = {
+    "instruction_bytes": "instructions",
+    "provider_tokens": "tokens",
+    "money": "money",
+    "wall_clock": "wall clock",
+}
+_WIDE = 200
+# A run's transitions, each with its label and colour.
+TRANSITIONS = {
+    "launched": ("launched", "yellow"),
+    "resumed": ("resumed", "yellow"),
+    "collected": ("collected", "cyan"),
+    "failed": ("failed", "red"),
+    "cancelled": ("cancelled", "red"),
+    "integrated": ("integrated", "cyan"),
+    "refused": ("refused", "red"),
+    "gate_failed": ("gate failed", "red"),
+    "reverted": ("taken back", "red"),
+    "completed": ("completed", "green"),
+    "left": ("left to you", "red"),
+}
+
+
+def width() -> int:
+    """A pipe gets whole lines; a terminal gets those that fit."""
+    return columns(sys.stdout) or _WIDE
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(int(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours}h{minutes:02}m" if hours else f"{minutes}m{rest:02}s" if minutes else f"{rest}s"
+
+
+def task_rows(
+    heading: str, colour: str | None, rows: Sequence[tuple[str, str, list[str]]]
+) -> Iterator[Line]:
+    """A section of rows, each an id, its title and some lines of remarks."""
+    if not rows:
+        return
+    column, room = max(len(name) for name, _, _ in rows), width()
+    yield ""
+    yield f"{heading}:"
+    for name, title, remarks in rows:
+        yield (
+            "  ",
+            paint(name.ljust(column), colour),
+            "  ",
+            one_line(title, max(20, room - column - 4)),
+        )
+        yield from (("    ", paint(remark, dim=True)) for remark in remarks)
+
+
+def next_line(command: str | None) -> Iterator[Line]:
+    if command:
+        yield ""
+        yield "Next: ", paint(command, bold=True)
+
+
+def review_lines(command: str) -> Iterator[Line]:
+    yield ""
+    yield "Review the whole change, then record the verdict:"
+    yield "  ", paint(command, bold=True)
+
+
+def reasons_to_wait(task: str, reasons: list[str]) -> list[str]:
+    """They stand under the task's id, so they need not start with it."""
+    return [reason.removeprefix(f"{task} ") for reason in reasons]
+
+
+def quantity(name: str, figure: Json) -> str:
+    if figure["value"] is None:
+        return f"missing: {figure['missing']}"
+    if name == "wall_clock":
+        return duration(figure["value"])
+    from dwp_git.model.journal.limits import number
+
+    amount = number(round(figure["value"], 4)) if name == "money" else f"{figure['value']:,.0f}"
+    return f"{amount} {figure['unit']}"
+
+
+def quantity_rows(figures: dict[str, Json]) -> Iterator[str]:
+    return (
+        f"  {_QUANTITIES[name]:<13} {quantity(name, figure)}" for name, figure in figures.items()
+    )

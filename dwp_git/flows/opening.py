@@ -1,0 +1,163 @@
+"""Choosing and opening the plan that a command is about."""
+
+import os
+from functools import partial
+
+from dwp_git import notices
+from dwp_git.errors import (
+    DelegationRefused,
+    DwpError,
+    RecordInvalid,
+    SeveralPlans,
+    WrongUsage,
+    did_you_mean,
+)
+from dwp_git.files import list_folder
+from dwp_git.git.repository import Repository, find_repository
+from dwp_git.record.store import layout
+from dwp_git.record.store.files import plan_lock, plan_names
+from dwp_git.record.store.plan import Plan, Summary, cached_summary
+
+
+def unsealed_folders(repo: Repository) -> list[str]:
+    """Plan folders with no store: another tool's, or another clone's before `sync`."""
+    sealed = plan_names(repo)
+    found = list_folder(os.path.join(repo.root, layout.PLANS))
+    return [name for name in found if name.startswith("PLAN_") and name not in sealed]
+
+
+def summary_of(repo: Repository, name: str, *, for_writing: bool = False) -> Summary:
+    if summary := cached_summary(repo, name):
+        return summary
+    if not for_writing:
+        return Plan(repo, name).summary()
+    with plan_lock(repo, name):  # nobody writes to a finished plan, so others mend its cache
+        plan = Plan(repo, name)
+        plan.save_cache()
+        return plan.summary()
+
+
+def _is_finished(repo: Repository, name: str, for_writing: bool) -> bool:
+    try:
+        return summary_of(repo, name, for_writing=for_writing)["finished"]
+    except RecordInvalid:
+        return False
+
+
+def lost_stores(repo: Repository) -> list[str]:
+    """The plans of which this repository has a checkpoint, and no store."""
+    from dwp_git.git.refs import refs_under
+    from dwp_git.record.store.checkpoints import REFS
+
+    names = (ref.removeprefix(REFS) for ref in refs_under(repo, REFS))
+    return sorted(set(filter(layout.PLAN_NAME.fullmatch, names)) - set(plan_names(repo)))
+
+
+def _not_sealed(repo: Repository, name: str) -> DwpError:
+    folder = f"{layout.PLANS}/{name}"
+    if name in lost_stores(repo):
+        return RecordInvalid(
+            f"the sealed store of {name} is missing",
+            hint=f"rebuild it from its checkpoint: git dwp repair --plan {name}",
+        )
+    return DwpError(
+        f"{folder} is not sealed in this repository",
+        hint=f"if it came from another clone: git dwp sync; otherwise: git dwp adopt {folder}",
+    )
+
+
+def _named(repo: Repository, names: list[str], given: str) -> str:
+    """A plan is known by its folder, its name, its number, or the words of its name."""
+    wanted = os.path.basename(os.path.abspath(given))
+    wanted = wanted.zfill(3) if wanted.isdecimal() else wanted
+    matches = [name for name in names if wanted == name] or [
+        name for name in names if wanted in (name.removeprefix("PLAN_"), *name.split("_", 2)[1:])
+    ]
+    if len(matches) == 1:
+        return matches[0]
+    if wanted in unsealed_folders(repo):
+        raise _not_sealed(repo, wanted)
+    problem = "names several plans" if matches else f"is no plan here{did_you_mean(wanted, names)}"
+    raise WrongUsage(f"{given} {problem}", details=matches, hint="see the plans: git dwp list")
+
+
+def _shortest_name(names: list[str], name: str) -> str:
+    """Its number, unless another clone gave a plan the same one."""
+    number = name.split("_")[1]
+    return number if sum(number in each.split("_", 2)[1:] for each in names) == 1 else name
+
+
+def _no_plan(repo: Repository) -> DwpError:
+    hint = "write one: git dwp template > plan.toml, then: git dwp create plan.toml"
+    if any(key.startswith("remote.") for key in repo.config):
+        hint += "; or fetch those of a remote: git dwp sync"
+    return DwpError("this repository has no plan", hint=hint)
+
+
+def choose_plan(repo: Repository, given: str | None, *, for_writing: bool = False) -> str:
+    names = plan_names(repo)
+    if given is not None:
+        name = _named(repo, names, given)
+        if names[1:]:
+            notices.plan_named(_shortest_name(names, name))
+        return name
+    if not names:
+        for name in unsealed_folders(repo):
+            raise _not_sealed(repo, name)
+        raise _no_plan(repo)
+    if len(names) == 1:
+        return names[0]
+    unfinished = [name for name in names if not _is_finished(repo, name, for_writing)]
+    if len(unfinished) > 1:
+        raise SeveralPlans("several plans are unfinished", details=unfinished)
+    return (unfinished or names)[-1]
+
+
+def warn_of_raw_writes(plan: Plan) -> None:
+    if plan.raw_writes:
+        from dwp_git.record.folder.raw_writes import raw_write_error
+
+        error = raw_write_error(plan.repo, plan.name, plan.raw_writes)
+        notices.warn(f"{error}\n  {error.hint}")
+
+
+def open_for_reading(given: str | None) -> Plan:
+    repo = find_repository()
+    plan = Plan(repo, choose_plan(repo, given))
+    warn_of_raw_writes(plan)
+    return plan
+
+
+def writable_repository() -> Repository:
+    """The repository, for a command that writes. Only the parent writes, never a delegate."""
+    from dwp_git.process.masking import always_mask
+
+    repo = None if os.environ.get("DWP_DELEGATION_ID") else find_repository()
+    if repo is None or repo.is_pool_worktree():
+        raise DelegationRefused(
+            "a delegate cannot delegate or write the record",
+            hint="finish your task and say what you did; the parent records it and runs the gate",
+        )
+    always_mask(partial(_private_files, repo))
+    return repo
+
+
+def _private_files(repo: Repository) -> list[str]:
+    from dwp_git.flows.private_files import private_files
+
+    return private_files(repo)
+
+
+def open_for_writing(given: str | None) -> Plan:
+    from dwp_git.record.store.writer import catch_up, require_no_raw_write
+
+    repo = writable_repository()
+    plan = Plan(repo, choose_plan(repo, given, for_writing=True))
+    require_no_raw_write(plan)
+    catch_up(plan)
+    return plan
+
+
+def chosen_or_all(repo: Repository, given: str | None) -> list[str]:
+    """For commands that, unless told otherwise, are about the whole repository."""
+    return (given is None and plan_names(repo)) or [choose_plan(repo, given)]

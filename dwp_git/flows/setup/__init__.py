@@ -1,0 +1,1 @@
+"""Setting a repository up, and keeping it in order."""

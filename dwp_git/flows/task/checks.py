@@ -1,0 +1,48 @@
+"""Running one of a plan's commands, and keeping what it printed."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from dwp_git import notices
+from dwp_git.flows.private_files import private_files
+from dwp_git.git.repository import Repository
+from dwp_git.git.scratch import scratch_file
+from dwp_git.model.plan.contract import AGENT_SECONDS
+from dwp_git.process.command import run_logged
+from dwp_git.process.masking import current_masker
+
+_TAIL_BYTES = 6000
+
+
+class Ran(NamedTuple):
+    exit_code: int
+    log: bytes
+
+    @property
+    def outcome(self) -> str:
+        return "FAIL" if self.exit_code else "PASS"
+
+
+def tail(log: bytes, lines: int = 40) -> str:
+    return "\n".join(log[-_TAIL_BYTES:].decode(errors="replace").splitlines()[-lines:])
+
+
+def run_check(
+    repo: Repository, command: str, folder: str, timeout: float, env: Mapping[str, str] = {}
+) -> Ran:
+    masker = current_masker(private_files(repo))
+    with scratch_file(repo) as path, open(path, "w+b") as log:
+        with notices.working(f"running {command}"):
+            code = run_logged(
+                command, cwd=folder, timeout=timeout, log_path=path, masker=masker, env=env
+            )
+        return Ran(code, log.read())
+
+
+def run_setup(repo: Repository, worktree: str) -> str | None:
+    """Runs `dwp.setup` in a fresh worktree; returns what went wrong, if anything."""
+    command = repo.setting("dwp.setup")
+    ran = run_check(repo, command, worktree, AGENT_SECONDS) if command else None
+    if ran and ran.exit_code:
+        return f"dwp.setup exited {ran.exit_code}\n{tail(ran.log)}".strip()
+    return None

@@ -1,0 +1,80 @@
+"""Closing a task: only for work that is there, and that the gates have seen."""
+
+from dwp_git.flows import actions
+from dwp_git.flows.task.snapshot import TaskSnapshot, look
+from dwp_git.git.checkout.snapshot import changed_paths
+from dwp_git.model.journal.events import observation
+from dwp_git.model.journal.evidence import closures
+from dwp_git.model.journal.state import Attempt
+from dwp_git.model.paths.ownership import on_surface
+from dwp_git.model.rules.obstacles import Obstacle, Obstacles, evaluate_invariant, way_to_close
+from dwp_git.record.store.plan import Plan
+from dwp_git.record.store.writer import writing
+
+
+def _starting_tree(plan: Plan, attempt: Attempt) -> str:
+    """Where git has lost it, or another tool did not record it, the nearest that is known."""
+    from dwp_git.git.objects.commits import resolved
+
+    for name in filter(None, (attempt["tree"], attempt["fingerprint"]["revision"])):
+        if tree := resolved(plan.repo, name, "tree"):
+            return tree
+    return "HEAD"
+
+
+def _has_changed(plan: Plan, task: str, sight: TaskSnapshot) -> bool:
+    attempt = plan.state.attempts[task]
+    if attempt["surface"] and attempt["revision"] == plan.contract.revision:
+        if attempt["surface"] == sight.digest:
+            return False
+        if sight.nested or not sight.by_products:
+            return True
+    # The start's digest may be of another surface, or cover what a check has since rewritten.
+    changed = changed_paths(plan.repo, _starting_tree(plan, attempt), sight.snapshot.tree)
+    return not sight.by_products.issuperset(on_surface(plan.contract, task, changed))
+
+
+def _unchanged(plan: Plan, task: str, sight: TaskSnapshot) -> Obstacles:
+    if not _has_changed(plan, task, sight):
+        text = f"nothing in {', '.join(plan.contract.surface(task))} has changed since the start"
+        if sight.by_products:
+            text += f", but for what a check made, such as {min(sight.by_products)}"
+        hint = f"do the work, or if none is needed: git dwp complete -t {task} --allow-unchanged"
+        yield Obstacle("unchanged", text, hint)
+
+
+def _stale(plan: Plan, task: str, sight: TaskSnapshot) -> Obstacles:
+    contract, state = plan.contract, plan.state
+    for criterion, closure in closures(contract, state, task).items():
+        if not (closure.satisfied and closure.evidence):
+            continue
+        seen = closure.evidence["surface"]
+        if seen and seen != sight.digest:
+            text = f"the task's files have changed since {criterion} was checked"
+        elif not seen and closure.evidence["trust"] == "observed":
+            text = f"{criterion} was checked by another tool, on files that are not on the record"
+        else:
+            continue
+        yield Obstacle("stale", text, way_to_close(contract, state, task, criterion))
+    for invariant, seen in state.attempts[task]["invariants"].items():
+        if invariant in contract.invariants and seen != sight.digest:
+            text = f"the task's files have changed since {invariant} was checked"
+            yield Obstacle("stale", text, evaluate_invariant(contract, invariant, task))
+
+
+def complete_task(
+    plan: Plan, task: str, *, allow_unchanged: bool = False, sight: TaskSnapshot | None = None
+) -> bool:
+    """False if it was complete already. Pass a `sight` only if it was taken just now."""
+    contract, sight = plan.contract, sight or look(plan, task)
+    with writing(plan, actions.completing(task), checkpoint=True) as batch:
+        batch.require(actions.amended_since(contract, batch))
+        if batch.state.is_complete(task):
+            return False
+        found: list[Obstacle] = []
+        if task in batch.state.attempts:
+            found += () if allow_unchanged else _unchanged(plan, task, sight)
+            found += _stale(plan, task, sight)
+        note = "the surface was allowed to be unchanged" if allow_unchanged else None
+        batch.add(observation(f"COMPLETED: {task}", note=note), also=found)
+    return True

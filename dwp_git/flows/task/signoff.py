@@ -1,0 +1,55 @@
+"""A person's word that a criterion holds."""
+
+from hashlib import file_digest
+
+from dwp_git.errors import WrongUsage
+from dwp_git.flows import actions
+from dwp_git.flows.task.evidence_files import require_evidence
+from dwp_git.flows.task.snapshot import look
+from dwp_git.model.canonical import Json
+from dwp_git.model.journal.events import event, human
+from dwp_git.model.journal.pairs import format_pairs
+from dwp_git.model.plan.contract import SIGNOFF_COMMAND
+from dwp_git.record.provenance.notes import update_note
+from dwp_git.record.store.plan import Plan
+from dwp_git.record.store.writer import writing
+
+
+def _owner(plan: Plan, criterion: str, task: str | None) -> str:
+    owners = plan.contract.owners[criterion]
+    if task is None and len(owners) != 1:
+        belongs = ", ".join(owners) or "no task"
+        raise WrongUsage(f"{criterion} belongs to {belongs}", hint="name the task: -t TASK")
+    return plan.contract.task_named(task) if task else owners[0]
+
+
+def sign_off(plan: Plan, criterion: str, evidence: str, authority: str, task: str | None) -> Json:
+    criterion = plan.contract.criterion_named(criterion)
+    task = _owner(plan, criterion, task)
+    if not authority.strip():
+        raise WrongUsage("a sign-off needs a name", hint='say who gives it: --authority "Name"')
+    recorded, path = require_evidence(plan, evidence)
+    with open(path, "rb") as file:
+        evidence_digest = "sha256:" + file_digest(file, "sha256").hexdigest()
+    contract, sight = plan.contract, look(plan, task)
+    seen = sight.snapshot
+    signoff = event(
+        "gate_run",
+        human(actions.masked(authority)),
+        task=task,
+        criterion=criterion,
+        command=SIGNOFF_COMMAND,
+        cwd=".",
+        timeout_seconds=1,  # the schema wants one, although nothing runs
+        exit_code=0,
+        trust="asserted",
+        evidence_path=recorded,
+        note=format_pairs(
+            commit=seen.head, tree=seen.tree, surface=sight.digest, evidence=evidence_digest
+        ),
+    )
+    with writing(plan, actions.authorizing(f"sign off {criterion} of {task}")) as batch:
+        batch.require(actions.amended_since(contract, batch))
+        added = batch.add(signoff)
+    update_note(plan, task)
+    return added

@@ -1,0 +1,75 @@
+"""Starting a task: a new attempt, from a tree that is put on the record."""
+
+from dwp_git.flows import actions, budget
+from dwp_git.flows.task.by_products import by_products_in
+from dwp_git.flows.task.snapshot import TaskSnapshot, look
+from dwp_git.git.checkout.snapshot import Change, working_changes
+from dwp_git.git.checkout.status import UNTRACKED
+from dwp_git.model.canonical import Json
+from dwp_git.model.journal.events import event
+from dwp_git.model.journal.pairs import as_recorded, format_pairs
+from dwp_git.model.paths.ownership import is_work
+from dwp_git.model.queue.readiness import selection
+from dwp_git.record.store.batch import Batch
+from dwp_git.record.store.plan import Plan
+from dwp_git.record.store.writer import writing
+
+_MOST_CHANGES_RECORDED = 1000
+
+
+def users_changes(plan: Plan, changes: list[Change]) -> list[Change]:
+    """Without the plan file, what `init` wrote, and generated files: those are no changes."""
+    if not changes:
+        return []
+    from dwp_git.flows.setup.init import written_by_init
+
+    return [
+        change
+        for change in changes
+        if is_work(plan.contract, change.path)
+        and as_recorded(change.path) not in plan.state.plan_files
+        and not written_by_init(plan.repo, change.path)
+    ]
+
+
+def users_edits(plan: Plan) -> list[str]:
+    """The tracked files among `users_changes`, as they are now."""
+    tracked = [change for change in working_changes(plan.repo) if change.code != UNTRACKED]
+    return [change.path for change in users_changes(plan, tracked)]
+
+
+def _porcelain(changes: list[Change]) -> str:
+    shown = changes[:_MOST_CHANGES_RECORDED]
+    lines = [f"{code} {path if path.isprintable() else ascii(path)}" for code, path in shown]
+    if len(changes) > len(shown):
+        lines.append(f".. and {len(changes) - len(shown)} more")
+    return actions.masked("\n".join(lines)) if lines else ""
+
+
+def start_event(plan: Plan, task: str, sight: TaskSnapshot) -> Json:
+    made = by_products_in(plan.repo, sight.snapshot)
+    changes = [change for change in sight.snapshot.changes if change.path not in made]
+    dirty = _porcelain(users_changes(plan, changes))
+    fingerprint = {"revision": sight.snapshot.head, "dirty": dirty}
+    note = format_pairs(tree=sight.snapshot.tree, surface=sight.digest)
+    return event("task_start", task=task, fingerprint=fingerprint, note=note)
+
+
+def add_start(batch: Batch, start: Json) -> None:
+    batch.add(selection(batch.contract, batch.state, start["task"]))
+    batch.add(start)
+
+
+def start_task(plan: Plan, task: str, *, restart: bool = False, caps: Json | None = None) -> bool:
+    """False if the task had been started, and nothing was added."""
+    if task in plan.state.attempts and not restart:
+        return False
+    contract, start = plan.contract, start_event(plan, task, look(plan, task))
+    abilities = budget.meters(plan, caps)
+    with writing(plan, actions.starting(task)) as batch:
+        if task in batch.state.attempts and not restart:
+            return False
+        batch.require(actions.amended_since(contract, batch))
+        batch.require(batch.objections(start), budget.over_budget(batch, abilities, dispatches=1))
+        add_start(batch, start)
+    return True

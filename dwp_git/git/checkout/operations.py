@@ -1,0 +1,108 @@
+"""Git operations that have been begun in a checkout and not finished."""
+
+import os
+import shlex
+import time
+from contextlib import suppress
+from threading import Event
+
+from dwp_git import notices
+from dwp_git.errors import DelegationRefused
+from dwp_git.files import read_bytes
+from dwp_git.git.process import Git
+from dwp_git.git.repository import Repository
+
+# The first that is there names the operation: a rebase also uses CHERRY_PICK_HEAD.
+_MARKS = {
+    "rebase-apply/applying": "am",
+    "rebase-apply": "rebase",
+    "rebase-merge": "rebase",
+    "MERGE_HEAD": "merge",
+    "REVERT_HEAD": "revert",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "sequencer": "cherry-pick",
+    "BISECT_LOG": "bisect",
+}
+# An editor's `git status` holds the index for a moment, and is no reason to refuse.
+_LOCK_PATIENCE_SECONDS = 1.0
+_LONGEST_WAIT_SECONDS = 3600
+_GLANCE_SECONDS = 0.2
+_CLOCK_SLACK_SECONDS = 2.0
+# Those that live long: in a pager, or as an editor's helper.
+_NEVER_LOCKING = {"blame", "cat-file", "diff", "dwp", "fsmonitor--daemon", "log", "show"}
+
+
+class CheckoutLocked(DelegationRefused):
+    pass
+
+
+def unfinished_operation(git: Git, git_dir: str) -> str | None:
+    """The git command that is half done, such as "rebase"."""
+    reftable = os.path.isdir(os.path.join(git_dir, "reftable"))
+    for mark, operation in _MARKS.items():
+        if os.path.exists(os.path.join(git_dir, mark)):
+            return operation
+        is_ref = reftable and operation != "merge" and mark.endswith("_HEAD")
+        if is_ref and git.query("rev-parse", "--verify", "--quiet", mark):
+            return operation
+    return None
+
+
+def require_no_operation(repo: Repository) -> None:
+    """Refuses while git is in the middle of something in the user's checkout."""
+    if operation := unfinished_operation(repo.git, repo.git_dir):
+        way_out = "reset" if operation == "bisect" else "--abort"
+        raise DelegationRefused(
+            f"a git {operation} is in progress in {repo.root}",
+            hint=f"finish it, or give it up with `git {operation} {way_out}`; then try again",
+        )
+    deadline = time.monotonic() + _LOCK_PATIENCE_SECONDS
+    while held := _held_locks(repo):
+        if time.monotonic() > deadline:
+            raise CheckoutLocked(
+                f"{held[0]} exists: a git command is running, or was killed",
+                hint=f"if none is running, remove it and try again: rm {shlex.join(held)}",
+            )
+        time.sleep(0.01)
+
+
+def outwait_git(repo: Repository, stopping: Event) -> bool:
+    """Waits while a git command holds the checkout, as `git commit` does with its editor open.
+
+    False if the lock stays: it is a killed command's, or we are stopping, or out of patience.
+    """
+    deadline, told = time.monotonic() + _LONGEST_WAIT_SECONDS, False
+    while (held := _held_locks(repo)) and _may_be_in_use(repo, held[0]):
+        if not told:
+            notices.inform(f"waiting for a git command of yours, which holds {held[0]}")
+            told = True
+        if stopping.wait(_GLANCE_SECONDS) or time.monotonic() > deadline:
+            return False
+    return not _held_locks(repo)
+
+
+def _may_be_in_use(repo: Repository, lock: str) -> bool:
+    """Git closes the file while it waits, so all that shows is an older git at the root."""
+    import psutil
+
+    with suppress(FileNotFoundError):
+        made = os.path.getmtime(lock) + _CLOCK_SLACK_SECONDS
+        gits = (each for each in psutil.process_iter(["name"]) if each.info["name"] == "git")
+        for git in set(gits) - set(psutil.Process().parents()):
+            with suppress(psutil.Error):
+                at_the_root = git.cwd() == os.path.realpath(repo.root)
+                if (
+                    at_the_root
+                    and git.create_time() < made
+                    and _NEVER_LOCKING.isdisjoint(git.cmdline())
+                ):
+                    return True
+    return False
+
+
+def _held_locks(repo: Repository) -> list[str]:
+    locked = [os.path.join(repo.git_dir, name) for name in ("index", "HEAD", "ORIG_HEAD")]
+    head = os.fsdecode(read_bytes(locked[1])).strip()
+    if head.startswith("ref: "):
+        locked.append(os.path.join(repo.common_dir, head.removeprefix("ref: ")))
+    return list(filter(os.path.exists, (f"{path}.lock" for path in locked)))

@@ -1,0 +1,1 @@
+"""Reading and making trees and commits."""

@@ -1,0 +1,1 @@
+"""What a commit claims, and whether it carries a task's work."""

@@ -1,0 +1,137 @@
+"""The fold of a task's attempt: which evidence counts, and when that reopens or closes the task."""
+
+import re
+
+from dwp_git.model.canonical import Json
+from dwp_git.model.journal import dead_ends
+from dwp_git.model.journal.evidence import all_satisfied, closure, closures
+from dwp_git.model.journal.pairs import as_recorded, pairs_of
+from dwp_git.model.journal.state import Attempt, Evidence, State
+from dwp_git.model.plan.contract import ID_WORDS, SIGNOFF_COMMAND, Contract
+
+CRITERION = re.compile(rf"\bAC-{ID_WORDS}")
+
+
+def start(contract: Contract, state: State, event: Json) -> None:
+    earlier = state.attempts.get(event["task"])
+    pairs = pairs_of(event)
+    state.attempts[event["task"]] = Attempt(
+        seq=state.last_seq,
+        number=earlier["number"] + 1 if earlier else 1,
+        fingerprint=event.get("fingerprint", {"revision": "none", "dirty": ""}),
+        tree=pairs.get("tree"),
+        surface=pairs.get("surface"),
+        revision=contract.revision,
+        epoch=state.last_seq,
+        completed=None,
+        closes_itself="surface" not in pairs,
+        claims=contract.claims(event["task"]),
+        runs={},
+        controls={},
+        reconciliations={},
+        invariants={},
+        delegation=None,
+    )
+    _outdate_review(state, state.last_seq)
+
+
+def complete(contract: Contract, state: State, task: str) -> None:
+    state.attempts[task]["completed"] = state.last_seq
+    for each in closures(contract, state, task).values():
+        _outdate_review(state, each.evidence["seq"] if each.evidence else 0)
+
+
+def _outdate_review(state: State, work: int) -> None:
+    """The review is the last step, so a pass says nothing of the work that came after it."""
+    if state.review and state.review["verdict"] == "clean" and state.review["seq"] < work:
+        state.review = None
+
+
+def reconsider(contract: Contract, state: State, task: str) -> None:
+    attempt = state.attempts[task]
+    if not (attempt["completed"] or attempt["closes_itself"]):
+        return
+    if not all_satisfied(contract, state, task):
+        attempt["completed"] = None
+    elif contract.checks(task):
+        attempt["completed"] = attempt["completed"] or state.last_seq
+
+
+def reconsider_all(contract: Contract, state: State) -> None:
+    for task in contract.tasks.keys() & state.attempts.keys():
+        reconsider(contract, state, task)
+
+
+def void_changed(contract: Contract, state: State) -> None:
+    """No evidence outlives its claim, even where another tool's amendment forgot to list it."""
+    for task, attempt in state.attempts.items():
+        claims = contract.claims(task) if task in contract.tasks else {}
+        if changed := claims.items() ^ attempt["claims"].items():
+            void(state, task, [criterion for criterion, _ in changed])
+            attempt["claims"] = claims
+
+
+def started_owners(contract: Contract, state: State, criterion: str) -> list[str]:
+    return [task for task in contract.owners.get(criterion, ()) if task in state.attempts]
+
+
+def controlled_tasks(contract: Contract, state: State, pair: Json) -> list[str]:
+    """The task that a pair's note names. The event has no field for it, so others name none."""
+    named = pairs_of(pair).get("task")
+    owners = started_owners(contract, state, pair["criterion"])
+    return [task for task in owners if named in (None, as_recorded(task))]
+
+
+def _evidence(state: State, event: Json, passed: bool, pairs: dict[str, str]) -> Evidence:
+    return Evidence(
+        seq=state.last_seq,
+        passed=passed,
+        trust=event["trust"],
+        path=event.get("evidence_path"),
+        surface=pairs.get("surface"),
+    )
+
+
+def gate_run(contract: Contract, state: State, event: Json) -> None:
+    task, criterion, passed = event["task"], event["criterion"], event["exit_code"] == 0
+    attempt, pairs = state.attempts[task], pairs_of(event)
+    if event["command"] != SIGNOFF_COMMAND:
+        state.gate_retries += state.failing.get(criterion, False)
+        state.failing[criterion] = not passed
+    state.last_tried[criterion] = state.last_seq
+    dead_ends.note_gate(state, event, pairs.get("tree"))
+    if not passed:
+        if closure(contract, state, task, criterion).mechanism == "reconciliation":
+            del attempt["reconciliations"][criterion]
+        attempt["controls"].pop(criterion, None)
+    if contract.accepts(criterion, event["trust"]):
+        attempt["runs"][criterion] = _evidence(state, event, passed, pairs)
+    reconsider(contract, state, task)
+
+
+def control_pair(contract: Contract, state: State, event: Json) -> None:
+    pairs = pairs_of(event)
+    for task in controlled_tasks(contract, state, event):
+        dead_ends.note_control(state, event, task, pairs.get("tree"))
+        if event["trust"] == "observed":
+            evidence = _evidence(state, event, event["verdict"] == "discriminating", pairs)
+            state.attempts[task]["controls"][event["criterion"]] = evidence
+            reconsider(contract, state, task)
+
+
+def reconciliation(contract: Contract, state: State, event: Json) -> None:
+    for criterion in CRITERION.findall(event["trigger"]):
+        for task in started_owners(contract, state, criterion):
+            reconciled = state.attempts[task]["reconciliations"]
+            reconciled[criterion] = {"seq": state.last_seq, "authority": event["authority"]}
+            reconsider(contract, state, task)
+
+
+def void(state: State, task: str, criteria: list[str]) -> None:
+    attempt = state.attempts[task]
+    attempt["epoch"] = state.last_seq
+    attempt["invariants"].clear()
+    for criterion in criteria:
+        attempt["runs"].pop(criterion, None)
+        attempt["controls"].pop(criterion, None)
+        attempt["reconciliations"].pop(criterion, None)

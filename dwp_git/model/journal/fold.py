@@ -1,0 +1,142 @@
+"""The fold: how each event changes the state. It expects events that the rules have accepted."""
+
+import re
+from collections.abc import Callable
+from typing import cast
+
+from dwp_git.model.canonical import Json
+from dwp_git.model.journal import attempts, dead_ends, statement_fold
+from dwp_git.model.journal.events import LAUNCH_FIELDS
+from dwp_git.model.journal.limits import bounded, sample_key
+from dwp_git.model.journal.pairs import pairs_of
+from dwp_git.model.journal.state import Delegation, Reservation, State
+from dwp_git.model.plan.contract import Contract
+
+_ANNOUNCEMENT = r"amendment to revision \d+ contract ([0-9a-f]{64})"
+
+
+def apply(contract: Contract, state: State, event: Json) -> None:
+    """`contract` is the revision that the event cites."""
+    state.count += 1
+    state.last_seq = state.positions[event["type"]] = int(event["seq"])
+    if state.contract_id != contract.id:
+        _change_contract(contract, state)
+    state.first_ts = state.first_ts or event["ts"]
+    state.last_ts = event["ts"]
+    if step := _STEPS.get(event["type"]):
+        step(contract, state, event)
+
+
+def _change_contract(contract: Contract, state: State) -> None:
+    state.contract_id, state.revision = contract.id, contract.revision
+    for task in contract.tasks:
+        state.known_since.setdefault(task, state.last_seq)
+    attempts.void_changed(contract, state)
+    attempts.reconsider_all(contract, state)
+    for name, invariant in contract.invariants.items():
+        terms = invariant | contract.extra("invariants", name)
+        if state.invariant_terms.get(name) != terms:  # the verdict was on something else
+            state.invariant_terms[name] = terms
+            state.invariants.pop(name, None)
+            for attempt in state.attempts.values():
+                attempt["invariants"].pop(name, None)
+
+
+def _approval(contract: Contract, state: State, event: Json) -> None:
+    fields = ("authority", "mechanism", "ts", "seq", "contract_id")
+    state.approvals.append({name: event[name] for name in fields})
+    if source := pairs_of(event).get("source"):
+        state.plan_files.append(source)
+
+
+def _amendment(contract: Contract, state: State, event: Json) -> None:
+    voided = set(event["evidence_invalidated"])
+    tasks = set(event["affected_tasks"])
+    announced = re.match(_ANNOUNCEMENT, event.get("note", ""))
+    state.announced = announced[1] if announced else ""
+    for criterion in sorted(voided | set(attempts.CRITERION.findall(event["original_criterion"]))):
+        state.amenders.setdefault(criterion, []).append(event["authority"])
+    for criterion in voided:
+        state.retries.pop(criterion, None)
+        for task in attempts.started_owners(contract, state, criterion):
+            attempts.void(state, task, [criterion])
+        tasks.update(contract.owners.get(criterion, ()))
+    attempts.reconsider_all(contract, state)
+    dead_ends.void(state, voided, tasks)
+    state.amendments.append(
+        {"seq": event["seq"], "reason": event["reason"], "tasks": sorted(tasks)}
+    )
+
+
+def _delegation(contract: Contract, state: State, event: Json) -> None:
+    name, task = event["delegation_id"], event["task"]
+    if event["state"] != "launched":
+        kept: Json = {
+            key: event[key] for key in ("state", "result_path", "result_digest") if key in event
+        }
+        cast(Json, state.delegations[name]).update(kept, ended=event["ts"])
+        state.open_delegations.remove(name)
+        return
+    fields = (*LAUNCH_FIELDS, "state", "seq", "ts", "prompt_digest", "note")
+    state.delegations[name] = cast(Delegation, {key: event[key] for key in fields if key in event})
+    state.open_delegations.append(name)
+    state.latest_delegation[task] = name
+    attempt = state.attempts[task]
+    state.dispatches += attempt["delegation"] is not None
+    attempt["delegation"] = name
+    if (size := pairs_of(event).get("bytes", "")).isdecimal():
+        state.instruction_bytes = (state.instruction_bytes or 0) + int(size)
+
+
+def _selection(contract: Contract, state: State, event: Json) -> None:
+    state.dispatches += 1
+
+
+def _refusal(contract: Contract, state: State, event: Json) -> None:
+    dead_ends.note_refusal(state, event)
+
+
+def _adaptation(contract: Contract, state: State, event: Json) -> None:
+    if event["decision"] == "refused":
+        dead_ends.note_refused_adaptation(state, event)
+        return
+    for task in dict.fromkeys(event["affected_tasks"]):
+        state.adaptations[task] = state.adaptations.get(task, 0) + 1
+    if event["kind"] == "retry":
+        for criterion in retried_criteria(contract, event):
+            state.retries[criterion] = state.retries.get(criterion, 0) + 1
+            state.last_tried[criterion] = state.last_seq
+    if impact := event.get("resource_impact"):
+        reservation = Reservation(amount=bounded(impact["declared"]), unit=impact["unit"])
+        state.reservations[f"adaptation-{state.last_seq}"] = reservation
+
+
+def retried_criteria(contract: Contract, adaptation: Json) -> list[str]:
+    """The criteria that a retry names, or else all of its tasks'."""
+    tasks = [task for task in adaptation["affected_tasks"] if task in contract.tasks]
+    implied = (criterion for task in tasks for criterion in contract.checks(task))
+    return sorted(set(adaptation["affected_criteria"] or implied))
+
+
+def _resource_sample(contract: Contract, state: State, event: Json) -> None:
+    key = sample_key(event.get("limit_id"), event["unit"])
+    sample = {name: event[name] for name in ("unit", "seq", "trust", "source")}
+    state.samples[key] = sample = sample | {"value": bounded(event["value"])}
+    if event["trust"] == "observed":
+        state.metered[key] = sample
+
+
+_STEPS: dict[str, Callable[[Contract, State, Json], None]] = {
+    "adaptation": _adaptation,
+    "amendment": _amendment,
+    "approval": _approval,
+    "control_pair": attempts.control_pair,
+    "delegation": _delegation,
+    "gate_run": attempts.gate_run,
+    "observation": statement_fold.observation,
+    "reconciliation": attempts.reconciliation,
+    "refusal": _refusal,
+    "resource_sample": _resource_sample,
+    "selection": _selection,
+    "task_start": attempts.start,
+}

@@ -1,0 +1,110 @@
+"""The fold of observations that carry a verdict or a reserved prefix.
+
+Another tool's history may hold look-alikes of our statements; those that fit nothing are text.
+"""
+
+from collections.abc import Callable
+
+from dwp_git.model.canonical import Json
+from dwp_git.model.journal import attempts
+from dwp_git.model.journal.evidence import all_satisfied
+from dwp_git.model.journal.limits import parse_amount
+from dwp_git.model.journal.pairs import as_recorded, pairs_of
+from dwp_git.model.journal.state import State, Verdict
+from dwp_git.model.journal.statements import Statement, parse_statement
+from dwp_git.model.plan.contract import Contract
+
+
+def observation(contract: Contract, state: State, event: Json) -> None:
+    state.observations.append(state.last_seq)
+    if said := parse_statement(event["statement"]):
+        _STEPS[said.kind](contract, state, said)
+        if said.kind == "INV" and event["trust"] == "observed":
+            _checked_by_a_gate(state, said, pairs_of(event))
+
+
+def _checked_by_a_gate(state: State, said: Statement, pairs: dict[str, str]) -> None:
+    if not {"task", "surface"} <= pairs.keys():
+        return
+    state.invariants[said.subject]["gated"] = True
+    task = pairs["task"]
+    if task not in state.attempts:
+        task = next((each for each in state.attempts if as_recorded(each) == task), task)
+    if attempt := state.attempts.get(task):
+        attempt["invariants"].pop(said.subject, None)
+        if said.verdict == "pass":
+            attempt["invariants"][said.subject] = pairs["surface"]
+
+
+def _completed(contract: Contract, state: State, said: Statement) -> None:
+    task = said.subject
+    if task in contract.tasks and task in state.attempts and all_satisfied(contract, state, task):
+        attempts.complete(contract, state, task)
+
+
+def _integrated(contract: Contract, state: State, said: Statement) -> None:
+    if delegation := state.delegations.get(said.delegation):
+        delegation["commit"] = state.landed[delegation["task"]] = said.commit
+        delegation["reverted"] = False
+
+
+def _reverted(contract: Contract, state: State, said: Statement) -> None:
+    delegation = state.delegations.get(said.delegation)
+    if delegation and delegation["task"] in contract.tasks:
+        task = delegation["task"]
+        delegation["reverted"] = True
+        state.landed.pop(task, None)
+        attempts.void(state, task, list(contract.checks(task)))
+        state.attempts[task]["completed"] = None
+
+
+def _adopted(contract: Contract, state: State, said: Statement) -> None:
+    state.adopted_through = state.last_seq
+    for attempt in state.attempts.values():
+        attempt["closes_itself"] = False
+
+
+def _reservation(contract: Contract, state: State, said: Statement) -> None:
+    if said.verdict != "reserved":
+        state.reservations.pop(said.subject, None)
+        state.settled.setdefault(said.subject, said.verdict)
+    elif said.subject not in state.settled and (reservation := parse_amount(said.detail)):
+        state.reservations[said.subject] = reservation
+
+
+def _limit(contract: Contract, state: State, said: Statement) -> None:
+    if said.verdict == "exhausted":
+        state.exhausted[said.subject] = said.detail
+    else:
+        state.exhausted.pop(said.subject, None)
+
+
+def _verdict(state: State, said: Statement) -> Verdict:
+    return Verdict(verdict=said.verdict, seq=state.last_seq, detail=said.detail)
+
+
+def _invariant(contract: Contract, state: State, said: Statement) -> None:
+    state.invariants[said.subject] = _verdict(state, said)
+
+
+def _review(contract: Contract, state: State, said: Statement) -> None:
+    state.review = _verdict(state, said)
+    if said.verdict in ("critical", "clean"):  # a review that broke off has not seen it mended
+        state.critical_finding = said.detail if said.verdict == "critical" else None
+
+
+def _handoff(contract: Contract, state: State, said: Statement) -> None:
+    state.handoffs.append({"seq": state.last_seq, "text": said.detail})
+
+
+_STEPS: dict[str, Callable[[Contract, State, Statement], None]] = {
+    "ADOPTED": _adopted,
+    "COMPLETED": _completed,
+    "HANDOFF": _handoff,
+    "INTEGRATED": _integrated,
+    "INV": _invariant,
+    "LIMIT": _limit,
+    "RESERVATION": _reservation,
+    "REVERTED": _reverted,
+    "REVIEW": _review,
+}

@@ -1,0 +1,80 @@
+"""Observations whose statement carries a verdict, or a fact that has no event type."""
+
+import re
+from typing import NamedTuple
+
+from dwp_git.model.plan.contract import ID_WORDS
+
+_TASK = rf"(?P<subject>T-{ID_WORDS})"
+_COMMIT = r"(?P<commit>[0-9a-f]{40}|[0-9a-f]{64})"
+_DETAIL = r"(?:: (?P<detail>.*))?"
+
+# For each prefix: the pattern of the whole statement, and its form as told to users.
+_FORMS = {
+    "COMPLETED": (rf"COMPLETED: {_TASK}", "COMPLETED: <task>"),
+    "INTEGRATED": (
+        rf"INTEGRATED: {_TASK} (?P<delegation>\S+) {_COMMIT}",
+        "INTEGRATED: <task> <delegation> <commit>",
+    ),
+    "REVERTED": (
+        rf"REVERTED: {_TASK} (?P<delegation>\S+) {_COMMIT}",
+        "REVERTED: <task> <delegation> <commit>",
+    ),
+    "ADOPTED": (r"ADOPTED: (?P<detail>.*)", "ADOPTED: <text>"),
+    "RESERVATION": (
+        r"RESERVATION: (?P<subject>\S+): "
+        r"(?P<verdict>released$|committed$|reserved(?= ))(?: (?P<detail>.+))?",
+        "RESERVATION: <key>: reserved <amount> <unit>, or released, or committed",
+    ),
+    "LIMIT": (
+        rf"LIMIT: (?P<verdict>exhausted|recovered) (?P<subject>[a-z][a-z0-9_]*){_DETAIL}",
+        "LIMIT: exhausted <limit>: <detail>, or LIMIT: recovered <limit>",
+    ),
+    "INV": (
+        rf"(?P<subject>INV-{ID_WORDS}): (?P<verdict>pass|fail){_DETAIL}",
+        "INV-x: pass, or INV-x: fail: <why>",
+    ),
+    "REVIEW": (
+        rf"REVIEW: (?P<verdict>clean|critical|missing|error|incomplete){_DETAIL}",
+        "REVIEW: <clean, critical, missing, error or incomplete>[: <finding>]",
+    ),
+    "HANDOFF": (r"HANDOFF: (?P<detail>.+)", "HANDOFF: <text>"),
+}
+_PREFIX = re.compile(r"\s*(?:(INV)-[^\s:]*|([A-Z]+)):")
+
+# The prefixes that only this tool writes, each with the command that does.
+RESERVED = {
+    "COMPLETED": "complete",
+    "INTEGRATED": "delegate integrate",
+    "REVERTED": "run",
+    "ADOPTED": "adopt",
+    "RESERVATION": "resources settle",
+    "LIMIT": "resources recover",
+}
+
+
+class Statement(NamedTuple):
+    kind: str
+    subject: str = ""
+    verdict: str = ""
+    detail: str = ""
+    delegation: str = ""
+    commit: str = ""
+
+
+def claimed_kind(text: str) -> str | None:
+    """The kind of statement that `text` begins like, well-formed or not."""
+    match = _PREFIX.match(text)
+    kind = match and (match[1] or match[2])
+    return kind if kind in _FORMS else None
+
+
+def form_of(kind: str) -> str:
+    return _FORMS[kind][1]
+
+
+def parse_statement(text: str) -> Statement | None:
+    """None for ordinary text, and for a malformed statement."""
+    kind = claimed_kind(text)
+    match = re.fullmatch(_FORMS[kind][0], text, re.DOTALL) if kind else None
+    return Statement(kind, **match.groupdict("")) if kind and match else None

@@ -1,0 +1,1 @@
+"""Plan files, contracts and their amendments."""

@@ -1,0 +1,91 @@
+"""Which tasks are ready, in what order, and what to do next with each."""
+
+from typing import NamedTuple
+
+from dwp_git.model.canonical import Json
+from dwp_git.model.journal.events import event
+from dwp_git.model.journal.evidence import closures, invariant_state
+from dwp_git.model.journal.state import State
+from dwp_git.model.plan.contract import Contract
+from dwp_git.model.rules import obstacles
+from dwp_git.model.rules.obstacles import Obstacle, way_to_close, why_open
+
+
+class Step(NamedTuple):
+    name: str  # approval, start, authority, control, evidence or complete
+    command: str
+    why: str
+    criteria: tuple[str, ...] = ()
+
+
+def waiting_since(contract: Contract, state: State, task: str) -> int:
+    """The seq at which the task entered the plan or its last prerequisite was completed."""
+    before = (state.attempts.get(each) for each in contract.tasks[task]["prerequisites"])
+    return max([state.known_since[task], *(each["completed"] or 0 for each in before if each)])
+
+
+def oldest_first(contract: Contract, state: State, tasks: list[str]) -> list[str]:
+    return sorted(tasks, key=lambda task: waiting_since(contract, state, task))
+
+
+def reasons_to_wait(contract: Contract, state: State, task: str) -> list[Obstacle]:
+    """Empty for a ready task. Holds on the whole plan are told apart, by `obstacles.holds`."""
+    unfinished = list(obstacles.unfinished_prerequisites(contract, state, task))
+    return unfinished or list(obstacles.overlapping_writers(contract, state, task))
+
+
+def selection(contract: Contract, state: State, task: str) -> Json:
+    since = waiting_since(contract, state, task)
+    threshold = contract.scheduling["starvation_threshold_events"]
+    starved = task not in state.attempts and state.last_seq - since >= threshold
+    aging = {"waiting_since_seq": since, "threshold": f"{threshold} events"} if starved else None
+    return event("selection", task=task, priority_boost=starved, aging=aging)
+
+
+def next_step(contract: Contract, state: State, task: str) -> Step:
+    """The standard's next action, which knows nothing of delegates."""
+    for missing in obstacles.unapproved(contract, state):
+        return Step("approval", missing.hint or "", missing.text)
+    if task not in state.attempts:
+        return Step("start", f"git dwp start -t {task}", f"{task} has not been started")
+    unmet = {
+        name: each for name, each in closures(contract, state, task).items() if not each.satisfied
+    }
+    for step, mechanisms in (
+        ("authority", ("blocked",)),
+        ("control", ("control_pair",)),
+        ("evidence", ("gate_run", "signoff")),
+    ):
+        if names := tuple(name for name, each in unmet.items() if each.mechanism in mechanisms):
+            why = f"{names[0]} {why_open(unmet[names[0]])}"
+            return Step(step, way_to_close(contract, state, task, names[0]), why, names)
+    if state.is_complete(task):
+        return Step("complete", "git dwp next", f"{task} is complete")
+    for invariant in contract.invariants:
+        if invariant_state(state, invariant, task) != "pass":
+            command = obstacles.evaluate_invariant(contract, invariant, task)
+            return Step("evidence", command, f"{invariant} has not passed in this attempt")
+    return Step("complete", f"git dwp complete -t {task}", "every criterion is satisfied")
+
+
+def awaiting_integration(state: State, task: str) -> str | None:
+    """This attempt's latest delegation, if its work is ready to land and has not."""
+    name = state.attempts[task]["delegation"] if task in state.attempts else None
+    delegation = state.delegations[name] if name else None
+    if delegation and delegation["state"] == "completed" and delegation.get("worktree"):
+        return None if "commit" in delegation else name
+    return None
+
+
+def next_command(contract: Contract, state: State, task: str) -> Step:
+    """Like `next_step`, but a delegate's work is brought back first."""
+    step = next_step(contract, state, task)
+    for name in state.open_for(task):
+        command = obstacles.way_to_collect(name)
+        return step._replace(command=command, why=f"delegated as {name}")
+    if step.name in ("control", "evidence") and (landing := awaiting_integration(state, task)):
+        evidence = (each.evidence for each in closures(contract, state, task).values())
+        if not any(each and each["seq"] > state.delegations[landing]["seq"] for each in evidence):
+            command = f"git dwp delegate integrate -t {task}"
+            return step._replace(command=command, why="its delegate's work is ready to land")
+    return step

@@ -1,0 +1,1 @@
+"""Whether an event may follow a history, and what stands in the way of a step."""

@@ -1,0 +1,1 @@
+"""A plan as others read it: context, prompts and the snapshot."""

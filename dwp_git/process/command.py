@@ -1,0 +1,113 @@
+"""Running a gate or a set-up command to its end, from any thread."""
+
+import json
+import os
+import subprocess
+from collections.abc import Mapping
+from contextlib import suppress
+
+from dwp_git.errors import DwpError
+from dwp_git.git.process import clean_environment
+from dwp_git.model.secrets import Masker
+from dwp_git.process.environment import new_mark
+from dwp_git.process.interpreter import python_command
+
+
+class _Runner:
+    """A process that runs our commands one at a time. It ends them, and exits, when we do."""
+
+    def __init__(self) -> None:
+        self.process = subprocess.Popen(
+            python_command("dwp_git.process.runner"),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            cwd="/",
+            start_new_session=True,
+        )
+
+    def ask(self, order: Mapping[str, object]) -> object:
+        """None if the runner died or was stopped."""
+        assert self.process.stdin and self.process.stdout
+        with suppress(BrokenPipeError):
+            self.process.stdin.write(json.dumps(order).encode() + b"\n")
+            self.process.stdin.flush()
+        return json.loads(self.process.stdout.readline() or "null")
+
+    def dismiss(self) -> None:
+        """Returns once its command, and all that this started, has ended."""
+        self.process.terminate()
+        self.process.communicate()
+
+
+# Starting Python costs more than a quick check does, so a runner is used again.
+_idle: list[_Runner] = []
+_busy: set[_Runner] = set()
+
+
+def prepare_to_run() -> None:
+    """Optional. Lets a runner start up while the caller does its other work."""
+    if not _idle:
+        _idle.append(_Runner())
+
+
+def interrupt_commands() -> None:
+    """Ends the commands that other threads are waiting for; their `run_logged` raises."""
+    for runner in list(_busy):
+        runner.process.terminate()
+
+
+def run_logged(
+    command: str,
+    *,
+    cwd: str,
+    timeout: float,
+    log_path: str,
+    masker: Masker,
+    env: Mapping[str, str] = {},
+) -> int:
+    """Runs `sh -c command` and returns its exit code: 124 on a time-out, 128 + N after signal N."""
+    mark = new_mark()
+    answer = _ask_a_runner(
+        command=command,
+        cwd=os.path.abspath(cwd),
+        env={**clean_environment(), **env},
+        timeout=timeout,
+        log_path=os.path.abspath(log_path),
+        secrets=masker.values,
+        mark=mark,
+    )
+    if isinstance(answer, int):
+        return answer
+    if isinstance(answer, list):
+        raise OSError(*answer)
+    from dwp_git.process.descendants import Descendants
+
+    Descendants(mark).end()
+    raise DwpError(
+        f"`{masker.mask(command)}` did not run to its end",
+        details=[str(answer or "the process that watched over it was ended")],
+        hint="run the command again",
+    )
+
+
+def _ask_a_runner(**order: object) -> object:
+    runner, answer = _living_runner(), None
+    _busy.add(runner)
+    try:
+        answer = runner.ask(order)
+    finally:
+        _busy.discard(runner)
+        if isinstance(answer, int):
+            _idle.append(runner)
+        else:
+            runner.dismiss()
+    return answer
+
+
+def _living_runner() -> _Runner:
+    with suppress(IndexError):
+        while (runner := _idle.pop()).process.poll() is not None:
+            runner.dismiss()
+        return runner
+    return _Runner()

@@ -1,0 +1,1 @@
+"""Plan folders: our copies of the store, and those that other tools wrote."""

@@ -1,0 +1,139 @@
+"""Reading and checking a plan folder that another tool wrote. Nothing here changes it."""
+
+import os
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from dwp_git.errors import DwpError
+from dwp_git.files import list_folder, resolve_inside
+from dwp_git.model.canonical import Json, parse_json
+from dwp_git.model.journal.state import State
+from dwp_git.model.plan.contract import Contract, extras_name, plan_digest
+from dwp_git.model.plan.sealing import refuse_oversize
+from dwp_git.model.rules.obstacles import Obstacles
+from dwp_git.record.folder.plan_folder import read_inside
+from dwp_git.record.store import layout
+from dwp_git.record.store.batch import MOST_EVENTS
+from dwp_git.record.store.files import Line
+from dwp_git.record.verify.replay import (
+    BrokenRule,
+    broken,
+    lines_of,
+    load_contracts,
+    replay,
+    require_supported,
+    too_many_events,
+)
+from dwp_git.record.verify.store import Digests
+
+
+class Foreign(NamedTuple):
+    """A folder that holds a legal history. `contracts[-1]` is the live revision."""
+
+    folder: str
+    contracts: list[Contract]
+    state: State
+    record: dict[str, bytes]  # manifest, contracts and journals, with plain line ends
+    texts: dict[str, bytes]  # the plan's *.md files
+    attachments: list[str]  # files that its events point to, and that are there
+    digests: dict[str, str]  # those whose digest was checked
+    remarks: list[str]  # worth telling, but no fault
+
+    @property
+    def approved(self) -> bool:
+        return self.state.approved(self.contracts[-1].id)
+
+
+def check_foreign(folder: str) -> Foreign:
+    """Raises RecordInvalid with file, line and rule, and DwpError for what is no v6 or v7 plan."""
+    try:
+        return _checked(folder)
+    except BrokenRule as error:
+        error.message = f"the record in {folder} does not verify"
+        raise
+
+
+def record_names(folder: str) -> list[str]:
+    """The files of a plan folder that only a writer may change."""
+    below = list_folder(os.path.join(folder, layout.REVISIONS))
+    revisions = [f"{layout.REVISIONS}/{name}" for name in below]
+    return list(filter(layout.is_guarded, [*list_folder(folder), *revisions]))
+
+
+def _checked(folder: str) -> Foreign:
+    record = {name: _with_plain_lines(folder, name) for name in record_names(folder)}
+    with suppress(ValueError):  # other generations may have a manifest and no contract
+        require_supported(parse_json(record.get(layout.MANIFEST, b"")), layout.MANIFEST)
+    if not record:
+        raise DwpError(
+            f"{folder} is not the folder of a v6 or v7 plan: it has no contract.json",
+            details=["a plan of an earlier generation is unsupported"] * bool(_texts(folder)),
+            hint="name the folder that holds contract.json and journal.ndjson",
+        )
+    contracts = load_contracts(record.get)
+    refuse_oversize(folder, contracts[-1].document["tasks"], "touched_surface")
+    journals = [*layout.archives_among(list(record)), layout.JOURNAL]
+    _refuse_strays(record, contracts, journals)
+    if sum(record.get(name, b"").count(b"\n") for name in journals) > MOST_EVENTS:
+        raise too_many_events(layout.JOURNAL, None)
+    lines = {name: list(_event_lines(name, record.get(name, b""))) for name in journals}
+    digests = Digests(lambda name: read_inside(folder, name))
+    named: dict[str, None] = {}
+    approved_texts: dict[str, str] = {}
+
+    def inspect(contract: Contract, event: Json, ours: bool) -> Obstacles:
+        named.update(dict.fromkeys(layout.attachments_of(event)))
+        if event["type"] == "approval":
+            approved_texts[contract.id] = event["plan_digest"]
+        return digests(contract, event, ours)
+
+    history = (line for name in journals for line in lines[name])
+    state = replay(contracts, history, adopted_through=None, inspect=inspect)
+    texts = _texts(folder)
+    remarks = [*_gaps(record, texts, approved_texts.get(contracts[-1].id)), *digests.remarks]
+    record |= {name: b"".join(line.data for line in lines[name]) for name in journals}
+    present = [name for name in named if os.path.isfile(resolve_inside(folder, name) or "")]
+    return Foreign(folder, contracts, state, record, texts, present, digests.checked, remarks)
+
+
+def _with_plain_lines(folder: str, name: str) -> bytes:
+    """As its writer made it, whatever an editor or `core.autocrlf` did to it since."""
+    data = None if os.path.islink(os.path.join(folder, name)) else read_inside(folder, name)
+    if data is None:
+        raise broken(name, None, "file", "it is a link, or not a file")
+    data = data.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n")
+    return data if data[-1:] in (b"", b"\n") else data + b"\n"
+
+
+def _event_lines(name: str, data: bytes) -> Iterator[Line]:
+    return (line for line in lines_of(name, data) if line.data.strip())
+
+
+def _refuse_strays(
+    record: dict[str, bytes], contracts: list[Contract], journals: list[str]
+) -> None:
+    known = {layout.MANIFEST, layout.contract_path(1), *journals}
+    known.update(layout.revision_path(each.revision) for each in contracts)
+    known.update(extras_name(each.revision) for each in contracts if each.extras_digest)
+    for name in sorted(record.keys() - known):
+        problem = "it is named like a part of the record, but follows from none; move it away"
+        raise broken(name, None, "file", problem)
+
+
+def _texts(folder: str) -> dict[str, bytes]:
+    names = (name for name in list_folder(folder) if name.endswith(".md") and name[0] != ".")
+    return {name: text for name in names if (text := read_inside(folder, name)) is not None}
+
+
+def _gaps(record: dict[str, bytes], texts: dict[str, bytes], approved: str | None) -> Iterator[str]:
+    for name in (layout.MANIFEST, layout.JOURNAL):
+        if name not in record:
+            yield f"{name} is missing"
+    if not texts:
+        yield "the plan text is missing: there is no *.md file"
+    elif approved and approved != plan_digest(texts):
+        yield "the plan text has changed since it was approved"
+    if not approved:
+        yield "no approval cites the live contract"

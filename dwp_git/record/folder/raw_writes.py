@@ -1,0 +1,39 @@
+"""Telling the user about bytes in a plan folder that the writer did not put there."""
+
+import os
+
+from dwp_git.errors import RecordInvalid
+from dwp_git.git.repository import Repository
+from dwp_git.record.folder.plan_folder import RawWrite
+from dwp_git.record.store import layout
+from dwp_git.record.store.files import store_of
+from dwp_git.record.tracked.changes import was_fetched
+
+
+def came_by_pull(repo: Repository, plan: str, write: RawWrite) -> bool:
+    """Whether it only adds to the record, and is just what a fetched commit holds."""
+    store, path = store_of(repo, plan), f"{layout.PLANS}/{plan}/{write.name}"
+    whole = os.path.join(repo.root, path)
+    if os.path.islink(whole) or not os.path.isfile(whole):  # git would wait for ever on a FIFO
+        return False
+    if write.name == layout.JOURNAL:
+        adds = write.offset == store.last_seal().length
+    else:
+        adds = store.read(write.name) is None
+    blob = adds and repo.git.query("hash-object", "--no-filters", "--", path)
+    return bool(blob and was_fetched(repo, blob, path))
+
+
+def raw_write_error(repo: Repository, plan: str, writes: list[RawWrite]) -> RecordInvalid:
+    places = [f"{layout.PLANS}/{plan}/{write.name}:{write.line}" for write in writes]
+    if all(came_by_pull(repo, plan, write) for write in writes):
+        return RecordInvalid(
+            f"{plan} has pulled lines that no fetched checkpoint covers yet",
+            details=places,
+            hint="git dwp sync",
+        )
+    return RecordInvalid(
+        f"the folder of {plan} holds a raw write, which counts for nothing",
+        details=[f"{place}: not written by git dwp" for place in places],
+        hint=f"set it aside and restore the record: git dwp repair --plan {plan}",
+    )

@@ -1,0 +1,1 @@
+"""Which commit came from which try."""

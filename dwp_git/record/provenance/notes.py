@@ -1,0 +1,123 @@
+"""The notes under refs/notes/dwp. They are a view of the journals, and never read as truth."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+
+from dwp_git import notices
+from dwp_git.errors import DwpError
+from dwp_git.git.objects.fast_import import import_commit, known_file, new_file
+from dwp_git.git.objects.trees import OUR_EMAIL, OUR_NAME
+from dwp_git.git.refs import clear_stale_lock, refs_under, set_ref
+from dwp_git.git.repository import Repository
+from dwp_git.model.canonical import Json
+from dwp_git.record.provenance.landings import Landing, Record, all_landings, latest_landing
+from dwp_git.record.store.files import plan_names
+from dwp_git.record.store.plan import Plan
+
+NOTES = "refs/notes/dwp"
+_AS_OURSELVES = ("-c", f"user.name={OUR_NAME}", "-c", f"user.email={OUR_EMAIL}")
+_FATES = {"reverted": "taken back", "set_aside": "its delegation was set aside at a fork"}
+
+
+def gate_result(gate: Json) -> str:
+    if gate["trust"] == "asserted":
+        return f"signed off by {gate['by']}"
+    control = f", control {gate['control']}" if gate["control"] else ""
+    return f"{'passed' if gate['passed'] else 'failed'} (exit {gate['exit_code']}{control})"
+
+
+def _fields(record: Record, landing: Landing) -> Iterator[tuple[str, object]]:
+    delegation: Json = dict(record.state.delegations.get(landing.delegation, {}))
+    yield from zip(("Plan", "Task", "Delegation"), landing.trailers, strict=True)
+    yield "Agent", delegation.get("kind") or delegation.get("via")
+    yield "Prompt", delegation.get("prompt_digest")
+    yield "Result", delegation.get("result_digest")
+    yield "State", _FATES.get(landing.fate)
+    for gate in landing.gates:
+        yield "Gate", f"{gate['criterion']} {gate_result(gate)}"
+        yield "  Command", gate["command"]
+        yield "  Tree", gate["tree"]
+
+
+def _note(record: Record, landing: Landing) -> bytes:
+    """`git log` prints notes as they are, so a value keeps to its line and holds no escapes."""
+    lines = (f"{key}: {value}" for key, value in _fields(record, landing) if value)
+    shown = ("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) for line in lines)
+    return "".join(f"{line.rstrip()}\n" for line in shown).encode()
+
+
+def update_note(plan: Plan, task: str) -> None:
+    """Brings the note of the task's latest commit up to date, with one git process.
+
+    Call it with no plan's lock held. What it tells is sealed by now, so a failure only warns.
+    """
+    delegations = plan.state.delegations.values()
+    if not any("commit" in each and each["task"] == task for each in delegations):
+        return
+    repo = plan.repo
+    try:
+        with repo.lock():
+            plan.refresh()  # or a slower command would put an older note over a newer one
+            if landing := latest_landing(plan, task):
+                clear_stale_lock(repo, NOTES)
+                add = ("notes", f"--ref={NOTES}", "add", "--force", "--file=-", landing.commit)
+                repo.git.run(*_AS_OURSELVES, *add, stdin=_note(plan, landing))
+    except (DwpError, OSError) as error:
+        notices.warn(
+            f"recorded, but the note of {task} was not written ({error})\n"
+            "  to write it again: git dwp repair"
+        )
+
+
+def _blobs_in(repo: Repository, commit: str | None) -> dict[str, str]:
+    """Each note's blob by its commit, however deep git has spread them over folders."""
+    entries = repo.git.fields("ls-tree", "-rz", "--full-tree", commit) if commit else []
+    split = (entry.split("\t", 1) for entry in entries)
+    return {name.replace("/", ""): about.split()[2] for about, name in split}
+
+
+def _blob_id(data: bytes, like: str) -> str:
+    algorithm = "sha1" if len(like) == 40 else "sha256"
+    return hashlib.new(algorithm, b"blob %d\0%s" % (len(data), data)).hexdigest()
+
+
+def _tree(notes: dict[str, bytes], kept: dict[str, str]) -> Iterator[bytes]:
+    yield b"deleteall\n"
+    for commit, blob in kept.items():
+        yield known_file(f"{commit[:2]}/{commit[2:]}", blob)
+    for commit, note in notes.items():
+        yield from new_file(f"{commit[:2]}/{commit[2:]}", len(note), [note])
+
+
+def _derived(repo: Repository, names: Iterable[str]) -> tuple[dict[str, bytes], bool]:
+    """The notes by commit, and whether every plan could be read."""
+    notes: dict[str, bytes] = {}
+    whole = True
+    for name in names:
+        try:
+            plan = Plan(repo, name)
+        except DwpError:
+            whole = False
+            continue
+        notes |= {landing.commit: _note(plan, landing) for landing in all_landings(plan)}
+    return notes, whole
+
+
+def rebuild_notes(repo: Repository, onto: str | None = None, *, afresh: bool = False) -> str | None:
+    """Makes the notes exactly what the journals say, and returns their commit.
+
+    That is `onto`, by default the present one, if it says the same, and otherwise its child.
+    With `afresh` it has no parent, and so brings no earlier notes along.
+    """
+    with repo.lock():
+        present = refs_under(repo, NOTES).get(NOTES)
+        commit = None if afresh else onto or present
+        notes, whole = _derived(repo, plan_names(repo))
+        found = _blobs_in(repo, commit)
+        kept = {} if whole else {name: blob for name, blob in found.items() if name not in notes}
+        if found != kept | {name: _blob_id(note, name) for name, note in notes.items()}:
+            message = "Notes rebuilt from the journals\n"
+            commit = import_commit(repo, message, commit, _tree(notes, kept), None)
+        if commit and commit != present:
+            set_ref(repo, NOTES, commit)
+        return commit

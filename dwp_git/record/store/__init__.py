@@ -1,0 +1,1 @@
+"""A plan's sealed store and its one writer."""

@@ -1,0 +1,132 @@
+"""A sealed plan as one process sees it: its live contract and its state at the last seal."""
+
+import json
+import os
+from collections.abc import Iterator
+from functools import partial
+from hashlib import sha256
+from typing import TypedDict
+
+from dwp_git.git.repository import Repository
+from dwp_git.meanwhile import meanwhile
+from dwp_git.model.canonical import Json
+from dwp_git.model.journal.evidence import is_finished
+from dwp_git.model.journal.state import State
+from dwp_git.model.plan.contract import Contract
+from dwp_git.record.folder.plan_folder import PlanFolder, RawWrite
+from dwp_git.record.store import cache, layout
+from dwp_git.record.store.files import Seal, store_of
+
+# A shorter journal is hashed in less time than a thread would save.
+_LONG = 1 << 20
+
+
+class Summary(TypedDict):
+    """What other plans need to know of this one, without the cost of opening it."""
+
+    finished: bool
+    writers: dict[str, list[str]]  # each open writing delegation's surface
+
+
+_AT_REST = Summary(finished=True, writers={})
+
+
+class Plan:
+    """Belongs to one thread. `refresh` brings it up to date with other writers."""
+
+    contract: Contract
+    state: State
+
+    def __init__(self, repo: Repository, name: str):
+        self.repo = repo
+        self.name = name
+        self.store = store_of(repo, name)
+        self.folder = PlanFolder(repo.root, self.store)
+        self.seal = Seal(0, "")
+        self.running_hash = sha256()
+        self.raw_writes: list[RawWrite] = []
+        self.makes_checkpoints = True  # otherwise they stay due, for whoever writes next
+        self._judged: object = None
+        self.store.require_known_format()
+        self.refresh()
+
+    def refresh(self) -> None:
+        # The folder is written second, so it is looked at first: what it held then is sealed now.
+        glance = self.folder.glance()
+        seal = self.store.last_seal()
+        if seal != self.seal:
+            self._load(seal)
+        if (glance, seal) != self._judged:
+            self.raw_writes = self.folder.raw_writes(glance, seal)
+            self._judged = (glance, seal)
+
+    def forget(self) -> None:
+        """The state holds events that were never sealed, so the next `refresh` must load it."""
+        self.seal = Seal(0, "")
+
+    def _load(self, seal: Seal) -> None:
+        self.forget()  # should loading fail halfway
+        hashing = partial(self.store.hash_of, seal.length)
+        hashed = meanwhile(hashing) if seal.length > _LONG else hashing
+        cached = cache.load(self.store, "state", seal)
+        self.running_hash = hashed()
+        if self.running_hash.hexdigest() != seal.sha256:
+            raise self.store.damaged(f"{layout.JOURNAL} does not match its last seal")
+        self.state = State()
+        if cached is None:
+            self._fold(seal)
+        else:
+            vars(self.state).update(cached)
+        self.contract = self.store.contract(self.state.revision)
+        if self.contract.id != self.state.contract_id:
+            raise self.store.damaged("the live contract is not the one that the journal cites")
+        self.seal = seal
+
+    def _fold(self, seal: Seal) -> None:
+        from dwp_git.model.journal.fold import apply
+
+        if self.store.archives():
+            from dwp_git.record.verify.store import require_adopted_archives
+
+            require_adopted_archives(self.store)
+        contracts: dict[str, Contract] = {}
+        for line in self.store.lines(seal):
+            event = json.loads(line.data)
+            while event["contract_id"] not in contracts:
+                if not os.path.exists(self.store.file(layout.contract_path(len(contracts) + 1))):
+                    raise self.store.damaged(
+                        "a contract that the journal cites is missing or altered"
+                    )
+                contract = self.store.contract(len(contracts) + 1)
+                if contracts.setdefault(contract.id, contract) is not contract:
+                    raise self.store.damaged("two revisions of the contract are the same")
+            apply(contracts[event["contract_id"]], self.state, event)
+
+    def events(self) -> Iterator[Json]:
+        return (json.loads(line.data) for line in self.store.lines(self.seal))
+
+    def events_backwards(self) -> Iterator[Json]:
+        return map(json.loads, self.store.lines_backwards(self.seal))
+
+    def summary(self) -> Summary:
+        from dwp_git.model.rules.obstacles import open_writers
+
+        writers = open_writers(self.contract, self.state)
+        return Summary(
+            finished=is_finished(self.contract, self.state),
+            writers={name: self.contract.surface(task) for name, task in writers.items()},
+        )
+
+    def save_cache(self) -> None:
+        """The caller holds the plan's lock."""
+        cache.save(self.store, "state", self.seal, vars(self.state))
+        cache.save(self.store, "summary", self.seal, summary := self.summary())
+        cache.mark_at_rest(self.store, summary == _AT_REST)
+
+
+def cached_summary(repo: Repository, name: str) -> Summary | None:
+    store = store_of(repo, name)
+    if cache.is_at_rest(store):
+        return _AT_REST
+    summary: Summary | None = cache.load(store, "summary", store.last_seal())
+    return summary

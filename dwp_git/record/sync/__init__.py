@@ -1,0 +1,1 @@
+"""Checkpoints that come from other clones."""

@@ -1,0 +1,1 @@
+"""Checking a record from its first line on."""

@@ -1,0 +1,174 @@
+"""Checking contracts and a journal from the first line on, trusting nothing."""
+
+from collections.abc import Callable, Iterable, Iterator
+from io import BytesIO
+from typing import Any
+
+from dwp_git.errors import DwpError, RecordInvalid
+from dwp_git.model.canonical import Json, canonical, digest, parse_json
+from dwp_git.model.journal.fold import apply
+from dwp_git.model.journal.state import State
+from dwp_git.model.plan.contract import GENERATIONS, Contract, extras_name, generation_of
+from dwp_git.model.plan.contract_rules import contract_problems
+from dwp_git.model.rules.obstacles import Obstacle
+from dwp_git.model.rules.record import violations
+from dwp_git.record.store import layout
+from dwp_git.record.store.batch import LONGEST_EVENT, MOST_EVENTS
+from dwp_git.record.store.files import Line
+from dwp_git.validation import schema_problems
+
+Reader = Callable[[str], bytes | None]
+# Called for each event before the state takes it; returns what else is wrong with it.
+Inspector = Callable[[Contract, Json, bool], Iterable[Obstacle]]
+
+
+class BrokenRule(RecordInvalid):
+    """Names the file, the line where there is one, and each rule that fails."""
+
+    def __init__(self, file: str, line: int | None, broken: Iterable[Obstacle]):
+        self.place = f"{file}:{line}" if line else file
+        super().__init__(
+            "the record does not verify",
+            details=[f"{self.place}: {each.text} (rule: {each.rule})" for each in broken],
+            hint="restore that file from a good copy; nothing after this place was checked",
+        )
+
+
+def broken(file: str, line: int | None, rule: str, *problems: str) -> BrokenRule:
+    return BrokenRule(file, line, [Obstacle(rule, problem) for problem in problems])
+
+
+def too_many_events(file: str, line: int | None) -> BrokenRule:
+    error = broken(file, line, "size", f"a journal holds at most {MOST_EVENTS:,} events")
+    error.hint = "carry on in a new plan: git dwp create PLAN_FILE"
+    return error
+
+
+def _parsed(data: bytes, file: str, line: int | None = None) -> Any:
+    try:
+        return parse_json(data)
+    except ValueError as error:
+        line = line or getattr(error, "lineno", None)
+        raise broken(file, line, "json", f"not JSON: {getattr(error, 'msg', error)}") from None
+
+
+def lines_of(file: str, data: bytes) -> Iterator[Line]:
+    return (Line(file, number, line) for number, line in enumerate(BytesIO(data), 1))
+
+
+def archives_digest(archives: Iterable[bytes]) -> str:
+    return digest(b"".join(archives))
+
+
+def require_supported(document: object, file: str) -> None:
+    if not (isinstance(document, dict) and "schema" in document):
+        return
+    if generation_of(document) not in GENERATIONS:
+        raise DwpError(
+            f"{file} is of generation {generation_of(document)}, which is unsupported",
+            hint="git dwp runs v6 and v7 plans; use the tool that wrote this one",
+        )
+
+
+def _load_contract(read: Reader, revision: int, data: bytes, parent: Contract | None) -> Contract:
+    file = layout.contract_path(revision)
+    document = _parsed(data, file)
+    require_supported(document, file)
+    if problems := schema_problems("contract", document):
+        raise broken(file, None, "schema", *problems)
+    if problems := contract_problems(document, parent.document if parent else None):
+        raise broken(file, None, "contract", *problems)
+    contract = Contract(document)
+    if contract.revision != revision:
+        raise broken(file, None, "contract", f"it holds revision {contract.revision}")
+    if contract.extras_digest is None:
+        return contract
+    extras = read(extras_name(revision))
+    if extras is None or digest(extras) != contract.extras_digest:
+        problem = "it is missing, or not the file that the contract pins"
+        raise broken(extras_name(revision), None, "digest", problem)
+    parsed = _parsed(extras, extras_name(revision))
+    if problems := schema_problems("extras", parsed):
+        raise broken(extras_name(revision), None, "schema", *problems)
+    return Contract(document, parsed)
+
+
+def load_contracts(read: Reader) -> list[Contract]:
+    """Every revision, validated, oldest first. `read` gives a file by its name."""
+    contracts: list[Contract] = []
+    while (data := read(layout.contract_path(len(contracts) + 1))) is not None:
+        parent = contracts[-1] if contracts else None
+        contracts.append(_load_contract(read, len(contracts) + 1, data, parent))
+    if not contracts:
+        raise broken(layout.contract_path(1), None, "contract", "it is missing")
+    copy = read(layout.revision_path(1))
+    if copy is not None and _parsed(copy, layout.revision_path(1)) != contracts[0].document:
+        raise broken(layout.revision_path(1), None, "contract", "it differs from contract.json")
+    _check_manifest(read(layout.MANIFEST), contracts[0])
+    return contracts
+
+
+def require_contract_of(plan: str, first: Contract) -> None:
+    if first.plan != plan:
+        raise broken(layout.contract_path(1), None, "plan", f"it is the contract of {first.plan}")
+
+
+def _check_manifest(data: bytes | None, first: Contract) -> None:
+    if data is None:
+        return
+    manifest = _parsed(data, layout.MANIFEST)
+    require_supported(manifest, layout.MANIFEST)
+    if problems := schema_problems("manifest", manifest):
+        raise broken(layout.MANIFEST, None, "schema", *problems)
+    stated = (generation_of(manifest), manifest["plan"], manifest["contract"]["id"])
+    if stated != (first.generation, first.plan, first.id):
+        problem = "its generation, plan or contract id is not that of contract.json"
+        raise broken(layout.MANIFEST, None, "manifest", problem)
+
+
+def adoption_event(lines: Iterable[Line]) -> Json | None:
+    """The last `ADOPTED:` among these lines."""
+    found = None
+    for line in lines:
+        if b"ADOPTED: " in line.data:
+            event = _parsed(line.data, line.file, line.number)
+            valid = not schema_problems("event", event)
+            if valid and event.get("statement", "").startswith("ADOPTED: "):
+                found = event
+    return found
+
+
+def adoption_seq(lines: Iterable[Line]) -> int:
+    adoption = adoption_event(lines)
+    return adoption["seq"] if adoption else 0
+
+
+def replay(
+    contracts: list[Contract],
+    lines: Iterable[Line],
+    *,
+    adopted_through: int | None,
+    inspect: Inspector | None = None,
+) -> State:
+    """Events up to the seq `adopted_through`, or all for None, get the standard's rules."""
+    by_id = {contract.id: contract for contract in contracts}
+    state = State()
+    for file, number, data in lines:
+        if state.count >= MOST_EVENTS:
+            raise too_many_events(file, number)
+        if len(data) > LONGEST_EVENT:
+            raise broken(file, number, "size", f"an event has at most {LONGEST_EVENT:,} bytes")
+        event = _parsed(data, file, number)
+        if problems := schema_problems("event", event):
+            raise broken(file, number, "schema", *problems)
+        contract = by_id.get(event["contract_id"])
+        if contract is None:
+            raise broken(file, number, "contract", "it cites no revision of this plan's contract")
+        ours = adopted_through is not None and event["seq"] > adopted_through
+        found = violations(contract, state, event, ours=ours)
+        if ours and data != canonical(event) + b"\n":
+            found.append(Obstacle("canonical", "the line is not in canonical form"))
+        if found := found or (list(inspect(contract, event, ours)) if inspect else []):
+            raise BrokenRule(file, number, found)
+        apply(contract, state, event)
+    return state

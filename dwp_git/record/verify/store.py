@@ -1,0 +1,144 @@
+"""Verifying a store: its seals, schemas, record rules, and the digests of what it keeps."""
+
+import os
+from collections.abc import Iterator
+from hashlib import sha256
+from typing import NamedTuple
+
+from dwp_git.model.canonical import Json, digest
+from dwp_git.model.journal.events import prompt_path
+from dwp_git.model.journal.pairs import pairs_of
+from dwp_git.model.journal.state import State
+from dwp_git.model.plan.contract import Contract, plan_digest
+from dwp_git.model.rules.obstacles import Obstacle, Obstacles
+from dwp_git.record.store import layout
+from dwp_git.record.store.files import Seal, Store
+from dwp_git.record.verify.replay import (
+    BrokenRule,
+    Reader,
+    adoption_event,
+    archives_digest,
+    broken,
+    load_contracts,
+    replay,
+    require_contract_of,
+)
+
+
+class Verified(NamedTuple):
+    seal: Seal
+    contracts: list[Contract]
+    state: State
+    digests: dict[str, str]  # every file that was checked, with its digest
+    remarks: list[str]  # worth telling, but no fault
+
+
+def pinned_files(event: Json) -> Iterator[tuple[str, str]]:
+    """The files whose digests an event records, each with that digest."""
+    if "result_digest" in event and "result_path" in event:
+        yield event["result_path"], event["result_digest"]
+    if "prompt_digest" in event:
+        yield prompt_path(event["delegation_id"]), event["prompt_digest"]
+    if event.get("statement", "").startswith("INTEGRATED: ") and "evidence_path" in event:
+        pairs = pairs_of(event)
+        if "change" in pairs:
+            yield event["evidence_path"], pairs["change"]
+    if event.get("trust") == "observed" and "note" in event:
+        pairs = pairs_of(event)
+        if "log" in pairs:
+            yield event["evidence_path"], pairs["log"]
+        if "old_log" in pairs and "log" in event.get("old_leg", ()):
+            yield event["old_leg"]["log"], pairs["old_log"]
+
+
+class Digests:
+    """An Inspector for `replay` that holds kept files to the digests on the record."""
+
+    def __init__(self, read: Reader):
+        self.read = read
+        self.checked: dict[str, str] = {}
+        self.remarks: list[str] = []
+
+    def __call__(self, contract: Contract, event: Json, ours: bool) -> Obstacles:
+        for name, recorded in pinned_files(event):
+            if self.checked.get(name) == recorded:
+                continue
+            data = self.read(name) if layout.is_attachment_name(name) else None
+            if data is None:
+                # A caller that runs its own delegate gives us the prompt's digest alone.
+                if "prompt_digest" in event and "bytes" not in pairs_of(event):
+                    continue
+                if ours:
+                    yield Obstacle("digest", f"{name} is missing")
+                self.remarks.append(f"{name} is missing, so its digest was not checked")
+            elif digest(data) != recorded:
+                yield Obstacle("digest", f"{name} does not have the digest on the record")
+            else:
+                self.checked[name] = recorded
+
+
+def _check_seals(store: Store) -> Seal:
+    """Returns the last one."""
+    listed = store.seals()
+    if not listed or not os.path.exists(store.journal):
+        raise store.damaged(f"{layout.SEALS} or {layout.JOURNAL} is missing")
+    running, offset, lines, size = sha256(), 0, 0, os.path.getsize(store.journal)
+    with open(store.journal, "rb") as journal:
+        for number, seal in enumerate(listed, 1):
+            if seal is None or seal.length <= offset:
+                raise store.damaged(f"{layout.SEALS}:{number}: not a seal in order (rule: seal)")
+            data = journal.read(min(seal.length - offset, size))
+            running.update(data)
+            if Seal(offset + len(data), running.hexdigest()) != seal or data[-1:] != b"\n":
+                place = f"{layout.JOURNAL}:{lines + 1}"
+                raise store.damaged(f"{place}: from here on it breaks seal {number} (rule: seal)")
+            offset, lines = seal.length, lines + data.count(b"\n")
+    return Seal(offset, running.hexdigest())
+
+
+def require_adopted_archives(store: Store) -> int:
+    """No seal covers the archives, only the event that adopted them. Returns its seq, or 0."""
+    first = store.first_seal()
+    adoption = adoption_event(store.lines(first, archived=False))
+    names = store.archives()
+    if adoption is None:
+        if names:
+            raise broken(names[0], None, "archive", "only an adopted plan has archives")
+        return 0
+    found = archives_digest(store.read(name) or b"" for name in names)
+    if pairs_of(adoption).get("archives") != found:
+        raise store.damaged("the journal archives are not those that were adopted (rule: digest)")
+    return int(adoption["seq"])
+
+
+def verify_store(store: Store) -> Verified:
+    """Raises RecordInvalid at the first fault. Reads no cache and takes no lock."""
+    try:
+        return _verified(store)
+    except BrokenRule as error:
+        error.hint = f"mend it from its copies: git dwp repair --plan {store.name}"
+        raise
+
+
+def _verified(store: Store) -> Verified:
+    store.require_known_format()
+    seal = _check_seals(store)
+    contracts = load_contracts(store.read)
+    require_contract_of(store.name, contracts[0])
+    adopted_through = require_adopted_archives(store)
+    digests = Digests(store.read)
+
+    def inspect(contract: Contract, event: Json, ours: bool) -> Obstacles:
+        yield from digests(contract, event, ours)
+        if (
+            ours
+            and event["type"] == "approval"
+            and event["plan_digest"] != plan_digest(store.texts(contract.revision))
+        ):
+            yield Obstacle("digest", "the plan text is not the one that was approved")
+
+    lines = store.lines(seal)
+    state = replay(contracts, lines, adopted_through=adopted_through, inspect=inspect)
+    if not adopted_through and store.read(layout.MANIFEST) is None:
+        raise broken(layout.MANIFEST, None, "manifest", "it is missing")
+    return Verified(seal, contracts[: state.revision], state, digests.checked, digests.remarks)

@@ -1,1 +1,0 @@
-"""Starting, watching and stopping agents and other commands."""
