@@ -7,7 +7,7 @@ from dwp_git.flows import actions
 from dwp_git.flows.task.checks import tail
 from dwp_git.model.canonical import Json, parse_json
 from dwp_git.model.journal.pairs import parse_pairs
-from dwp_git.model.journal.statements import parse_statement
+from dwp_git.model.journal.statements import statement_of
 from dwp_git.record.store.layout import is_attachment_name
 from dwp_git.record.store.plan import Plan
 
@@ -40,7 +40,7 @@ def failed_task(event: Json) -> str | None:
             passed = event["verdict"] == "discriminating"
             return None if passed else parse_pairs(event.get("note", "")).get("task")
         case {"type": "observation", "trust": "observed"}:
-            said = parse_statement(event["statement"])
+            said = statement_of(event)
             failed = said and said.verdict == "fail"
             return parse_pairs(event.get("note", "")).get("task") if failed else None
         case {"type": "refusal", "subject": str(subject)}:

@@ -49,3 +49,12 @@ def parse_pairs(note: str) -> dict[str, str]:
 
 def pairs_of(event: Json) -> dict[str, str]:
     return parse_pairs(event.get("note", ""))
+
+
+def marked_pairs(**pairs: str | None) -> str:
+    """A note that puts its event under the rules which are newer than store format 1."""
+    return format_pairs(rules="2", **pairs)
+
+
+def is_marked(event: Json) -> bool:
+    return pairs_of(event).get("rules") == "2"

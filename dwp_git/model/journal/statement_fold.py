@@ -11,13 +11,13 @@ from dwp_git.model.journal.evidence import all_satisfied
 from dwp_git.model.journal.limits import parse_amount
 from dwp_git.model.journal.pairs import as_recorded, pairs_of
 from dwp_git.model.journal.state import State, Verdict
-from dwp_git.model.journal.statements import Statement, parse_statement
+from dwp_git.model.journal.statements import Statement, statement_of
 from dwp_git.model.plan.contract import Contract
 
 
 def observation(contract: Contract, state: State, event: Json) -> None:
     state.observations.append(state.last_seq)
-    if said := parse_statement(event["statement"]):
+    if said := statement_of(event):
         _STEPS[said.kind](contract, state, said)
         if said.kind == "INV" and event["trust"] == "observed":
             _checked_by_a_gate(state, said, pairs_of(event))

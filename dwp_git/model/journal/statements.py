@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from dwp_git.model.canonical import Json
+from dwp_git.model.journal.pairs import is_marked
 from dwp_git.model.plan.contract import ID_WORDS
 
 _TASK = rf"(?P<subject>T-{ID_WORDS})"
@@ -51,6 +53,11 @@ RESERVED = {
     "RESERVATION": "resources settle",
     "LIMIT": "resources recover",
 }
+# Store format 1 let anybody's text begin like a later kind, so those count only in marked events.
+_UNMARKED = frozenset(
+    {"COMPLETED", "INTEGRATED", "REVERTED", "ADOPTED", "RESERVATION", "LIMIT"}
+    | {"INV", "REVIEW", "HANDOFF"}
+)
 
 
 class Statement(NamedTuple):
@@ -78,3 +85,14 @@ def parse_statement(text: str) -> Statement | None:
     kind = claimed_kind(text)
     match = re.fullmatch(_FORMS[kind][0], text, re.DOTALL) if kind else None
     return Statement(kind, **match.groupdict("")) if kind and match else None
+
+
+def kind_of(event: Json) -> str | None:
+    """The kind of statement that an observation makes, well-formed or not."""
+    kind = claimed_kind(event["statement"])
+    return kind if kind is None or kind in _UNMARKED or is_marked(event) else None
+
+
+def statement_of(event: Json) -> Statement | None:
+    """What an observation says. None for ordinary text, and for a malformed statement."""
+    return parse_statement(event["statement"]) if kind_of(event) else None

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.limits import parse_amount
 from dwp_git.model.journal.state import State
-from dwp_git.model.journal.statements import Statement, claimed_kind, form_of, parse_statement
+from dwp_git.model.journal.statements import Statement, form_of, kind_of, statement_of
 from dwp_git.model.plan.contract import Contract
 from dwp_git.model.rules import obstacles
 from dwp_git.model.rules.obstacles import Obstacle, Obstacles
 
 
 def statement_obstacles(contract: Contract, state: State, event: Json) -> Obstacles:
-    kind, said = claimed_kind(event["statement"]), parse_statement(event["statement"])
+    kind, said = kind_of(event), statement_of(event)
     if kind and not said:
         yield Obstacle("statement", "the statement is malformed", f"its form is: {form_of(kind)}")
         return

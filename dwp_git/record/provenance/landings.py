@@ -16,7 +16,7 @@ from dwp_git.model.canonical import Json, canonical, digest
 from dwp_git.model.journal.events import observation
 from dwp_git.model.journal.pairs import format_pairs, pairs_of
 from dwp_git.model.journal.state import State
-from dwp_git.model.journal.statements import parse_statement
+from dwp_git.model.journal.statements import statement_of
 from dwp_git.model.plan.contract import Contract
 from dwp_git.record.store.files import Seal, Store
 
@@ -158,7 +158,7 @@ def _landings(record: Record, journal: Journal, prefix: str) -> Iterator[Landing
     ends: dict[str, int] = {}
     later: set[str] = set()
     for offset, event in journal.backwards(f'"statement":"INTEGRATED: {prefix}'):
-        said = parse_statement(event["statement"])
+        said = statement_of(event)
         delegation = record.state.delegations.get(said.delegation) if said else None
         if not (said and delegation and delegation["task"] == said.subject):
             continue  # another tool's look-alike
