@@ -1,6 +1,6 @@
 """Random events against the record rules. Whatever they let through must keep the promises."""
 
-import marshal
+import pickle
 from contextlib import suppress
 
 from hypothesis import given, settings
@@ -58,4 +58,4 @@ def test_only_a_run_satisfies_and_a_replay_agrees(steps):
     assert_one_launch_and_one_ending(history.events)
     lines = lines_of("journal", b"".join(history.batch.lines))
     replayed = replay(contracts, lines, adopted_through=0)
-    assert vars(replayed) == marshal.loads(marshal.dumps(vars(history.state)))
+    assert vars(replayed) == pickle.loads(pickle.dumps(vars(history.state)))

@@ -1,10 +1,11 @@
-"""Results of the fold, kept beside the journal so that cost does not grow with it.
+"""Caches a plan's folded state beside its journal, so that a command need not fold it again.
 
-Keyed by the seal and by the code that folded, safe to delete, and never read by `verify`.
+An entry is keyed by the seal and by the code that folded. It is safe to delete, and `verify` never
+reads it.
 """
 
-import marshal
 import os
+import pickle
 import sys
 from contextlib import suppress
 from functools import cache
@@ -16,43 +17,38 @@ from dwp_git.files import list_folder, read_bytes, remove_if_present, write_atom
 from dwp_git.record.store import layout
 from dwp_git.record.store.files import Seal, Store
 
+# The fold is in the model, which is pure, and this package feeds it.
+_FOLDING_CODE = (model.__path__[0], os.path.dirname(__file__))
 _CHECK_BYTES = 32
 _AT_REST = "at-rest-"
 
 
-@cache
-def _code_stamp() -> bytes:
-    sources = (os.path.join(model.__path__[0], name) for name in ("fold.py", "state.py"))
-    return repr([__version__, sys.hexversion, *map(os.path.getmtime, sources)]).encode()
-
-
-def _check(seal: Seal, payload: bytes | memoryview) -> bytes:
-    running = sha256(_code_stamp() + seal.line())
-    running.update(payload)
-    return running.digest()
-
-
 def load(store: Store, name: str, seal: Seal) -> Any:
-    """What was saved for exactly this seal, or None."""
+    """Returns what this code saved for exactly this seal, or None."""
     try:
         data = memoryview(read_bytes(_path(store, name)))
     except OSError:
         return None
     check, payload = data[:_CHECK_BYTES], data[_CHECK_BYTES:]
-    return marshal.loads(payload) if check == _check(seal, payload) else None
+    return pickle.loads(payload) if check == _check(seal, payload) else None
 
 
-def save(store: Store, name: str, seal: Seal, value: Any) -> None:
-    """The caller holds the plan's lock. A cache that cannot be written is only slower."""
-    payload = marshal.dumps(value)
+def save(store: Store, name: str, seal: Seal, value: object) -> None:
+    """Saves a value if it can, since a missing entry only costs time. Needs the plan's lock."""
+    payload = pickle.dumps(value)
     with suppress(OSError):
         write_atomically(_path(store, name), _check(seal, payload) + payload, durable=False)
 
 
-def mark_at_rest(store: Store, at_rest: bool) -> None:
-    """For a plan that is done with, which among hundreds must cost less than opening a file.
+def drop(store: Store, name: str) -> None:
+    remove_if_present(_path(store, name))
 
-    The caller holds the plan's lock. The mark is void once `seals` is written again.
+
+def mark_at_rest(store: Store, at_rest: bool) -> None:
+    """Notes whether a plan is finished and has no open work. Needs the plan's lock.
+
+    The mark is a file's name, so that looking through hundreds of plans opens no file. It is void
+    once `seals` is written again.
     """
     with suppress(OSError):
         for name in list_folder(store.file(layout.CACHE)):
@@ -71,11 +67,31 @@ def is_at_rest(store: Store) -> bool:
 
 def _rest_mark(store: Store) -> str:
     seals = os.stat(store.file(layout.SEALS))
-    return _path(store, f"{_AT_REST}{__version__}-{seals.st_size}-{seals.st_mtime_ns}")
+    return _path(store, f"{_AT_REST}{_code_stamp()}-{seals.st_size}-{seals.st_mtime_ns}")
 
 
-def drop(store: Store, name: str) -> None:
-    remove_if_present(_path(store, name))
+def _check(seal: Seal, payload: bytes | memoryview) -> bytes:
+    running = sha256(_code_stamp().encode() + seal.line())
+    running.update(payload)
+    return running.digest()
+
+
+@cache
+def _code_stamp() -> str:
+    """Returns a digest that changes with any source file that the fold depends on."""
+    sources = [source for folder in _FOLDING_CODE for source in _sources(folder)]
+    return sha256(repr([__version__, sys.hexversion, sorted(sources)]).encode()).hexdigest()[:16]
+
+
+def _sources(folder: str) -> list[tuple[str, int, int]]:
+    """Returns the name, size and time of each Python file under a folder."""
+    found = []
+    for entry in os.scandir(folder):
+        if entry.name.endswith(".py"):
+            found.append((entry.name, entry.stat().st_size, entry.stat().st_mtime_ns))
+        elif entry.is_dir() and entry.name != "__pycache__":
+            found += _sources(entry.path)
+    return found
 
 
 def _path(store: Store, name: str) -> str:
