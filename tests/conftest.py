@@ -1,12 +1,14 @@
 """Every test gets its own home, git config and identity, and the tool under test on PATH."""
 
 import os
+import shutil
 import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from support.crash_jobs import COLLECT, INTEGRATE, LAUNCH, WRITE
 from support.project import Project
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -23,6 +25,18 @@ allow = always
 [maintenance]
 auto = false
 """
+
+
+def pytest_configure():
+    """Puts temporary folders on a RAM disk, where fsync is free, if there is a large one."""
+    disk = "/dev/shm"
+    if (
+        sys.platform == "linux"
+        and os.access(disk, os.W_OK)
+        and not os.statvfs(disk).f_flag & os.ST_NOEXEC
+        and shutil.disk_usage(disk).free > 4 << 30
+    ):
+        os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", disk)
 
 
 @pytest.fixture(autouse=True)
@@ -69,3 +83,11 @@ def planned(project):
     """A project with the plan `support.project.PLAN`: writer, then route; docs beside them."""
     project.create()
     return project
+
+
+@pytest.fixture
+def worked(planned):
+    """A plan with a prompt, a result and a gate's log, none of which is in a checkpoint yet."""
+    for command in ((*LAUNCH, WRITE), COLLECT, INTEGRATE, ("gate", "-t", "writer")):
+        planned.dwp(*command)
+    return planned

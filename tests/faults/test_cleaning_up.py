@@ -3,8 +3,8 @@
 import subprocess
 
 from support.crash_jobs import COLLECT, WRITE
-from support.launched import LaunchedProject
 from support.processes import wait_until
+from support.project import Project
 from support.records import contents
 
 DOCS = "mkdir docs && echo done > docs/export.txt"
@@ -29,7 +29,7 @@ def test_a_worktree_is_neither_reused_nor_removed_while_its_delegate_lives(plann
 
 
 def test_in_a_bare_layout_only_what_we_made_is_removed(repo, tmp_path):
-    layout = LaunchedProject(tmp_path / "layout", repo.launcher)
+    layout = Project(tmp_path / "layout")
     repo.git("clone", "--quiet", "--bare", ".", layout.root / ".git")
     layout.git("worktree", "add", "--quiet", "main", "main")
     layout.git("worktree", "add", "--quiet", "-b", "feature", "feature")
@@ -38,7 +38,7 @@ def test_in_a_bare_layout_only_what_we_made_is_removed(repo, tmp_path):
     theirs = (layout.root / "main", layout.root / "feature.dwp/1")
     before = contents(*theirs), layout.git("worktree", "list", "--porcelain").count("worktree ")
 
-    feature = LaunchedProject(layout.root / "feature", repo.launcher)
+    feature = Project(layout.root / "feature")
     feature.dwp("init", "--enable", "local")
     feature.commit()
     feature.create()

@@ -21,16 +21,16 @@ def around_the_seal(points):
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_a_killed_command_or_a_failed_write_loses_nothing(name, tmp_path, launcher):
-    trials, random = Trials(name, tmp_path, launcher), Random(name)
+def test_a_killed_command_or_a_failed_write_loses_nothing(name, tmp_path):
+    trials, random = Trials(name, tmp_path), Random(name)
     points = range(len(trials.points))
     for at in {*random.sample(points, 2), *around_the_seal(trials.points)}:
         assert trials.attempt(fault="kill", at=at).returncode == KILLED
     trials.attempt(fault="full", at=random.choice(points))
 
 
-def test_a_run_killed_at_any_step_lands_each_task_once(tmp_path, launcher):
-    trials = Trials("run", tmp_path, launcher)
+def test_a_run_killed_at_any_step_lands_each_task_once(tmp_path):
+    trials = Trials("run", tmp_path)
     for share in (0.15, 0.45, 0.75):
         trials.attempt(fault="kill", at=int(share * len(trials.points)))
     # The last write of all has no later one to clear up after it.

@@ -8,7 +8,6 @@ import pytest
 
 from dwp_git.model.canonical import canonical, digest
 from support.crash_jobs import NOTE, WRITE
-from support.launched import LaunchedProject
 from support.plan_files import HEAD, task
 from support.project import PLAN, Project
 from support.records import append_to, contents, sealed_journal
@@ -140,7 +139,7 @@ def test_no_path_in_an_adopted_record_is_followed_outside(worked, tmp_path, path
         event.update({"result_path": "link/secret.txt"} if "result_path" in event else {})
     (foreign / "journal.ndjson").write_bytes(b"".join(canonical(each) + b"\n" for each in events))
 
-    other = LaunchedProject(Project.with_first_commit(tmp_path / "other").root, worked.launcher)
+    other = Project.with_first_commit(tmp_path / "other")
     other.dwp("init", "--enable", "local")
     (other.root / "link").symlink_to(outside)
     other.dwp("adopt", foreign)

@@ -19,7 +19,6 @@ from support.clones import (
     refs,
 )
 from support.launched import KILLED
-from support.launched_fixtures import launcher, repo  # noqa: F401
 from support.project import PLAN
 from support.whole_runs import launches, run
 

@@ -3,7 +3,6 @@
 import subprocess
 
 from support.clones import DOCS, NAME, NOTES, WRITER, note
-from support.launched_fixtures import launcher, repo  # noqa: F401
 from support.plan_files import HEAD, task
 
 

@@ -23,7 +23,6 @@ from support.clones import (
     refs,
     with_files,
 )
-from support.launched_fixtures import launcher, repo  # noqa: F401
 from support.project import PLAN, Project
 from support.whole_runs import run
 
@@ -186,7 +185,7 @@ def test_a_checkpoint_whose_store_is_gone_is_not_given_up_for_an_older_one(plann
     assert journal(planned) == before
 
 
-def test_tracked_lines_are_taken_whether_the_pull_or_the_sync_comes_first(repo):  # noqa: F811
+def test_tracked_lines_are_taken_whether_the_pull_or_the_sync_comes_first(repo):
     repo.dwp("init", "--enable", "local", "--track-plans")
     repo.commit("Set up git dwp")
     remote = publish(repo)
@@ -247,7 +246,7 @@ def test_work_that_was_synced_and_not_pulled_is_to_be_pulled(planned):
     assert left[0]["next"].startswith("git pull")
 
 
-def test_repair_sets_pulled_lines_aside_only_when_the_plan_is_named(repo):  # noqa: F811
+def test_repair_sets_pulled_lines_aside_only_when_the_plan_is_named(repo):
     repo.dwp("init", "--enable", "local", "--track-plans")
     repo.create()
     repo.commit("Plan")

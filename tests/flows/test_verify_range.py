@@ -19,7 +19,6 @@ from support.clones import (
     trailers,
     with_files,
 )
-from support.launched_fixtures import launcher, repo  # noqa: F401
 from support.plan_files import HEAD, task
 from support.project import CHECKOUT
 
@@ -98,7 +97,7 @@ def test_a_commit_that_was_taken_back_passes_only_with_its_revert(project):
     assert relations(project) == ["original"]
 
 
-def test_a_rewritten_tracked_journal_is_refused(repo):  # noqa: F811
+def test_a_rewritten_tracked_journal_is_refused(repo):
     repo.dwp("init", "--enable", "local", "--track-plans")
     repo.create()
     observe(repo, "true")

@@ -3,7 +3,6 @@
 import pytest
 
 from support.clones import DOCS, ROUTE, WRITER, clone, publish, trailers
-from support.launched_fixtures import launcher, repo  # noqa: F401
 from support.plan_files import HEAD, task
 
 

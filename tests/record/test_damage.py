@@ -9,7 +9,6 @@ from dwp_git.flows.plan.repair import repair_plan
 from dwp_git.model.canonical import canonical
 from dwp_git.record.verify.store import verify_store
 from support.crash_jobs import NOTE
-from support.launched import LaunchedProject
 from support.project import Project
 from support.records import contents, note, opened, repository, seal_by_hand, sealed_journal
 
@@ -176,7 +175,7 @@ def test_a_damaged_archive_of_an_adopted_plan_is_noticed_and_restored(noted, tmp
     first, *rest = sealed_journal(noted.store).splitlines(keepends=True)
     (noted.folder / "journal-archive-1-1.ndjson").write_bytes(first)
     (noted.folder / "journal.ndjson").write_bytes(b"".join(rest))
-    other = LaunchedProject(Project.with_first_commit(tmp_path / "other").root, noted.launcher)
+    other = Project.with_first_commit(tmp_path / "other")
     other.dwp("adopt", noted.folder)
     (other.store / "journal-archive-1-1.ndjson").write_bytes(first[:50])
     shutil.rmtree(other.store / "cache")

@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Callable
 from typing import NamedTuple
 
-from support.launched import LaunchedProject
 from support.processes import wait_until
 from support.project import PLAN, Project
 from support.records import sealed_journal
@@ -104,9 +103,7 @@ def _finish_creation(project, command):
 
 
 def _beside(project, name):
-    return LaunchedProject(
-        Project.with_first_commit(project.root.parent / name).root, project.launcher
-    )
+    return Project(Project.with_first_commit(project.root.parent / name).root, project.launcher)
 
 
 def _with_foreign_folder(project):

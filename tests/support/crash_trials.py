@@ -7,7 +7,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from support.crash_jobs import JOBS
-from support.launched import KILLED, LaunchedProject
+from support.launched import KILLED
 from support.project import Project
 from support.records import sealed_journal
 
@@ -17,12 +17,10 @@ _USERS_FILES = ("README.md", "notes.txt", "src/app.txt")
 class Trials:
     """One job, prepared once. Each trial gets a fresh copy, at the same path."""
 
-    def __init__(self, name, folder, launcher, copies=None):
+    def __init__(self, name, folder, launcher=None, copies=None):
         self.name, self.job = name, JOBS[name]
         self.site, self.copy = Path(folder, "site"), Path(copies or folder, "prepared")
-        self.project = LaunchedProject(
-            Project.with_first_commit(self.site / "project").root, launcher
-        )
+        self.project = Project(Project.with_first_commit(self.site / "project").root, launcher)
         for sample in self.project.root.glob(".git/hooks/*.sample"):
             sample.unlink()
         self.job.prepare(self.project)

@@ -1,15 +1,16 @@
-"""A project whose `git dwp` commands run under `support.launcher`: quickly, or with a fault."""
+"""Runs `git dwp` commands through `support.launcher`: quickly, or with a fault."""
 
+import atexit
 import json
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
+from functools import cache
 from pathlib import Path
+from threading import Lock
 from typing import NamedTuple
-
-from support.project import Project
 
 KILLED = -9
 _NO_OVERRIDE = "-dac_override,-dac_read_search,-fowner"
@@ -33,48 +34,61 @@ def obeying_permissions():
 
 
 class Launcher:
+    """Runs one command at a time. `prefix` is a command, such as `setpriv`, to run it under."""
+
     def __init__(self, prefix=()):
+        self.prefix = prefix
         self.folder = Path(tempfile.mkdtemp(prefix="launcher-"))
-        self.process = subprocess.Popen(
-            [*prefix, sys.executable, "-I", str(Path(__file__).with_name("launcher.py"))],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-        )
+        self.busy = Lock()
+        self.process = None
 
     def __enter__(self):
         return self
 
-    def __exit__(self, failure, *_):
-        if failure:
-            self.process.kill()
-        self.process.communicate()
+    def __exit__(self, *_):
+        self._stop()
         shutil.rmtree(self.folder)
 
-    def run(self, arguments, cwd, env, fault, at):
-        files = {name: self.folder / name for name in ("stdout", "stderr", "trace")}
-        for file in files.values():
-            file.unlink(missing_ok=True)  # a killed command's children may still hold the last one
-            file.touch()
+    def run(self, arguments, cwd, env, stdin="", fault=None, at=0):
+        files = {name: self.folder / name for name in ("stdin", "stdout", "stderr", "trace")}
         request = {"arguments": arguments, "cwd": cwd, "env": env, "fault": fault, "at": at}
-        print(json.dumps(request | files, default=str), file=self.process.stdin, flush=True)
-        answer = json.loads(self.process.stdout.readline())
-        out, err, trace = (file.read_text(errors="surrogateescape") for file in files.values())
+        with self.busy:
+            for name, file in files.items():
+                file.unlink(missing_ok=True)  # the last command's children may still hold it
+                file.write_text(stdin if name == "stdin" else "", errors="surrogateescape")
+            answer = self._ask(request | files)
+            _, out, err, trace = (
+                file.read_text(errors="surrogateescape") for file in files.values()
+            )
         points = [json.loads(line) for line in trace.splitlines()]
         return Done(answer["code"], out, err, points, answer["seconds"])
 
+    def _ask(self, request):
+        self.process = self.process or subprocess.Popen(
+            [*self.prefix, sys.executable, "-I", str(Path(__file__).with_name("launcher.py"))],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            cwd=self.folder,
+            env={"PATH": os.environ["PATH"], "LANG": "C.UTF-8"},
+            text=True,
+        )
+        try:
+            print(json.dumps(request, default=str), file=self.process.stdin, flush=True)
+            return json.loads(self.process.stdout.readline())
+        except BaseException:  # such as a test's time-out, whose answer the next test must not get
+            self._stop()
+            raise
 
-class LaunchedProject(Project):
-    def __init__(self, root, launcher):
-        super().__init__(root)
-        self.launcher = launcher
+    def _stop(self):
+        if self.process:
+            self.process.terminate()
+            self.process.communicate()
+            self.process = None
 
-    def dwp(self, *arguments, expect=0, env=None, cwd=".", fault=None, at=0):
-        """`fault` is trace, kill or full with `at` a point, or kill-after with `at` in seconds."""
-        words = [str(word) for word in arguments]
-        done = self.launcher.run(words, self.root / cwd, {**os.environ, **(env or {})}, fault, at)
-        said = f"{words} exited {done.returncode}\n{done.stdout}{done.stderr}"
-        assert "Traceback" not in done.stderr, said
-        assert "internal error" not in done.stdout + done.stderr, said
-        assert expect is None or done.returncode == expect, said
-        return done
+
+@cache
+def shared_launcher():
+    """Returns the launcher that all tests in this process share."""
+    launcher = Launcher()
+    atexit.register(launcher.__exit__)
+    return launcher

@@ -7,6 +7,7 @@ changes a file, syncs one or starts a program, or halfway through a write.
 
 import builtins
 import errno
+import gc
 import io
 import itertools
 import json
@@ -21,7 +22,7 @@ from importlib import import_module
 _CHANGES = {"os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.chmod", "os.link", "os.symlink"}
 _NEEDS_SPACE = {"open", "write", "half-write", "fsync", "os.mkdir", "os.link", "os.symlink"}
 _WRITING = os.O_WRONLY | os.O_RDWR
-_LIBRARIES = ("filelock", "jsonschema", "psutil", "pygit2", "shutil", "tempfile", "tomllib")
+_LIBRARIES = "difflib filelock jsonschema jsonschema_rs psutil pygit2 shutil tempfile tomllib"
 
 
 class Fault:
@@ -85,15 +86,23 @@ def _changes_nothing(event, path):
 
 
 def _carry_out(request):
+    import pygit2
+
     from dwp_git.cli.main import run
 
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    sys.argv = [os.path.join(os.path.dirname(sys.executable), "git-dwp"), *request["arguments"]]
+    # libgit2 reads HOME when it is loaded.
+    pygit2.settings.search_path[pygit2.enums.ConfigLevel.GLOBAL] = request["env"].get("HOME", "")
     os.chdir(request["cwd"])
     os.environ.clear()
     os.environ.update(request["env"])
     new = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND
     out, err, trace = (os.open(request[name], new) for name in ("stdout", "stderr", "trace"))
-    for source, target in ((os.open(os.devnull, os.O_RDONLY), 0), (out, 1), (err, 2)):
+    for source, target in ((os.open(request["stdin"], os.O_RDONLY), 0), (out, 1), (err, 2)):
         os.dup2(source, target)
+        os.close(source)
+    sys.stdin, sys.stdout = os.fdopen(0, closefd=False), os.fdopen(1, "w", closefd=False)
     if request["fault"] in ("trace", "kill", "full"):
         Fault(request["fault"], request["at"], trace).install()
     return run(request["arguments"])
@@ -107,21 +116,31 @@ def _answer(request):
             os._exit(_carry_out(request))
         finally:
             os._exit(99)
-    if request["fault"] == "kill-after":
-        time.sleep(request["at"])
-        with suppress(ProcessLookupError, PermissionError):  # not waited for, so the id is its own
-            os.killpg(child, signal.SIGKILL)
-    _, status = os.waitpid(child, 0)
+    try:
+        if request["fault"] == "kill-after":
+            time.sleep(request["at"])
+            _kill(child)
+        _, status = os.waitpid(child, 0)
+    except SystemExit:
+        _kill(child)
+        raise
     return {"code": os.waitstatus_to_exitcode(status), "seconds": time.monotonic() - began}
+
+
+def _kill(child):
+    with suppress(ProcessLookupError, PermissionError):  # not waited for, so the id is its own
+        os.killpg(child, signal.SIGKILL)
 
 
 def serve():
     import dwp_git
 
     ours = [each.name for each in pkgutil.walk_packages(dwp_git.__path__, "dwp_git.")]
-    for name in (*_LIBRARIES, *ours):
+    for name in (*_LIBRARIES.split(), *ours):
         with suppress(ImportError):  # a command that needs it fails with the whole story
             import_module(name)
+    gc.freeze()  # a collection in the child would copy every page of memory
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     for line in sys.stdin:
         print(json.dumps(_answer(json.loads(line))), flush=True)
 

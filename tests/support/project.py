@@ -1,9 +1,18 @@
-"""A real repository, driven through real `git` and `git dwp` processes."""
+"""A real repository, driven through real `git` and `git dwp` processes.
+
+`Project.dwp` forks its process from a launcher that has the modules loaded, which saves Python's
+start-up. To test the executable itself, or its start-up, use `project.run("git", "dwp", ...)`.
+"""
 
 import json
 import os
+import shutil
 import subprocess
+import sys
 from pathlib import Path
+from threading import current_thread, main_thread
+
+from support.launched import shared_launcher
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 # Tests see a sealed environment; installers need the machine's own, for its package settings.
@@ -35,9 +44,28 @@ gate = "grep -q done docs/export.txt"
 """
 
 
+def _starts_like_the_launcher(environment):
+    """Returns whether `git dwp` would be this checkout's, in a Python with the usual settings."""
+    program = shutil.which("git-dwp", path=environment.get("PATH"))
+    return (
+        program == str(Path(sys.executable).with_name("git-dwp"))
+        and environment.get("LANG") == "C.UTF-8"
+        and not any(name.startswith(("PYTHON", "LC_", "TZ", "XDG_")) for name in environment)
+    )
+
+
+def _checked(command, done, expect):
+    said = f"{command} exited {done.returncode}\n{done.stdout}{done.stderr}"
+    assert "Traceback" not in done.stderr, said
+    assert "internal error" not in done.stdout + done.stderr, said
+    assert expect is None or done.returncode == expect, said
+    return done
+
+
 class Project:
-    def __init__(self, root):
+    def __init__(self, root, launcher=None):
         self.root = Path(root)
+        self.launcher = launcher or shared_launcher()
 
     @classmethod
     def with_first_commit(cls, root, *init_options):
@@ -60,17 +88,19 @@ class Project:
             text=True,
             errors="surrogateescape",
         )
-        said = f"{command} exited {done.returncode}\n{done.stdout}{done.stderr}"
-        assert "Traceback" not in done.stderr, said
-        assert "internal error" not in done.stdout + done.stderr, said
-        assert expect is None or done.returncode == expect, said
-        return done
+        return _checked(command, done, expect)
 
     def git(self, *arguments, **options):
         return self.run("git", *arguments, **options).stdout.removesuffix("\n")
 
-    def dwp(self, *arguments, **options):
-        return self.run("git", "dwp", *arguments, **options)
+    def dwp(self, *arguments, expect=0, env=None, cwd=".", stdin="", fault=None, at=0):
+        """`fault` is trace, kill or full with `at` a point, or kill-after with `at` in seconds."""
+        words, environment = [str(word) for word in arguments], {**os.environ, **(env or {})}
+        # The launcher runs one command at a time, so other threads start their own.
+        if fault or (current_thread() is main_thread() and _starts_like_the_launcher(environment)):
+            done = self.launcher.run(words, self.root / cwd, environment, stdin, fault, at)
+            return _checked(words, done, expect)
+        return self.run("git", "dwp", *words, expect=expect, env=env, cwd=cwd, stdin=stdin)
 
     def json(self, *arguments, **options):
         return json.loads(self.dwp("--format", "json", *arguments, **options).stdout)

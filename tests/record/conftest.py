@@ -1,1 +1,0 @@
-from support.launched_fixtures import launcher, repo, worked  # noqa: F401
