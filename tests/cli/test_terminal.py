@@ -105,8 +105,9 @@ def test_only_the_output_module_prints():
             map(ast.unparse, calls)
         ):
             printers.append(str(file.relative_to(CHECKOUT / "dwp_git")))
-    # A transport's helper process answers on its own stdout, which is no terminal.
-    assert [name for name in printers if not name.startswith("transports/")] == ["cli/output.py"]
+    # A helper process answers on its own stdout, which is no terminal.
+    helpers = ("agents/transports/", "process/")
+    assert [name for name in printers if not name.startswith(helpers)] == ["cli/output.py"]
 
 
 @pytest.mark.parametrize("closed", [">&-", "<&- >&- 2>&-"])
