@@ -23,11 +23,14 @@ def authority_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return note(who(command))
 
 
+def has_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
+
+
 def claim_of(who: str | None, human_note: str | None) -> "Claim":
     from dwp_git.flows.authority import Claim
 
-    has_terminal = sys.stdin.isatty() and sys.stderr.isatty()
-    return Claim(who, human_note, _typed_yes if has_terminal else None)
+    return Claim(who, human_note, _typed_yes if has_terminal() else None)
 
 
 def _typed_yes(question: str) -> bool:

@@ -39,7 +39,7 @@ def test_an_amendment_voids_what_it_changes_and_keeps_the_rest(planned):
     assert amendment["note"] == f"amendment to revision 2 contract {approval['contract_id']}"
     assert amendment["evidence_invalidated"] == ["AC-writer"]
     consent = sha256(b"I agree.\n").hexdigest()
-    assert approval["note"] == f"human_note=consent.txt human_note_digest=sha256:{consent}"
+    assert f"human_note_digest=sha256:{consent} human_note=consent.txt" in approval["note"]
     statuses = {"T-writer": "in_progress", "T-route": "pending", "T-docs": "completed"}
     assert planned.statuses() == statuses
     for name in ("contract.json", "contracts/contract.r1.json"):
@@ -83,6 +83,25 @@ def test_on_a_terminal_it_shows_the_change_and_asks(planned, answer, code, event
         terminal.type(answer + "\n")
         assert terminal.finish() == code
     assert len(planned.events()) == events
+    assert ("typed at a terminal by" in planned.dwp("log").stdout) == (code == 0)
+
+
+def test_a_written_consent_is_sealed_without_secrets_and_shown_as_given_with_no_terminal(
+    here, monkeypatch
+):
+    secret = "zq8Xw2Lr7Tk4Vb9Nm3Hs"
+    monkeypatch.setenv("DEPLOY_TOKEN", secret)
+    here.create(PLAN)
+    note = here.write(f"../{'long ' * 40}.txt", f"I agree; use {secret}.\n")
+    file = here.write(f"{'long ' * 20}.toml", STRICTER)
+    here.dwp("amend", file, "--reason", "Stricter", "--authority", "Ann", "--human-note", note)
+    assert "no terminal, in the name of Ann, with a written note" in here.dwp("log").stdout
+    (sealed,) = here.store.glob("consent/*")
+    text = sealed.read_text()
+    assert text.startswith("I agree; use ") and secret not in text
+    sealed.write_text("I agree to anything.\n")
+    assert "consent/" in here.dwp("verify", expect=6).stderr
+    sealed.write_text(text)
 
 
 def test_a_confirmation_does_not_cover_a_plan_that_changed_meanwhile(planned):

@@ -27,7 +27,7 @@ def test_creates_a_sealed_approved_plan_whose_files_the_standard_accepts(project
     assert ".git/dwp/plans/PLAN_001_csv_export" in said
     (approval,) = project.events()
     assert approval["actor"] == {"kind": "human", "identity": "Test User <test@example.com>"}
-    assert approval["note"] == "source=plans/my%20plan.toml"
+    assert approval["note"] == "source=plans/my%20plan.toml rules=2 consent=no_terminal"
     readme = (project.folder / "README.md").read_bytes()
     assert approval["plan_digest"] == sha256(readme).hexdigest()
     project.dwp("verify")

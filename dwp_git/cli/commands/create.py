@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from dwp_git import notices
+from dwp_git.cli.authority import has_terminal
 from dwp_git.cli.options import Command
 from dwp_git.cli.output import Line, output, paint
 from dwp_git.cli.render.drafts import decision_lines, task_lines
@@ -35,7 +36,7 @@ def command(file: str, dry_run: bool) -> None:
     from dwp_git.flows.plan.create import create_plan
 
     with notices.working(f"checking {file}"):
-        made = create_plan(file, dry_run=dry_run)
+        made = create_plan(file, dry_run=dry_run, at_terminal=has_terminal())
     output.result(_data(made, dry_run), lambda: _lines(made, dry_run))
     if not (output.json or dry_run):
         output.say(*_advice(made))

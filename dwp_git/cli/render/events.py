@@ -3,11 +3,12 @@
 from collections.abc import Callable
 
 from dwp_git.model.canonical import Json
+from dwp_git.model.journal.consent import who_and_how
 
 
 def _gate(event: Json) -> str:
     if event["trust"] == "asserted":
-        return f"{event['criterion']} signed off by {event['actor']['identity']}"
+        return f"{event['criterion']} signed off, {who_and_how(event)}"
     result = f"failed (exit {event['exit_code']})" if event["exit_code"] else "passed"
     return f"{event['criterion']} {result}, {event['trust']}: {event['command']}"
 
@@ -15,7 +16,7 @@ def _gate(event: Json) -> str:
 _TEXTS: dict[str, str | Callable[[Json], str]] = {
     "adaptation": "{kind} {decision}: {action}",
     "amendment": "by {authority}: {reason}",
-    "approval": "by {authority} ({mechanism})",
+    "approval": lambda event: f"{who_and_how(event)} ({event['mechanism']})",
     "control_pair": "{criterion} {verdict}",
     "delegation": "{task} {state}: {delegation_id} via {via}",
     "gate_run": _gate,

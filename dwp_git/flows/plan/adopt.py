@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from dwp_git.errors import DwpError
 from dwp_git.files import require_inside, write_atomically
-from dwp_git.flows.authority import Claim, approval_event, obtain_authority
+from dwp_git.flows.authority import Claim, add_with_consent, approval_event, obtain_authority
 from dwp_git.flows.opening import writable_repository
 from dwp_git.flows.plan.create import taken_names
 from dwp_git.git.repository import Repository
@@ -58,7 +58,8 @@ def approve(plan: Plan, claim: Claim, show: Callable[[Contract], None]) -> None:
     if authority := obtain_authority(plan.repo, claim, f"Approve {plan.name} and these checks?"):
         with writing(plan, Action("authorize", f"approve {plan.name}")) as batch:
             if batch.contract.id == contract.id and not batch.state.approved(contract.id):
-                batch.add(approval_event(authority, plan.store.texts(contract.revision)))
+                approval = approval_event(authority, plan.store.texts(contract.revision))
+                add_with_consent(batch, approval, authority)
 
 
 def _own_folder(repo: Repository, name: str) -> str:

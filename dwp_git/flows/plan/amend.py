@@ -4,7 +4,13 @@ from typing import NamedTuple
 
 from dwp_git.errors import DwpError, WrongUsage
 from dwp_git.files import remove_if_present
-from dwp_git.flows.authority import NO_AUTHORITY, Claim, approval_event, obtain_authority
+from dwp_git.flows.authority import (
+    NO_AUTHORITY,
+    Claim,
+    add_with_consent,
+    approval_event,
+    obtain_authority,
+)
 from dwp_git.flows.opening import open_for_reading, open_for_writing
 from dwp_git.flows.plan.drafting import draft_from, path_in, revision_files
 from dwp_git.model.journal.evidence import closures
@@ -84,7 +90,8 @@ def amend(proposal: Proposal, reason: str, claim: Claim) -> Contract:
         batch.require(_delegates_at_work(old, new, batch.state))
         batch.add(amendment_event(new, proposal.changes, reason, authority.name))
         batch.contract = new
-        batch.add(approval_event(authority, texts, path_in(plan.repo, proposal.file)))
+        approval = approval_event(authority, texts, path_in(plan.repo, proposal.file))
+        add_with_consent(batch, approval, authority)
         remove_if_present(plan.store.file(extras_name(new.revision)))  # a crashed amendment's
         for name, content in files.items():
             batch.attach(name, content)

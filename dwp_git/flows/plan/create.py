@@ -12,6 +12,7 @@ from dwp_git.flows.plan.drafting import draft_from, path_in, revision_files
 from dwp_git.git.refs import refs_under
 from dwp_git.git.repository import Repository, find_repository
 from dwp_git.model.canonical import Json, pretty
+from dwp_git.model.journal.consent import with_consent
 from dwp_git.model.plan.amendments import compare
 from dwp_git.model.plan.contract import Contract, schema_url
 from dwp_git.model.plan.drafts import Draft
@@ -31,7 +32,7 @@ class Created(NamedTuple):
     others: list[str]  # unfinished plans beside this one
 
 
-def create_plan(file: str, *, dry_run: bool = False) -> Created:
+def create_plan(file: str, *, dry_run: bool = False, at_terminal: bool = False) -> Created:
     repo = find_repository() if dry_run else writable_repository()
     repo.head()
     draft = draft_from(repo, file)
@@ -45,7 +46,7 @@ def create_plan(file: str, *, dry_run: bool = False) -> Created:
             draft = _named(repo, draft, file)
             contract = draft.contract
             if not dry_run:
-                _seal(repo, draft, path_in(repo, file))
+                _seal(repo, draft, path_in(repo, file), Authority(repo.identity, at_terminal))
     others = [name for name in unfinished if name != same]
     return Created(draft, contract, bool(same), store_of(repo, contract.plan).path, others)
 
@@ -111,8 +112,9 @@ def _manifest(contract: Contract) -> Json:
     }
 
 
-def _seal(repo: Repository, draft: Draft, source: str | None) -> None:
+def _seal(repo: Repository, draft: Draft, source: str | None, author: Authority) -> None:
     contract = draft.contract
     texts = plan_texts(contract, {})
     files = {layout.MANIFEST: pretty(_manifest(contract)), **revision_files(draft, texts)}
-    create_store(repo, files, [approval_event(Authority(repo.identity), texts, source)])
+    approval = with_consent(approval_event(author, texts, source), author.consent)
+    create_store(repo, files, [approval])

@@ -4,6 +4,7 @@ from hashlib import file_digest
 
 from dwp_git.errors import WrongUsage
 from dwp_git.flows import actions
+from dwp_git.flows.authority import Authority, add_with_consent
 from dwp_git.flows.task.evidence_files import require_evidence
 from dwp_git.flows.task.snapshot import look
 from dwp_git.model.canonical import Json
@@ -23,10 +24,13 @@ def _owner(plan: Plan, criterion: str, task: str | None) -> str:
     return plan.contract.task_named(task) if task else owners[0]
 
 
-def sign_off(plan: Plan, criterion: str, evidence: str, authority: str, task: str | None) -> Json:
+def sign_off(
+    plan: Plan, criterion: str, evidence: str, authority: Authority, task: str | None
+) -> Json:
+    """Records the sign-off of a criterion on the tree as it is now, and returns its event."""
     criterion = plan.contract.criterion_named(criterion)
     task = _owner(plan, criterion, task)
-    if not authority.strip():
+    if not authority.name.strip():
         raise WrongUsage("a sign-off needs a name", hint='say who gives it: --authority "Name"')
     recorded, path = require_evidence(plan, evidence)
     with open(path, "rb") as file:
@@ -35,7 +39,7 @@ def sign_off(plan: Plan, criterion: str, evidence: str, authority: str, task: st
     seen = sight.snapshot
     signoff = event(
         "gate_run",
-        human(actions.masked(authority)),
+        human(actions.masked(authority.name)),
         task=task,
         criterion=criterion,
         command=SIGNOFF_COMMAND,
@@ -50,6 +54,6 @@ def sign_off(plan: Plan, criterion: str, evidence: str, authority: str, task: st
     )
     with writing(plan, actions.authorizing(f"sign off {criterion} of {task}")) as batch:
         batch.require(actions.amended_since(contract, batch))
-        added = batch.add(signoff)
+        added = add_with_consent(batch, signoff, authority)
     update_note(plan, task)
     return added

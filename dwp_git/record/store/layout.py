@@ -3,6 +3,7 @@
 import re
 
 from dwp_git.model.canonical import Json
+from dwp_git.model.journal.consent import consent_of
 from dwp_git.model.journal.events import prompt_path
 from dwp_git.model.plan.contract import extras_name
 
@@ -84,6 +85,8 @@ def attachments_of(event: Json) -> list[str]:
     named += [event[leg].get("log") for leg in ("old_leg", "new_leg") if leg in event]
     if "prompt_digest" in event:
         named.append(prompt_path(event["delegation_id"]))
+    if consent := consent_of(event):
+        named.append(consent.note_file)
     return [name for name in named if name and is_attachment_name(name)]
 
 

@@ -6,6 +6,7 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from dwp_git.model.canonical import Json, digest
+from dwp_git.model.journal.consent import consent_of
 from dwp_git.model.journal.events import prompt_path
 from dwp_git.model.journal.pairs import pairs_of
 from dwp_git.model.journal.state import State
@@ -43,6 +44,8 @@ def pinned_files(event: Json) -> Iterator[tuple[str, str]]:
         pairs = pairs_of(event)
         if "change" in pairs:
             yield event["evidence_path"], pairs["change"]
+    if (consent := consent_of(event)) and consent.note_file and consent.note_digest:
+        yield consent.note_file, consent.note_digest
     if event.get("trust") == "observed" and "note" in event:
         pairs = pairs_of(event)
         if "log" in pairs:
