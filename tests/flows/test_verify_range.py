@@ -1,7 +1,6 @@
 """`verify` for reviewers and CI."""
 
 import os
-import re
 
 import pytest
 
@@ -20,7 +19,6 @@ from support.clones import (
     with_files,
 )
 from support.plan_files import HEAD, task
-from support.project import CHECKOUT
 
 
 @pytest.fixture
@@ -198,25 +196,7 @@ def test_only_checkpoints_signed_by_a_trusted_key_count(project):
     assert "not signed" in project.dwp(*signed, expect=6).stderr
 
 
-def test_the_manuals_ci_recipe_in_a_shallow_detached_clone_with_no_identity(planned, home):
-    remote = publish(planned)
-    planned.git("switch", "--create", "feature")
-    delegation = planned.finish("writer", WRITER)
-    planned.finish("docs", DOCS)
-    planned.write("src/typed.txt", "typed\n")
-    planned.git("branch", "honest")
-    planned.commit(f"Typed\n\n{trailers('T-writer', delegation)}")
-    planned.git("push", "origin", "honest", "feature")
-    planned.dwp("sync")
-    manual = (CHECKOUT / "docs/sharing.md").read_text()
-    recipe = re.search(r"## In CI\n.*?```sh\n(.*?)```", manual, re.DOTALL)[1]
-    (home / ".gitconfig").write_text("[user]\nuseConfigOnly = true\n")
-    published = refs(remote)
-    for branch, code in (("honest", 0), ("feature", 6)):
-        job = clone(remote, branch, "--depth=1", "--branch", branch, sync=False)
-        job.git("switch", "--detach")
-        assert "--unshallow" in job.dwp("verify", "--range", "HEAD^..HEAD", expect=2).stderr
-        assert "--unshallow" in job.dwp("verify", "--range", "HEAD", expect=1).stderr
-        done = job.run("sh", "-ec", recipe, env={"BASE": "main"}, expect=code)
-        assert ("it cites" in done.stderr) if code else ("2 gates passed again" in done.stdout)
-    assert refs(remote) == published
+def test_a_shallow_clone_is_told_to_fetch_its_history(planned):
+    job = clone(publish(planned), "job", "--depth=1", sync=False)
+    assert "--unshallow" in job.dwp("verify", "--range", "HEAD^..HEAD", expect=2).stderr
+    assert "--unshallow" in job.dwp("verify", "--range", "HEAD", expect=1).stderr

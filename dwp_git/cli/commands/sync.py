@@ -50,13 +50,19 @@ def _as_one(problems: list[DwpError]) -> DwpError:
     is_flag=True,
     help="After a fork: go on from the remote's journal, and keep this clone's in quarantine.",
 )
-def command(remote: str | None, fetch_only: bool, take_remote: bool) -> None:
+@click.option(
+    "--range",
+    "span",
+    metavar="A..B",
+    help="Only the plans that these commits cite, as from a fork.",
+)
+def command(remote: str | None, fetch_only: bool, take_remote: bool, span: str | None) -> None:
     """Fetch and push checkpoints and notes, and nothing else, never with force. What is fetched is
     verified before it is taken. REMOTE is by default the one that `git push` uses."""
     from dwp_git.flows.plan.sync import SyncOptions, sync
 
     with notices.working("syncing"):
-        synced = sync(SyncOptions(remote, chosen_plan(), fetch_only, take_remote))
+        synced = sync(SyncOptions(remote, chosen_plan(), fetch_only, take_remote, span))
     if synced.problems:
         output.say(*_lines(synced))
         raise _as_one(synced.problems)

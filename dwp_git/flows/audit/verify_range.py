@@ -4,17 +4,13 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from dwp_git.errors import RecordInvalid, WrongUsage
+from dwp_git.errors import RecordInvalid
 from dwp_git.git.objects.commits import (
-    DEEPEN,
     Commit,
+    commits_in_range,
     is_ancestor,
-    read_commits,
-    require_parents,
-    shallow_edge,
 )
 from dwp_git.git.objects.patches import patches_of
-from dwp_git.git.process import GitError
 from dwp_git.git.repository import Repository
 from dwp_git.model.commits.matching import undoes
 from dwp_git.model.commits.trailers import claims_in
@@ -40,20 +36,6 @@ class _Fault(NamedTuple):
     commit: Commit
     problem: str
     hint: str
-
-
-def _commits_in(repo: Repository, span: str) -> list[Commit]:
-    edge = shallow_edge(repo)
-    try:
-        commits = read_commits(repo, "--topo-order", "--end-of-options", span)
-    except GitError as error:
-        usage = "name two commits that are here, as in: --range origin/main..HEAD"
-        said, hint = error.details[:1], DEEPEN if edge else usage
-        raise WrongUsage(f"{span} is not a range here", details=said, hint=hint) from None
-    for commit in commits:
-        if commit.id in edge:  # the range may go on behind it
-            require_parents(repo, commit.id)
-    return commits
 
 
 class _Range:
@@ -127,7 +109,7 @@ def verify_range(
     repo: Repository, span: str, plans: list[str], record_of: Callable[[str], Record]
 ) -> tuple[int, list[Backed]]:
     """How many commits the range has, and those that cite the record, newest first."""
-    commits = _commits_in(repo, span)
+    commits = commits_in_range(repo, span)
     provenance = Provenance(repo, plans, record_of)
     checked = _Range(repo, provenance, commits)
     if faults := list(checked.faults())[::-1]:

@@ -9,12 +9,13 @@ from dwp_git.errors import DwpError
 from dwp_git.flows.delegation.run_folder import RunFolder
 from dwp_git.flows.opening import choose_plan, writable_repository
 from dwp_git.git.locks import hold
-from dwp_git.git.objects.commits import is_ancestor, resolved
+from dwp_git.git.objects.commits import commits_in_range, is_ancestor, resolved
 from dwp_git.git.process import GitError
 from dwp_git.git.refs import refs_under
 from dwp_git.git.remotes import Remote, default_remote
 from dwp_git.git.repository import Repository
 from dwp_git.model.canonical import Json
+from dwp_git.model.commits.trailers import claims_in
 from dwp_git.record.provenance.notes import NOTES, rebuild_notes
 from dwp_git.record.store import layout
 from dwp_git.record.store.checkpoints import REFS, make_checkpoint
@@ -23,6 +24,7 @@ from dwp_git.record.store.plan import Plan
 from dwp_git.record.store.writer import update_folder
 from dwp_git.record.sync import forks
 from dwp_git.record.sync.fetched import take_checkpoint
+from dwp_git.record.tracked.changes import committed_changes
 from dwp_git.record.verify.store import verify_store
 
 _ROUNDS = 5
@@ -38,6 +40,7 @@ class SyncOptions(NamedTuple):
     plan: str | None = None
     fetch_only: bool = False
     take_remote: bool = False
+    span: str | None = None  # only the plans that the commits of this range cite
 
 
 class Synced(NamedTuple):
@@ -47,7 +50,7 @@ class Synced(NamedTuple):
 
 
 def _refresh_folder(plan: Plan) -> None:
-    """Only where git ignores it: a tracked folder is for `git pull` to move, or that would fail."""
+    """Updates the plan folder if git ignores it. Updating a tracked one would fail `git pull`."""
     journal = f"{plan.folder.relative}/{layout.JOURNAL}"
     if plan.raw_writes:
         notices.warn(
@@ -74,12 +77,20 @@ def _way_on(repo: Repository, name: str, settled: forks.Settled) -> Json:
     }
 
 
+def _cited_plans(repo: Repository, span: str) -> set[str]:
+    """Returns the plans that the range's commits name in a trailer, or whose record they change."""
+    claims = (claim for each in commits_in_range(repo, span) for claim in claims_in(each.message))
+    changes = committed_changes(repo, "--end-of-options", span)
+    return {claim.plan for claim in claims if claim.plan} | {change.plan for change in changes}
+
+
 class _Sync:
     def __init__(self, repo: Repository, options: SyncOptions):
         self.repo, self.options = repo, options
         self.remote = Remote(
             repo, options.remote or default_remote(repo, pushing=not options.fetch_only)
         )
+        self.cited = None if options.span is None else _cited_plans(repo, options.span)
         self.plans: dict[str, Json] = {}
         self.problems: list[DwpError] = []
         self.notes_pushed = False
@@ -95,6 +106,7 @@ class _Sync:
                 break
             except GitError as refused:
                 seen, theirs = theirs, self.remote.refs(REFS, NOTES)
+                self._note_pushed([ref for ref in moves if theirs.get(ref) == moves[ref]])
                 if seen == theirs or not rounds_left:  # so it was not a race with another clone
                     self.problems.append(refused)
                     break
@@ -116,9 +128,9 @@ class _Sync:
 
     def _chosen(self, theirs: dict[str, str]) -> list[str]:
         names, given = self._all(theirs), self.options.plan
-        if given is None:
-            return names
-        return [given if given in names else choose_plan(self.repo, given)]
+        if given is not None:
+            names = [given if given in names else choose_plan(self.repo, given)]
+        return [name for name in names if self.cited is None or name in self.cited]
 
     def _take(self, theirs: dict[str, str]) -> dict[str, str]:
         """Takes what is new there, and returns the refs to push."""
@@ -140,7 +152,7 @@ class _Sync:
         return {ref: new for ref, new in latest.items() if new and new != theirs.get(ref)}
 
     def _exchange(self, name: str, theirs: str | None, refs: dict[str, str]) -> str | None:
-        """The checkpoint that the remote should have."""
+        """Takes the remote's checkpoint, and returns the one that the remote should have."""
         repo, ours = self.repo, refs.get(REFS + name)
         with plan_lock(repo, name):
             taken = self._receive(name, theirs, ours) if theirs else None
@@ -175,14 +187,21 @@ class _Sync:
 
     def _push(self, moves: dict[str, str]) -> None:
         if not self.options.fetch_only:
-            self.remote.push(moves)
-            self.notes_pushed = NOTES in moves
-            for ref in moves.keys() - {NOTES}:
+            # Notes go last, so that the remote never has one without its plan's checkpoint.
+            plans = {ref: commit for ref, commit in moves.items() if ref != NOTES}
+            self.remote.push([plans, {ref: moves[ref] for ref in moves.keys() - plans.keys()}])
+            self._note_pushed(list(moves))
+
+    def _note_pushed(self, refs: list[str]) -> None:
+        for ref in refs:
+            if ref == NOTES:
+                self.notes_pushed = True
+            else:
                 self._told(ref.removeprefix(REFS))["pushed"] = True
 
 
 def sync(options: SyncOptions) -> Synced:
-    """A plan that is forked or does not verify is a problem, and does not hold up the others."""
+    """Syncs the chosen plans. One that has forked or does not verify is reported, and skipped."""
     repo = writable_repository()
     with hold(os.path.join(repo.private_dir, "locks", "sync"), "the remote"):
         return _Sync(repo, options).run()

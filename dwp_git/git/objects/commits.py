@@ -3,8 +3,9 @@
 import os
 from typing import NamedTuple
 
-from dwp_git.errors import DwpError
+from dwp_git.errors import DwpError, WrongUsage
 from dwp_git.files import read_if_present
+from dwp_git.git.process import GitError
 from dwp_git.git.repository import Repository
 from dwp_git.git.streams import AS_STORED
 
@@ -31,6 +32,21 @@ def read_commits(repo: Repository, *revisions: str) -> list[Commit]:
         header, _, message = entry.partition("\n")
         name, tree, author = header.split(" ", 2)
         commits.append(Commit(name, tree, author, message))
+    return commits
+
+
+def commits_in_range(repo: Repository, span: str) -> list[Commit]:
+    """Returns the commits of a range that the user typed, newest first, or refuses the range."""
+    edge = shallow_edge(repo)
+    try:
+        commits = read_commits(repo, "--topo-order", "--end-of-options", span)
+    except GitError as error:
+        usage = "name two commits that are here, as in: --range origin/main..HEAD"
+        said, hint = error.details[:1], DEEPEN if edge else usage
+        raise WrongUsage(f"{span} is not a range here", details=said, hint=hint) from None
+    for commit in commits:
+        if commit.id in edge:  # the range may go on behind it
+            require_parents(repo, commit.id)
     return commits
 
 
