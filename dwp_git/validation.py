@@ -1,17 +1,20 @@
-"""Checking documents against the schemas that we ship, with problems put as short sentences."""
+"""Checks documents against the schemas that we ship, and words each problem as a short sentence.
+
+jsonschema-rs says whether a document is valid. The slower jsonschema is loaded only to explain a
+failure, and for plan files.
+"""
 
 import json
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from datetime import datetime
 from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dwp_git.errors import did_you_mean
 from dwp_git.files import SHIPPED, read_bytes
-from dwp_git.forked import Forked
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError
@@ -20,7 +23,6 @@ Schema = dict[str, Any]
 Path = tuple[str | int, ...]
 
 MOST_PROBLEMS = 50
-_MOST_REMEMBERED = 50_000
 _TIME = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:[0-5]\d)"
 _TYPES = {
     "array": "a list",
@@ -40,13 +42,10 @@ _DEMANDS = {
     "minimum": "be at least {}",
     "uniqueItems": "not list anything twice",
 }
-# Fields that have passed, as (id of the field's schema, value). A journal repeats most values.
-_passed: set[tuple[int, str]] = set()
-_elsewhere: Forked | None = None
 
 
 class Problem(NamedTuple):
-    """`text` ends a sentence that starts with the name of the field at `path`."""
+    """One fault in a document. `text` ends a sentence that starts with the field's name."""
 
     path: Path
     text: str
@@ -58,26 +57,9 @@ _TOO_LONG = Problem((), "holds a number with thousands of digits")
 
 
 def schema_problems(kind: str, document: object) -> list[str]:
-    """What is wrong with a document of a kind that `schemas/` describes; nothing if valid."""
-    problems: list[str] = (_elsewhere or _schema_problems)(kind, document)
-    return problems
-
-
-@contextmanager
-def on_another_core() -> Iterator[None]:
-    """Has a child import jsonschema, and answer `schema_problems`, while this process works."""
-    global _elsewhere
-    with suppress(OSError):  # no more processes are allowed
-        _elsewhere = Forked(_schema_problems, warm_up=lambda: _validator("event", None))
-    try:
-        yield
-    finally:
-        if _elsewhere:
-            _elsewhere.end()
-        _elsewhere = None
-
-
-def _schema_problems(kind: str, document: object) -> list[str]:
+    """Returns what is wrong with a document of a kind that `schemas/` describes."""
+    if _is_valid(kind, document):
+        return []
     return [
         f"{field_name(problem.path) or 'the ' + kind} {problem.text}"
         for problem in located_problems(kind, document)
@@ -85,10 +67,8 @@ def _schema_problems(kind: str, document: object) -> list[str]:
 
 
 def located_problems(kind: str, document: object) -> list[Problem]:
-    """The first `MOST_PROBLEMS` of them."""
-    branch = document.get("type") if kind == "event" and isinstance(document, dict) else None
-    known = isinstance(branch, str) and branch in _source(kind)["properties"]["type"]["enum"]
-    validator = _validator(kind, branch if known else None)
+    """Returns the first `MOST_PROBLEMS` problems of a document, each with its field's path."""
+    validator = _explaining_validator(kind, _event_type(kind, document))
     problems: dict[Problem, None] = {}
     try:
         for error in validator.iter_errors(document):
@@ -103,7 +83,7 @@ def located_problems(kind: str, document: object) -> list[Problem]:
 
 
 def all_known(problems: list[Problem]) -> bool:
-    """Whether checking got to the end, so that every value which these do not name is valid."""
+    """Returns whether checking got to the end, so that each value not named here is valid."""
     return len(problems) < MOST_PROBLEMS and not {_TOO_DEEP, _TOO_LONG} & set(problems)
 
 
@@ -122,14 +102,19 @@ def _source(name: str) -> Schema:
     return schema
 
 
-@cache
-def _validator(kind: str, branch: str | None) -> Any:
-    schema = _event_schema(branch) if kind == "event" else _source(kind)
-    return _validator_class()(_inlined(schema, kind))
+def _event_type(kind: str, document: object) -> str | None:
+    """Returns the type of an event, or None for an unknown type or another kind of document."""
+    named = document.get("type") if kind == "event" and isinstance(document, dict) else None
+    return named if named in _source("event")["properties"]["type"]["enum"] else None
+
+
+def _schema(kind: str, event_type: str | None) -> Schema:
+    schema: Schema = _inlined(_event_schema(event_type) if kind == "event" else _source(kind), kind)
+    return schema
 
 
 def _event_schema(branch: str | None) -> Schema:
-    """The fields of all events with those of one type, which is far quicker than the union."""
+    """Returns the schema of one type of event, whose errors are clearer than the union's."""
     source = _source("event")
     shared = {key: source[key] for key in ("type", "required", "properties")}
     if branch is None:
@@ -145,12 +130,17 @@ def _event_schema(branch: str | None) -> Schema:
 
 
 def _inlined(node: Any, home: str) -> Any:
-    """Resolves each $ref once. Without `$schema`, jsonschema keeps to our validator class."""
+    """Returns a schema with each $ref resolved and each integer marked for `_NoFraction`.
+
+    `$schema` is left out, since jsonschema would switch back to its own validator class.
+    """
     if isinstance(node, list):
         return [_inlined(each, home) for each in node]
     if not isinstance(node, dict):
         return node
     own = {key: _inlined(value, home) for key, value in node.items() if key[0] != "$"}
+    if "integer" in _types(own):
+        own["noFraction"] = True
     if "$ref" not in node:
         return own
     file, _, name = node["$ref"].partition("#/$defs/")
@@ -158,9 +148,49 @@ def _inlined(node: Any, home: str) -> Any:
     return _inlined(_source(home)["$defs"][name], home) | own
 
 
+def _types(schema: Schema) -> list[str]:
+    named = schema.get("type", [])
+    return [named] if isinstance(named, str) else list(named)
+
+
+def _is_valid(kind: str, document: object) -> bool:
+    try:
+        return bool(_quick_validator(kind, _event_type(kind, document)).is_valid(document))
+    except ValueError:  # Rust's strings cannot hold a lone surrogate, so jsonschema decides
+        return False
+
+
+class _NoFraction:
+    """A keyword for jsonschema-rs that refuses 1.0, which JSON Schema takes for an integer."""
+
+    def __init__(self, *_: object):
+        pass
+
+    def validate(self, value: object) -> None:
+        if isinstance(value, float):
+            raise ValueError("it is no whole number")
+
+
 @cache
-def _validator_class() -> Any:
-    """jsonschema as it comes takes 1.0 for an integer, "a\\n" for ^a$, and anything for a time."""
+def _quick_validator(kind: str, event_type: str | None) -> Any:
+    from jsonschema_rs import Draft202012Validator
+
+    return Draft202012Validator(
+        _schema(kind, event_type),
+        formats={"date-time": _is_time},
+        validate_formats=True,
+        keywords={"noFraction": _NoFraction},
+    )
+
+
+@cache
+def _explaining_validator(kind: str, event_type: str | None) -> Any:
+    return _strict_validator_class()(_schema(kind, event_type))
+
+
+@cache
+def _strict_validator_class() -> Any:
+    """Returns a jsonschema class that refuses 1.0 as an integer, "a\\n" for ^a$, and bad times."""
     from jsonschema import Draft202012Validator, ValidationError, validators
 
     def pattern(_: Any, pattern: str, value: object, __: Schema) -> Iterator[ValidationError]:
@@ -177,31 +207,11 @@ def _validator_class() -> Any:
             "number": lambda _, value: type(value) in (int, float) and value - value == 0,
         }
     )
-    keywords = {"pattern": pattern, "format": time, "properties": _properties}
+    keywords = {"pattern": pattern, "format": time}
     return validators.extend(Draft202012Validator, keywords, type_checker=types)  # type: ignore[no-untyped-call]
 
 
-def _properties(validator: Any, fields: Schema, value: object, _: Schema) -> Iterator[Any]:
-    """The `properties` keyword, but a short value that has passed is not checked again."""
-    if not isinstance(value, dict):
-        return
-    for name, field in value.items():
-        if name not in fields:
-            continue
-        key = (id(fields[name]), repr(field))
-        if key in _passed:
-            continue
-        valid = True
-        for error in validator.descend(field, fields[name], path=name):
-            valid = False
-            yield error
-        if valid and len(key[1]) < 200 and len(_passed) < _MOST_REMEMBERED:
-            _passed.add(key)
-
-
 def _is_time(text: str) -> bool:
-    from datetime import datetime
-
     try:
         return bool(re.fullmatch(_TIME, text, re.ASCII) and datetime.fromisoformat(text))
     except ValueError:
@@ -236,8 +246,7 @@ def _problems(error: "ValidationError") -> list[Problem]:
 
 def _demand(keyword: str, schema: Schema) -> str:
     if keyword == "type":
-        types = [schema["type"]] if isinstance(schema["type"], str) else schema["type"]
-        return "be " + " or ".join(_TYPES[name] for name in types)
+        return "be " + " or ".join(_TYPES[name] for name in _types(schema))
     if keyword in _DEMANDS:
         return _DEMANDS[keyword].format(schema[keyword])
     if "description" in schema:
@@ -248,7 +257,7 @@ def _demand(keyword: str, schema: Schema) -> str:
 
 
 def quoted(value: object) -> str:
-    """A value as a message shows it."""
+    """Returns a value as a message shows it, cut to fit a line."""
     text = (
         json.dumps(value, ensure_ascii=False)
         if isinstance(value, str | bool | None)

@@ -10,7 +10,7 @@ from jsonschema import Draft202012Validator
 from referencing import Registry, Resource
 
 from dwp_git.model.canonical import parse_json
-from dwp_git.validation import schema_problems
+from dwp_git.validation import located_problems, schema_problems
 from support.mutations import mutated, words_in
 from support.plan_files import EVERY_KEY, compiled
 from support.project import CHECKOUT
@@ -87,6 +87,7 @@ def test_agrees_with_the_published_schema_on_fixtures_and_their_mutations(name):
     verdicts = set()
     for document in originals + mutants:
         ours, theirs = schema_problems(kind, document), published_problems(name, document)
+        assert bool(ours) == bool(located_problems(kind, document)), document
         if not theirs:  # jsonschema alone checks no times
             ours = [problem for problem in ours if not problem.startswith(TIMES)]
         assert bool(ours) == bool(theirs), (document, ours, theirs)
@@ -128,6 +129,8 @@ def test_each_file_is_a_json_schema(path):
         ({"task": "T-a\n"}, "task must be T- and"),
         ({"seq": 1.0}, "seq must be a whole number, not 1.0"),
         ({"seq": True}, "seq must be a whole number, not true"),
+        ({"ts": "2030-12-31T23:59:60Z"}, "ts must be a time"),
+        ({"task": "T-\ud800"}, "task must be T- and"),
         ({"ts": "soon"}, "ts must be a time"),
         ({"ts": "2030-02-30T00:00:00Z"}, "ts must be a time"),
         ({"ts": "2030-01-01T00:00:00"}, "ts must be a time"),
@@ -137,10 +140,14 @@ def test_each_file_is_a_json_schema(path):
         ({"type": ["task_start"]}, "type must be one of"),
     ],
 )
-def test_names_the_field_and_the_cause_even_after_a_like_value_passed(change, problem):
+def test_names_the_field_and_the_cause(change, problem):
     assert schema_problems("event", EVENT) == []
     (found,) = schema_problems("event", EVENT | change)
     assert found.startswith(problem)
+
+
+def test_text_that_is_no_unicode_is_valid_where_any_text_is():
+    assert schema_problems("event", EVENT | {"note": "\udcff"}) == []
 
 
 def test_accepts_what_the_published_revisions_predate():

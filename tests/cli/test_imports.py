@@ -4,8 +4,8 @@ import pytest
 
 from support.agents import WRITER
 
-HEAVY = {"pygit2", "jsonschema", "filelock", "psutil", "rich", "jinja2"}
-WRITER_NEEDS = {"jsonschema", "filelock"}
+HEAVY = {"pygit2", "jsonschema", "jsonschema_rs", "filelock", "psutil", "rich", "jinja2"}
+WRITER_NEEDS = {"jsonschema_rs", "filelock"}
 
 
 def heavy_imports(project, *arguments):

@@ -12,7 +12,6 @@ from dwp_git.git.checkout.status import UNTRACKED
 from dwp_git.git.objects.trees import GITLINK, ancestors
 from dwp_git.git.process import Git
 from dwp_git.git.repository import Repository
-from dwp_git.meanwhile import import_meanwhile
 from dwp_git.model.canonical import canonical, hex_digest
 from dwp_git.model.paths.ownership import on_surface, surface_of
 from dwp_git.record.store.plan import Plan
@@ -41,7 +40,6 @@ class TaskSnapshot(NamedTuple):
 
 
 def look(plan: Plan, task: str, earlier: TaskSnapshot | None = None) -> TaskSnapshot:
-    import_meanwhile("filelock")  # whoever looks is about to write
     snapshot = take_snapshot(plan.repo)
     if earlier and earlier.snapshot == snapshot and not earlier.nested:
         return earlier

@@ -3,12 +3,10 @@
 import json
 import os
 from collections.abc import Iterator
-from functools import partial
 from hashlib import sha256
 from typing import TypedDict
 
 from dwp_git.git.repository import Repository
-from dwp_git.meanwhile import meanwhile
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.evidence import is_finished
 from dwp_git.model.journal.state import State
@@ -16,9 +14,6 @@ from dwp_git.model.plan.contract import Contract
 from dwp_git.record.folder.plan_folder import PlanFolder, RawWrite
 from dwp_git.record.store import cache, layout
 from dwp_git.record.store.files import Seal, store_of
-
-# A shorter journal is hashed in less time than a thread would save.
-_LONG = 1 << 20
 
 
 class Summary(TypedDict):
@@ -66,14 +61,11 @@ class Plan:
 
     def _load(self, seal: Seal) -> None:
         self.forget()  # should loading fail halfway
-        hashing = partial(self.store.hash_of, seal.length)
-        hashed = meanwhile(hashing) if seal.length > _LONG else hashing
-        cached = cache.load(self.store, "state", seal)
-        self.running_hash = hashed()
+        self.running_hash = self.store.hash_of(seal.length)
         if self.running_hash.hexdigest() != seal.sha256:
             raise self.store.damaged(f"{layout.JOURNAL} does not match its last seal")
         self.state = State()
-        if cached is None:
+        if (cached := cache.load(self.store, "state", seal)) is None:
             self._fold(seal)
         else:
             vars(self.state).update(cached)
