@@ -7,7 +7,7 @@ import select
 import signal
 import subprocess
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -34,6 +34,8 @@ class Outcome(NamedTuple):
     fatal: bool = False
     cost_usd: float | None = None
     tokens: int | None = None
+    transient: bool = False
+    retry_at: float | None = None
 
 
 def start(
@@ -47,6 +49,7 @@ def start(
     cwd: str,
     timeout: float,
     private_files: Iterable[str],
+    env: Mapping[str, str] = {},
 ) -> None:
     """Returns as soon as a detached supervisor has been told what to run."""
     from dwp_git.agents.agent import Place
@@ -60,7 +63,7 @@ def start(
     ours = {"DWP_DELEGATION_ID": delegation_id, "DWP_TASK": task, "DWP_PROMPT_FILE": prompt}
     order = {
         "command": agent.command(Place(cwd, run_dir, timeout)),
-        "env": {**agent_environment(), **agent.environment, **ours, "DWP_PLAN_NAME": plan},
+        "env": {**agent_environment(), **env, **agent.environment, **ours, "DWP_PLAN_NAME": plan},
         "format": agent.format,
         "litter": agent.litter,
         "cwd": cwd,

@@ -14,6 +14,7 @@ from dwp_git.process.masking import current_masker
 
 # The run folder is the current one, so that it is still found if the repository is moved.
 _HERE = "."
+_NO_TROUBLE = {"fatal": False, "transient": False, "retry_at": None}
 
 
 def main(run_dir: str) -> None:
@@ -62,9 +63,9 @@ def _both(first: Sink, second: Sink) -> Sink:
 def _cut_short(keeper: Keeper, timeout: float) -> dict[str, object]:
     """Whatever the agent says once it is told to end, it has not finished."""
     if keeper.timed_out:
-        return {"error": f"timed out after {timeout:g} s", "fatal": False}
+        return {"error": f"timed out after {timeout:g} s", **_NO_TROUBLE}
     if keeper.stopped:
-        return {"error": "stopped before it had finished", "fatal": False}
+        return {"error": "stopped before it had finished", **_NO_TROUBLE}
     return {}
 
 

@@ -26,7 +26,7 @@ def test_only_a_read_only_delegate_is_told_to_ask(agents, standins, read_only):
     ("options", "script", "words", "fatal"),
     [
         ({}, "echo tests fail; exit 9", "the agent failed: tests fail", False),
-        ({}, "echo You have hit your usage limit; exit 1", "usage limit", True),
+        ({}, "echo You have hit your usage limit; exit 1", "usage limit", False),
         ({"kind": "nobody"}, "", "unknown kind nobody", True),
         ({"kind": "pi"}, "", "pi is not installed", True),
         ({"profile": "@play"}, "", "no profile @play", True),

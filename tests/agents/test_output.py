@@ -57,13 +57,13 @@ def test_an_error_that_the_agent_got_over_is_none():
     retried = lines({"type": "error", "message": "Reconnecting"}, {"type": "turn.completed"})
     assert judge("codex", retried).error is None
     retried = "litellm.RateLimitError: slow down\n\nDone.\nTokens: 1.5k sent, 20 received.\n"
-    assert judge("aider", retried)[2:] == (None, False, None, 1520)
+    assert judge("aider", retried)[2:6] == (None, False, None, 1520)
 
 
 def test_claude_fails_by_is_error_whatever_its_exit_code():
     result = {"type": "result", "subtype": "success", "is_error": True, "total_cost_usd": 0.5}
     limited = judge("claude", lines(result | {"result": "You've hit your limit · resets 3pm"}))
-    assert limited[2:5] == ("You've hit your limit · resets 3pm", True, 0.5)
+    assert limited[2:5] == ("You've hit your limit · resets 3pm", False, 0.5)
     assert judge("claude", lines(result | {"errors": ["Too many turns"]})).error == "Too many turns"
     assert not judge("claude", lines(result | {"result": "API Error: 529 Overloaded"})).fatal
 
@@ -84,7 +84,7 @@ def test_what_is_no_amount_is_missing_not_zero(amount):
     ("stdout", "exit_code", "failed", "fatal"),
     [
         ("Not logged in · Please run /login", 0, True, True),
-        ("You've hit your usage limit. Try again at 3pm.", 0, True, True),
+        ("You've hit your usage limit. Try again at 3pm.", 0, True, False),
         ("Not logged in users now see the front page.", 0, False, False),
         ("I added a usage limit and a test for an invalid API key.", 0, False, False),
         ("Error: you are not logged in", 1, True, True),
@@ -117,7 +117,7 @@ def test_a_long_text_is_cut_with_a_mark_and_no_part_of_a_secret():
     ids=["objects", "arrays", "long"],
 )
 def test_the_result_is_still_read_after_an_event_that_cannot_be(junk):
-    assert judge("json", junk + "\n" + lines({"text": "Done.", "tokens": 5}))[1::4] == ("Done.", 5)
+    assert judge("json", junk + "\n" + lines({"text": "Done.", "tokens": 5}))[1:6:4] == ("Done.", 5)
     assert latest_activity(junk[:65536])
 
 

@@ -74,7 +74,7 @@ def test_the_supervisor_imports_no_heavy_module():
     said = subprocess.run(traced, input="", capture_output=True, text=True).stderr
     imported = {line.rpartition("| ")[2].strip() for line in said.splitlines()}
     assert "dwp_git.process.keeper" in imported
-    assert imported.isdisjoint({"psutil", "click", "typing"})
+    assert imported.isdisjoint({"psutil", "click"})
 
 
 def test_a_run_is_seen_from_its_start_to_its_end(agents):

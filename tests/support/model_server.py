@@ -2,6 +2,7 @@
 
 import json
 import threading
+from collections.abc import Mapping
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
@@ -21,6 +22,8 @@ class Refusal(NamedTuple):
     status: int
     type: str
     message: str
+    headers: Mapping = {}
+    fields: Mapping = {}  # more fields of the error object
 
 
 def _named(*events):
@@ -96,28 +99,30 @@ class ModelServer(ThreadingHTTPServer):
         return steps[min(done, len(steps) - 1)], f"call_{done}"
 
     def answer(self, path, body):
-        """The status, content type and content."""
+        """Returns the status, the headers and the content."""
         speak, marker = _responses, '"function_call_output"'
         if path.startswith("/v1/messages"):
             speak, marker = _anthropic, '"tool_use_id"'
         step, call_id = self.next_step(body, marker)
         if isinstance(step, Refusal):
             return refused(step)
-        return 200, "text/event-stream", speak(step, call_id)
+        return 200, {"Content-Type": "text/event-stream"}, speak(step, call_id)
 
 
 def refused(refusal):
     error = {"type": refusal.type, "code": refusal.status, "message": refusal.message}
-    return refusal.status, "application/json", json.dumps({"type": "error", "error": error})
+    content = json.dumps({"type": "error", "error": error | refusal.fields})
+    return refusal.status, {"Content-Type": "application/json", **refusal.headers}, content
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"])).decode()
         self.server.requests.append(json.loads(body))
-        status, content_type, content = self.server.answer(self.path, body)
+        status, headers, content = self.server.answer(self.path, body)
         self.send_response(status)
-        self.send_header("Content-Type", content_type)
+        for name, value in headers.items():
+            self.send_header(name, value)
         self.send_header("Content-Length", str(len(content.encode())))
         self.end_headers()
         self.wfile.write(content.encode())

@@ -14,6 +14,8 @@ class Report:
         self.text: str | None = None
         self.error: str | None = None
         self.fatal = False
+        self.transient = False
+        self.retry_at: float | None = None
         self.cost_usd: float | None = None
         self.tokens: float | None = None
 
@@ -134,6 +136,8 @@ def _read_own(report: Report, event: object) -> None:
     report.text = _words(event, "text") or report.text
     report.error = _words(event, "error") or report.error
     report.fatal = report.fatal or _at(event, "fatal") is True
+    report.transient = report.transient or _at(event, "transient") is True
+    report.retry_at = _total(event, "retry_at") or report.retry_at
     if (cost := _total(event, "cost_usd")) is not None:
         report.cost_usd = cost
     if (tokens := _total(event, "tokens")) is not None:

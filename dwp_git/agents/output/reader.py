@@ -2,9 +2,11 @@
 
 import json
 import re
+import time
 
 from dwp_git.agents.output.activity import without_terminal_codes
 from dwp_git.agents.output.formats import FORMATS, Report
+from dwp_git.agents.output.trouble import Trouble, reset_in, trouble_in
 from dwp_git.model.secrets import Masker
 from dwp_git.process.log import Tail
 
@@ -15,19 +17,6 @@ _TAIL_BYTES = 1_000_000
 _ERROR_LINES = 5
 _CANNOT_EXECUTE = (126, 127)
 
-# Looked for in an agent's error. A passing rate limit or an overloaded server is not among them.
-_HOPELESS = (
-    r"not (?:logged|signed) in|(?:please|must) (?:run \S{0,20} ?)?/?(?:log|sign) ?in\b"
-    r"|(?:invalid|incorrect|missing|no)[ _-](?:x-)?api[ _-]?key"
-    r"|api[ _-]?key (?:is )?(?:not valid|missing|invalid|expired)"
-    r"|authentication[ _]?(?:error|failed|required)|failed to authenticate|set an auth method"
-    r"|401 unauthorized|(?:api error|status):? 40[123]\b|token (?:has )?(?:expired|been revoked)"
-    r"|missing environment variable|(?:usage|session|weekly|spend(?:ing)?) limit"
-    r"|hit your (?:\w+ )?limit|credit balance is too low|insufficient[ _](?:quota|credits?|balance)"
-    r"|(?:exceeded|exhausted) your (?:\w+ )?quota|quota exceeded"
-    r"|model[ _]?not[ _]?found|issue with the selected model"
-    r"|unknown (?:option|arguments?)\b|unexpected argument '|unrecognized arguments"
-)
 # With exit code 0, only an agent's own notice counts, alone on the last line: finished work may
 # well be described with the words above.
 _NOTICE = (
@@ -103,11 +92,22 @@ class AgentOutput:
         text = self._storable(report.text, LONGEST_TEXT)
         error = report.error or _unreported_error(exit_code, text, stderr)
         hopeless = report.fatal or exit_code in _CANNOT_EXECUTE
+        trouble = error and (
+            Trouble.FATAL
+            if hopeless
+            else Trouble.TRANSIENT
+            if report.transient
+            else trouble_in(error)
+        )
+        transient = trouble is Trouble.TRANSIENT
+        reset = report.retry_at or reset_in(error or "", time.time())
         return {
             "exit_code": exit_code,
             "text": text,
             "error": error and (self._storable(error, _LONGEST_ERROR) or "the agent failed"),
-            "fatal": bool(error and (hopeless or re.search(_HOPELESS, error, re.IGNORECASE))),
+            "fatal": trouble is Trouble.FATAL,
+            "transient": transient,
+            "retry_at": reset if transient else None,
             "cost_usd": report.cost_usd,
             "tokens": None if report.tokens is None else round(report.tokens),
         }
@@ -128,7 +128,7 @@ def _unreported_error(exit_code: int | None, text: str, stderr: str) -> str | No
         notices = (lines[-1] for lines in endings if lines)
         return next((line for line in notices if re.fullmatch(_NOTICE, line, re.I)), None)
     said = ["\n".join(lines) for lines in endings if lines]
-    telling = [words for words in said if re.search(_HOPELESS, words, re.IGNORECASE)]
+    telling = [words for words in said if trouble_in(words)]
     return ": ".join([f"the agent exited with code {exit_code}", *(telling or said)[:1]])
 
 

@@ -96,6 +96,8 @@ def _save(plan: Plan, name: str, outcome: runs.Outcome, *, cancelled: bool) -> R
         exit=outcome.exit_code,
         error=None if cancelled else error,
         fatal=outcome.fatal and not cancelled,
+        transient=outcome.transient and not cancelled,
+        retry_at=None if cancelled else outcome.retry_at,
         started=started,
         base=base,
         commit=saved.commit,

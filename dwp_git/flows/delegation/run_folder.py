@@ -19,7 +19,9 @@ class Result(TypedDict):
     text: str
     exit: int | None
     error: str | None
-    fatal: bool  # no retry can mend the error
+    fatal: bool  # neither a retry nor waiting can mend the error
+    transient: bool  # the error is not the task's fault, and waiting may mend it
+    retry_at: float | None  # when the agent says that its limit ends, in epoch seconds
     started: bool  # false if the launch failed, or was killed, before the agent
     base: str
     commit: str | None  # the work, as one commit on `base`, in the bundle
@@ -29,6 +31,9 @@ class Result(TypedDict):
     unsaved: list[str]  # what a bundle cannot hold, so that the worktree is kept
     kept_worktree: str | None
     usage: Json
+
+
+_LATER_FIELDS: Json = {"transient": False, "retry_at": None}
 
 
 def new_delegation_id() -> str:
@@ -58,7 +63,9 @@ class RunFolder:
         write_atomically(os.path.join(self.path, f"{name}.json"), pretty(value))
 
     def result(self) -> Result | None:
-        return cast(Result | None, self.read("result"))
+        """Returns the saved result, with defaults for the fields that an earlier release lacked."""
+        saved = self.read("result")
+        return None if saved is None else cast(Result, _LATER_FIELDS | saved)
 
 
 def clone_id(repo: Repository) -> str | None:
