@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dwp_git.model.journal.pairs import as_recorded, format_pairs, parse_pairs
-from dwp_git.model.journal.statements import RESERVED, claimed_kind, parse_statement
+from dwp_git.model.journal.statements import RESERVED, claimed_kind, kind_of, parse_statement
 from dwp_git.record.store.batch import Refused
 from support.history import COMMIT, DELEGATE, History, invariant, limit, refused
 from support.plan_files import task
@@ -50,7 +50,7 @@ def test_no_statement_of_ours_or_another_tools_closes_a_task(statements, note, o
     for statement in statements:
         with suppress(Refused):
             history.say(statement, note=note)
-            assert parse_statement(statement) or not ours
+            assert parse_statement(statement) or not (ours and kind_of(history.events[-1]))
     assert (history.satisfied("a"), history.status("a")) == (False, "in_progress")
     assert history.manifest("a")["next_action"]["step"] == "evidence"
 

@@ -8,6 +8,7 @@ from dwp_git.model.journal.evidence import all_satisfied, closure, closures
 from dwp_git.model.journal.pairs import as_recorded, pairs_of
 from dwp_git.model.journal.state import Attempt, Evidence, State
 from dwp_git.model.plan.contract import ID_WORDS, SIGNOFF_COMMAND, Contract
+from dwp_git.model.proof import facts as proof_facts
 
 CRITERION = re.compile(rf"\bAC-{ID_WORDS}")
 
@@ -83,13 +84,16 @@ def controlled_tasks(contract: Contract, state: State, pair: Json) -> list[str]:
 
 
 def _evidence(state: State, event: Json, passed: bool, pairs: dict[str, str]) -> Evidence:
-    return Evidence(
+    evidence = Evidence(
         seq=state.last_seq,
         passed=passed,
         trust=event["trust"],
         path=event.get("evidence_path"),
         surface=pairs.get("surface"),
     )
+    if pairs.get("where") == "commit" and "commit" in pairs:
+        evidence["commit"] = pairs["commit"]
+    return evidence
 
 
 def gate_run(contract: Contract, state: State, event: Json) -> None:
@@ -98,6 +102,7 @@ def gate_run(contract: Contract, state: State, event: Json) -> None:
     if event["command"] != SIGNOFF_COMMAND:
         state.gate_retries += state.failing.get(criterion, False)
         state.failing[criterion] = not passed
+        proof_facts.note_run(state, task, criterion, passed, pairs.get("tree"))
     state.last_tried[criterion] = state.last_seq
     dead_ends.note_gate(state, event, pairs.get("tree"))
     if not passed:

@@ -13,6 +13,17 @@ class Evidence(TypedDict):
     trust: str
     path: str | None
     surface: str | None  # the digest of the task's surface when it ran; unknown if adopted
+    commit: NotRequired[str]  # set if the check ran on that commit, in a clean worktree
+
+
+class Examined(TypedDict):
+    """What a `PROOF` statement says about a task's work."""
+
+    seq: int
+    fails_without: bool
+    approved: bool  # a person let it through although it changed its own check
+    changed: list[str]  # the check's files that the work changed
+    last_line: str
 
 
 class Reconciliation(TypedDict):
@@ -102,6 +113,10 @@ class State:
         self.open_delegations: list[str] = []
         self.latest_delegation: dict[str, str] = {}
         self.landed: dict[str, str] = {}  # task -> its latest commit that was not taken back
+
+        self.proofs: dict[str, Examined] = {}  # the latest, by task
+        self.failed_trees: dict[str, dict[str, list[str]]] = {}  # by task, then by check
+        self.flaky: dict[str, list[str]] = {}  # task -> checks that failed and passed on one tree
 
         self.observations: list[int] = []
         self.adaptations: dict[str, int] = {}  # by task

@@ -13,6 +13,7 @@ from dwp_git.model.journal.pairs import as_recorded, pairs_of
 from dwp_git.model.journal.state import State, Verdict
 from dwp_git.model.journal.statements import Statement, statement_of
 from dwp_git.model.plan.contract import Contract
+from dwp_git.model.proof import facts as proof_facts
 
 
 def observation(contract: Contract, state: State, event: Json) -> None:
@@ -30,6 +31,7 @@ def _checked_by_a_gate(state: State, said: Statement, pairs: dict[str, str]) -> 
     task = pairs["task"]
     if task not in state.attempts:
         task = next((each for each in state.attempts if as_recorded(each) == task), task)
+    proof_facts.note_run(state, task, said.subject, said.verdict == "pass", pairs.get("tree"))
     if attempt := state.attempts.get(task):
         attempt["invariants"].pop(said.subject, None)
         if said.verdict == "pass":
@@ -104,6 +106,7 @@ _STEPS: dict[str, Callable[[Contract, State, Statement], None]] = {
     "INTEGRATED": _integrated,
     "INV": _invariant,
     "LIMIT": _limit,
+    "PROOF": proof_facts.note_proof,
     "RESERVATION": _reservation,
     "REVERTED": _reverted,
     "REVIEW": _review,

@@ -22,6 +22,10 @@ _FORMS = {
         rf"REVERTED: {_TASK} (?P<delegation>\S+) {_COMMIT}",
         "REVERTED: <task> <delegation> <commit>",
     ),
+    "PROOF": (
+        rf"PROOF: {_TASK} {_COMMIT} (?P<verdict>proved|unproved|approved)(?P<detail>\n.*)?",
+        "PROOF: <task> <commit> <proved, unproved or approved>, then lines of detail",
+    ),
     "ADOPTED": (r"ADOPTED: (?P<detail>.*)", "ADOPTED: <text>"),
     "RESERVATION": (
         r"RESERVATION: (?P<subject>\S+): "
@@ -49,6 +53,7 @@ RESERVED = {
     "COMPLETED": "complete",
     "INTEGRATED": "delegate integrate",
     "REVERTED": "run",
+    "PROOF": "gate",
     "ADOPTED": "adopt",
     "RESERVATION": "resources settle",
     "LIMIT": "resources recover",

@@ -1,0 +1,1 @@
+"""Running checks on other trees than the candidate: the old code, the old tests and the tip."""

@@ -1,0 +1,90 @@
+"""Trying each check on the starting commit, to find those that no work can make pass."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from enum import Enum
+from typing import NamedTuple
+
+from dwp_git.flows.proof.trials import Trials
+from dwp_git.flows.task.checks import Ran
+from dwp_git.model.paths.ownership import may_change
+from dwp_git.model.plan.contract import Contract
+from dwp_git.model.proof.checks import (
+    gates_of,
+    invariant_checks,
+    only_reads,
+    prerequisites_of,
+    timeout_of,
+)
+from dwp_git.model.proof.starting import missing_program
+
+# A task that may change one of these can add the tool that its check lacks.
+_MANIFESTS = ("package.json", "pyproject.toml", "requirements.txt", "requirements-dev.txt")
+
+
+class FindingKind(Enum):
+    CANNOT_START = "cannot_start"
+    RED_INVARIANT = "red_invariant"
+
+
+class Finding(NamedTuple):
+    kind: FindingKind
+    tasks: tuple[str, ...]
+    command: str
+    log: bytes
+    text: str  # a sentence for the user
+
+
+class Survey(NamedTuple):
+    contract: Contract
+    trials: Trials
+    start: str
+    tell: Callable[[Finding], object]
+
+    def findings(self, tasks: Iterable[str]) -> list[Finding]:
+        tasks = list(tasks)
+        owners: dict[str, list[str]] = {}
+        invariants = invariant_checks(self.contract)
+        for task in tasks:
+            for command in dict.fromkeys([*invariants, *gates_of(self.contract, task)]):
+                owners.setdefault(command, []).append(task)
+        quick = [command for command in owners if only_reads(command)]
+        groups = [quick, *([command] for command in owners if command not in quick)]
+        # An invariant may be a long suite, which must not keep the gates from their turn.
+        with ThreadPoolExecutor((os.cpu_count() or 1) + len(invariants)) as pool:
+            found = pool.map(lambda group: self._try({c: owners[c] for c in group}), groups)
+            return [finding for each in found for finding in each]
+
+    def _try(self, owners: dict[str, list[str]]) -> list[Finding]:
+        timeouts = {
+            command: max(timeout_of(self.contract, task) for task in tasks)
+            for command, tasks in owners.items()
+        }
+        findings = []
+        for command, ran in self.trials.run_together(self.start, timeouts, self.start).items():
+            if finding := self._judge(command, ran, owners[command], timeouts[command]):
+                self.tell(finding)
+                findings.append(finding)
+        return findings
+
+    def _judge(self, command: str, ran: Ran, tasks: list[str], timeout: float) -> Finding | None:
+        if missing := missing_program(command, *ran):
+            stuck = tuple(task for task in tasks if not self._may_bring(task, missing))
+            text = f"`{command}` cannot start: {missing} is missing, or cannot be executed"
+            if stuck:
+                return Finding(FindingKind.CANNOT_START, stuck, command, ran.log, text)
+        if not ran.exit_code or command not in invariant_checks(self.contract):
+            return None
+        # One failure may be a flaky test, or a collision with a check that ran beside it.
+        ran = self.trials.run_again(self.start, command, timeout, self.start)
+        if not ran.exit_code:
+            return None
+        text = f"the invariant `{command}` fails before any work, on {self.start[:12]}"
+        return Finding(FindingKind.RED_INVARIANT, tuple(tasks), command, ran.log, text)
+
+    def _may_bring(self, task: str, program: str) -> bool:
+        """Whether the task, or one before it, may write the program or declare it a dependency."""
+        paths = [program] if "/" in program and "node_modules/" not in program else _MANIFESTS
+        authors = {task, *prerequisites_of(self.contract, task)}
+        return any(may_change(self.contract, each, path) for each in authors for path in paths)

@@ -1,0 +1,49 @@
+"""Running a check on a commit in a clean worktree, at most once for each tree."""
+
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+
+from dwp_git.flows.task.checks import Ran, run_check
+from dwp_git.flows.worktrees import clean_worktree
+from dwp_git.git.checkout.snapshot import tree_of
+from dwp_git.git.repository import Repository
+
+Turn = Callable[[], AbstractContextManager[object]]
+
+
+class Trials:
+    """Remembers each result for as long as it lives. Any thread may call it.
+
+    Every command runs inside `turn()`, through which the caller can limit how many run at once.
+    """
+
+    def __init__(self, repo: Repository, branch: str | None, turn: Turn = nullcontext):
+        self.repo, self.branch, self.turn = repo, branch, turn
+        self._results: dict[tuple[str, str], Ran] = {}
+        self._locks: dict[tuple[str, str], threading.Lock] = {}
+
+    def run(self, commit: str, command: str, timeout: float, accepted: str | None) -> Ran:
+        return self.run_together(commit, {command: timeout}, accepted)[command]
+
+    def run_together(
+        self, commit: str, timeouts: Mapping[str, float], accepted: str | None
+    ) -> dict[str, Ran]:
+        """Runs the commands in one worktree, so none of them may write to it."""
+        tree = tree_of(self.repo, commit)
+        with ExitStack() as stack:
+            for command in sorted(timeouts):
+                stack.enter_context(self._locks.setdefault((tree, command), threading.Lock()))
+            if due := [command for command in timeouts if (tree, command) not in self._results]:
+                stack.enter_context(self.turn())
+                path, env = stack.enter_context(
+                    clean_worktree(self.repo, commit, accepted=accepted, branch=self.branch)
+                )
+                for command in due:
+                    ran = run_check(self.repo, command, path, timeouts[command], env)
+                    self._results[tree, command] = ran
+            return {command: self._results[tree, command] for command in timeouts}
+
+    def run_again(self, commit: str, command: str, timeout: float, accepted: str | None) -> Ran:
+        self._results.pop((tree_of(self.repo, commit), command), None)
+        return self.run(commit, command, timeout, accepted)

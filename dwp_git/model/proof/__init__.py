@@ -1,0 +1,1 @@
+"""Which files a check depends on, and how well a task is proved."""

@@ -1,0 +1,48 @@
+"""The journal's facts about proof: the `PROOF` statement, and checks that are flaky.
+
+After its first line, a `PROOF` statement has the lines `last: <the check's last line>` and
+`changed: <path>`, with each value as a JSON string.
+"""
+
+import json
+import re
+from collections.abc import Iterable
+
+from dwp_git.model.journal.state import Examined, State
+from dwp_git.model.journal.statements import Statement
+from dwp_git.model.plan.contract import Contract
+
+MOST_CHANGED_FILES = 200
+_REMEMBERED_TREES = 8
+_DETAIL = re.compile(r'^(last|changed): ("(?:[ !#-\[\]-~]|\\["\\bfnrt]|\\u[0-9a-f]{4})*")$', re.M)
+
+
+def proof_statement(
+    task: str, commit: str, verdict: str, last_line: str, changed: Iterable[str]
+) -> str:
+    lines = [f"PROOF: {task} {commit} {verdict}"]
+    lines += [f"last: {json.dumps(last_line)}"] if last_line else []
+    lines += [f"changed: {json.dumps(path)}" for path in sorted(changed)[:MOST_CHANGED_FILES]]
+    return "\n".join(lines)
+
+
+def note_proof(contract: Contract, state: State, said: Statement) -> None:
+    details = [(key, json.loads(value)) for key, value in _DETAIL.findall(said.detail)]
+    state.proofs[said.subject] = Examined(
+        seq=state.last_seq,
+        fails_without=said.verdict == "proved",
+        approved=said.verdict == "approved",
+        changed=[value for key, value in details if key == "changed"],
+        last_line=next((value for key, value in details if key == "last"), ""),
+    )
+
+
+def note_run(state: State, task: str, check: str, passed: bool, tree: str | None) -> None:
+    """Remembers the trees on which a check failed, and calls it flaky once it passes on one."""
+    if tree is None:
+        return
+    if not passed:
+        trees = state.failed_trees.setdefault(task, {}).setdefault(check, [])
+        trees[:] = [*trees, tree][-_REMEMBERED_TREES:]
+    elif tree in state.failed_trees.get(task, {}).get(check, ()):
+        state.flaky[task] = sorted({*state.flaky.get(task, ()), check})
