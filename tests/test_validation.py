@@ -34,6 +34,18 @@ EVENT = {
     "actor": {"kind": "agent", "identity": "caller"},
     "task": "T-a",
 }
+RAISED = {"action": "raised", "reason": "It is down", "needs": "A restart", "class": "C3"}
+BLOCKERS = [
+    EVENT | {"type": "blocker"} | fields
+    for fields in (RAISED, RAISED | {"resolver": "lead"}, {"action": "resolved"})
+]
+AUTONOMY = {
+    "stall_budget": 3,
+    "promptable": ["local:w1:p2"],
+    "notify": ["dailybot"],
+    "brain": False,
+    "queue": "none",
+}
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5),
     lambda inner: (
@@ -61,9 +73,11 @@ def samples(name):
     if kind == "journal-event":
         journals = [(folder / "journal.ndjson").read_bytes() for folder in (v6, v7)]
         found = [json.loads(line) for line in b"".join(journals).splitlines()]
+        found += BLOCKERS * (4 if generation == "v8" else 1)
     elif kind == "plan-contract":
         ours = compiled(EVERY_KEY).document | {"plan": "PLAN_a_b"}
         found = [load(v6 / "contract.json"), load(v7 / "contract.json"), ours]
+        found.append(ours | {"autonomy": AUTONOMY})
     else:
         found = [load(v7 / "manifest.json")]
     url = f"https://deepworkplan.com/schema/{kind}/{generation}.json"
@@ -74,6 +88,8 @@ def samples(name):
     "name",
     [
         *(f"{kind}-{generation}" for kind in list(KINDS)[:3] for generation in ("v6", "v7")),
+        "plan-contract-v8",
+        "journal-event-v8",
         "dwp-config-v1",
         "addon-descriptor-v1",
     ],

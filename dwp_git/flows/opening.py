@@ -14,6 +14,8 @@ from dwp_git.errors import (
 )
 from dwp_git.files import list_folder
 from dwp_git.git.repository import Repository, find_repository
+from dwp_git.model.plan.generations import Unsupported
+from dwp_git.record.folder.generation import unsupported_generation
 from dwp_git.record.store import layout
 from dwp_git.record.store.files import plan_lock, plan_names
 from dwp_git.record.store.plan import Plan, Summary, cached_summary
@@ -24,6 +26,13 @@ def unsealed_folders(repo: Repository) -> list[str]:
     sealed = plan_names(repo)
     found = list_folder(os.path.join(repo.root, layout.PLANS))
     return [name for name in found if name.startswith("PLAN_") and name not in sealed]
+
+
+def unsupported_folders(repo: Repository) -> dict[str, str]:
+    """Returns the plan folders of generations that we do not run, each with its generation."""
+    plans = os.path.join(repo.root, layout.PLANS)
+    found = {name: unsupported_generation(f"{plans}/{name}") for name in unsealed_folders(repo)}
+    return {name: generation for name, generation in found.items() if generation}
 
 
 def summary_of(repo: Repository, name: str, *, for_writing: bool = False) -> Summary:
@@ -60,6 +69,8 @@ def _not_sealed(repo: Repository, name: str) -> DwpError:
             f"the sealed store of {name} is missing",
             hint=f"rebuild it from its checkpoint: git dwp repair --plan {name}",
         )
+    if generation := unsupported_folders(repo).get(name):
+        return Unsupported(folder, generation)
     return DwpError(
         f"{folder} is not sealed in this repository",
         hint=f"if it came from another clone: git dwp sync; otherwise: git dwp adopt {folder}",
@@ -91,7 +102,9 @@ def _no_plan(repo: Repository) -> DwpError:
     hint = "write one: git dwp template > plan.toml, then: git dwp create plan.toml"
     if any(key.startswith("remote.") for key in repo.config):
         hint += "; or fetch those of a remote: git dwp sync"
-    return DwpError("this repository has no plan", hint=hint)
+    unsupported = unsupported_folders(repo).items()
+    details = [Unsupported(f"{layout.PLANS}/{name}", each).message for name, each in unsupported]
+    return DwpError("this repository has no plan", details=details, hint=hint)
 
 
 def choose_plan(repo: Repository, given: str | None, *, for_writing: bool = False) -> str:
@@ -102,7 +115,7 @@ def choose_plan(repo: Repository, given: str | None, *, for_writing: bool = Fals
             notices.plan_named(_shortest_name(names, name))
         return name
     if not names:
-        for name in unsealed_folders(repo):
+        for name in sorted(set(unsealed_folders(repo)).difference(unsupported_folders(repo))):
             raise _not_sealed(repo, name)
         raise _no_plan(repo)
     if len(names) == 1:

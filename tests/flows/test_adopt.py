@@ -126,8 +126,10 @@ def test_a_v6_plan_runs_is_amended_as_v6_and_never_delegates(project):
 
 def test_another_generation_is_named_and_left_untouched(project):
     folder = their_folder(project.root / ".dwp/plans", generation="v8")
+    for file in (folder / "contract.json", folder / "journal.ndjson"):
+        file.write_text(file.read_text().replace("/v8.json", "/v9.json"))
     before = contents(folder)
-    assert "v8, which is unsupported" in project.dwp("adopt", folder, expect=1).stderr
+    assert "v9, which is unsupported" in project.dwp("adopt", folder, expect=1).stderr
     assert contents(folder) == before
     old = project.write("old/manifest.json", pretty({"schema": schema_url("plan-manifest", "v5")}))
     assert "v5, which is unsupported" in project.dwp("adopt", old.parent, expect=1).stderr

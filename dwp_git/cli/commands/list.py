@@ -8,7 +8,11 @@ from dwp_git.cli.render.wording import width
 from dwp_git.model.canonical import Json
 
 _COLOURS = {"finished": "green", "unfinished": "yellow", "damaged": "red"}
-_WAYS_ON = {"damaged": "git dwp repair", "not sealed": "git dwp sync, or git dwp adopt"}
+_WAYS_ON = {
+    "damaged": "git dwp repair",
+    "not sealed": "git dwp sync, or git dwp adopt",
+    "unsupported": "of a generation that git dwp leaves alone",
+}
 
 
 def _lines(plans: list[Json]) -> Iterator[Line]:

@@ -14,6 +14,7 @@ goal = "Users can download their orders as CSV."
 # generated = ["dist/"]          # dropped from results, never a change
 # retries = 2                    # how often a failed gate may be tried again
 # grants = ["model_routing"]     # permissions beyond the usual ones
+# generation = "v8"              # of the Deep Work Plan standard; default: v7
 
 [[task]]
 id = "writer"                    # becomes T-writer and AC-writer

@@ -13,10 +13,17 @@ def _gate(event: Json) -> str:
     return f"{event['criterion']} {result}, {event['trust']}: {event['command']}"
 
 
+def _blocker(event: Json) -> str:
+    if event["action"] == "raised":
+        return "{task} blocked ({class}): {reason}; needs: {needs}".format_map(event)
+    return f"{event['task']} unblocked" + (f": {event['note']}" if "note" in event else "")
+
+
 _TEXTS: dict[str, str | Callable[[Json], str]] = {
     "adaptation": "{kind} {decision}: {action}",
     "amendment": "by {authority}: {reason}",
     "approval": lambda event: f"{who_and_how(event)} ({event['mechanism']})",
+    "blocker": _blocker,
     "control_pair": "{criterion} {verdict}",
     "delegation": "{task} {state}: {delegation_id} via {via}",
     "gate_run": _gate,

@@ -11,6 +11,7 @@ from dwp_git.flows.delegation.lookup import observed, run_folder
 from dwp_git.flows.doctor.findings import Findings, from_error, ok, problem, warning
 from dwp_git.flows.opening import choose_plan, unsealed_folders
 from dwp_git.git.repository import Repository
+from dwp_git.model.plan.generations import Unsupported
 from dwp_git.pool import slots
 from dwp_git.pool.pool import Pool
 from dwp_git.record.store.files import plan_names
@@ -31,12 +32,14 @@ def check_store(repo: Repository) -> Findings:
 
 
 def _unsealed(repo: Repository) -> Findings:
-    """Choosing such a plan fails, with the reason. Only a store that was lost is a problem."""
+    """Reports each plan folder that has no store. Only a store that was lost is a problem."""
     for name in unsealed_folders(repo):
         try:
             choose_plan(repo, name)
         except RecordInvalid as error:
             yield from_error(error)
+        except Unsupported as error:
+            yield ok(f"{error.message}, and is left alone")
         except DwpError as error:
             yield warning(error.message, error.hint)
 

@@ -106,7 +106,7 @@ def _named(repo: Repository, draft: Draft, file: str) -> Draft:
 
 def _manifest(contract: Contract) -> Json:
     return {
-        "schema": schema_url("plan-manifest", contract.generation),
+        "schema": schema_url("plan-manifest", contract.features.manifest),
         "plan": contract.plan,
         "contract": {"id": contract.id, "path": layout.contract_path(1)},
     }

@@ -24,18 +24,25 @@ from dwp_git.record.verify.replay import require_supported
 from dwp_git.validation import schema_problems
 
 LARGEST_FILE = 16 << 20
+# The fields of a contract that a plan file has no key for.
+_KEPT_BY_AMENDMENTS = ("plan", "spec_version", "authorization", "autonomy")
 
 
 def draft_from(repo: Repository, file: str, parent: Contract | None = None) -> Draft:
-    """A first revision, or with `parent` the one after it. Reads, and writes nothing."""
+    """Returns a first revision, or with `parent` the one after it. Nothing is written."""
     text, around = read_text(file), _surroundings(repo)
     if file.lower().endswith(".json") or text.lstrip().startswith("{"):
         return _from_contract(repo, text, file, parent, around)
     plan = read_plan_file(text, file, around)
     if parent is None:
         return compile_plan(plan, around, repo.identity, now())
+    if plan.get("generation", parent.generation) != parent.generation:
+        raise DwpError(
+            f"{parent.plan} is {parent.generation}, and a plan keeps its generation",
+            hint=f"take `generation` out of {file}, or make it a new plan: git dwp create",
+        )
     # The new revision's approval tells on whose authority it stands.
-    kept = {key: parent.document[key] for key in ("plan", "spec_version", "authorization")}
+    kept = {key: parent.document[key] for key in _KEPT_BY_AMENDMENTS if key in parent.document}
     draft = compile_plan(plan, around, "", now(), parent.generation)
     return draft.with_fields(**kept, **_lineage(parent))
 
@@ -98,7 +105,7 @@ def _from_contract(
     given = Contract(valid_contract(parsed, file, around.masker))
     folder = os.path.dirname(file)
     if parent is None:
-        _require_v7(given, file)
+        _require_creatable(given, file)
         return checked_draft(_as_draft(given, [folder]), None, file, around)
     draft = _as_draft(given, [folder, store_of(repo, parent.plan).path])
     # An edited copy of a sealed revision gets its lineage here.
@@ -109,10 +116,10 @@ def _from_contract(
     return checked_draft(draft, parent, file, around)
 
 
-def _require_v7(given: Contract, file: str) -> None:
-    if given.generation != "v7":
+def _require_creatable(given: Contract, file: str) -> None:
+    if not given.features.creatable:
         raise DwpError(
-            f"{file} is a {given.generation} contract, and new plans are v7",
+            f"{file} is a {given.generation} contract, which `create` does not make",
             hint="to run a plan that exists, adopt its folder: git dwp adopt DIR",
         )
 

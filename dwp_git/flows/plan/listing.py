@@ -3,7 +3,7 @@
 from itertools import islice
 
 from dwp_git.errors import RecordInvalid
-from dwp_git.flows.opening import unsealed_folders, warn_of_raw_writes
+from dwp_git.flows.opening import unsealed_folders, unsupported_folders, warn_of_raw_writes
 from dwp_git.git.repository import Repository
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.evidence import is_finished
@@ -32,7 +32,11 @@ def _entry(repo: Repository, name: str) -> Json:
 
 def list_plans(repo: Repository) -> list[Json]:
     sealed = [_entry(repo, name) for name in plan_names(repo)]
-    return sealed + [_unopened(name, "not sealed") for name in unsealed_folders(repo)]
+    unsupported = unsupported_folders(repo)
+    return sealed + [
+        _unopened(name, "unsupported" if name in unsupported else "not sealed")
+        for name in unsealed_folders(repo)
+    ]
 
 
 def _concerns(plan: Plan, event: Json, task: str) -> bool:

@@ -14,6 +14,7 @@ from dwp_git.host.config import REPOSITORY_FILE, load_config, parse_document
 from dwp_git.host.config_writer import ConfigFile, set_addon
 from dwp_git.host.descriptors import load_descriptor
 from dwp_git.host.names import ADDONS
+from dwp_git.record.store import layout
 
 
 class Onboarded(NamedTuple):
@@ -23,7 +24,7 @@ class Onboarded(NamedTuple):
 
 
 def transports_to_offer(repo: Repository) -> list[str]:
-    """Those that nobody has decided on, and whose program is on PATH. None is run."""
+    """Returns the undecided transports whose program is on PATH, without running any."""
     from shutil import which
 
     decided = load_config(repo.root).addons
@@ -48,6 +49,7 @@ def onboard(
     edits = [set_addon(key, {"enabled": True}) for key in enable]
     config = ConfigFile(repo)
     config.edited(*edits)
+    track_plans = track_plans or _tracks_plans(repo)
     rules = added.IGNORE_RULES + (added.TRACKING_RULES if track_plans else ())
     texts = {added.IGNORE_FILE: added.with_lines(_read(repo, added.IGNORE_FILE), rules)}
     if track_plans:
@@ -63,6 +65,12 @@ def onboard(
             written.add(added.IGNORE_FILE)
         hooks = install_hooks(repo)
     return Onboarded(sorted(written), hooks, enabled_transports(repo.root))
+
+
+def _tracks_plans(repo: Repository) -> bool:
+    """Whether plan files are committed here, and new ones would show in `git status`."""
+    tracked = repo.git.fields("ls-files", "-z", "--", layout.PLANS)
+    return bool(tracked) and not is_ignored(repo, f"{layout.PLANS}/PLAN_new_plan/README.md")
 
 
 def written_by_init(repo: Repository, path: str) -> bool:

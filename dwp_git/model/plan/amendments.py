@@ -9,7 +9,7 @@ from dwp_git.model.journal.events import event, human
 from dwp_git.model.plan.contract import Contract, extras_name
 
 # A contract's fields that are told as a whole; the others are told by their parts.
-_PLAN_FIELDS = ("title", "spec_version")
+_PLAN_FIELDS = ("title", "spec_version", "autonomy")
 _PLAN_SECTIONS = ("outcome", "scope", "permissions")
 
 

@@ -5,8 +5,8 @@ from functools import cached_property
 
 from dwp_git.errors import WrongUsage, did_you_mean
 from dwp_git.model.canonical import Json, canonical, hex_digest
+from dwp_git.model.plan.generations import GENERATIONS
 
-GENERATIONS = ("v6", "v7")
 CONTROLS = ("regression", "discrimination")
 SIGNOFF_COMMAND = "signoff (asserted, not executed)"
 GATE_SECONDS = 600
@@ -26,7 +26,7 @@ def schema_url(kind: str, generation: str) -> str:
 
 
 def generation_of(document: Json) -> str:
-    """`v7` for a `schema` URL that ends in `/v7.json`; whatever stands there for any other."""
+    """Returns the version in a document's `schema` URL, such as `v7`."""
     return str(document.get("schema", "")).rpartition("/")[2].removesuffix(".json")
 
 
@@ -43,7 +43,7 @@ def plan_digest(texts: Mapping[str, bytes]) -> str:
 
 
 def full_id(prefix: str, name: str) -> str:
-    """Users may leave out `T-`, `AC-` and `INV-`."""
+    """Returns the id with its prefix, since users may leave out `T-`, `AC-` and `INV-`."""
     return name if name.startswith(prefix) else prefix + name
 
 
@@ -61,6 +61,7 @@ class Contract:
         self.plan: str = document["plan"]
         self.revision = int(document["revision"])
         self.generation = generation_of(document)
+        self.features = GENERATIONS[self.generation]
         self.tasks: dict[str, Json] = {task["id"]: task for task in document["tasks"]}
         self.criteria: dict[str, Json] = {c["id"]: c for c in document["acceptance"]["criteria"]}
         self.invariants: dict[str, Json] = {each["id"]: each for each in document["invariants"]}

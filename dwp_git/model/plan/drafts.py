@@ -18,6 +18,7 @@ from dwp_git.model.plan.contract import (
 )
 from dwp_git.model.plan.contract_rules import command_class
 from dwp_git.model.plan.file_rules import CRITERION_KEYS
+from dwp_git.model.plan.generations import DEFAULT_GENERATION, GENERATIONS
 from dwp_git.model.plan.names import name_words, next_plan_name
 from dwp_git.model.plan.ordering import order_overlapping
 from dwp_git.model.plan.sealing import Surroundings, why_not_parallel
@@ -46,7 +47,7 @@ class Draft(NamedTuple):
         return Contract(self.document, self.extras)
 
     def with_fields(self, **fields: object) -> "Draft":
-        """Also pins the extras under the revision's name, and states the id."""
+        """Returns the draft with these fields set, and its extras' digest and its id renewed."""
         document: Json = {**self.document, **fields}
         others = [each for each in document["dependencies"] if not is_extras_pin(each)]
         name, detail = extras_name(document["revision"]), digest(pretty(self.extras))
@@ -60,9 +61,13 @@ def is_extras_pin(dependency: Json) -> bool:
 
 
 def compile_plan(
-    plan: Json, surroundings: Surroundings, authority: str, now: str, generation: str = "v7"
+    plan: Json, surroundings: Surroundings, authority: str, now: str, generation: str | None = None
 ) -> Draft:
-    """Revision 1 of a repository's first plan; `plan` is what `read_plan_file` returned."""
+    """Returns revision 1 of the contract for `plan`, which `read_plan_file` returned.
+
+    `generation` is that of a plan which is being amended, and wins over the file's.
+    """
+    generation = generation or plan.get("generation", DEFAULT_GENERATION)
     tasks = {full_id("T-", task["id"]): task for task in plan["task"]}
     surfaces = {name: Surface(task["touches"]) for name, task in tasks.items()}
     after = {
@@ -74,7 +79,7 @@ def compile_plan(
     entries = [
         _task(name, task, after[name] + ordered.get(name, [])) for name, task in tasks.items()
     ]
-    if generation != "v6":
+    if GENERATIONS[generation].delegation:
         entries = [entry | {"parallel_safe": entry["id"] not in unmarked} for entry in entries]
     document = {
         "schema": schema_url("plan-contract", generation),
@@ -90,8 +95,8 @@ def compile_plan(
 
 
 def _unmarked(tasks: dict[str, Json], unsafe: dict[str, str], generation: str) -> dict[str, str]:
-    if generation == "v6":
-        return dict.fromkeys(tasks, "a v6 plan has no delegation")
+    if not GENERATIONS[generation].delegation:
+        return dict.fromkeys(tasks, f"a {generation} plan has no delegation")
     declined = (name for name, task in tasks.items() if task.get("parallel") is False)
     return unsafe | dict.fromkeys(declined, "the plan file sets parallel = false")
 
@@ -128,7 +133,7 @@ def _terms(plan: Json) -> Json:
 
 
 def _criteria_of(task: Json) -> list[Json]:
-    """A task without [[task.criterion]] tables is its own one criterion."""
+    """Returns a task's criteria. Without [[task.criterion]] tables, its own keys make one."""
     own = {key: task[key] for key in CRITERION_KEYS if key in task}
     tables = task.get("criterion") or [own | {"id": task["id"].removeprefix("T-")}]
     return [

@@ -7,12 +7,12 @@ from dwp_git.errors import DwpError
 from dwp_git.model.canonical import Json
 from dwp_git.model.plan.file_rules import PlanFileRules
 from dwp_git.model.plan.sealing import Surroundings, refuse_oversize, secret_problems
-from dwp_git.model.plan.toml_lines import Lines
+from dwp_git.model.plan.toml_lines import Lines, line_of_deep_key
 from dwp_git.model.secrets import Masker
 from dwp_git.validation import MOST_PROBLEMS, Problem, all_known, located_problems
 
 _TABLES = ("task", "criterion", "invariant", "limit")
-_TOP_LEVEL = ("name", "goal", "delegate", "grants", "retries", "shared", "generated")
+_TOP_LEVEL = ("name", "goal", "generation", "delegate", "grants", "retries", "shared", "generated")
 _EXAMPLE = "`git dwp template` prints a plan file with every key"
 
 
@@ -30,6 +30,9 @@ def read_plan_file(text: str, file: str, surroundings: Surroundings) -> Json:
 
 
 def _parsed(text: str, file: str) -> Json:
+    if number := line_of_deep_key(text):
+        problem = f"{file}:{number}: this key has too many dotted parts for a plan file"
+        raise DwpError(problem, hint=_EXAMPLE)
     try:
         return tomllib.loads(text)
     except RecursionError:

@@ -9,6 +9,22 @@ from dwp_git.validation import Path
 _STRING = r'''"""(?:[^"\\]|\\.|"(?!""))*+"{3,5}|\'\'\'.*?\'{3,5}|"(?:[^"\\]|\\.)*+"|'[^']*+\''''
 _TOKEN = re.compile(rf"{_STRING}|#[^\n]*+|[\n=\[\]{{}}]", re.DOTALL)
 _BARE = re.compile(r"[\w-]+")
+# A string may be left open here, so that no text is searched twice.
+_STRING_OR_COMMENT = re.compile(
+    r'''"""(?:[^"\\]|\\.|"(?!""))*+"*|\'\'\'(?:[^']|'(?!''))*+'*|"(?:[^"\\\n]|\\.)*+"?|'[^'\n]*+'?|#[^\n]*+''',
+    re.DOTALL,
+)
+_DEEP_KEY = re.compile(r"(?:\.[^.,=\n]*+){32}")
+
+
+def line_of_deep_key(text: str) -> int | None:
+    """Returns the line of the first key with dozens of dotted parts, in any text.
+
+    The memory that tomllib needs for a key grows with the square of its parts.
+    """
+    bare = _STRING_OR_COMMENT.sub(lambda found: "\n" * found[0].count("\n"), text)
+    deep = _DEEP_KEY.search(bare)
+    return bare.count("\n", 0, deep.start()) + 1 if deep else None
 
 
 class Lines:

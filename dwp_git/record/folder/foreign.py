@@ -3,16 +3,17 @@
 import os
 from codecs import BOM_UTF8
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
 from dwp_git.errors import DwpError
 from dwp_git.files import list_folder, resolve_inside
-from dwp_git.model.canonical import Json, parse_json
+from dwp_git.model.canonical import Json
 from dwp_git.model.journal.state import State
 from dwp_git.model.plan.contract import Contract, extras_name, plan_digest
+from dwp_git.model.plan.generations import Unsupported
 from dwp_git.model.plan.sealing import refuse_oversize
 from dwp_git.model.rules.obstacles import Obstacles
+from dwp_git.record.folder.generation import LARGEST_DOCUMENT, unsupported_generation
 from dwp_git.record.folder.plan_folder import read_inside
 from dwp_git.record.store import layout
 from dwp_git.record.store.batch import MOST_EVENTS
@@ -23,10 +24,11 @@ from dwp_git.record.verify.replay import (
     lines_of,
     load_contracts,
     replay,
-    require_supported,
     too_many_events,
 )
 from dwp_git.record.verify.store import Digests
+
+_LARGEST_HISTORY = 1 << 30
 
 
 class Foreign(NamedTuple):
@@ -47,7 +49,7 @@ class Foreign(NamedTuple):
 
 
 def check_foreign(folder: str) -> Foreign:
-    """Raises RecordInvalid with file, line and rule, and DwpError for what is no v6 or v7 plan."""
+    """Returns the folder's history, or raises RecordInvalid with the file, line and rule."""
     try:
         return _checked(folder)
     except BrokenRule as error:
@@ -63,15 +65,16 @@ def record_names(folder: str) -> list[str]:
 
 
 def _checked(folder: str) -> Foreign:
-    record = {name: _with_plain_lines(folder, name) for name in record_names(folder)}
-    with suppress(ValueError):  # other generations may have a manifest and no contract
-        require_supported(parse_json(record.get(layout.MANIFEST, b"")), layout.MANIFEST)
-    if not record:
+    if generation := unsupported_generation(folder):
+        raise Unsupported(folder, generation)
+    names = record_names(folder)
+    if not names:
         raise DwpError(
-            f"{folder} is not the folder of a v6 or v7 plan: it has no contract.json",
-            details=["a plan of an earlier generation is unsupported"] * bool(_texts(folder)),
+            f"{folder} is not a plan folder: it has no contract.json",
             hint="name the folder that holds contract.json and journal.ndjson",
         )
+    refuse_oversize_files(folder, names)
+    record = {name: _with_plain_lines(folder, name) for name in names}
     contracts = load_contracts(record.get)
     refuse_oversize(folder, contracts[-1].document["tasks"], "touched_surface")
     journals = [*layout.archives_among(list(record)), layout.JOURNAL]
@@ -98,8 +101,21 @@ def _checked(folder: str) -> Foreign:
     return Foreign(folder, contracts, state, record, texts, present, digests.checked, remarks)
 
 
+def refuse_oversize_files(folder: str, names: list[str]) -> None:
+    """Refuses record files that are too large to check, before any is read into memory."""
+    room = _LARGEST_HISTORY
+    for name in names:
+        path = os.path.join(folder, name)
+        size = os.path.getsize(path) if os.path.isfile(path) else 0
+        is_journal = name.endswith(".ndjson")
+        room -= size if is_journal else 0
+        if room < 0 or (size > LARGEST_DOCUMENT and not is_journal):
+            most = _LARGEST_HISTORY if is_journal else LARGEST_DOCUMENT
+            raise broken(name, None, "size", f"it is larger than the limit of {most >> 20:,} MB")
+
+
 def _with_plain_lines(folder: str, name: str) -> bytes:
-    """As its writer made it, whatever an editor or `core.autocrlf` did to it since."""
+    """Returns a file without the byte-order mark and CRLFs that an editor or git may have added."""
     data = None if os.path.islink(os.path.join(folder, name)) else read_inside(folder, name)
     if data is None:
         raise broken(name, None, "file", "it is a link, or not a file")

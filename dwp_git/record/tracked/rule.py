@@ -8,6 +8,8 @@ from io import BytesIO
 from dwp_git.errors import DwpError
 from dwp_git.files import list_folder
 from dwp_git.git.repository import Repository
+from dwp_git.model.plan.generations import GENERATIONS
+from dwp_git.record.folder.generation import stated_generation
 from dwp_git.record.folder.plan_folder import first_difference
 from dwp_git.record.store import layout
 from dwp_git.record.store.files import Store
@@ -45,6 +47,7 @@ class TrackedPlans:
         self.store_for = cache(store_for)
         self.witnessed = witnessed
         self._blob = lru_cache(4)(lambda blob: (blob and read_blob(repo, blob)) or b"")
+        self._generation = cache(self._generation_at)
         self._replayed: dict[str, list[bytes]] = {}
 
     def faults_in_commits(self, *revisions: str) -> list[Fault]:
@@ -52,7 +55,7 @@ class TrackedPlans:
         return self.faults_in(committed_changes(self.repo, *revisions))[::-1]
 
     def faults_in_move(self, old: str, new: str) -> list[Fault]:
-        """What a ref loses when it is forced from one commit to another."""
+        """Returns what a ref would lose if it were forced from `old` to `new`."""
         found = map(self._loss, changes_between(self.repo, old, new))
         return [fault for fault in found if fault]
 
@@ -70,9 +73,23 @@ class TrackedPlans:
             yield from self._unsealed(change)
 
     def _is_left_alone(self, change: Change) -> bool:
-        """Of another tool's plan, only what a commit writes into its journals is our business."""
-        writes_journal = change.new is not None and change.name.endswith(".ndjson")
-        return self.witnessed and not writes_journal and self.store_for(change.plan) is None
+        """Whether the change is to another tool's plan, and needs no judging.
+
+        In a clone, only additions to such a plan's journals are judged. A plan of a generation that
+        we do not run is never judged, unless the change turns one of ours into that.
+        """
+        if self.store_for(change.plan):
+            return False
+        if self.witnessed and not (change.new and change.name.endswith(".ndjson")):
+            return True
+        # An empty revision names the index.
+        revisions = (change.commit, f"{change.commit}^") if change.commit else ("", "HEAD")
+        stated = {self._generation(each, change.plan) for each in revisions} - {None}
+        return bool(stated) and stated.isdisjoint(GENERATIONS)
+
+    def _generation_at(self, revision: str, plan: str) -> str | None:
+        folder = f"{revision}:{layout.PLANS}/{plan}"
+        return stated_generation(lambda name: read_blob(self.repo, f"{folder}/{name}"))
 
     def _loss(self, change: Change) -> Fault | None:
         if change.old is None or self._is_left_alone(change):

@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterable, Iterator
 from io import BytesIO
 from typing import Any
 
-from dwp_git.errors import DwpError, RecordInvalid
+from dwp_git.errors import RecordInvalid
 from dwp_git.model.canonical import Json, canonical, digest, parse_json
 from dwp_git.model.journal.fold import apply
 from dwp_git.model.journal.state import State
-from dwp_git.model.plan.contract import GENERATIONS, Contract, extras_name, generation_of
+from dwp_git.model.plan.contract import Contract, extras_name, generation_of
 from dwp_git.model.plan.contract_rules import contract_problems
+from dwp_git.model.plan.generations import GENERATIONS, Unsupported
 from dwp_git.model.rules.obstacles import Obstacle
 from dwp_git.model.rules.record import violations
 from dwp_git.record.store import layout
@@ -61,13 +62,10 @@ def archives_digest(archives: Iterable[bytes]) -> str:
 
 
 def require_supported(document: object, file: str) -> None:
-    if not (isinstance(document, dict) and "schema" in document):
-        return
-    if generation_of(document) not in GENERATIONS:
-        raise DwpError(
-            f"{file} is of generation {generation_of(document)}, which is unsupported",
-            hint="git dwp runs v6 and v7 plans; use the tool that wrote this one",
-        )
+    """Refuses a contract or a manifest whose URL names a generation that we do not run."""
+    stated = isinstance(document, dict) and generation_of(document)
+    if stated and stated not in GENERATIONS:
+        raise Unsupported(file, stated)
 
 
 def _load_contract(read: Reader, revision: int, data: bytes, parent: Contract | None) -> Contract:
@@ -121,7 +119,7 @@ def _check_manifest(data: bytes | None, first: Contract) -> None:
     if problems := schema_problems("manifest", manifest):
         raise broken(layout.MANIFEST, None, "schema", *problems)
     stated = (generation_of(manifest), manifest["plan"], manifest["contract"]["id"])
-    if stated != (first.generation, first.plan, first.id):
+    if stated != (first.features.manifest, first.plan, first.id):
         problem = "its generation, plan or contract id is not that of contract.json"
         raise broken(layout.MANIFEST, None, "manifest", problem)
 
