@@ -30,8 +30,10 @@ LONG_HISTORY = Shape("long history", commits=50_000)
 REAL_TREE = Shape("real tree", files=None)
 DEEP_CHAIN = Shape("deep chain", tasks=200, chain=True)
 MANY_PLANS = Shape("many plans", tasks=4, events=40, plans=300, earlier_events=15, files=500)
+HUNDRED_PLANS = Shape("100 plans", plans=100)
+TWO_HUNDRED_PLANS = Shape("200 plans", plans=200)
 UNTUNED = (REAL_TREE, DEEP_CHAIN, MANY_PLANS)
-SHAPES = (USUAL, LONG_JOURNAL, TENFOLD, LONG_HISTORY, *UNTUNED)
+SHAPES = (USUAL, LONG_JOURNAL, TENFOLD, LONG_HISTORY, HUNDRED_PLANS, TWO_HUNDRED_PLANS, *UNTUNED)
 
 _WORDS = (
     "order", "export", "cache", "route", "parser", "index", "session", "retry", "schema", "queue",
