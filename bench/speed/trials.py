@@ -48,6 +48,7 @@ for _name, _arguments in {
     "log": "",
     "log --all": "",
     "list": "",
+    "diff": "",
     "report": "",
     "report --html": "../scratch/report.html",
     "doctor": "",
@@ -115,6 +116,14 @@ def _edited_plan(site: Site, old: str, new: str) -> Path:
 @trial("create")
 def _create(site: Site) -> Steps:
     yield site.dwp("create", _edited_plan(site, "present work", f"work {uuid.uuid4().hex[:8]}"))
+
+
+@trial("plan")
+def _plan(site: Site) -> Steps:
+    drafted = _edited_plan(site, "present work", "drafted work")
+    reply = f"echo '```toml'; cat '{drafted}'; echo; echo '```'"
+    file = site.scratch().with_suffix(".toml")
+    yield site.dwp("plan", "Do more work", "-o", file, "--", "sh", "-c", reply)
 
 
 @trial("amend")

@@ -1,11 +1,11 @@
-"""The options that choose an agent, for `delegate launch` and `run`."""
+"""The options that choose an agent, for every command that starts one."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from dwp_git.cli.options import caps_option, timeout_option
+from dwp_git.cli.options import Command, Decorator, caps_option, timeout_option
 
 if TYPE_CHECKING:
     from dwp_git.model.journal.state import Reservation
@@ -20,12 +20,32 @@ def _impact(_: click.Context, __: click.Parameter, text: str | None) -> "Reserva
     return amount
 
 
-_OPTIONS = (
-    click.option("--via", metavar="ADDON", help="The transport; by default the only enabled one."),
-    click.option(
-        "--kind", metavar="KIND", help="The agent, such as claude or codex; default: dwp.agent."
-    ),
-    click.option("--profile", metavar="NAME", help="The agent's profile, for agentkit and herdr."),
+_VIA = click.option(
+    "--via", metavar="ADDON", help="The transport; by default the only enabled one."
+)
+_KIND = click.option(
+    "--kind", metavar="KIND", help="The agent, such as claude or codex; default: dwp.agent."
+)
+_PROFILE = click.option(
+    "--profile", metavar="NAME", help="The agent's profile, for agentkit and herdr."
+)
+_TIMEOUT = timeout_option("Stop an agent after this long; default: one hour.")
+
+
+def _together(*options: Decorator) -> Decorator:
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        for option in reversed(options):
+            function = option(function)
+        return function
+
+    return decorate
+
+
+# Their names are fields of `LaunchOptions`.
+agent_options = _together(
+    _VIA,
+    _KIND,
+    _PROFILE,
     click.option("--model", metavar="MODEL", help="The model; needs the model_routing grant."),
     click.option("--target", metavar="PANE", help="A herdr peer, as machine:pane."),
     click.option("--allow", metavar="PROGRAM", multiple=True, help="Let the agent run this too."),
@@ -33,14 +53,25 @@ _OPTIONS = (
     click.option(
         "--impact", metavar='"2 USD"', callback=_impact, help="Hold this much against the limits."
     ),
-    timeout_option("Stop an agent after this long; default: one hour."),
+    _TIMEOUT,
     caps_option(),
     click.argument("command", nargs=-1, metavar="[-- COMMAND...]"),
 )
 
+# For an `AgentCommand`. Their names are fields of `AgentChoice`.
+read_only_agent_options = _together(
+    _VIA, _KIND, _PROFILE, click.option("--model", metavar="MODEL", help="The model."), _TIMEOUT
+)
 
-def agent_options(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Their names are fields of `LaunchOptions`."""
-    for option in reversed(_OPTIONS):
-        function = option(function)
-    return function
+
+class AgentCommand(Command):
+    """A command that gets the words after `--` as `command`, apart from its own arguments."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        end = args.index("--") if "--" in args else len(args)
+        rest = super().parse_args(ctx, args[:end])
+        ctx.params["command"] = tuple(args[end + 1 :])
+        return rest
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- COMMAND...]"]

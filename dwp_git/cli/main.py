@@ -22,6 +22,7 @@ SECTIONS = {
         "guide": "Print the whole workflow on one page, for a coding agent",
     },
     "Plan": {
+        "plan": "Have an agent draft a plan file from a wish or a task list",
         "template": "Print a plan file to start from",
         "create": "Seal and approve a plan",
         "amend": "Change a plan, on a person's authority",
@@ -32,6 +33,7 @@ SECTIONS = {
         "status": "Show what is done, running and blocked",
         "next": "Show the ready tasks, and why the others wait",
         "log": "Show the journal",
+        "diff": "Show the plan's whole change",
         "context": "Show all that is needed to work on a task",
         "report": "Write the plan's report as Markdown or HTML",
         "why": "Tell who was asked to write a commit, and what proved it",
@@ -82,9 +84,10 @@ class TopLevel(Group):
     cls=TopLevel,
     examples=[
         "git dwp init --enable local",
-        "git dwp template > plan.toml",
+        "git config dwp.agent claude",
+        'git dwp plan "Let users download their orders as CSV"',
         "git dwp create plan.toml",
-        "git dwp run --kind claude",
+        "git dwp run",
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -36,6 +36,8 @@ def tour(repo):
         "template",
     ):
         yield name, (), 0
+    reply = repo.write("../reply.md", f"```toml\n{plan.read_text()}```\n")
+    yield "plan", ("Do some work", "-o", "../drafted.toml", "--", "cat", reply), 0
     yield "create", (plan,), 0
     yield "start", ("-t", "a"), 0
     yield "delegate launch", ("-t", "a", "--impact", "1 USD", *agent), 0
@@ -62,6 +64,7 @@ def tour(repo):
     yield "append", ("--type", "observation", "--json", json.dumps({"statement": "Seen."})), 0
     yield "run", agent, 4
     yield "why", ("HEAD",), 0
+    yield "diff", (), 0
     for name in (
         "resources report",
         "resources routing",

@@ -11,6 +11,8 @@ _PAGE = os.path.join(os.path.dirname(os.path.dirname(__file__)), "guide.md")
 
 @click.command("guide", cls=Command, examples=["git dwp guide", "git dwp init --agents-md"])
 def command() -> None:
-    """Print one page of Markdown that teaches a coding agent the whole workflow."""
-    page = read_bytes(_PAGE).decode()
+    """Print the Markdown page that teaches a coding agent the whole workflow."""
+    from dwp_git.model.planning.advice import ADVICE
+
+    page = read_bytes(_PAGE).decode().replace("{advice}\n", ADVICE)
     output.result({"guide": page}, page.splitlines, paged=True, exact=True)

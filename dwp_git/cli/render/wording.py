@@ -95,3 +95,10 @@ def quantity_rows(figures: dict[str, Json]) -> Iterator[str]:
     return (
         f"  {_QUANTITIES[name]:<13} {quantity(name, figure)}" for name, figure in figures.items()
     )
+
+
+def cost_line(cost_usd: float | None, tokens: float | None) -> str:
+    """Returns what one agent reported of its cost."""
+    figures = [] if cost_usd is None else [f"{cost_usd:.2f} USD"]
+    figures += [] if tokens is None else [f"{tokens:,.0f} tokens"]
+    return f"Cost: {', '.join(figures) or 'the agent reported none'}"

@@ -1,0 +1,28 @@
+import click
+
+from dwp_git import notices
+from dwp_git.cli.options import Command, chosen_plan
+from dwp_git.cli.output import output
+from dwp_git.errors import listed
+
+
+@click.command("diff", cls=Command, examples=["git dwp diff", "git dwp diff --stat"])
+@click.option("--stat", is_flag=True, help="Show only how much each file changed.")
+def command(stat: bool) -> None:
+    """Show the plan's whole change, from where it began up to HEAD, as one patch."""
+    from dwp_git.flows.opening import open_for_reading
+    from dwp_git.flows.review.change import plan_change, warn_of_uncommitted_work
+
+    plan = open_for_reading(chosen_plan())
+    change = plan_change(plan, plan.repo.head())
+    warn_of_uncommitted_work(plan)
+    if change.other_paths:
+        notices.inform(f"Left out, since no task may change them: {listed(change.other_paths, 5)}")
+    diff = change.diff(plan.repo, *(("--stat",) if stat else ("--patch", "--binary")))
+    if output.json:
+        sides = {"base": change.base, "commit": change.commit, "paths": change.paths}
+        output.result({"plan": plan.name, **sides, "diff": diff.decode(errors="replace")}, list)
+    elif diff:
+        output.verbatim(diff)
+    else:
+        notices.inform(f"HEAD holds no change of {plan.name}")

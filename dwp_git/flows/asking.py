@@ -1,0 +1,122 @@
+"""Asking a read-only agent a question about a commit, as `plan` and `review` do."""
+
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from threading import Event
+from typing import NamedTuple
+
+from dwp_git.agents import runs
+from dwp_git.agents.agent import Agent, Request
+from dwp_git.agents.choosing import choose_agent
+from dwp_git.errors import DwpError
+from dwp_git.files import write_atomically
+from dwp_git.flows.delegation.admission import default_via
+from dwp_git.flows.delegation.run_folder import new_delegation_id
+from dwp_git.flows.private_files import private_files
+from dwp_git.git.process import Git
+from dwp_git.git.repository import Repository
+from dwp_git.host.abilities import effective_abilities
+from dwp_git.model.plan.contract import AGENT_SECONDS
+from dwp_git.model.views.prompts import LONGEST_PROMPT
+from dwp_git.pool.pool import Pool
+from dwp_git.process.masking import current_masker
+
+_STOP_CHECK_SECONDS = 0.2
+
+
+class AgentChoice(NamedTuple):
+    """The command line's options that choose a read-only agent."""
+
+    via: str | None = None
+    kind: str | None = None
+    profile: str | None = None
+    model: str | None = None
+    command: tuple[str, ...] = ()
+    timeout: float | None = None
+
+
+class Answer(NamedTuple):
+    prompt: bytes  # as the agent got it, with secrets masked
+    outcome: runs.Outcome
+    edited: list[str]  # tracked files that the agent changed, although it was only to read
+
+
+def read_only_agent(repo: Repository, choice: AgentChoice) -> Agent:
+    """Returns the chosen agent with its read-only permissions, or raises if it cannot be run."""
+    via = choice.via or default_via(
+        effective_abilities(repo.root, None), has_command=bool(choice.command)
+    )
+    names = choice.kind, choice.profile, choice.model
+    return choose_agent(repo, Request(via, *names, command=choice.command, read_only=True))
+
+
+class Question(NamedTuple):
+    role: str  # `plan` or `review`; the agent finds it in DWP_TASK
+    commit: str
+    prompt: str
+    plan: str = ""
+    files: Mapping[str, bytes] = {}  # put into the worktree, for what is too long for a prompt
+
+
+def ask(
+    repo: Repository,
+    agent: Agent,
+    question: Question,
+    timeout: float | None,
+    stop: Event | None = None,
+) -> Answer:
+    """Runs the agent in a worktree of the question's commit, and returns when it has ended.
+
+    Setting `stop`, like Ctrl-C, ends the agent early. Nothing that it writes is kept.
+    """
+    secret_files = private_files(repo)
+    prompt = current_masker(secret_files).mask(question.prompt).encode(errors="replace")
+    _require_room(prompt)
+    agent.check_prompt(prompt.decode())
+    name = new_delegation_id()
+    with (
+        Pool(repo).borrowed(question.commit, includes=False) as worktree,
+        _run_folder(repo, name) as folder,
+    ):
+        for path, content in question.files.items():
+            write_atomically(os.path.join(worktree, path), content, durable=False)
+        prompt_file = os.path.join(folder, "question.md")
+        write_atomically(prompt_file, prompt, durable=False)
+        runs.start(
+            agent,
+            run_dir=folder,
+            plan=question.plan,
+            task=question.role,
+            delegation_id=name,
+            prompt_file=prompt_file,
+            cwd=worktree,
+            timeout=timeout or AGENT_SECONDS,
+            private_files=secret_files,
+        )
+        while not runs.wait_for_any([folder], _STOP_CHECK_SECONDS):
+            if stop and stop.is_set():
+                runs.stop(folder)
+        edited = Git(worktree).fields("diff", "--name-only", "-z", question.commit, "--")
+        return Answer(prompt, runs.outcome(folder), edited)
+
+
+def _require_room(prompt: bytes) -> None:
+    if len(prompt) > LONGEST_PROMPT:
+        raise DwpError(
+            f"the prompt has {len(prompt):,} bytes, and the limit is {LONGEST_PROMPT:,}",
+            hint="split the work into several plans",
+        )
+
+
+@contextmanager
+def _run_folder(repo: Repository, name: str) -> Iterator[str]:
+    """Yields a folder for the agent's supervisor. No process of the agent outlives it."""
+    folder = os.path.join(repo.private_dir, "questions", name)
+    os.makedirs(folder)
+    try:
+        yield folder
+    finally:
+        runs.stop(folder)
+        shutil.rmtree(folder)

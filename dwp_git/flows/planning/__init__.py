@@ -1,0 +1,1 @@
+"""`plan`: having an agent draft a plan file."""

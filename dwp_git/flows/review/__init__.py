@@ -1,0 +1,1 @@
+"""The final review of a plan's whole change."""

@@ -1,0 +1,1 @@
+"""Drafting a plan with an agent: its prompt, its reply, and the task list that it starts from."""
