@@ -42,23 +42,28 @@ class Abilities:
     def has(self, name: str) -> bool:
         return bool(self.sources[name])
 
+    def warn_of_failures(self, ability: str | None = None) -> None:
+        """Warns of each failed addon, or only of those that would have provided `ability`."""
+        for addon in self.addons:
+            provides = addon.descriptor and ability in addon.descriptor.abilities
+            if addon.problem and (ability is None or provides):
+                notices.warn(addon.problem)
+
     def transport_of(self, key: str) -> str | None:
         return self._transports.get(key)
 
 
 def effective_abilities(root: str, caps: Json | None = None) -> Abilities:
-    """Runs the detection command of each enabled addon. Nothing is cached."""
+    """Returns the abilities after running each enabled addon's detection command.
+
+    It warns of no failed addon: that is for the caller which needs the addon.
+    """
     config = load_config(root)
-    host = _host(config, caps)
-    addons = examine_addons(config, root)
-    for addon in addons:
-        if addon.problem:
-            notices.warn(addon.problem)
-    return Abilities(host, addons)
+    return Abilities(_host(config, caps), examine_addons(config, root))
 
 
 def declared_abilities(root: str, caps: Json | None = None) -> Abilities:
-    """As if every enabled addon were detected. It runs nothing, and must not admit a write."""
+    """Returns the abilities as if every enabled addon were detected. Admit no write on these."""
     config = load_config(root)
     return Abilities(_host(config, caps), declared_addons(config))
 
@@ -74,7 +79,7 @@ def declared_addons(config: Config) -> list[Addon]:
 
 
 def enabled_transports(root: str) -> list[str]:
-    """From the registry alone, running nothing."""
+    """Returns the enabled addons that have a transport, without running any of them."""
     return declared_abilities(root).enabled_transports
 
 

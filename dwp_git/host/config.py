@@ -46,6 +46,10 @@ class Config:
                 self.problems.append(f"{file}: host.{name} is ignored: it must be true or false")
         if "benchmark" in document:
             entry = document["benchmark"]
+            if isinstance(entry, dict) and not isinstance(entry.get("learnings", False), bool):
+                key = "benchmark.learnings"
+                self.problems.append(f"{file}: {key} counts as off: it must be true or false")
+                entry = entry | {"learnings": False}
             self.benchmark = self._switch(file, "benchmark", entry, {"benchmark": entry})
 
     def _known(
@@ -64,7 +68,7 @@ class Config:
                 self.problems.append(f"{file}: {section}.{shown} is ignored: {reason}")
 
     def _switch(self, file: str, key: str, entry: object, alone: Json) -> Decision:
-        """A malformed entry still decides its key: off."""
+        """Returns what an entry decides. A malformed one switches its key off."""
         if problems := entry_problems(entry, alone):
             self.problems.append(f"{file}: {key} counts as off: {'; '.join(problems)}")
             return Decision({"enabled": False}, file)
@@ -82,7 +86,7 @@ def entry_problems(entry: object, alone: Json) -> list[str]:
 
 
 def user_path() -> str:
-    """The user's own file may well be a link into their dotfiles."""
+    """Returns the real path of the user's file, which may be a link into their dotfiles."""
     return os.path.realpath(os.path.expanduser(USER_FILE))
 
 
@@ -116,7 +120,7 @@ def parse_document(data: bytes) -> Json:
 
 
 def read_config(root: str) -> Config:
-    """Both files, with the problems kept and not yet told."""
+    """Returns what both files decide, without warning of their problems."""
     config = Config()
     files = {user_path(): USER_FILE, checkout_path(root, REPOSITORY_FILE): REPOSITORY_FILE}
     for path, file in files.items():

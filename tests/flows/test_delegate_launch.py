@@ -103,9 +103,11 @@ def test_fan_out_is_bounded(planned):
     assert "fan-out is 1" in refused(planned, "-t", "docs", "--start")
 
 
-def test_a_nested_repository_is_never_delegated_for_writing(planned):
-    planned.git("init", "--quiet", "docs")
-    assert "nested repository" in refused(planned, "-t", "docs", "--start")
+def test_a_nested_repository_is_never_delegated_for_writing(project):
+    project.git("init", "--quiet", "docs")
+    project.create()
+    said = refused(project, "-t", "docs", "--start")
+    assert "hint: it needs a plan of its own in docs" in said
 
 
 def test_a_prompt_with_a_secret_is_refused_and_not_stored(planned):

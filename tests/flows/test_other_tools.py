@@ -2,11 +2,16 @@
 
 import json
 import os
+import shutil
+import time
 
 import pytest
 
+from dwp_git.host.names import ADDONS
 from dwp_git.model.plan.contract import schema_url
+from dwp_git.record.folder import ledger_lock
 from support.clones import publish
+from support.host import enabling, limit_path, save_config
 from support.project import PLAN
 
 OLD = ".dwp/plans/PLAN_old_work"
@@ -59,3 +64,39 @@ def test_a_huge_journal_and_a_key_of_thousands_of_parts_are_refused_unread(here)
         assert "plan.toml:2: this key has too many dotted parts" in said
     dots = "." * 40
     here.create(f"{PLAN}brief = '''it's\n{dots}''' # {dots}\naccept = \"\\\"{dots}\"\n")
+
+
+def hold_ledger(project, **changes):
+    owner = {"identity": "their-tool", "pid": os.getppid(), "epoch_ts": time.time(), "host": "h"}
+    return project.write(project.folder / ".ledger.lock/owner.json", json.dumps(owner | changes))
+
+
+def test_a_write_waits_for_the_ledger_lock_then_names_its_holder(here, monkeypatch):
+    here.create()
+    lock, before = hold_ledger(here).parent, here.events()
+    with monkeypatch.context() as impatient:
+        impatient.setattr(ledger_lock, "PATIENCE_SECONDS", 0)
+        for command in (["start", "-t", "writer"], ["repair"], ["project"], ["adopt", here.folder]):
+            said = here.dwp(*command, expect=1).stderr
+            assert f"error: their-tool (pid {os.getppid()} on h" in said
+    assert here.events() == before
+    monkeypatch.setattr(time, "sleep", lambda _: shutil.rmtree(lock))
+    assert "waiting for their-tool" in here.say("Seen.").stderr
+
+
+@pytest.mark.parametrize("stale", [{"epoch_ts": 1}, {"pid": 2**31 - 1}, {"pid": None}])
+def test_a_stale_ledger_lock_holds_nothing_up(here, stale):
+    here.create()
+    hold_ledger(here, **stale)
+    assert here.say("Seen.").stderr == ""
+
+
+def test_an_addon_that_is_not_installed_is_mentioned_only_where_it_is_needed(here):
+    limit_path("git", "sh")
+    save_config(here.root, enabling(*ADDONS))
+    here.create()
+    launch = ("delegate", "launch", "-t", "docs", "--start", "--via", "herdr")
+    said = here.dwp(*launch, expect=5).stderr
+    assert "herdr-peers is not on PATH" in said
+    assert "warning" not in said + here.dwp("resources", "routing").stderr
+    assert here.dwp("abilities").stderr.count("not usable") == len(ADDONS) - 1

@@ -62,14 +62,21 @@ def test_descriptors_fit_the_published_schema(key):
     assert published_problems("addon-descriptor-v1", document) == []
 
 
-def test_a_bare_host_has_no_ability_and_no_warning(root, warnings):
+def detected(root):
+    """The abilities as `git dwp abilities` finds them, with a warning for each failed addon."""
     abilities = effective_abilities(root)
+    abilities.warn_of_failures()
+    return abilities
+
+
+def test_a_bare_host_has_no_ability_and_no_warning(root, warnings):
+    abilities = detected(root)
     assert (abilities.sources, warnings) == ({name: [] for name in ABILITIES}, [])
 
 
 def test_all_nine_are_detected_and_named_as_sources(root, installed, warnings):
     save_config(root, enabling(*ADDONS) | {"host": {"subagents": True}})
-    abilities = effective_abilities(root)
+    abilities = detected(root)
     assert ([addon.state for addon in abilities.addons], warnings) == (["active"] * 9, [])
     assert abilities.sources["subagents"] == [
         "host",
@@ -85,7 +92,7 @@ def test_all_nine_are_detected_and_named_as_sources(root, installed, warnings):
 
 def test_local_provides_all_but_telemetry(root):
     save_config(root, enabling("local"))
-    assert held(effective_abilities(root)) == set(ABILITIES) - {"telemetry"}
+    assert held(detected(root)) == set(ABILITIES) - {"telemetry"}
 
 
 def test_caps_win_over_both_files(root, home):
@@ -109,7 +116,7 @@ def test_enabling_an_addon_never_removes_an_ability(root, installed, broken):
     found = {}
     for chosen in (each for size in range(6) for each in combinations(keys, size)):
         save_config(root, enabling(*chosen) | {"host": {"meter_spend": True, "subagents": False}})
-        found[frozenset(chosen)] = held(effective_abilities(root))
+        found[frozenset(chosen)] = held(detected(root))
     assert found[frozenset()] < found[frozenset(keys)]
     assert all(found[fewer] <= found[fewer | {key}] for fewer in found for key in keys)
 
@@ -127,7 +134,7 @@ def test_enabling_an_addon_never_removes_an_ability(root, installed, broken):
 def test_a_failing_addon_gives_nothing_and_one_warning(root, warnings, script, said):
     install_program("ak", script)
     save_config(root, enabling("agentkit"))
-    abilities = effective_abilities(root)
+    abilities = detected(root)
     assert (held(abilities), abilities.transport_of("agentkit")) == (set(), "headless")
     [warning] = warnings
     assert "agentkit" in warning
@@ -139,7 +146,7 @@ def test_a_hanging_detection_is_ended_with_its_children(root, home, warnings, mo
     monkeypatch.setattr(detection, "SECONDS", 1)
     install_program("ak", 'sleep 600 & echo $! >"$HOME/child"; wait')
     save_config(root, enabling("agentkit"))
-    assert held(effective_abilities(root)) == set()
+    assert held(detected(root)) == set()
     assert "did not end within" in warnings[0]
     child = int((home / "child").read_text())
     try:
@@ -151,14 +158,14 @@ def test_a_hanging_detection_is_ended_with_its_children(root, home, warnings, mo
 
 def test_an_undetected_addon_with_a_note_is_deferred(root, warnings):
     save_config(root, enabling("agentkit", note="later"))
-    [addon] = effective_abilities(root).addons
+    [addon] = detected(root).addons
     assert (addon.state, addon.reason, warnings) == ("deferred", "later", [])
 
 
 def test_a_note_does_not_excuse_the_wrong_interface(root, warnings):
     install_program("herdr-peers", "echo 'herdr-peers 9.0.0 (protocol 7)'")
     save_config(root, enabling("herdr", note="later"))
-    assert held(effective_abilities(root)) == set()
+    assert held(detected(root)) == set()
     assert "interface 7" in warnings[0]
 
 
@@ -166,7 +173,7 @@ def test_an_old_vim_install_gives_one_warning(root, home, warnings):
     put(home / ".config/nvim/install.lua")
     put(home / ".config/nvim/lua/plugins.lua")
     save_config(root, enabling("vim"))
-    effective_abilities(root)
+    detected(root)
     [warning] = warnings
     assert "old install" in warning
 
@@ -174,7 +181,7 @@ def test_an_old_vim_install_gives_one_warning(root, home, warnings):
 def test_a_disabled_addon_is_neither_opened_nor_run(root, installed, own_descriptors, warnings):
     (own_descriptors / "agentkit/addon.json").write_text("damaged")
     save_config(root, {"addons": {key: {"enabled": False} for key in ADDONS}})
-    abilities = effective_abilities(root)
+    abilities = detected(root)
     assert (abilities.transport_of("agentkit"), calls(), warnings) == (None, [], [])
 
 
@@ -185,16 +192,16 @@ def test_a_damaged_descriptor_gives_nothing(root, own_descriptors, warnings, old
     file = own_descriptors / "local/addon.json"
     file.write_text(file.read_text().replace(old, new))
     save_config(root, enabling("local"))
-    assert held(effective_abilities(root)) == set()
+    assert held(detected(root)) == set()
     [warning] = warnings
     assert "damaged" in warning
 
 
 def test_abilities_are_computed_on_each_call(root):
     save_config(root, enabling("dailybot"))
-    assert not effective_abilities(root).has("telemetry")
+    assert not detected(root).has("telemetry")
     install_program("dailybot", "")
-    assert effective_abilities(root).has("telemetry")
+    assert detected(root).has("telemetry")
 
 
 def test_the_registry_s_transports_come_without_running_anything(root, installed):

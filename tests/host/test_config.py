@@ -28,6 +28,13 @@ def test_the_repository_wins_benchmark_as_a_whole(root, home):
     assert load_config(root).benchmark == ({"enabled": True}, ".dwp/config.json")
 
 
+def test_a_malformed_learnings_value_turns_off_only_learnings(root, warnings):
+    save_config(root, {"benchmark": {"enabled": True, "learnings": "yes"}})
+    assert load_config(root).benchmark.value == {"enabled": True, "learnings": False}
+    [warning] = warnings
+    assert "benchmark.learnings counts as off" in warning
+
+
 def test_the_user_wins_ability_by_ability(root, home):
     save_config(home, {"host": {"subagents": False}})
     save_config(root, {"host": {"subagents": True, "meter_spend": True}})

@@ -51,7 +51,8 @@ def addon_obstacles(abilities: Abilities, via: str, transport: str | None) -> Ob
         yield Obstacle("transport", text, "use another: --via local")
     if f"addon:{via}" not in abilities.sources["subagents"]:
         enabled = via in abilities.enabled
-        why = "it does not provide it here" if enabled else "it is not enabled"
+        reason = next((each.reason for each in abilities.addons if each.key == via), None)
+        why = reason or ("it does not provide it here" if enabled else "it is not enabled")
         hint = "git dwp doctor" if enabled else f"git dwp config enable {via}"
         text = f"the addon {via} is no source of the ability subagents: {why}"
         yield Obstacle("subagents", text, hint)
@@ -82,9 +83,14 @@ def _writer_obstacles(plan: Plan, task: str) -> Obstacles:
     if unfinished := unfinished_operation(plan.repo.git, plan.repo.git_dir):
         text = f"a {unfinished} is in progress, so there is no branch for its work to land on"
         yield Obstacle("checkout", text, "finish or abort it first: git status")
-    if nested := nested_repository(plan.repo, surface.prefixes):
-        text = f"its surface lies in {nested}, a nested repository, which a delegate cannot write"
-        yield Obstacle("nested", text, f"give {nested} a plan of its own, or do the task here")
+
+
+def nested_obstacles(plan: Plan, task: str) -> Obstacles:
+    """Yields an obstacle if the task's paths lie in a submodule or another nested repository."""
+    if nested := nested_repository(plan.repo, surface_of(plan.contract, task).prefixes):
+        text = f"its paths lie in {nested}, a nested repository, which a delegate cannot write"
+        by_hand = f"or do it by hand: git dwp start -t {task}"
+        yield Obstacle("nested", text, f"it needs a plan of its own in {nested}; {by_hand}")
 
 
 def _fan_out_obstacles(batch: Batch, most: int) -> Obstacles:
@@ -106,7 +112,8 @@ def admit(plan: Plan, batch: Batch, asked: Asked, abilities: Abilities, start: J
     if asked.changes_model:
         found += model_obstacles(contract, abilities)
     if asked.writing and task in contract.tasks:
-        found += _writer_obstacles(plan, task)
+        # The first obstacle gives the hint, and nesting is why such a task is not parallel_safe.
+        found = [*nested_obstacles(plan, task), *found, *_writer_obstacles(plan, task)]
     # An attempt's first launch is the dispatch that its start has counted.
     counts = bool(start or (task in state.attempts and state.attempts[task]["delegation"]))
     meters = budget.names_of(abilities)

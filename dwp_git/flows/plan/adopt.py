@@ -14,6 +14,7 @@ from dwp_git.model.plan.contract import Contract
 from dwp_git.model.secrets import Masker
 from dwp_git.process.masking import current_masker
 from dwp_git.record.folder.foreign import Foreign, check_foreign, record_names
+from dwp_git.record.folder.ledger_lock import wait_for_ledger
 from dwp_git.record.folder.plan_folder import read_inside
 from dwp_git.record.store import layout
 from dwp_git.record.store.creation import create_store, finish_creation
@@ -32,6 +33,7 @@ class Adopted(NamedTuple):
 def adopt(folder: str) -> Adopted:
     """Run again, as after a crash, it finishes the job and seals nothing twice."""
     repo = writable_repository()
+    wait_for_ledger(folder)
     with repo.lock():
         name = os.path.basename(os.path.abspath(folder))
         if name in plan_names(repo) and _is_own_folder(repo, name, folder):

@@ -3,9 +3,8 @@
 from dwp_git.model.canonical import Json, pretty
 from dwp_git.model.views.snapshot import projection
 from dwp_git.record.store.checkpoints import latest_checkpoint
-from dwp_git.record.store.files import plan_lock
 from dwp_git.record.store.plan import Plan
-from dwp_git.record.store.writer import require_no_raw_write
+from dwp_git.record.store.writer import locked, require_no_raw_write
 
 STATE = "state.json"
 
@@ -16,7 +15,7 @@ def _archive(name: str) -> Json:
 
 
 def write_projection(plan: Plan) -> Json:
-    with plan_lock(plan.repo, plan.name):
+    with locked(plan):
         plan.refresh()
         require_no_raw_write(plan)
         checkpoint = latest_checkpoint(plan.repo, plan.name)

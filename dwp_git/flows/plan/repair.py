@@ -9,6 +9,7 @@ from dwp_git.flows.audit.verify import altered_copies
 from dwp_git.flows.opening import chosen_or_all, lost_stores, unsealed_folders
 from dwp_git.git.repository import Repository
 from dwp_git.model.canonical import Json
+from dwp_git.record.folder.ledger_lock import wait_for_ledger
 from dwp_git.record.folder.plan_folder import PlanFolder, RawWrite
 from dwp_git.record.folder.raw_writes import came_by_pull, raw_write_error
 from dwp_git.record.provenance.notes import rebuild_notes
@@ -92,6 +93,7 @@ def _require_nothing_pulled(plan: Plan) -> None:
 def repair_plan(repo: Repository, name: str, staged: list[str], *, named: bool = True) -> list[str]:
     """What was mended; nothing for a sound record."""
     with plan_lock(repo, name):
+        wait_for_ledger(os.path.join(repo.root, layout.PLANS, name))
         verified = _sound_store(repo, name)
         plan = Plan(repo, name)
         if not named:

@@ -17,7 +17,7 @@ def standings(plan: Plan, caps: Json | None = None) -> list[limits.Standing]:
 
 
 def routing(plan: Plan, caps: Json | None) -> dict[str, Json]:
-    """An ability is not a grant: each posture needs both."""
+    """Returns whether parallel work and model choice are allowed, and what each lacks."""
     from dwp_git.host.abilities import effective_abilities
 
     abilities = effective_abilities(plan.repo.root, caps)
@@ -27,7 +27,9 @@ def routing(plan: Plan, caps: Json | None) -> dict[str, Json]:
         ("model_routing", "model_routing", "model_routing"),
     ):
         missing = [] if grant in plan.contract.grants else [f"the grant {grant}"]
-        missing += [] if abilities.has(ability) else [f"the ability {ability}"]
+        if not abilities.has(ability):
+            missing.append(f"the ability {ability}")
+            abilities.warn_of_failures(ability)
         postures[name] = {"allowed": not missing, "missing": missing}
     return postures
 
@@ -49,7 +51,7 @@ def recover(plan: Plan, limit: str | None) -> str:
 
 
 def settle(plan: Plan, key: str, outcome: str) -> bool:
-    """False if it had been settled in the same way."""
+    """Settles a reservation. Returns False if it had been settled in the same way."""
     with writing(plan, actions.authorizing(f"settle {key}")) as batch:
         if batch.state.settled.get(key) == outcome:
             return False

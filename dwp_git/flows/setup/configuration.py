@@ -35,6 +35,7 @@ def change_config(*edits: Edit, for_user: bool) -> Json:
 def show_abilities(repo: Repository, caps: Json | None) -> Json:
     with notices.working("detecting addons"):
         abilities = effective_abilities(repo.root, caps)
+    abilities.warn_of_failures()
     return {
         "abilities": {name: abilities.has(name) for name in ABILITIES},
         "sources": abilities.sources,

@@ -1,7 +1,7 @@
 """The guarded writer: lock, read again, check, append, seal. Nothing else adds to a journal."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import NamedTuple, NoReturn
 
 from dwp_git import notices
@@ -11,6 +11,7 @@ from dwp_git.git.process import GitError
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.events import TOOL, event
 from dwp_git.model.rules.obstacles import Obstacle
+from dwp_git.record.folder.ledger_lock import holding_ledger, wait_for_ledger
 from dwp_git.record.store import recovery as leftovers
 from dwp_git.record.store.batch import Batch, Refused
 from dwp_git.record.store.files import Seal, plan_lock
@@ -29,12 +30,26 @@ class Action(NamedTuple):
 
 
 @contextmanager
+def locked(plan: Plan) -> Iterator[None]:
+    """Holds the plan's lock, once no other Deep Work Plan tool is writing to its folder.
+
+    Those tools fail at once when they find their lock taken, so we take it only in adopted plans.
+    """
+    with plan_lock(plan.repo, plan.name), ExitStack() as held:
+        if plan.state.adopted_through:
+            held.enter_context(holding_ledger(plan.folder.path))
+        else:
+            wait_for_ledger(plan.folder.path)
+        yield
+
+
+@contextmanager
 def writing(plan: Plan, action: Action, *, checkpoint: bool = False) -> Iterator[Batch]:
     """Seals all events added in the block, or none. A Refused in it is recorded, then raised.
 
     A checkpoint follows where the events call for one, or where the caller asks.
     """
-    with plan_lock(plan.repo, plan.name):
+    with locked(plan):
         try:
             with _sealing(plan, checkpoint) as batch:
                 yield batch
@@ -54,7 +69,7 @@ def refuse(plan: Plan, action: Action, obstacles: Iterable[Obstacle]) -> NoRetur
 
 
 def require(plan: Plan, action: Action, obstacles: Iterable[Obstacle]) -> None:
-    """For checks made before slow work, which must not hold the lock."""
+    """Records and raises a refusal if there are obstacles, and otherwise takes no lock."""
     if found := list(obstacles):
         refuse(plan, action, found)
 
@@ -137,7 +152,7 @@ def _make_due_checkpoint(plan: Plan) -> None:
 
 @contextmanager
 def _after_the_seal(problem: str) -> Iterator[None]:
-    """The events are sealed by now, so a failure here must not say that they were not."""
+    """Turns a failure into a warning, since the events are sealed by now."""
     try:
         yield
     except (OSError, GitError) as error:
@@ -153,7 +168,7 @@ def _calls_for_checkpoint(sealed: Json) -> bool:
 def catch_up(plan: Plan, *, checkpoint: bool = False) -> None:
     """Finishes what a write that was cut off left undone, also for a command with no event."""
     if checkpoint or leftovers.are_present(plan):
-        with plan_lock(plan.repo, plan.name):
+        with locked(plan):
             plan.refresh()
             plan.save_cache()  # first, so that a kill in it leaves a reason to come back
             with _sealing(plan, checkpoint):
