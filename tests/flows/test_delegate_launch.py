@@ -106,7 +106,7 @@ def test_fan_out_is_bounded(planned):
 def test_a_nested_repository_is_never_delegated_for_writing(project):
     project.git("init", "--quiet", "docs")
     project.create()
-    said = refused(project, "-t", "docs", "--start")
+    said = project.dwp("delegate", "launch", "-t", "docs", "--start", expect=5).stderr
     assert "hint: it needs a plan of its own in docs" in said
 
 
