@@ -32,12 +32,18 @@ def start(contract: Contract, state: State, event: Json) -> None:
         reconciliations={},
         invariants={},
         delegation=None,
+        tries=[],
     )
     _outdate_review(state, state.last_seq)
 
 
 def complete(contract: Contract, state: State, task: str) -> None:
-    state.attempts[task]["completed"] = state.last_seq
+    attempt = state.attempts[task]
+    attempt["completed"] = state.last_seq
+    attempt["tries"] = list(filter(state.has_landed, attempt["tries"]))[-1:]
+    for name in attempt["tries"]:
+        state.delegations[name].pop("ruling", None)
+    state.requests.pop(task, None)
     for each in closures(contract, state, task).values():
         _outdate_review(state, each.evidence["seq"] if each.evidence else 0)
 

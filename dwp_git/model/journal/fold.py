@@ -60,6 +60,7 @@ def _amendment(contract: Contract, state: State, event: Json) -> None:
         state.retries.pop(criterion, None)
         for task in attempts.started_owners(contract, state, criterion):
             attempts.void(state, task, [criterion])
+            state.adaptations.pop(task, None)  # they were spent on another check
         tasks.update(contract.owners.get(criterion, ()))
     attempts.reconsider_all(contract, state)
     dead_ends.void(state, voided, tasks)
@@ -84,6 +85,8 @@ def _delegation(contract: Contract, state: State, event: Json) -> None:
     attempt = state.attempts[task]
     state.dispatches += attempt["delegation"] is not None
     attempt["delegation"] = name
+    if event.get("worktree"):
+        attempt["tries"].append(name)
     if (size := pairs_of(event).get("bytes", "")).isdecimal():
         state.instruction_bytes = (state.instruction_bytes or 0) + int(size)
 

@@ -49,6 +49,28 @@ class Attempt(TypedDict):
     reconciliations: dict[str, Reconciliation]
     invariants: dict[str, str]  # those that passed in this task's gate, with the surface it saw
     delegation: str | None  # the latest one
+    tries: list[str]  # its writing delegations, less those that a completion has made needless
+
+
+class Ruling(TypedDict):
+    """Why a try's work did not land: it was rejected, or is held for a person."""
+
+    seq: int
+    held: bool
+    reason: str  # a `queue.facts.Reason`
+    text: str
+    costs: bool  # whether the next try spends a retry
+    evidence: str | None
+
+
+class Request(TypedDict):
+    """A `RETRY` statement: somebody wants another try, and has something to tell its agent."""
+
+    seq: int
+    message: str
+    costs: bool
+    also: list[str]  # other tasks, whose checks the new work must pass too
+    under_review: bool  # it came after a critical review, so its work may mend that
 
 
 class Delegation(TypedDict):
@@ -69,6 +91,9 @@ class Delegation(TypedDict):
     result_digest: NotRequired[str]
     commit: NotRequired[str]  # once integrated
     reverted: NotRequired[bool]
+    candidate: NotRequired[str]  # the commit that passed, from then until it has a ruling or lands
+    ruling: NotRequired[Ruling]
+    approved: NotRequired[list[str]]  # the reasons for holding it that a person has lifted
 
 
 class Verdict(TypedDict):
@@ -113,6 +138,7 @@ class State:
         self.open_delegations: list[str] = []
         self.latest_delegation: dict[str, str] = {}
         self.landed: dict[str, str] = {}  # task -> its latest commit that was not taken back
+        self.requests: dict[str, list[Request]] = {}  # by task, until it is complete
 
         self.proofs: dict[str, Examined] = {}  # the latest, by task
         self.failed_trees: dict[str, dict[str, list[str]]] = {}  # by task, then by check

@@ -6,7 +6,7 @@ Another tool's history may hold look-alikes of our statements; those that fit no
 from collections.abc import Callable
 
 from dwp_git.model.canonical import Json
-from dwp_git.model.journal import attempts
+from dwp_git.model.journal import attempts, queue_fold
 from dwp_git.model.journal.evidence import all_satisfied
 from dwp_git.model.journal.limits import parse_amount
 from dwp_git.model.journal.pairs import as_recorded, pairs_of
@@ -19,7 +19,10 @@ from dwp_git.model.proof import facts as proof_facts
 def observation(contract: Contract, state: State, event: Json) -> None:
     state.observations.append(state.last_seq)
     if said := statement_of(event):
-        _STEPS[said.kind](contract, state, said)
+        if said.kind in queue_fold.STEPS:
+            queue_fold.STEPS[said.kind](contract, state, said, event)
+        else:
+            _STEPS[said.kind](contract, state, said)
         if said.kind == "INV" and event["trust"] == "observed":
             _checked_by_a_gate(state, said, pairs_of(event))
 
@@ -48,6 +51,8 @@ def _integrated(contract: Contract, state: State, said: Statement) -> None:
     if delegation := state.delegations.get(said.delegation):
         delegation["commit"] = state.landed[delegation["task"]] = said.commit
         delegation["reverted"] = False
+        delegation.pop("candidate", None)
+        delegation.pop("ruling", None)
 
 
 def _reverted(contract: Contract, state: State, said: Statement) -> None:
@@ -93,6 +98,8 @@ def _review(contract: Contract, state: State, said: Statement) -> None:
     state.review = _verdict(state, said)
     if said.verdict in ("critical", "clean"):  # a review that broke off has not seen it mended
         state.critical_finding = said.detail if said.verdict == "critical" else None
+        for request in (each for requests in state.requests.values() for each in requests):
+            request["under_review"] = False
 
 
 def _handoff(contract: Contract, state: State, said: Statement) -> None:

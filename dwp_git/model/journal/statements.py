@@ -10,6 +10,8 @@ from dwp_git.model.plan.contract import ID_WORDS
 _TASK = rf"(?P<subject>T-{ID_WORDS})"
 _COMMIT = r"(?P<commit>[0-9a-f]{40}|[0-9a-f]{64})"
 _DETAIL = r"(?:: (?P<detail>.*))?"
+_TRY = rf"{_TASK} (?P<delegation>\S+)"
+_RULING = rf"{_TRY} (?P<verdict>[a-z_]+){_DETAIL}"
 
 # For each prefix: the pattern of the whole statement, and its form as told to users.
 _FORMS = {
@@ -26,6 +28,11 @@ _FORMS = {
         rf"PROOF: {_TASK} {_COMMIT} (?P<verdict>proved|unproved|approved)(?P<detail>\n.*)?",
         "PROOF: <task> <commit> <proved, unproved or approved>, then lines of detail",
     ),
+    "CANDIDATE": (rf"CANDIDATE: {_TRY} {_COMMIT}", "CANDIDATE: <task> <delegation> <commit>"),
+    "REJECTED": (rf"REJECTED: {_RULING}", "REJECTED: <task> <delegation> <reason>: <text>"),
+    "HELD": (rf"HELD: {_RULING}", "HELD: <task> <delegation> <reason>: <text>"),
+    "APPROVED": (rf"APPROVED: {_TRY}", "APPROVED: <task> <delegation>"),
+    "RETRY": (rf"RETRY: {_TASK}{_DETAIL}", "RETRY: <task>[: <message>]"),
     "ADOPTED": (r"ADOPTED: (?P<detail>.*)", "ADOPTED: <text>"),
     "RESERVATION": (
         r"RESERVATION: (?P<subject>\S+): "
@@ -54,6 +61,11 @@ RESERVED = {
     "INTEGRATED": "delegate integrate",
     "REVERTED": "run",
     "PROOF": "gate",
+    "CANDIDATE": "run",
+    "REJECTED": "run",
+    "HELD": "run",
+    "APPROVED": "approve",
+    "RETRY": "retry",
     "ADOPTED": "adopt",
     "RESERVATION": "resources settle",
     "LIMIT": "resources recover",

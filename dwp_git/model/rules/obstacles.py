@@ -63,8 +63,10 @@ def unfinished_prerequisites(contract: Contract, state: State, task: str) -> Obs
         yield Obstacle("prerequisites", text, "see what is ready: git dwp next")
 
 
-def critical_review(state: State) -> Obstacles:
-    if state.critical_finding is not None:
+def critical_review(state: State, task: str | None = None) -> Obstacles:
+    """A critical review blocks every task but those that were sent back to mend it."""
+    mending = any(request["under_review"] for request in state.requests.get(task or "", ()))
+    if state.critical_finding is not None and not mending:
         yield Obstacle(
             "review",
             f"the final review is critical: {state.critical_finding or 'no finding given'}",
@@ -82,23 +84,28 @@ def evaluate_invariant(contract: Contract, invariant: str, task: str) -> str:
     return record_statement(f"{invariant}: pass")
 
 
-def holds(contract: Contract, state: State) -> Obstacles:
-    """What stops every dispatch."""
+def landing_holds(contract: Contract, state: State, task: str | None = None) -> Obstacles:
+    """Yields what keeps even finished work from landing."""
     for invariant in failed_invariants(contract, state):
         started = [task for task in state.attempts if task in contract.tasks]
-        task = max(started, key=lambda each: state.attempts[each]["seq"], default="TASK")
+        latest = max(started, key=lambda each: state.attempts[each]["seq"], default="TASK")
         yield Obstacle(
             "invariant",
             f"{invariant} failed: {state.invariants[invariant]['detail'] or 'no reason given'}",
-            f"make it hold again, then: {evaluate_invariant(contract, invariant, task)}",
+            f"make it hold again, then: {evaluate_invariant(contract, invariant, latest)}",
         )
+    yield from critical_review(state, task)
+
+
+def holds(contract: Contract, state: State, task: str | None = None) -> Obstacles:
+    """Yields what stops a start or a launch of `task`, or by default of any task."""
+    yield from landing_holds(contract, state, task)
     for limit, detail in state.exhausted.items():
         yield Obstacle(
             "limit",
             f"the limit {limit} is exhausted: {detail}",
             f"raise it with `git dwp amend`, then: git dwp resources recover {limit}",
         )
-    yield from critical_review(state)
 
 
 def way_to_collect(delegation: str) -> str:
@@ -170,4 +177,4 @@ def completion_obstacles(contract: Contract, state: State, task: str) -> Obstacl
         if invariant_state(state, invariant, task) != "pass":
             text = f"{invariant} has not passed in this attempt"
             yield Obstacle("invariant", text, evaluate_invariant(contract, invariant, task))
-    yield from critical_review(state)
+    yield from critical_review(state, task)

@@ -73,12 +73,17 @@ def _selection(contract: Contract, state: State, event: Json, ours: bool) -> Obs
     yield from obstacles.unknown_task(contract, event["task"])
 
 
-def launch_obstacles(contract: Contract, state: State, task: str, *, writing: bool) -> Obstacles:
-    """The first four of the standard's six conditions; the other two need the live machine."""
+def delegation_obstacles(contract: Contract, task: str) -> Obstacles:
+    """Yields why the plan allows no delegation at all."""
     if contract.generation != "v7":
         text = f"the contract is {contract.generation}, and only v7 has delegation"
         yield Obstacle("generation", text, f"do the task here, then: git dwp gate -t {task}")
     yield from obstacles.ungranted(contract, "agent_delegation")
+
+
+def launch_obstacles(contract: Contract, state: State, task: str, *, writing: bool) -> Obstacles:
+    """The first four of the standard's six conditions; the other two need the live machine."""
+    yield from delegation_obstacles(contract, task)
     yield from obstacles.unknown_task(contract, task)
     if task not in contract.tasks:
         return
@@ -95,7 +100,7 @@ def launch_obstacles(contract: Contract, state: State, task: str, *, writing: bo
 
 def dispatch_obstacles(contract: Contract, state: State, task: str, *, writing: bool) -> Obstacles:
     yield from obstacles.unapproved(contract, state)
-    yield from obstacles.holds(contract, state)
+    yield from obstacles.holds(contract, state, task)
     if writing and task in contract.tasks:
         yield from obstacles.overlapping_writers(contract, state, task)
 

@@ -7,7 +7,8 @@ from dwp_git.model.journal.limits import parse_amount
 from dwp_git.model.journal.state import State
 from dwp_git.model.journal.statements import Statement, form_of, kind_of, statement_of
 from dwp_git.model.plan.contract import Contract
-from dwp_git.model.rules import obstacles
+from dwp_git.model.queue.facts import NEVER_LANDS, Reason
+from dwp_git.model.rules import obstacles, queue
 from dwp_git.model.rules.obstacles import Obstacle, Obstacles
 
 
@@ -24,6 +25,8 @@ def statement_obstacles(contract: Contract, state: State, event: Json) -> Obstac
         yield Obstacle("observed", text, "record it with --trust asserted")
     if said and (rule := _RULES.get(said.kind)):
         yield from rule(contract, state, said)
+    elif said and said.kind in queue.RULES:
+        yield from queue.RULES[said.kind](contract, state, said, event)
 
 
 def _invariant(contract: Contract, said: Statement, observed: bool) -> Obstacles:
@@ -64,6 +67,7 @@ def integration_obstacles(contract: Contract, state: State, name: str, task: str
     if not delegation.get("worktree"):
         hint = f"read its answer: git dwp delegate logs --id {name}"
         yield Obstacle("integration", f"{name} was read-only, so it has no work to bring in", hint)
+    yield from queue.held_work(state, name, (*NEVER_LANDS, Reason.CHECK_FILES))
     if state.has_landed(name):
         text = f"{name} has already landed as {delegation['commit'][:12]}"
         yield Obstacle("lands-once", text, f"git dwp gate -t {task}")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from dwp_git.model.canonical import Json, digest
 from dwp_git.model.journal.consent import consent_of
 from dwp_git.model.journal.events import prompt_path
-from dwp_git.model.journal.pairs import pairs_of
+from dwp_git.model.journal.pairs import is_marked, pairs_of
 from dwp_git.model.journal.state import State
 from dwp_git.model.plan.contract import Contract, plan_digest
 from dwp_git.model.rules.obstacles import Obstacle, Obstacles
@@ -46,6 +46,10 @@ def pinned_files(event: Json) -> Iterator[tuple[str, str]]:
             yield event["evidence_path"], pairs["change"]
     if (consent := consent_of(event)) and consent.note_file and consent.note_digest:
         yield consent.note_file, consent.note_digest
+    if "file=" in event.get("note", "") and "evidence_path" in event:
+        pairs = pairs_of(event)
+        if "file" in pairs and is_marked(event):
+            yield event["evidence_path"], pairs["file"]
     if event.get("trust") == "observed" and "note" in event:
         pairs = pairs_of(event)
         if "log" in pairs:

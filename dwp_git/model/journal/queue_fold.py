@@ -1,0 +1,60 @@
+"""The fold of the merge queue's statements: candidates, rulings, approvals and retries."""
+
+from dwp_git.model.canonical import Json
+from dwp_git.model.journal import attempts
+from dwp_git.model.journal.pairs import pairs_of
+from dwp_git.model.journal.state import Request, Ruling, State
+from dwp_git.model.journal.statements import Statement
+from dwp_git.model.plan.contract import Contract
+
+
+def candidate(contract: Contract, state: State, said: Statement, event: Json) -> None:
+    if delegation := state.delegations.get(said.delegation):
+        delegation["candidate"] = said.commit
+        delegation.pop("ruling", None)
+
+
+def ruling(contract: Contract, state: State, said: Statement, event: Json) -> None:
+    delegation = state.delegations.get(said.delegation)
+    if delegation is None:
+        return
+    delegation.pop("candidate", None)
+    delegation["ruling"] = Ruling(
+        seq=state.last_seq,
+        held=said.kind == "HELD",
+        reason=said.verdict,
+        text=said.detail,
+        costs=pairs_of(event).get("cost") == "retry",
+        evidence=event.get("evidence_path"),
+    )
+
+
+def approved(contract: Contract, state: State, said: Statement, event: Json) -> None:
+    delegation = state.delegations.get(said.delegation)
+    if delegation and (lifted := delegation.pop("ruling", None)):
+        delegation["approved"] = [*delegation.get("approved", ()), lifted["reason"]]
+
+
+def retry(contract: Contract, state: State, said: Statement, event: Json) -> None:
+    """Notes the request, and reopens the task: its evidence is of the work before the mend."""
+    task = said.subject
+    request = Request(
+        seq=state.last_seq,
+        message=said.detail,
+        costs=event["actor"]["kind"] != "human",
+        also=pairs_of(event).get("also", "").split(),
+        under_review=state.critical_finding is not None,
+    )
+    state.requests.setdefault(task, []).append(request)
+    if task in contract.tasks and task in state.attempts:
+        attempts.void(state, task, list(contract.checks(task)))
+        state.attempts[task]["completed"] = None
+
+
+STEPS = {
+    "APPROVED": approved,
+    "CANDIDATE": candidate,
+    "HELD": ruling,
+    "REJECTED": ruling,
+    "RETRY": retry,
+}
