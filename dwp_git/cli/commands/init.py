@@ -59,9 +59,7 @@ def command(enable: tuple[str, ...], track_plans: bool, agents_md: bool | None) 
     output.result(done._asdict(), lambda: _lines(done))
     if not done.transports:
         output.say("To hand tasks to agents, enable a transport: git dwp config enable local")
-    output.suggest(
-        "git dwp template > plan.toml", "Commit these files, then" if done.written else "Next"
-    )
+    output.suggest('git dwp plan "WISH"', "Commit these files, then" if done.written else "Next")
 
 
 def _agrees(question: str) -> bool:

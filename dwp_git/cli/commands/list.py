@@ -36,5 +36,5 @@ def command() -> None:
 
     plans = list_plans(find_repository())
     if not plans:
-        output.say("There is no plan yet. To write one: git dwp template > plan.toml")
+        output.say('There is no plan yet. To draft one: git dwp plan "WISH"')
     output.result({"plans": plans}, lambda: _lines(plans), paged=True)

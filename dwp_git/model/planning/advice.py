@@ -48,12 +48,15 @@ check = "python -m pytest -q"
   Give `after` wherever a task needs another's code.
 - A `gate` must fail until the work is done, and pass afterwards. Name a test
   file or test that does not exist yet; one that passes today proves nothing.
-  For docs or settings, `grep -q` for what must be there.
+  A new file is safest, since many runners pass when a name matches no test. For
+  docs or settings, `grep -q` for what must be there.
 - A check runs with `sh -c` at the root of a clean worktree, which has the
-  project's dependencies installed. It has 500 characters and 600 seconds (a
-  task's `timeout` gives more), and must need no terminal and no secret.
-- Make the test suite an invariant, and the linter too if the project has one.
-  An invariant must pass today, and after every single task.
+  project's own dependencies and no other tools: use none that only its CI or a
+  commit hook installs. A check has 500 characters and 600 seconds (a task's
+  `timeout` gives more), and must need no terminal and no secret.
+- Make the test suite an invariant, and the linter if it is a dependency. An
+  invariant runs for every task and must pass today, so leave out benchmarks and
+  tests that need the network.
 - Existing tests and the test runner's settings are protected. A task may add
   tests, but if it must change some, list those in `edits_checks = [paths]` as
   well as in `touches`.
