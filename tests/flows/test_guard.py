@@ -19,23 +19,8 @@ from support.hooks import (
     seal,
     try_commit,
 )
-from support.project import CHECKOUT, PLAN, Project
+from support.project import PLAN, Project
 from support.records import append_to
-
-
-def settle(project):
-    """Commits until the hook relies on its stamp, which it shows by needing no `cmp`."""
-    blind = project.root.parent / "blind"
-    if not blind.exists():
-        path_without_tool(blind, leaving_out=["cmp"])
-        project.write("../blind/cmp", '#!/bin/sh\n: >"$0.ran"\nexit 2\n', 0o755)
-    for _ in range(20):
-        try_commit(project)
-        (blind / "cmp.ran").unlink(missing_ok=True)
-        try_commit(project, env={"PATH": str(blind)})
-        if not (blind / "cmp.ran").exists():
-            return
-    pytest.fail("the hook reads the journals on every commit")
 
 
 @pytest.mark.usefixtures("each_git")
@@ -65,17 +50,14 @@ def edit_keeping_size_and_times(file):
     os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
-def test_no_edit_hides_behind_the_stamp(planned):
+def test_an_edit_or_a_new_record_file_is_refused(planned):
     for name in ("journal.ndjson", "contract.json", "manifest.json"):
-        settle(planned)
         file = planned.folder / name
         before = file.read_bytes()
         edit_keeping_size_and_times(file)
         assert f"{name}:1" in refusal(planned)
-        assert f"{name}:1" in refusal(planned)
         file.write_bytes(before)
     for name in ("contracts/contract.r2.json", "extras.r2.json", "journal-archive-1-1.ndjson"):
-        settle(planned)
         planned.write(planned.folder / name, "{}\n")
         assert f"{name}:1" in refusal(planned)
         (planned.folder / name).unlink()
@@ -87,12 +69,11 @@ def swap(planned, tmp_path, request):
     swapped = request.param
     shutil.copytree(planned.root / ".dwp", tmp_path / "forged/.dwp")
     forge(Project(tmp_path / "forged"))
-    settle(planned)
     (planned.root / swapped).rename(tmp_path / "away")
     return planned.root / swapped, tmp_path / "forged" / swapped
 
 
-def test_a_forgery_older_than_the_stamp_cannot_be_moved_in(planned, swap):
+def test_an_older_forgery_cannot_be_moved_in(planned, swap):
     place, forgery = swap
     forgery.rename(place)
     assert f"{JOURNAL}:2" in refusal(planned)
@@ -104,54 +85,27 @@ def test_nor_can_a_link_to_one(planned, swap):
     assert "PLAN_001_csv_export" in refusal(planned)
 
 
-def test_no_edit_of_a_later_revision_hides_behind_the_stamp(planned):
+def test_no_edit_of_a_later_revision_goes_unseen(planned):
     planned.write("../amended.toml", PLAN.replace('goal = "', 'goal = "Now: '))
     consent = planned.write("../consent.md", "Agreed.\n")
     planned.dwp("amend", "../amended.toml", "--reason", "A better goal", "--human-note", consent)
-    settle(planned)
     hidden = planned.write(planned.folder / "contracts/.r3.json", "{}\n")
     assert "contracts/.r3.json:1" in refusal(planned)
     hidden.unlink()
-    settle(planned)
     edit_keeping_size_and_times(planned.folder / "contracts/contract.r2.json")
     assert "contracts/contract.r2.json:1" in refusal(planned)
 
 
-def test_no_edit_of_the_store_s_journal_hides_behind_the_stamp(planned):
-    settle(planned)
+def test_no_edit_of_the_store_s_journal_goes_unseen(planned):
     edit_keeping_size_and_times(planned.store / "journal.ndjson")
     assert "PLAN_001_csv_export" in refusal(planned)
 
 
-def test_after_a_write_only_that_journal_is_read(planned, tmp_path):
-    planned.create(PLAN.replace("csv export", "second plan"))
-    (linked_worktree(planned).root / ".dwp/plans").mkdir(parents=True)
-    settle(planned)
-    planned.dwp("start", "-t", "writer", "--plan", "001")
-    env = path_without_tool(tmp_path / "counting", leaving_out=["cmp"])
-    counter = f'#!/bin/sh\necho "$2" >>"$0.read"\nexec {shutil.which("cmp")} "$@"\n'
-    planned.write("../counting/cmp", counter, 0o755)
-    try_commit(planned, env=env)
-    assert (tmp_path / "counting/cmp.read").read_text() == f"{planned.root / JOURNAL}\n"
-
-
-def test_an_edit_while_the_hook_compares_is_caught_by_the_next_commit(planned, tmp_path):
-    env = path_without_tool(tmp_path / "racing", leaving_out=["cmp"])
-    racer = f"""#!/bin/sh
-{shutil.which("cmp")} "$@" || exit
-case $2 in *journal.ndjson) echo junk >>"$2" ;; esac
-"""
-    planned.write("../racing/cmp", racer, 0o755)
-    try_commit(planned, env=env)
-    assert f"{JOURNAL}:2" in refusal(planned)
-
-
-def test_a_clock_that_was_set_back_hides_nothing(planned):
-    settle(planned)
-    stamp = planned.root / ".git/dwp/guard-cache/stamp"
-    os.utime(stamp, (stamp.stat().st_mtime + 3600,) * 2)
-    assert_guarded(planned)
-    settle(planned)
+def test_a_program_that_the_hook_lacks_hides_nothing(planned, tmp_path):
+    forge(planned)
+    for program in ("awk", "cksum", "find", "tail"):
+        env = path_without_tool(tmp_path / program, leaving_out=[program])
+        assert f"{JOURNAL}:2" in refusal(planned, env=env)
 
 
 def test_a_line_added_to_the_store_as_well_is_not_sealed(planned):
@@ -162,6 +116,13 @@ def test_a_line_added_to_the_store_as_well_is_not_sealed(planned):
     assert f"{JOURNAL}:2" in refusal(planned)
 
 
+def test_a_copy_that_is_only_behind_its_store_passes(planned):
+    journal = planned.root / JOURNAL
+    for length in (journal.stat().st_size - 7, 0):
+        os.truncate(journal, length)
+        assert try_commit(planned).stderr == ""
+
+
 def test_python_starts_only_when_bytes_differ(planned, tmp_path):
     tool = reinstall_from_copy(planned, tmp_path / "tool")
     tool.write_text("#!/bin/sh\necho started >&2\nexit 1\n")
@@ -169,9 +130,10 @@ def test_python_starts_only_when_bytes_differ(planned, tmp_path):
     try_commit(planned)
     seal(planned, "one", "two")
     try_commit(planned)
-    for length in (journal.stat().st_size - 7, 0):
-        os.truncate(journal, length)
-        try_commit(planned)
+    planned.git("switch", "--quiet", "--create", "side")
+    try_commit(planned)
+    planned.git("switch", "--quiet", "main")
+    planned.git("merge", "--no-ff", "--no-edit", "side")
     planned.write(planned.folder / "notes.json", "the user's own\n")
     planned.write(".dwp/plans/PLAN_009_other_tool/journal.ndjson", "another tool's\n")
     try_commit(planned)
@@ -238,7 +200,6 @@ def test_any_folder_name_will_do_and_so_will_moving_it(tmp_path, name):
     project.git("config", "core.hooksPath", ".githooks")
     project.dwp("init", "--enable", "local")
     project.create()
-    settle(project)
     assert_guarded(project)
     project.git("config", "--unset", "core.hooksPath")
     project.dwp("hooks", "install")
@@ -254,14 +215,16 @@ def test_a_separate_git_folder_and_a_commit_from_a_subfolder(tmp_path):
     assert_guarded(project, committer=linked_worktree(project))
 
 
-def test_the_scripts_and_the_tool_take_the_same_files_for_the_record(repo):
+def test_the_scripts_and_the_tool_take_the_same_files_for_the_record(planned, tmp_path):
     names = """journal.ndjson journal.json journal-archive-1-9.ndjson journal-earlier/journal.ndjson
         manifest.json contract.json contract.r2.json contracts contracts/contract.r2.json
         contracts/.json contracts/old/contract.json contracts/README.md extras.json extras.r1.json
         state.json gates/contract.json extras.raw/data.json journal-archive-old/a.ndjson"""
-    script = '. "$0"; for name; do ! is_record_file "$name" || echo "$name"; done'
-    told = repo.run("sh", "-c", script, CHECKOUT / "hooks/bytes.sh", *names.split()).stdout
-    assert told.split() == list(filter(is_guarded, names.split()))
+    reinstall_from_copy(planned, tmp_path / "tool").write_text("#!/bin/sh\nexit 1\n")
+    for name in names.split():
+        file = planned.write(planned.folder / name, "forged\n")
+        planned.run(".git/dwp/hooks/guard", "pre-commit", expect=int(is_guarded(name)))
+        file.unlink()
 
 
 def test_the_scripts_also_run_under_bash_and_by_hand(planned):

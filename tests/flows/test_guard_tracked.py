@@ -8,9 +8,7 @@ from support.hooks import (
     JOURNAL,
     each_git,  # noqa: F401
     forge,
-    path_without_tool,
     refusal,
-    reinstall_from_copy,
     seal,
     tracked,  # noqa: F401
     try_commit,
@@ -20,18 +18,16 @@ from support.project import Project
 # ruff: noqa: F811
 
 
-def test_old_checkouts_stashes_and_resets_raise_no_alarm_and_need_no_python(tracked, tmp_path):
-    reinstall_from_copy(tracked, tmp_path / "tool").unlink()
-    env = path_without_tool(tmp_path / "bin")
+def test_old_checkouts_stashes_and_resets_raise_no_alarm(tracked):
     seal(tracked, "one")
-    try_commit(tracked, "--all", env=env)
+    try_commit(tracked, "--all")
     seal(tracked, "two")
     for move in (["stash"], ["reset", "--hard", "HEAD~2"], ["switch", "--detach", "HEAD~2"]):
         tracked.git(*move)
-        try_commit(tracked, "--all", env=env)
+        try_commit(tracked, "--all")
     tracked.git("switch", "main")
     seal(tracked, "three")
-    try_commit(tracked, "--all", env=env)
+    try_commit(tracked, "--all")
     assert tracked.statements() == ["one", "two", "three"]
     assert "three" in tracked.git("show", f"HEAD:{JOURNAL}")
 

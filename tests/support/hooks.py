@@ -84,7 +84,7 @@ def linked_worktree(project, name="linked"):
 def path_without_tool(folder, leaving_out=()):
     """An environment as a desktop client gives it: git and the system's programs."""
     folder.mkdir()
-    programs = "git sh cat find cmp head tail wc ls df awk uniq rm mv mkdir ln sed env chmod"
+    programs = "git sh cat find cksum head tail awk rm mv mkdir ln sed env chmod"
     for name in set(programs.split()) - set(leaving_out):
         os.symlink(shutil.which(name), folder / name)
     return {"PATH": str(folder)}

@@ -8,7 +8,7 @@ from dwp_git.git.hooks import layout
 from dwp_git.git.hooks.shims import has_live_shim, script_at
 from dwp_git.git.repository import Repository
 
-SCRIPTS = ("guard", "bytes.sh", "folders.sh", "staged.sh", "relay.sh")
+SCRIPTS = ("guard", "folders.sh", "relay.sh")
 _CALLS_GUARD = rb"(?m)^[^#\n]*dwp/hooks/guard"
 _FALSE = ("false", "no", "off", "0", "")
 

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 import sys
 from contextlib import suppress
 
@@ -50,8 +51,6 @@ def install_hooks(repo: Repository, *, server: bool = False) -> list[str]:
 
 def uninstall_hooks(repo: Repository) -> list[str]:
     """Puts back all that `install_hooks` moved; returns lines to tell the user."""
-    import shutil
-
     scripts = layout.scripts_folder(repo)
     installed = os.path.isdir(scripts)
     with repo.lock():
@@ -60,6 +59,7 @@ def uninstall_hooks(repo: Repository) -> list[str]:
         if not os.path.islink(default.folder):
             default.clear()
         told = default.told + _remove_forwarding(repo)
+        # Version 0.1 kept a cache for the commit hook.
         for folder in (scripts, os.path.join(repo.private_dir, "guard-cache")):
             with suppress(FileNotFoundError):
                 shutil.rmtree(folder)
@@ -67,7 +67,7 @@ def uninstall_hooks(repo: Repository) -> list[str]:
 
 
 def _copy_scripts(repo: Repository, events: list[str], config_hooks: bool) -> None:
-    """The copies outlive the tool, so that a hook can say that it is gone."""
+    """Copies the scripts into the repository, so that a hook can say when the tool is gone."""
     settings = {"tool": _tool(), "guarded_events": " ".join(events)}
     if repo.git_dir == repo.common_dir and not repo.bare:
         settings["main_checkout"] = repo.root
