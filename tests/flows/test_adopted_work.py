@@ -51,7 +51,7 @@ def test_a_v6_plan_runs_and_refuses_to_delegate(here):
     adopt(here, History(DELEGATE + ONE, generation="v6", ours=False))
     here.dwp("start", "-t", "a")
     launch = ("delegate", "launch", "-t", "a", "--read-only", "--", "true")
-    assert "only v7 has delegation" in here.refused(*launch, expect=5, stage="dispatch")
+    assert "v6, which has no delegation" in here.refused(*launch, expect=5, stage="dispatch")
     here.write("src/a", "done\n")
     here.dwp("gate", "-t", "a")
     here.dwp("complete", "-t", "a")

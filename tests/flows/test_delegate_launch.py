@@ -33,7 +33,7 @@ def test_condition_1_the_contract_is_v7(project, tmp_path):
     (folder / "journal.ndjson").write_text(approval + "\n")
     project.dwp("adopt", folder)
     project.dwp("start", "-t", "publish-schemas")
-    assert "only v7" in refused(project, "-t", "publish-schemas", "--read-only")
+    assert "no delegation" in refused(project, "-t", "publish-schemas", "--read-only")
 
 
 def test_condition_2_the_contract_grants_delegation(project):

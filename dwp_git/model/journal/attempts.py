@@ -58,7 +58,7 @@ def reconsider(contract: Contract, state: State, task: str) -> None:
     attempt = state.attempts[task]
     if not (attempt["completed"] or attempt["closes_itself"]):
         return
-    if not all_satisfied(contract, state, task):
+    if state.is_blocked(task) or not all_satisfied(contract, state, task):
         attempt["completed"] = None
     elif contract.checks(task):
         attempt["completed"] = attempt["completed"] or state.last_seq

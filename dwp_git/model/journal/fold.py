@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import cast
 
 from dwp_git.model.canonical import Json
-from dwp_git.model.journal import attempts, dead_ends, statement_fold
+from dwp_git.model.journal import attempts, blockers, dead_ends, statement_fold
 from dwp_git.model.journal.events import LAUNCH_FIELDS
 from dwp_git.model.journal.limits import bounded, sample_key
 from dwp_git.model.journal.pairs import pairs_of
@@ -133,6 +133,7 @@ _STEPS: dict[str, Callable[[Contract, State, Json], None]] = {
     "adaptation": _adaptation,
     "amendment": _amendment,
     "approval": _approval,
+    "blocker": blockers.apply_blocker,
     "control_pair": attempts.control_pair,
     "delegation": _delegation,
     "gate_run": attempts.gate_run,

@@ -1,6 +1,6 @@
 """What a journal adds up to. Plain data only, so that it can be cached as it is."""
 
-from typing import NotRequired, TypedDict
+from typing import NamedTuple, NotRequired, TypedDict
 
 from dwp_git.model.canonical import Json
 
@@ -108,6 +108,15 @@ class Reservation(TypedDict):
     unit: str
 
 
+class Blocker(NamedTuple):
+    """What keeps one task of a v8 plan from completing until it is resolved."""
+
+    task: str
+    since: str  # when it was first raised
+    fields: Json  # reason, needs, class and perhaps resolver, as the event gave them
+    actor: Json
+
+
 class State:
     def __init__(self) -> None:
         self.count = 0
@@ -116,6 +125,8 @@ class State:
         self.last_ts = ""
         self.positions: dict[str, int] = {}  # the latest seq of each event type
         self.adopted_through = 0  # events up to this seq were adopted, not witnessed
+        self.readopted: list[range] = []  # the seqs of those that were adopted later
+        self.blocker: Blocker | None = None
 
         self.contract_id = ""
         self.revision = 1
@@ -170,6 +181,13 @@ class State:
 
     def is_complete(self, task: str) -> bool:
         return self.status(task) == "completed"
+
+    def is_blocked(self, task: str) -> bool:
+        return self.blocker is not None and self.blocker.task == task
+
+    def is_adopted(self, seq: int) -> bool:
+        """Whether another tool wrote the event."""
+        return seq <= self.adopted_through or any(seq in each for each in self.readopted)
 
     def has_landed(self, delegation: str) -> bool:
         """Whether its commit was integrated, and has not been taken back."""

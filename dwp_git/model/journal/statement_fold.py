@@ -6,7 +6,7 @@ Another tool's history may hold look-alikes of our statements; those that fit no
 from collections.abc import Callable
 
 from dwp_git.model.canonical import Json
-from dwp_git.model.journal import attempts, queue_fold
+from dwp_git.model.journal import adoption, attempts, queue_fold
 from dwp_git.model.journal.evidence import all_satisfied
 from dwp_git.model.journal.limits import parse_amount
 from dwp_git.model.journal.pairs import as_recorded, pairs_of
@@ -43,7 +43,8 @@ def _checked_by_a_gate(state: State, said: Statement, pairs: dict[str, str]) -> 
 
 def _completed(contract: Contract, state: State, said: Statement) -> None:
     task = said.subject
-    if task in contract.tasks and task in state.attempts and all_satisfied(contract, state, task):
+    started = task in contract.tasks and task in state.attempts
+    if started and not state.is_blocked(task) and all_satisfied(contract, state, task):
         attempts.complete(contract, state, task)
 
 
@@ -114,6 +115,7 @@ _STEPS: dict[str, Callable[[Contract, State, Statement], None]] = {
     "INV": _invariant,
     "LIMIT": _limit,
     "PROOF": proof_facts.note_proof,
+    "READOPTED": adoption.readopted,
     "RESERVATION": _reservation,
     "REVERTED": _reverted,
     "REVIEW": _review,

@@ -34,6 +34,10 @@ _FORMS = {
     "APPROVED": (rf"APPROVED: {_TRY}", "APPROVED: <task> <delegation>"),
     "RETRY": (rf"RETRY: {_TASK}{_DETAIL}", "RETRY: <task>[: <message>]"),
     "ADOPTED": (r"ADOPTED: (?P<detail>.*)", "ADOPTED: <text>"),
+    "READOPTED": (
+        r"READOPTED: events after (?P<detail>[0-9]{1,18})",
+        "READOPTED: events after <seq>",
+    ),
     "RESERVATION": (
         r"RESERVATION: (?P<subject>\S+): "
         r"(?P<verdict>released$|committed$|reserved(?= ))(?: (?P<detail>.+))?",
@@ -67,6 +71,7 @@ RESERVED = {
     "APPROVED": "approve",
     "RETRY": "retry",
     "ADOPTED": "adopt",
+    "READOPTED": "adopt",
     "RESERVATION": "resources settle",
     "LIMIT": "resources recover",
 }

@@ -30,7 +30,10 @@ def oldest_first(contract: Contract, state: State, tasks: list[str]) -> list[str
 
 def reasons_to_wait(contract: Contract, state: State, task: str) -> list[Obstacle]:
     """Empty for a ready task. Holds on the whole plan are told apart, by `obstacles.holds`."""
-    unfinished = list(obstacles.unfinished_prerequisites(contract, state, task))
+    unfinished = [
+        *obstacles.blocked(state, task),
+        *obstacles.unfinished_prerequisites(contract, state, task),
+    ]
     return unfinished or list(obstacles.overlapping_writers(contract, state, task))
 
 
@@ -48,6 +51,8 @@ def next_step(contract: Contract, state: State, task: str) -> Step:
         return Step("approval", missing.hint or "", missing.text)
     if task not in state.attempts:
         return Step("start", f"git dwp start -t {task}", f"{task} has not been started")
+    for blocker in obstacles.blocked(state, task):
+        return Step("authority", blocker.hint or "", blocker.text)
     unmet = {
         name: each for name, each in closures(contract, state, task).items() if not each.satisfied
     }

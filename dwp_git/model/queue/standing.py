@@ -160,7 +160,7 @@ def standing_of(contract: Contract, state: State, task: str, clone: str | None) 
     standing = _unhindered(contract, state, task, clone)
     if standing.action not in (Action.LAUNCH, Action.JUDGE):
         return standing
-    for found in reasons_not_to_delegate(contract, state, task):
+    for found in (*obstacles.blocked(state, task), *reasons_not_to_delegate(contract, state, task)):
         return Standing(Action.LEAVE, obstacle=found)
     # An exhausted limit stops spending, but work that has been paid for still lands.
     stopping = obstacles.holds if standing.action is Action.LAUNCH else obstacles.landing_holds

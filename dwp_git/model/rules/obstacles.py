@@ -63,6 +63,14 @@ def unfinished_prerequisites(contract: Contract, state: State, task: str) -> Obs
         yield Obstacle("prerequisites", text, "see what is ready: git dwp next")
 
 
+def blocked(state: State, task: str) -> Obstacles:
+    if state.blocker and state.is_blocked(task):
+        text = "{} is blocked ({class}): {reason}; it needs: {needs}".format(
+            task, **state.blocker.fields
+        )
+        yield Obstacle("blocked", text, f"git dwp unblock -t {task}")
+
+
 def critical_review(state: State, task: str | None = None) -> Obstacles:
     """A critical review blocks every task but those that were sent back to mend it."""
     mending = any(request["under_review"] for request in state.requests.get(task or "", ()))
@@ -168,6 +176,7 @@ def completion_obstacles(contract: Contract, state: State, task: str) -> Obstacl
         yield from unstarted(state, task)
         return
     yield from unapproved(contract, state)
+    yield from blocked(state, task)
     yield from open_delegations(state, task)
     for criterion, each in closures(contract, state, task).items():
         if not each.satisfied:

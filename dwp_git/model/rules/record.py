@@ -14,8 +14,8 @@ from dwp_git.model.journal.fold import retried_criteria
 from dwp_git.model.journal.pairs import pairs_of
 from dwp_git.model.journal.state import State
 from dwp_git.model.plan.contract import Contract, generation_of
+from dwp_git.model.rules import blockers, obstacles
 from dwp_git.model.rules import evidence as evidence_rules
-from dwp_git.model.rules import obstacles
 from dwp_git.model.rules.obstacles import AMEND, Obstacle, Obstacles
 from dwp_git.model.rules.statements import statement_obstacles
 
@@ -75,8 +75,8 @@ def _selection(contract: Contract, state: State, event: Json, ours: bool) -> Obs
 
 def delegation_obstacles(contract: Contract, task: str) -> Obstacles:
     """Yields why the plan allows no delegation at all."""
-    if contract.generation != "v7":
-        text = f"the contract is {contract.generation}, and only v7 has delegation"
+    if not contract.features.delegation:
+        text = f"the contract is {contract.generation}, which has no delegation"
         yield Obstacle("generation", text, f"do the task here, then: git dwp gate -t {task}")
     yield from obstacles.ungranted(contract, "agent_delegation")
 
@@ -209,6 +209,7 @@ _RULES: dict[str, Callable[[Contract, State, Json, bool], Obstacles]] = {
     "adaptation": _adaptation,
     "amendment": _amendment,
     "approval": _approval,
+    "blocker": blockers.blocker,
     "control_pair": evidence_rules.control_pair,
     "delegation": _delegation,
     "gate_run": evidence_rules.gate_run,

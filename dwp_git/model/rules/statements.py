@@ -23,6 +23,8 @@ def statement_obstacles(contract: Contract, state: State, event: Json) -> Obstac
     elif observed:
         text = "only a check that this tool ran is observed"
         yield Obstacle("observed", text, "record it with --trust asserted")
+    if kind == "READOPTED" and event["actor"]["kind"] != "human":
+        yield Obstacle("authority", "only a person can adopt another tool's events")
     if said and (rule := _RULES.get(said.kind)):
         yield from rule(contract, state, said)
     elif said and said.kind in queue.RULES:

@@ -25,7 +25,7 @@ def _task(contract: Contract, state: State, task: str) -> Json:
     return {
         "id": task,
         "title": contract.tasks[task]["title"],
-        "status": state.status(task),
+        "status": "blocked" if state.is_blocked(task) else state.status(task),
         "started_seq": started,
         "criteria": [
             _criterion(*each, started) for each in closures(contract, state, task).items()
@@ -33,13 +33,22 @@ def _task(contract: Contract, state: State, task: str) -> Json:
     }
 
 
+def _blocker(contract: Contract, state: State) -> Json | str | None:
+    """Returns the active blocker. A generation that has none gets the plan's holds, as text."""
+    if not contract.features.blockers:
+        held = (*unapproved(contract, state), *holds(contract, state))
+        return "; ".join(each.text for each in held) or None
+    if state.blocker is None:
+        return None
+    return {"task": state.blocker.task, "since": state.blocker.since, **state.blocker.fields}
+
+
 def projection(
     contract: Contract, state: State, archives: list[Json], checkpoint: str | None
 ) -> Json:
-    blockers = [each.text for each in (*unapproved(contract, state), *holds(contract, state))]
     samples = sorted(state.samples.items(), key=lambda item: item[1]["seq"])
     return {
-        "schema": schema_url("plan-snapshot", "v6"),
+        "schema": schema_url("plan-snapshot", contract.features.snapshot),
         "plan": contract.plan,
         "contract_id": contract.id,
         "contract_revision": contract.revision,
@@ -56,6 +65,6 @@ def projection(
             },
         },
         "checkpoint": checkpoint,
-        "blocker": "; ".join(blockers) or None,
+        "blocker": _blocker(contract, state),
         "archives": archives,
     }

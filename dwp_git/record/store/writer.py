@@ -10,6 +10,7 @@ from dwp_git.files import write_at, write_atomically
 from dwp_git.git.process import GitError
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.events import TOOL, event
+from dwp_git.model.queue.blocking import blocker_events
 from dwp_git.model.rules.obstacles import Obstacle
 from dwp_git.record.folder.ledger_lock import holding_ledger, wait_for_ledger
 from dwp_git.record.store import recovery as leftovers
@@ -36,7 +37,7 @@ def locked(plan: Plan) -> Iterator[None]:
     Those tools fail at once when they find their lock taken, so we take it only in adopted plans.
     """
     with plan_lock(plan.repo, plan.name), ExitStack() as held:
-        if plan.state.adopted_through:
+        if plan.state.adopted_through or plan.state.readopted:
             held.enter_context(holding_ledger(plan.folder.path))
         else:
             wait_for_ledger(plan.folder.path)
@@ -96,8 +97,11 @@ def _as_error(action: Action, obstacles: list[Obstacle]) -> DwpError:
 def _sealing(plan: Plan, checkpoint: bool) -> Iterator[Batch]:
     plan.refresh()
     require_no_raw_write(plan)
+    since = plan.state.last_seq
     with _batch(plan) as batch:
         yield batch
+        for follow_up in blocker_events(batch.contract, batch.state, since):
+            batch.add(follow_up)
         folder_was_current = plan.folder.is_current(plan.seal, plan.contract.revision)
         if checkpoint or any(map(_calls_for_checkpoint, batch.events)):
             leftovers.announce_checkpoint(plan.store)

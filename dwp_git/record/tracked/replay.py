@@ -11,6 +11,7 @@ from dwp_git.record.verify.replay import (
     adoption_seq,
     lines_of,
     load_contracts,
+    readopted_in,
     replay,
     require_contract_of,
 )
@@ -25,7 +26,7 @@ def _written_by_us(first: Contract, lines: list[Line]) -> bool:
 
 
 def _adopted_through(first: Contract, lines: list[Line], checkpoint: Store | None) -> int | None:
-    """None where all of the history is another tool's."""
+    """Returns the seq up to which the history is another tool's, or None if all of it is."""
     if checkpoint and (first_seal := checkpoint.seals()[0]):
         return adoption_seq(checkpoint.lines(first_seal))
     if seq := adoption_seq(lines):
@@ -46,5 +47,6 @@ def replay_commit(repo: Repository, commit: str, plan: str, checkpoint: Store | 
     journal = read(layout.JOURNAL) or b""
     lines = [line for name in archives for line in lines_of(name, read(name) or b"")]
     lines += lines_of(layout.JOURNAL, journal)
-    replay(contracts, lines, adopted_through=_adopted_through(contracts[0], lines, checkpoint))
+    adopted_through = _adopted_through(contracts[0], lines, checkpoint)
+    replay(contracts, lines, adopted_through=adopted_through, readopted=readopted_in(lines))
     return journal

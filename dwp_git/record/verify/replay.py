@@ -1,16 +1,19 @@
 """Checking contracts and a journal from the first line on, trusting nothing."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from io import BytesIO
 from typing import Any
 
 from dwp_git.errors import RecordInvalid
 from dwp_git.model.canonical import Json, canonical, digest, parse_json
+from dwp_git.model.journal.adoption import readopted_seqs
 from dwp_git.model.journal.fold import apply
 from dwp_git.model.journal.state import State
+from dwp_git.model.journal.statements import statement_of
 from dwp_git.model.plan.contract import Contract, extras_name, generation_of
 from dwp_git.model.plan.contract_rules import contract_problems
 from dwp_git.model.plan.generations import GENERATIONS, Unsupported
+from dwp_git.model.rules.adoption import appended_line_obstacles
 from dwp_git.model.rules.obstacles import Obstacle
 from dwp_git.model.rules.record import violations
 from dwp_git.record.store import layout
@@ -124,16 +127,30 @@ def _check_manifest(data: bytes | None, first: Contract) -> None:
         raise broken(layout.MANIFEST, None, "manifest", problem)
 
 
-def adoption_event(lines: Iterable[Line]) -> Json | None:
-    """The last `ADOPTED:` among these lines."""
-    found = None
+def _observations_with(words: bytes, lines: Iterable[Line]) -> Iterator[Json]:
+    """Yields the valid observations whose lines hold these words. No other line is parsed."""
     for line in lines:
-        if b"ADOPTED: " in line.data:
+        if words in line.data:
             event = _parsed(line.data, line.file, line.number)
-            valid = not schema_problems("event", event)
-            if valid and event.get("statement", "").startswith("ADOPTED: "):
-                found = event
-    return found
+            if not schema_problems("event", event) and event["type"] == "observation":
+                yield event
+
+
+def adoption_event(lines: Iterable[Line]) -> Json | None:
+    """Returns the last `ADOPTED:` among these lines."""
+    found = _observations_with(b"ADOPTED: ", lines)
+    return next(
+        reversed([each for each in found if each["statement"].startswith("ADOPTED: ")]), None
+    )
+
+
+def readopted_in(lines: Iterable[Line]) -> list[range]:
+    """Returns the seqs that each `READOPTED:` among these lines takes in."""
+    return [
+        readopted_seqs(said, event["seq"])
+        for event in _observations_with(b"READOPTED: ", lines)
+        if (said := statement_of(event)) and said.kind == "READOPTED"
+    ]
 
 
 def adoption_seq(lines: Iterable[Line]) -> int:
@@ -146,11 +163,17 @@ def replay(
     lines: Iterable[Line],
     *,
     adopted_through: int | None,
+    readopted: Sequence[range] = (),
     inspect: Inspector | None = None,
+    state: State | None = None,
 ) -> State:
-    """Events up to the seq `adopted_through`, or all for None, get the standard's rules."""
+    """Checks each line and folds it into `state`, or raises BrokenRule at the first fault.
+
+    Events up to the seq `adopted_through`, or all for None, get the standard's rules. So do those
+    in `readopted`, which must also claim nothing that only we may write.
+    """
     by_id = {contract.id: contract for contract in contracts}
-    state = State()
+    state = state or State()
     for file, number, data in lines:
         if state.count >= MOST_EVENTS:
             raise too_many_events(file, number)
@@ -162,8 +185,11 @@ def replay(
         contract = by_id.get(event["contract_id"])
         if contract is None:
             raise broken(file, number, "contract", "it cites no revision of this plan's contract")
-        ours = adopted_through is not None and event["seq"] > adopted_through
+        appended = any(event["seq"] in seqs for seqs in readopted)
+        ours = not appended and adopted_through is not None and event["seq"] > adopted_through
         found = violations(contract, state, event, ours=ours)
+        if appended:
+            found = [*appended_line_obstacles(contract, state, event), *found]
         if ours and data != canonical(event) + b"\n":
             found.append(Obstacle("canonical", "the line is not in canonical form"))
         if found := found or (list(inspect(contract, event, ours)) if inspect else []):

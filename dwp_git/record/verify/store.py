@@ -21,6 +21,7 @@ from dwp_git.record.verify.replay import (
     archives_digest,
     broken,
     load_contracts,
+    readopted_in,
     replay,
     require_contract_of,
 )
@@ -144,8 +145,10 @@ def _verified(store: Store) -> Verified:
         ):
             yield Obstacle("digest", "the plan text is not the one that was approved")
 
-    lines = store.lines(seal)
-    state = replay(contracts, lines, adopted_through=adopted_through, inspect=inspect)
+    lines, readopted = store.lines(seal), readopted_in(store.lines(seal))
+    state = replay(
+        contracts, lines, adopted_through=adopted_through, readopted=readopted, inspect=inspect
+    )
     if not adopted_through and store.read(layout.MANIFEST) is None:
         raise broken(layout.MANIFEST, None, "manifest", "it is missing")
     return Verified(seal, contracts[: state.revision], state, digests.checked, digests.remarks)
