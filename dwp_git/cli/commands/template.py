@@ -12,6 +12,7 @@ goal = "Users can download their orders as CSV."
 {delegate}
 # shared = ["CHANGELOG.md"]      # any task may edit these
 # generated = ["dist/"]          # dropped from results, never a change
+# protect = ["data/cases.json"]  # count as a check's files, as its tests do
 # retries = 2                    # how often a failed gate may be tried again
 # grants = ["model_routing"]     # permissions beyond the usual ones
 # generation = "v8"              # of the Deep Work Plan standard; default: v7
@@ -33,6 +34,7 @@ title = "Serve /orders.csv"
 after = ["writer"]
 touches = ["src/web/orders.py", "tests/test_orders.py"]
 gate = "pytest -q tests/test_orders.py"
+# edits_checks = ["tests/test_orders.py"]  # tests that it may rewrite
 # timeout = 600                  # seconds, for the gate
 # agent_timeout = 3600           # seconds, for an agent
 # parallel = false               # never hand it to a writing agent

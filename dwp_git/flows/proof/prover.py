@@ -4,29 +4,27 @@ from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from typing import NamedTuple
 
+from dwp_git.flows.proof.protection import Change, Held
 from dwp_git.flows.proof.survey import Finding, FindingKind, Survey
 from dwp_git.flows.proof.trials import Trials, Turn
 from dwp_git.flows.task.checks import Ran
+from dwp_git.flows.worktrees import SetupFailed
+from dwp_git.git.checkout.snapshot import tree_of
+from dwp_git.git.objects.trees import differences
 from dwp_git.model.journal.events import TOOL, observation
 from dwp_git.model.journal.pairs import marked_pairs
+from dwp_git.model.paths.ownership import may_change, surface_of
+from dwp_git.model.paths.patterns import Surface
 from dwp_git.model.plan.contract import Contract
-from dwp_git.model.proof.checks import gates_of, timeout_of
-from dwp_git.model.proof.facts import proof_statement
+from dwp_git.model.proof.checks import checks_of, gates_of, is_only_of, timeout_of
+from dwp_git.model.proof.facts import proof_statement, standing_proof
 from dwp_git.model.proof.last_line import last_line
+from dwp_git.model.proof.shell import steps_of
 from dwp_git.model.proof.starting import missing_program
 from dwp_git.record.store.batch import Batch
 from dwp_git.record.store.plan import Plan
 
 __all__ = ["Examination", "Finding", "FindingKind", "Held", "Prover", "add_proof", "cannot_start"]
-
-
-class Held(NamedTuple):
-    """Why work waits for a person: a check fails once its files are put back as they were."""
-
-    paths: tuple[str, ...]
-    text: str
-    diff: bytes
-    log: bytes  # of the check that failed
 
 
 class Examination(NamedTuple):
@@ -55,10 +53,46 @@ class Prover:
 
     def examine(self, task: str, parent: str, commit: str, accepted: str | None) -> Examination:
         """Examines a candidate whose own checks have passed."""
-        timeout = timeout_of(self.contract, task)
-        gates = gates_of(self.contract, task)
-        runs = (self.trials.run(self.start, gate, timeout, self.start) for gate in gates)
-        return Examination(any(ran.exit_code for ran in runs))
+        change = Change(self.repo, self.contract, parent, commit)
+        changed = tuple(change.changed_files(checks_of(change.contract, task), task))
+        if held := change.held(task, self.trials, accepted):
+            return Examination(False, tuple(sorted({*changed, *held.paths})), held)
+        gates = gates_of(change.contract, task)
+        try:
+            fails = any(self._fails_without(change, task, gate, accepted) for gate in gates)
+        except SetupFailed:  # then the old code proves nothing
+            fails = False
+        return Examination(fails, changed)
+
+    def _fails_without(self, change: Change, task: str, gate: str, accepted: str | None) -> bool:
+        if edits := change.compare(gate, task).brought():
+            old = change.old.edited(edits, change.new, "old code, new checks")
+        elif self._start_stands_for(change, task, gate):
+            old = accepted = self.start
+        else:
+            old = change.old.commit
+        if tree_of(self.repo, old) == tree_of(self.repo, change.new.commit):
+            return False
+        return bool(
+            self.trials.run(old, gate, timeout_of(change.contract, task), accepted).exit_code
+        )
+
+    def _start_stands_for(self, change: Change, task: str, gate: str) -> bool:
+        """Whether the gate's result on the starting commit is also that on the candidate's parent.
+
+        It is taken to be, if all that has changed since is the work of unrelated tasks.
+        """
+        contract = change.contract
+        if contract.tasks[task]["prerequisites"] or not is_only_of(contract, task, gate):
+            return False
+        since = (each.path for each in differences(self.repo.git, self.start, change.old.commit))
+        words = (word for step in steps_of(gate) for word in (*step.words, *step.inputs))
+        named = Surface(words)
+        return all(
+            not (may_change(contract, task, path) or named.covers(path))
+            and any(surface_of(contract, other).covers(path) for other in contract.tasks)
+            for path in since
+        )
 
 
 def add_proof(
@@ -72,9 +106,14 @@ def add_proof(
         runs = batch.state.attempts[task]["runs"].values()
         logs = (batch.files.get(run["path"] or "") for run in sorted(runs, key=lambda r: -r["seq"]))
         log = next(filter(None, logs), b"")
-    verdict = "proved" if examination.fails_without else "unproved"
-    verdict = "approved" if examination.held else verdict
-    statement = proof_statement(task, commit, verdict, last_line(log), examination.changed)
+    fails_without, changed, held = examination
+    approved = held is not None
+    if earlier := standing_proof(batch.state, task):  # this commit only adds to that work
+        fails_without |= earlier["fails_without"]
+        approved |= earlier["approved"]
+        changed = tuple({*changed, *earlier["changed"]})
+    verdict = "approved" if approved else "proved" if fails_without else "unproved"
+    statement = proof_statement(task, commit, verdict, last_line(log), changed)
     batch.add(observation(statement, TOOL, note=marked_pairs()))
 
 

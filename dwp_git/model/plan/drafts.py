@@ -211,6 +211,7 @@ def _extras(plan: Json) -> Json:
         full_id("T-", task["id"]): _given(
             brief=task.get("brief", "").strip("\n"),
             commit=_one_line(task.get("commit", "")),
+            edits_checks=_unique(task.get("edits_checks", ())),
             timeout=task.get("timeout"),
             agent_timeout=task.get("agent_timeout"),
         )
@@ -227,6 +228,7 @@ def _extras(plan: Json) -> Json:
     return _given(
         shared=_unique(plan.get("shared", ())),
         generated=_unique(plan.get("generated", ())),
+        protect=_unique(plan.get("protect", ())),
         tasks=_given(**tasks),
         criteria=_given(**criteria),
         invariants=_given(**invariants),

@@ -12,7 +12,17 @@ from dwp_git.model.secrets import Masker
 from dwp_git.validation import MOST_PROBLEMS, Problem, all_known, located_problems
 
 _TABLES = ("task", "criterion", "invariant", "limit")
-_TOP_LEVEL = ("name", "goal", "generation", "delegate", "grants", "retries", "shared", "generated")
+_TOP_LEVEL = (
+    "name",
+    "goal",
+    "generation",
+    "delegate",
+    "grants",
+    "retries",
+    "shared",
+    "generated",
+    "protect",
+)
 _EXAMPLE = "`git dwp template` prints a plan file with every key"
 
 

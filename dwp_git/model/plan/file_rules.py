@@ -29,6 +29,7 @@ class PlanFileRules:
         yield from self.delegation()
         yield from self.paths((), self.plan, "shared")
         yield from self.paths((), self.plan, "generated")
+        yield from self.paths((), self.plan, "protect")
         yield from self.prerequisites(tasks)
         yield from self.repeats("T-", tasks)
         yield from self.tasks(tasks)
@@ -93,6 +94,7 @@ class PlanFileRules:
         criteria: dict[Path, Json] = {}
         for at, task in tasks.items():
             yield from self.paths(at, task, "touches")
+            yield from self.paths(at, task, "edits_checks")
             touches = self.items(at, task, "touches").values()
             if touches and all(map(generated.covers, touches)):
                 yield Problem((*at, "touches"), "has only generated paths, which never count")

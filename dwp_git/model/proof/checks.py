@@ -3,6 +3,7 @@
 import re
 
 from dwp_git.model.plan.contract import GATE_SECONDS, Contract
+from dwp_git.model.proof.check_files import Terms
 from dwp_git.model.proof.runners import READERS
 from dwp_git.model.proof.shell import steps_of
 
@@ -16,6 +17,27 @@ def gates_of(contract: Contract, task: str) -> list[str]:
 
 def invariant_checks(contract: Contract) -> list[str]:
     return list(dict.fromkeys(filter(None, map(contract.invariant_check, contract.invariants))))
+
+
+def checks_of(contract: Contract, task: str) -> list[str]:
+    """A task's gates, and then the invariants' checks."""
+    return list(dict.fromkeys([*gates_of(contract, task), *invariant_checks(contract)]))
+
+
+def is_only_of(contract: Contract, task: str, gate: str) -> bool:
+    return not any(
+        gate in contract.checks(other).values() for other in contract.tasks if other != task
+    )
+
+
+def terms_of(contract: Contract, task: str, command: str) -> Terms:
+    criteria = (name for name, check in contract.checks(task).items() if check == command)
+    return Terms(
+        protect=contract.extras.get("protect", ()),
+        artifacts=[path for name in criteria for path in contract.check_artifacts(name)],
+        edits_checks=contract.extra("tasks", task).get("edits_checks", ()),
+        touches=contract.surface(task),
+    )
 
 
 def timeout_of(contract: Contract, task: str) -> float:

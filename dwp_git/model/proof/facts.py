@@ -37,6 +37,13 @@ def note_proof(contract: Contract, state: State, said: Statement) -> None:
     )
 
 
+def standing_proof(state: State, task: str) -> Examined | None:
+    """The task's latest proof, unless an amendment of the task has come after it."""
+    examined = state.proofs.get(task)
+    amended = max((each["seq"] for each in state.amendments if task in each["tasks"]), default=0)
+    return examined if examined and examined["seq"] > amended else None
+
+
 def note_run(state: State, task: str, check: str, passed: bool, tree: str | None) -> None:
     """Remembers the trees on which a check failed, and calls it flaky once it passes on one."""
     if tree is None:

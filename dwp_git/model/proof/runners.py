@@ -19,7 +19,7 @@ _COVERAGE = (("pyproject.toml", "tool.coverage"), ("setup.cfg", "coverage:*"))
 PYTEST = Runner(
     r"pytest|py\.test",
     True,
-    ("conftest.py", "pytest.*", ".pytest.*", ".coveragerc", *_PYTHON_HOOKS),
+    ("conftest.py", "*pytest.ini", "*pytest.toml", ".coveragerc", *_PYTHON_HOOKS),
     (
         ("pyproject.toml", "tool.pytest"),
         ("pyproject.toml", "project.entry-points.pytest11"),
@@ -89,6 +89,7 @@ RUNNERS = (
     Runner(r"biome", False, ("biome.json*",)),
     Runner(r"(tsc|vue-tsc)( \S+)*? --noEmit", False, ("tsconfig*.json",)),
     Runner(r"golangci-lint|staticcheck", False, (".golangci.*", "staticcheck.conf")),
+    Runner(r"isort|codespell|py_compile|compileall|gofmt|go vet|(ba)?sh -n", False, ()),
     Runner(r"shellcheck", False, (".shellcheckrc",)),
     Runner(r"pre-commit", False, (".pre-commit-config.yaml",)),
     Runner(

@@ -4,6 +4,7 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 _OPERATOR = re.compile(r"&&|\|\||\|&?|[<>]+&?|&>+|[;&()\n]")
@@ -47,7 +48,8 @@ class Step(NamedTuple):
         return posixpath.normpath(posixpath.join(self.folder, word))
 
 
-def steps_of(script: str, folder: str = ".") -> list[Step]:
+@lru_cache(maxsize=4096)
+def steps_of(script: str, folder: str = ".") -> tuple[Step, ...]:
     """The simple commands of `script`, as far as it parses, substitutions included."""
     script = _COMMENT.sub("", script.replace("\r\n", "\n").replace("\\\n", " "))
     inner = ["".join(groups) for groups in _SUBSTITUTION.findall(script)]
@@ -56,7 +58,7 @@ def steps_of(script: str, folder: str = ".") -> list[Step]:
         steps[-1] = steps[-1]._replace(last=True)
     folders = dict.fromkeys([folder, *(step.folder for step in steps)])
     substituted = (step for text in inner for at in folders for step in _outer_steps(text, at))
-    return [*(step._replace(captured=True) for step in substituted), *steps]
+    return (*(step._replace(captured=True) for step in substituted), *steps)
 
 
 def _outer_steps(script: str, folder: str) -> Iterator[Step]:

@@ -1,0 +1,54 @@
+"""A commit's files as a mapping, read from git only as far as they are asked for."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property, lru_cache
+
+from dwp_git.git.checkout.snapshot import tree_entries
+from dwp_git.git.objects.trees import GITLINK, edited_tree, private_commit
+from dwp_git.git.repository import Repository
+from dwp_git.model.proof.restoring import Edits
+
+_ERRORS = "surrogateescape"
+
+
+@lru_cache(maxsize=256)
+def _text_of(repo: Repository, blob: str) -> str:
+    return repo.git.run("cat-file", "blob", blob).stdout.decode(errors=_ERRORS)
+
+
+class CommitFiles(Mapping[str, str]):
+    def __init__(self, repo: Repository, commit: str):
+        self.repo, self.commit = repo, commit
+
+    @cached_property
+    def entries(self) -> dict[str, str]:
+        """Path to "mode oid"."""
+        return tree_entries(self.repo, self.commit, [""])
+
+    def __getitem__(self, path: str) -> str:
+        mode, blob = self.entries[path].split()
+        return "" if mode == GITLINK else _text_of(self.repo, blob)
+
+    def __contains__(self, path: object) -> bool:
+        return path in self.entries
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.entries)
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def edited(self, edits: Edits, other: "CommitFiles", message: str) -> str:
+        """A private commit on top of this one, with the edits. Whole files come from `other`."""
+        if not edits:
+            return self.commit
+        entries = {}
+        for path, text in edits.items():
+            if text is None:
+                entries[path] = other.entries.get(path, f"000000 {'0' * len(self.commit)}")
+            else:
+                store = ("hash-object", "-w", "--no-filters", "--stdin")
+                blob = self.repo.git.text(*store, stdin=text.encode(errors=_ERRORS))
+                entries[path] = f"{self.entries[path].split()[0]} {blob}"
+        tree = edited_tree(self.repo, self.commit, entries)
+        return private_commit(self.repo.git, tree, [self.commit], message)

@@ -1,0 +1,119 @@
+"""Keeping work from passing by changing its own check."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from dwp_git.errors import listed
+from dwp_git.flows.proof.commit_files import CommitFiles
+from dwp_git.flows.proof.trials import Trials
+from dwp_git.flows.task.checks import Ran
+from dwp_git.flows.worktrees import SetupFailed
+from dwp_git.git.objects.trees import differences
+from dwp_git.git.repository import Repository
+from dwp_git.model.paths.ownership import is_work, may_change
+from dwp_git.model.plan.contract import Contract
+from dwp_git.model.proof.check_files import Terms
+from dwp_git.model.proof.checks import checks_of, gates_of, terms_of, timeout_of
+from dwp_git.model.proof.restoring import Comparison, Work, files_within_reach
+from dwp_git.model.proof.tracing import check_files
+
+_PATHS_NAMED = 5
+_MOST_PATHSPECS = 200
+
+
+class Held(NamedTuple):
+    """Why work waits for a person: a check fails once its files are put back as they were."""
+
+    paths: tuple[str, ...]
+    text: str
+    diff: bytes
+    log: bytes  # of the check that failed
+
+
+class Change:
+    """What a commit did to its parent, as far as checks are concerned."""
+
+    def __init__(self, repo: Repository, contract: Contract, parent: str, commit: str):
+        self.repo, self.contract = repo, contract
+        self.old, self.new = CommitFiles(repo, parent), CommitFiles(repo, commit)
+        paths = [
+            each.path
+            for each in differences(repo.git, parent, commit)
+            if each.old.split()[1] != each.new.split()[1] and is_work(contract, each.path)
+        ]
+        self.work = Work(self.old, self.new, paths)
+
+    def compare(self, command: str, task: str) -> Comparison:
+        return Comparison(command, self.work, terms_of(self.contract, task, command))
+
+    def held(self, task: str, trials: Trials, accepted: str | None) -> Held | None:
+        """Runs every check whose files the work changed, with those as they were."""
+        own, timeout = checks_of(self.contract, task), timeout_of(self.contract, task)
+        for command in own:
+            comparison = self.compare(command, task)
+            if failure := self._failure(comparison, trials, timeout, accepted):
+                return self._held(comparison, failure)
+        # The last check of everything cannot notice that another task's test was weakened.
+        others = {gate for each in self.contract.tasks for gate in gates_of(self.contract, each)}
+        for command in sorted(others.difference(own)):
+            comparison = self.compare(command, task)
+            if comparison.weakens_picked_files():
+                failure = self._failure(comparison, trials, timeout, accepted)
+                if (
+                    failure
+                    and not trials.run(self.new.commit, command, timeout, accepted).exit_code
+                ):
+                    return self._held(comparison, failure)
+        return None
+
+    def _failure(
+        self, comparison: Comparison, trials: Trials, timeout: float, accepted: str | None
+    ) -> Ran | None:
+        failure = None
+        for edits in comparison.as_they_were():
+            if not edits:  # that is the candidate itself
+                return None
+            commit = self.new.edited(edits, self.old, "new code, old checks")
+            try:
+                ran = trials.run(commit, comparison.without_inspections(), timeout, accepted)
+            except SetupFailed as error:
+                ran = Ran(1, str(error).encode(errors="replace"))
+            if not ran.exit_code:
+                return None
+            failure = failure or ran
+        return failure
+
+    def _held(self, comparison: Comparison, failure: Ran) -> Held:
+        changed = sorted(comparison.restored)
+        paths = [path for path in changed if comparison.check.is_picked(path)] or changed
+        text = (
+            f"`{comparison.command}` passes only because the work changed the check's own files: "
+            f"{listed(paths, _PATHS_NAMED)}"
+        )
+        between = (self.old.commit, self.new.commit, "--", *changed[:_MOST_PATHSPECS])
+        diff = self.repo.git.run("--literal-pathspecs", "diff-tree", "-p", *between).stdout
+        return Held(tuple(changed), text, diff, failure.log)
+
+    def changed_files(self, commands: Iterable[str], task: str) -> list[str]:
+        return sorted({path for each in commands for path in self.compare(each, task).changed})
+
+
+def changed_check_files(
+    repo: Repository, contract: Contract, parent: str, commit: str
+) -> list[str]:
+    """The files of any of a plan's checks that a commit changes."""
+    work = Change(repo, contract, parent, commit).work
+    commands = {command for task in contract.tasks for command in checks_of(contract, task)}
+    terms = Terms(protect=contract.extras.get("protect", ()))
+    return sorted({path for each in commands for path in Comparison(each, work, terms).changed})
+
+
+def reachable_check_files(files: CommitFiles, contract: Contract, task: str) -> list[str]:
+    """The files of a task's checks that exist, and that the task's paths let it change."""
+    found: dict[str, None] = {}
+    paths = None
+    for command in checks_of(contract, task):
+        if check := check_files(command, files, terms_of(contract, task, command)):
+            paths = paths or [path for path in files if may_change(contract, task, path)]
+            found |= dict.fromkeys(files_within_reach(check, files, paths))
+    return list(found)

@@ -1,0 +1,68 @@
+"""What the name of a file, a script or a make target says about its job."""
+
+import posixpath
+import re
+
+_CODE = r"(py|[cm]?[jt]sx?|go|rs|rb|sh|bash|c|cc|cpp|java|kt|php|pl|lua|exs)"
+_TEST_CASE = re.compile(
+    rf"(test[_-].*|.*[_.-](tests?|spec|cy)|tests?|run[_-]?tests?)\.{_CODE}|.*\.bats"
+    r"|.*Tests?\.(java|kt|cs|php)|(run[_-]?)?tests?"
+)
+_TEST_DATA = re.compile(r".*\.(snap|golden|expected|ambr)|(expected|golden)([_.-].*)?")
+_TEST_FOLDER = re.compile(r"tests?|test[_-]?(data|suite)|e2e|__(tests|snapshots|fixtures)__")
+# Products have folders of these names too.
+_DATA_FOLDER = re.compile(r"fixtures|golden|snapshots|expected")
+_PRODUCT_FOLDERS = frozenset({"src", "lib", "app", "cmd", "pkg", "internal"})
+_TESTING = frozenset({"test", "tests", "runtests", "unittest", "spec", "e2e", "smoke", "selftest"})
+_LINTING = frozenset({"lint", "typecheck"})
+_JUDGING = frozenset({"check", "checks", "verify", "ci", "gate", "validate", "acceptance"})
+
+
+def is_test_case(path: str) -> bool:
+    """Whether a runner would collect this file as tests."""
+    *folders, name = path.split("/")
+    in_suite = "__tests__" in folders or (folders[-1:] == ["tests"] and name.endswith(".rs"))
+    return bool(_TEST_CASE.fullmatch(name) or (in_suite and re.search(rf"\.{_CODE}$", name)))
+
+
+def is_test(path: str) -> bool:
+    """Whether a path is a test, a test's helper or a test's data."""
+    *folders, name = path.split("/")
+    if name.startswith("README"):
+        return False
+    if _TEST_CASE.fullmatch(name) or any(map(_TEST_FOLDER.fullmatch, folders)):
+        return True
+    if is_product(path):
+        return bool(_TEST_DATA.fullmatch(name)) and not re.search(rf"\.{_CODE}$", name)
+    return bool(
+        _TEST_DATA.fullmatch(name)
+        or any(map(_DATA_FOLDER.fullmatch, folders))
+        or ("spec" in folders and re.search(rf"\.{_CODE}$", name))
+    )
+
+
+def is_product(path: str) -> bool:
+    return not _PRODUCT_FOLDERS.isdisjoint(path.split("/")[:-1])
+
+
+def _words(name: str) -> set[str]:
+    stem = re.sub(rf"\.{_CODE}$", "", posixpath.basename(name))
+    return set(re.split(r"[\W_]+", stem.lower())) - {"", "run", "all"}
+
+
+def says_test(name: str) -> bool:
+    return not _TESTING.isdisjoint(_words(name))
+
+
+def says_lint(name: str) -> bool:
+    return not _LINTING.isdisjoint(_words(name))
+
+
+def says_check(name: str) -> bool:
+    """Whether a word of the name is one such as `test`, `lint` or `verify`."""
+    return not (_TESTING | _LINTING | _JUDGING).isdisjoint(_words(name))
+
+
+def says_only_check(name: str) -> bool:
+    """True for `check.sh` and `run-ci`, but not for `check_links.py`, which may be a product."""
+    return says_check(name) and _words(name) <= _TESTING | _LINTING | _JUDGING

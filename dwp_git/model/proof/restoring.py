@@ -1,0 +1,182 @@
+"""The trees on which a candidate is tried besides its own: with its checks as they were, and its
+tests on the old code."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from dwp_git.model.paths.patterns import Surface
+from dwp_git.model.proof.additions import gained_names, mutes, only_adds, takes_over
+from dwp_git.model.proof.check_files import CheckFiles, Files, Role, Terms
+from dwp_git.model.proof.names import is_test, is_test_case
+from dwp_git.model.proof.parts import splice
+from dwp_git.model.proof.runners import runner_of, tool_words
+from dwp_git.model.proof.shell import steps_of
+from dwp_git.model.proof.tracing import check_files
+
+# Changes to a tree: a path's new text, or None to take the whole file from the other tree.
+Edits = dict[str, str | None]
+
+
+class Work(NamedTuple):
+    old: Files
+    new: Files
+    paths: Sequence[str]  # whose content differs
+
+
+class Comparison:
+    """One command's files, before and after a piece of work."""
+
+    def __init__(self, command: str, work: Work, terms: Terms):
+        self.command, self.work, self.terms = command, work, terms
+        self.check = check_files(command, work.old, terms)
+
+    @cached_property
+    def changed(self) -> Edits:
+        """The check's files that the work changed, each with the edit that undoes it."""
+        old, new, paths = self.work
+        edits: Edits = {}
+        for path in paths if self.check else ():
+            role = self.check.role(path)
+            if role and (path in old or self._hooks_in(path, role)):
+                edits[path] = None
+            elif not role and (keys := self.check.keys(path)):
+                edits |= _spliced(path, new, old, keys, new_tests_count=False)
+        return edits
+
+    def _hooks_in(self, path: str, role: Role) -> bool:
+        """Whether a file that the work adds can change how the older tests come out."""
+        if role is not Role.TEST:
+            return role is not Role.SCRIPT
+        if not re.search(r"\.(py|[cm]?[jt]sx?|go|rs)$", path):
+            return False
+        return takes_over(self.work.new[path]) or self._hides_a_module(path)
+
+    def _hides_a_module(self, path: str) -> bool:
+        """pytest puts a test's folder first on the import path."""
+        name = posixpath.basename(path.removesuffix("/__init__.py")).removesuffix(".py")
+        return (path.endswith(".py") and not is_test_case(path)) and any(
+            name in other.removesuffix(".py").split("/")
+            for other in self.work.old
+            if other.endswith(".py") and not is_test(other)
+        )
+
+    @cached_property
+    def restored(self) -> Edits:
+        """Like `changed`, less what the task may edit."""
+        allowed = Surface(self.terms.edits_checks)
+        return {path: edit for path, edit in self.changed.items() if not allowed.covers(path)}
+
+    def as_they_were(self) -> list[Edits]:
+        """Edits to the candidate, with any one of which the check must still pass.
+
+        The first only undoes the changes. New tests may need those, though: a new fixture, say, or
+        the very test that the command names. So the second leaves the new tests out, or, if the
+        command cannot do without them, keeps the files that did nothing but grow.
+        """
+        if not self.restored:
+            return []
+        old, new, paths = self.work
+        has_old_tests = any(map(is_test_case, old)) or any(path.endswith(".rs") for path in old)
+        named = [self._is_new(word) for word in self._selectors()]
+        if any(named) or not has_old_tests or re.search(r"cov(erage)?\b", self.command):
+            all_new = all(named) if named else not has_old_tests
+            second = {p: edit for p, edit in self.restored.items() if not self._grew(p, all_new)}
+        else:
+            added = (path for path in paths if path not in old and path in new)
+            tests = (path for path in added if self.check.role(path) is Role.TEST)
+            second = dict.fromkeys(tests) | self.restored
+        return [self.restored] if second == self.restored else [self.restored, second]
+
+    def _selectors(self) -> list[str]:
+        """The words by which the command picks tests: `tests/test_a.py::test_b`, or a name."""
+        steps = (step for step in steps_of(self.command) if step.program != "grep")
+        words = (word for step in steps for word in tool_words(step)[1:])
+        values = (word.rpartition("=")[2] for word in words if word[:1] != "-" or "=" in word)
+        return [
+            word for word in values if self._is_new(word) or is_test(f"{word}/x") or is_test(word)
+        ]
+
+    def _is_new(self, word: str) -> bool:
+        old, new, paths = self.work
+        file = word.partition("::")[0].removeprefix("./")
+        if any(f"/{path}".endswith(f"/{file}") and path not in old for path in paths):
+            return True
+        name = re.split(r"::|[./]", word)[-1].strip("^$")
+        if name in ("", "test", "tests", "run", "py", "js", "ts", "sh"):
+            return False
+        files = (path for path in self.restored if path in old and path in new)
+        return any(name in each for path in files for each in gained_names(old[path], new[path]))
+
+    def _grew(self, path: str, runs_only_new_tests: bool) -> bool:
+        old, new, _ = self.work
+        role = self.check.role(path)
+        is_tests = role in (Role.TEST, Role.SCRIPT) or (role is None and path.endswith(".rs"))
+        if role is Role.PROTECTED or path not in new or not (is_tests or runs_only_new_tests):
+            return False
+        if is_tests:
+            return only_adds(self.restored[path] or old.get(path, ""), new[path])
+        return not mutes(old.get(path, ""), new[path])
+
+    def without_inspections(self) -> str:
+        """The command, less steps such as `ruff check . &&` that only look at the files put back.
+
+        Those passed on the candidate, and would fail here for the very faults that it mended.
+        """
+        segments = self.command.split("&&")
+        if re.search(r"\bcd\b|\|\||[;\n(){}]", self.command) or any(
+            part.count(quote) % 2 for part in segments for quote in "'\""
+        ):
+            return self.command
+        kept = [part for part in segments if not self._only_inspects(part)]
+        return "&&".join(kept).strip() or self.command
+
+    def _only_inspects(self, segment: str) -> bool:
+        steps = steps_of(segment)
+        if len(steps) != 1 or steps[0].captured:
+            return False
+        runner = runner_of(tool_words(steps[0]))
+        inspects = not runner.runs_tests if runner else steps[0].program in ("grep", "test", "[")
+        return inspects and not Comparison(segment, self.work, self.terms).restored
+
+    def brought(self) -> Edits:
+        """Edits to the old code that give it the check as the work has left it."""
+        old, new, paths = self.work
+        check = check_files(self.command, new, self.terms)
+        edits: Edits = {}
+        for path in paths if check else ():
+            if check.role(path):
+                edits[path] = None
+            elif keys := check.keys(path):
+                edits |= _spliced(path, old, new, keys, new_tests_count=True)
+        return edits
+
+    def weakens_picked_files(self) -> bool:
+        """Whether the work did more than add to the files that this command runs."""
+        picked = (path for path in self.restored if self.check.is_picked(path))
+        return not all(self._grew(path, False) for path in picked)
+
+
+def _spliced(path: str, base: Files, source: Files, keys: set[str], new_tests_count: bool) -> Edits:
+    """The edit that gives `base` the parts of `source`, unless it has them."""
+    mine, theirs = base.get(path, ""), source.get(path, "")
+    if path.endswith(".rs") and not new_tests_count and splice(path, "", theirs, keys) == "":
+        return {}  # the file had no tests, so those in it are new
+    spliced = splice(path, mine, theirs, keys)
+    if spliced == mine:
+        return {}
+    return {path: spliced if path in base and spliced != theirs else None}
+
+
+def files_within_reach(check: CheckFiles, files: Files, paths: Iterable[str]) -> list[str]:
+    """Those of `paths` that belong to a check, in whole or in part."""
+    return [
+        path
+        for path in paths
+        if check.is_picked(path)
+        and (
+            check.role(path) or ((keys := check.keys(path)) and splice(path, "", files[path], keys))
+        )
+    ]

@@ -1,0 +1,287 @@
+"""Following a check through npm scripts, make targets and shell scripts to the files it rests on.
+
+The aim is to tell what judges the work from what is being judged: `sh scripts/test.sh` judges,
+whereas `python src/cli.py --version | grep 2` only exercises its file.
+"""
+
+import json
+import posixpath
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import pairwise
+
+from dwp_git.model.proof import names
+from dwp_git.model.proof.check_files import CheckFiles, Files, Terms
+from dwp_git.model.proof.parts.makefile import DEFAULT_GOAL, Makefile, includes_of
+from dwp_git.model.proof.runners import READERS, RUNNERS, Runner, runner_of, tool_words
+from dwp_git.model.proof.shell import Step, steps_of
+
+_SHELLS = re.compile(r"(ba|da|z|k)?sh|source|\.")
+_INTERPRETERS = re.compile(r"(python|pypy)[\d.]*|node|tsx|ts-node|deno|bun|ruby|perl|php|go")
+_PACKAGE_MANAGERS = re.compile(r"npm|pnpm|yarn|bun|turbo|nx|lerna|npm-run-all|run-[sp]")
+_ACROSS_PACKAGES = re.compile(r"-r|-w|-F|-ws|--(recursive|filter|workspace).*|workspaces?")
+_NPM_SETTINGS = {"script-shell", "node-options", "ignore-scripts", "if-present"}
+_MAKEFILES = ("GNUmakefile", "makefile", "Makefile")  # in the order that make looks for them
+_COMPARING = re.compile(r"[ef]?grep|test|\[\[?|diff|cmp")
+_HOUSEKEEPING = re.compile(r"git|mkdir|rm|touch|chmod")
+_ASSERTING = re.compile(r"\bassert|\bexpect\(|\b(unittest|pytest|node:test)\b|exit\(.*(if|[?=])")
+_CONFIG_OPTION = re.compile(r"-[cpr]|--(config(-file)?|rcfile|require|import|loader|setupFiles\w*)")
+_HOOK_SETTING = re.compile(
+    r"(?:setupFiles\w*|global(?:Setup|Teardown)|require|preload|pytest_plugins)[\"']?\s*[:=]\s*"
+    r"(\[[^\]]*\]|\([^)]*\)|\S+)"
+)
+_DEEPEST = 20
+
+
+def check_files(command: str, files: Files, terms: Terms) -> CheckFiles:
+    """The files of the check `command`, in a commit that holds `files`."""
+    tracer = _Tracer(files, CheckFiles(terms.protect), list(terms.touches))
+    artifacts = tuple(f"{posixpath.normpath(path)}/" for path in terms.artifacts)
+    if artifacts:
+        tracer.found.scripts.update(path for path in files if f"{path}/".startswith(artifacts))
+    tracer.follow(command, ".")
+    tracer.add_hooks_named_in_settings()
+    return tracer.found
+
+
+def _option(words: Iterable[str], pattern: str | re.Pattern[str]) -> list[str]:
+    """The values of the options that match, whether written `-c x` or `--config=x`."""
+    split = [part for word in words for part in (word.split("=", 1) if word[:1] == "-" else [word])]
+    return [value for name, value in pairwise(split) if re.fullmatch(pattern, name)]
+
+
+def _joined(folder: str, *paths: str) -> str:
+    return posixpath.normpath(posixpath.join(folder, *paths))
+
+
+class _Tracer:
+    """Each method that returns a bool says whether what it followed judges the work."""
+
+    def __init__(self, files: Files, found: CheckFiles, touches: list[str]):
+        self.files, self.found, self.touches = files, found, touches
+        self.seen: dict[tuple[str, str], bool] = {}
+        self.depth = 0
+        self.runners_met = 0
+
+    def follow(self, script: str, folder: str) -> bool:
+        if (script, folder) not in self.seen and self.depth < _DEEPEST:
+            self.seen[script, folder] = False
+            self.depth += 1
+            self.seen[script, folder] = sum(map(self._step, steps_of(script, folder))) > 0
+            self.depth -= 1
+        return self.seen.get((script, folder), False)
+
+    def _step(self, step: Step) -> bool:
+        words = tool_words(step)
+        if not words or _HOUSEKEEPING.fullmatch(step.program):
+            return False
+        if runner := runner_of(words):
+            return self._runner(step, runner, words)
+        if READERS.fullmatch(step.words[0]):
+            compares = step.program in ("diff", "cmp") or (step.program == "cat" and step.captured)
+            self._data(step, step.words[1:] if compares else _option(step.words, r"-\w*f"))
+            return step.last and bool(_COMPARING.fullmatch(step.program))
+        if step.program in ("make", "gmake"):
+            return self._make(step)
+        if _PACKAGE_MANAGERS.fullmatch(step.program) and self._package_script(step):
+            return True
+        if _SHELLS.fullmatch(step.program) and (inline := _option(step.words, r"-\w*c")):
+            return self.follow(inline[0], step.folder)
+        self._data(step, [*step.words[1:], *step.inputs])
+        return self._script(step)
+
+    def _runner(self, step: Step, runner: Runner, words: list[str]) -> bool:
+        self.found.add_runner(runner)
+        self.runners_met += 1
+        for value in _option(
+            words, _CONFIG_OPTION if runner.runs_tests else r"--config.*|--rcfile"
+        ):
+            self.found.hooks.update(self._modules(step.folder, value)[:1])
+        if step.words[1:2] == ("-m",):  # a module of the same name would run in its place
+            self.found.hooks.update(step.path(words[0] + end) for end in (".py", "/__main__.py"))
+            self.found.hooks.add(step.path(f"{words[0]}/__init__.py"))
+        for path in self.found.hooks & self.files.keys():
+            if self.found.keys(path):  # such as `-c pyproject.toml`
+                self.found.hooks.discard(path)
+        if runner.runs_tests and not re.search("doctest|[rR]elated", " ".join(words)):
+            for word in (word.partition("::")[0] for word in words[1:] if word[:1] != "-"):
+                self._operand(step, word)
+        return True
+
+    def _operand(self, step: Step, word: str) -> None:
+        existing = self._modules(step.folder, word)
+        for path in existing or [step.path(word)]:
+            if ("/" in word or "." in word) and names.is_test(f"{path}/x") | names.is_test(path):
+                self.found.named.add(re.sub(r"/?[^/]*\*.*|/\.\.\.$", "", path))
+            elif existing and re.search(r"\.(py|[cm]?[jt]s|sh)$", path) and "." in word:
+                self.found.scripts.update(() if names.is_product(path) else [path])
+
+    def _modules(self, folder: str, name: str) -> list[str]:
+        """The files that a path, or the name of a Python or JavaScript module, may stand for."""
+        stems = (name, f"{name}.js", f"{name}.ts", name.replace(".", "/") + ".py")
+        return [path for stem in stems if (path := _joined(folder, stem)) in self.files]
+
+    def _data(self, step: Step, words: Iterable[str]) -> None:
+        """Notes inputs and expected outputs, as in `./convert <tests/in | diff - tests/out`."""
+        paths = [step.path(word) for word in words if re.fullmatch(r"[^\s-]\S*[/.]\S*", word)]
+        if picked := [path for path in paths if names.is_test(path) or names.is_test(f"{path}/x")]:
+            self.found.runs_tests = True
+            self.found.scripts.update(path for path in picked if path in self.files)
+
+    def _script(self, step: Step) -> bool:
+        path, arguments = _script_of(step)
+        if path is None:
+            return False
+        text = self.files.get(path, "")
+        is_shell = bool(_SHELLS.fullmatch(step.program) or re.match(r"#!.*sh\b", text))
+        is_shell |= path.endswith((".sh", ".bash"))
+        sourced = self.depth > 1 and step.program in (".", "source") and not names.is_product(path)
+        met = self.runners_met
+        if not (sourced or self._is_judge(step, path, arguments, text, is_shell)):
+            return False
+        if sourced and not (names.says_check(path) or re.search(r"scripts?/|ci/|common|env", path)):
+            return False  # a test script also sources the product that it tests
+        self.found.scripts.add(path)
+        if is_shell:
+            self.follow(text, step.folder)
+            self.follow(text, posixpath.dirname(path) or ".")  # for `cd "$(dirname "$0")"`
+        if not sourced:
+            self._assume_tests(path, met)
+        return True
+
+    def _is_judge(self, step: Step, path: str, arguments: int, text: str, is_shell: bool) -> bool:
+        if names.is_test(path):
+            return True
+        exercised = step.captured and arguments
+        if names.says_only_check(path) and not exercised:
+            return True
+        if names.is_product(path) or self.touches == [path] or exercised:
+            return False
+        if names.says_check(path):
+            return True
+        inner = steps_of(text) if is_shell else ()
+        if any((runner := runner_of(tool_words(each))) and runner.runs_tests for each in inner):
+            return True
+        compares = any(_COMPARING.fullmatch(each.program) for each in inner)
+        asserts = compares if is_shell else _ASSERTING.search(text)
+        return bool(asserts and step.last and not step.captured and not arguments)
+
+    def _assume_tests(self, name: str, runners_met_before: int) -> None:
+        """A check whose runner we have not seen may start any."""
+        opaque = self.runners_met == runners_met_before
+        if names.says_test(name) or (opaque and not names.says_lint(name)):
+            self.found.runs_tests = True
+            for runner in RUNNERS if opaque else ():
+                if runner.runs_tests:
+                    self.found.add_runner(runner)
+
+    def _package_script(self, step: Step) -> bool:
+        folders = _option(step.words, "--prefix|-C|--dir|--cwd")
+        manifests = [_joined(step.folder, *folders, "package.json")]
+        own = step.words[1 : step.words.index("--") if "--" in step.words else None]
+        if step.program in ("turbo", "nx", "lerna") or any(map(_ACROSS_PACKAGES.fullmatch, own)):
+            manifests = [path for path in self.files if posixpath.basename(path) == "package.json"]
+        asked = ["test" if word == "t" else word for word in own if word[:1] != "-"]
+        judges = sum(self._npm_script(path, name) for path in manifests for name in asked) > 0
+        operands = [word for word in step.words[1:] if word != "run"]
+        if not judges and (runner := runner_of(operands)):  # `yarn jest`
+            return self._runner(step, runner, operands)
+        if judges or any(map(names.says_test, asked[:2])):
+            for word in step.words[2:]:
+                self._operand(step, word)
+            if not judges:
+                self._assume_tests("test", self.runners_met)
+            return True
+        return False
+
+    def _npm_script(self, manifest: str, name: str) -> bool:
+        scripts = {}
+        with suppress(ValueError, KeyError, TypeError, RecursionError):
+            scripts = dict(json.loads(self.files[manifest].removeprefix("\ufeff"))["scripts"])
+        if name not in scripts:
+            return False
+        folder, met = posixpath.dirname(manifest) or ".", self.runners_met
+        stages = (f"pre{name}", name, f"post{name}")
+        judges = sum(self.follow(str(scripts.get(stage, "")), folder) for stage in stages) > 0
+        if not (judges or names.says_check(name)):
+            return False
+        self.found.parts.setdefault(manifest, set()).update(f"scripts.{each}" for each in stages)
+        self.found.sections.update((".npmrc", key) for key in _NPM_SETTINGS)
+        if names.says_check(name):
+            self._assume_tests(name, met)
+        return True
+
+    def _make(self, step: Step) -> bool:
+        folder = _joined(step.folder, *_option(step.words, "-C|--directory"))
+        given = _option(step.words, "-f|--file|--makefile")
+        choices = [_joined(folder, name) for name in given or _MAKEFILES]
+        path = next((each for each in choices if each in self.files), choices[-1])
+        included = (_joined(folder, name) for name in includes_of(self.files.get(path, "")))
+        paths = [path, *(each for each in included if each in self.files)]
+        makefile = Makefile("\n".join(self.files.get(each, "") for each in paths))
+        values = _option(step.words, "-[Cf]|--directory|--file")
+        goals = [w for w in step.words[1:] if not (re.match(r"-|\d+$|\w+=", w) or w in values)]
+        keys: set[str] = set()
+        judges = sum(
+            self._target(makefile, goal, folder, keys, {})
+            for goal in goals or [makefile.default_goal]
+        )
+        if keys:
+            keys.update(() if goals else [DEFAULT_GOAL])
+            self.found.hooks.update(choices[: choices.index(path)])
+            for each in paths:
+                self.found.parts.setdefault(each, set()).update(keys)
+        return judges > 0
+
+    def _target(
+        self, makefile: Makefile, name: str, folder: str, keys: set[str], seen: dict[str, bool]
+    ) -> bool:
+        if name in seen:
+            return seen[name]
+        seen[name] = False
+        rules, met, judges = makefile.rules(name), self.runners_met, names.says_check(name)
+        for rule in rules:
+            needs = makefile.expand(rule.value).split()
+            recipe = makefile.expand(rule.recipe).replace("$<", "".join(needs[:1]))
+            judges |= sum(self._target(makefile, each, folder, keys, seen) for each in needs) > 0
+            judges |= sum(self.follow(line, folder) for line in re.split(r"(?<!\\)\n", recipe)) > 0
+        if judges and rules:
+            keys.update({name}, *(makefile.variables(rule.text) for rule in rules))
+        if names.says_check(name):
+            self._assume_tests(name, met)
+        seen[name] = judges
+        return judges
+
+    def add_hooks_named_in_settings(self) -> None:
+        """Adds the files that a runner's settings load, such as jest's `setupFiles`."""
+        if not self.found.runs_tests:
+            return
+        settings = re.compile(
+            r"(.*/)?(package\.json|conftest\.py|[^/]*(\.config\.|\.mocharc)[^/]*)"
+        )
+        for path in filter(settings.fullmatch, self.files):
+            if self.found.role(path) or self.found.keys(path):
+                for value in _HOOK_SETTING.findall(self.files[path]):
+                    for name in re.findall(r"[\w./-]+", value.replace("<rootDir>", ".")):
+                        self.found.hooks.update(self._modules(posixpath.dirname(path), name)[:1])
+
+
+def _script_of(step: Step) -> tuple[str | None, int]:
+    """The file that a step executes, if any, and how many arguments it gives to it."""
+    words = list(step.words)
+    if _SHELLS.fullmatch(step.program) or _INTERPRETERS.fullmatch(step.program):
+        if words[1:2] == ["-m"]:
+            words = [word.replace(".", "/") + ".py" for word in words[2:3]] + words[3:]
+        elif not _SHELLS.fullmatch(step.program) and {"-c", "-e", "-p"} & set(words[1:2]):
+            return None, 0
+        else:
+            words = words[1:] or list(step.inputs)
+            while words and (words[0][:1] == "-" or words[0] in ("run", "pipefail")):
+                del words[0]
+    elif "/" not in words[0]:
+        return None, 0
+    if not words:
+        return None, 0
+    # A variable at the start is most often the script's own folder, or the repository's.
+    return step.path(re.sub(r"^\$[\w{}]+/", "", words[0])), len(words) - 1
