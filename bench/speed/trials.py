@@ -11,6 +11,7 @@ from random import Random
 from dwp_git.flows import budget
 from dwp_git.model.canonical import Json, digest
 from dwp_git.model.journal.events import TOOL, observation
+from dwp_git.model.queue.facts import Reason, ruling_event
 from speed import trees
 from speed.calls import Call, git, unhooked
 from speed.journals import open_plan, write_to
@@ -229,6 +230,31 @@ def _integrate(site: Site) -> Steps:
         _delegate(site, "integrate").run()
     _delegate_and_collect(site)
     yield _delegate(site, "integrate")
+
+
+_plain("retry", "-t {task} -m Again")
+
+
+@trial("approve")
+def _approve(site: Site) -> Steps:
+    _delegate_and_collect(site)
+    task = open_plan(site.root, site.plan).contract.task_named(site.task)
+    name = open_plan(site.root, site.plan).state.latest_delegation[task]
+    _record(site, ruling_event(task, name, Reason.OUTSIDE, "It left its paths.", held=True))
+    yield site.dwp("approve", "-t", task, "--human-note", _note(site))
+
+
+@trial("review")
+def _review(site: Site) -> Steps:
+    site.commit_work()
+    yield site.dwp("review", "--", "echo", "REVIEW: clean")
+
+
+@trial("abandon")
+def _abandon(site: Site) -> Steps:
+    words = f"work {uuid.uuid4().hex[:8]}"
+    site.dwp("create", _edited_plan(site, "present work", words)).run()
+    yield site.dwp("abandon", "--plan", words.replace(" ", "_"), "--reason", "Not needed")
 
 
 def _about_a_delegate(verb: str) -> None:

@@ -26,6 +26,7 @@ SECTIONS = {
         "template": "Print a plan file to start from",
         "create": "Seal and approve a plan",
         "amend": "Change a plan, on a person's authority",
+        "abandon": "End a plan that will not be finished",
         "adopt": "Check and seal a plan that another tool wrote",
         "list": "List this repository's plans",
     },
@@ -41,6 +42,9 @@ SECTIONS = {
     },
     "Work": {
         "run": "Take the plan to green with agents, in parallel",
+        "retry": "Ask for one more try at a task, with a message for its agent",
+        "approve": "Let held work into the queue, on a person's authority",
+        "review": "Review the plan's whole change, with an agent or yourself",
         "start": "Start a task",
         "delegate": "Hand a task to an agent, and bring its work back",
         "gate": "Run a task's checks and record the results",

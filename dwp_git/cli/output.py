@@ -110,10 +110,10 @@ class Output:
         else:
             sys.stdout.buffer.write(data)
 
-    def say(self, *lines: Line) -> None:
+    def say(self, *lines: Line, exact: bool = False) -> None:
         """Commentary. Losing it must not stop the work."""
         with suppress(OSError):
-            sys.stderr.write(_rendered(lines, sys.stderr))
+            sys.stderr.write(_rendered(lines, sys.stderr, exact=exact))
             sys.stderr.flush()
 
     def pasteable(self, advice: _Advice) -> _Advice:

@@ -1,6 +1,7 @@
 """Choosing and opening the plan that a command is about."""
 
 import os
+from contextlib import suppress
 from functools import partial
 
 from dwp_git import notices
@@ -46,11 +47,23 @@ def summary_of(repo: Repository, name: str, *, for_writing: bool = False) -> Sum
         return plan.summary()
 
 
-def _is_finished(repo: Repository, name: str, for_writing: bool) -> bool:
-    try:
-        return summary_of(repo, name, for_writing=for_writing)["finished"]
-    except RecordInvalid:
-        return False
+def _default_plan(repo: Repository, names: list[str], for_writing: bool) -> str:
+    """Returns the only unfinished plan, or else the latest. An abandoned one is never chosen."""
+    summaries = dict.fromkeys(names, Summary(finished=False, abandoned=False, writers={}))
+    for name in names:
+        with suppress(RecordInvalid):  # a damaged plan counts as unfinished
+            summaries[name] = summary_of(repo, name, for_writing=for_writing)
+    kept = [name for name in names if not summaries[name]["abandoned"]]
+    if not kept:
+        raise DwpError(
+            "every plan of this repository is abandoned",
+            hint=f'draft a new one: git dwp plan "WISH", or look back: '
+            f"git dwp status --plan {names[-1]}",
+        )
+    unfinished = [name for name in kept if not summaries[name]["finished"]]
+    if len(unfinished) > 1:
+        raise SeveralPlans("several plans are unfinished", details=unfinished)
+    return (unfinished or kept)[-1]
 
 
 def lost_stores(repo: Repository) -> list[str]:
@@ -118,12 +131,7 @@ def choose_plan(repo: Repository, given: str | None, *, for_writing: bool = Fals
         for name in sorted(set(unsealed_folders(repo)).difference(unsupported_folders(repo))):
             raise _not_sealed(repo, name)
         raise _no_plan(repo)
-    if len(names) == 1:
-        return names[0]
-    unfinished = [name for name in names if not _is_finished(repo, name, for_writing)]
-    if len(unfinished) > 1:
-        raise SeveralPlans("several plans are unfinished", details=unfinished)
-    return (unfinished or names)[-1]
+    return _default_plan(repo, names, for_writing)
 
 
 def warn_of_raw_writes(plan: Plan) -> None:

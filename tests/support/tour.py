@@ -3,7 +3,9 @@
 import json
 import shutil
 
+from dwp_git.model.queue.facts import Reason
 from support.agents import ANY_TASK, plan_of, task
+from support.held import hold
 
 SIGNED = """[[task]]
 id = "look"
@@ -65,6 +67,12 @@ def tour(repo):
     yield "run", agent, 4
     yield "why", ("HEAD",), 0
     yield "diff", (), 0
+    yield "retry", ("-t", "b", "-m", "Once more"), 0
+    repo.dwp("delegate", "launch", "-t", "b", "--", "sh", "-c", "echo more >> b.txt")
+    repo.dwp("delegate", "collect", "-t", "b", "--wait")
+    hold(repo, "T-b", Reason.OUTSIDE)
+    yield "approve", ("-t", "b", *NOTE), 0
+    yield "review", ("--", "echo", "REVIEW: critical: a: it is wrong"), 4
     for name in (
         "resources report",
         "resources routing",
@@ -84,3 +92,4 @@ def tour(repo):
     shutil.rmtree(repo.store)
     shutil.rmtree(repo.folder)
     yield "adopt", (foreign,), 0
+    yield "abandon", ("--reason", "The tour is over"), 0

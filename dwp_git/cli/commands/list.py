@@ -18,7 +18,8 @@ _WAYS_ON = {
 def _lines(plans: list[Json]) -> Iterator[Line]:
     column = max((len(plan["plan"]) for plan in plans), default=0)
     for plan in plans:
-        progress = f"{plan['completed']}/{plan['tasks']} done" if plan["tasks"] else plan["state"]
+        counts = plan["state"] in ("finished", "unfinished")
+        progress = f"{plan['completed']}/{plan['tasks']} done" if counts else plan["state"]
         about = one_line(plan["goal"] or _WAYS_ON[plan["state"]], max(20, width() - column - 16))
         yield (
             plan["plan"].ljust(column + 2),

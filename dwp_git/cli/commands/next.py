@@ -4,12 +4,19 @@ import click
 
 from dwp_git.cli.options import Command, chosen_plan
 from dwp_git.cli.output import Line, output
+from dwp_git.cli.render.unattended import need_remarks
 from dwp_git.cli.render.wording import next_line, reasons_to_wait, task_rows
 from dwp_git.model.canonical import Json
 
+_RUNS = "the live run sees to it"
+
 
 def _ready(task: Json) -> list[str]:
-    return ["has waited long, so it goes first"] * task["priority_boost"] + [task["next"]]
+    return ["has waited long, so it goes first"] * task["priority_boost"] + [task["next"] or _RUNS]
+
+
+def _in_progress(task: Json) -> list[str]:
+    return need_remarks(task) if task["needs"] else [task["why"], task["next"] or _RUNS]
 
 
 def _lines(view: Json) -> Iterator[Line]:
@@ -21,7 +28,7 @@ def _lines(view: Json) -> Iterator[Line]:
     )
     for heading, colour, group, remarks in (
         ("Ready", "cyan", "ready", _ready),
-        ("In progress", "yellow", "in_progress", lambda task: [task["why"], task["next"]]),
+        ("In progress", "yellow", "in_progress", _in_progress),
         ("Waiting", None, "waiting", lambda task: reasons_to_wait(task["id"], task["why"])),
     ):
         yield from task_rows(

@@ -1,3 +1,4 @@
+import time
 from collections.abc import Iterator
 
 import click
@@ -5,15 +6,17 @@ import click
 from dwp_git import notices
 from dwp_git.cli.options import Command, chosen_plan
 from dwp_git.cli.output import Line, one_line, output, paint
+from dwp_git.cli.render.unattended import need_remarks
 from dwp_git.cli.render.wording import (
     counted,
+    duration,
     next_line,
     reasons_to_wait,
-    review_lines,
     task_rows,
     width,
 )
 from dwp_git.model.canonical import Json
+from dwp_git.model.proof.grade import Grade, Proof
 
 
 def _done(task: Json) -> list[str]:
@@ -22,8 +25,9 @@ def _done(task: Json) -> list[str]:
         remarks.append(f"its commit {task['commit'][:12]} is not in this checkout")
     if any(each["adopted"] for each in task["criteria"]):
         remarks.append("adopted, not witnessed")
-    elif any(each["trust"] == "asserted" for each in task["criteria"]):
-        remarks.append("on a person's word")
+    elif task["proof"]:
+        changed, said = tuple(task["changed_checks"]), task["last_line"] or ""
+        remarks.append(Proof(Grade(task["proof"]), task["flaky"], changed, said).brief())
     return remarks
 
 
@@ -34,39 +38,48 @@ def _under_way(task: Json) -> list[str]:
         remarks.append(f"{each['kind'] or each['via']} {activity}: {each['id']}")
         if each["last_line"]:
             remarks.append(f"> {one_line(each['last_line'], width() - 6)}")
-    if not remarks:
+    if not remarks and task["why"]:
         remarks.append(task["why"])
-    if task["commit"] and task["in_checkout"]:
+    if task["commit"] and task["in_checkout"] and task["next"] not in (None, "git dwp run"):
         remarks.append(f"its commit {task['commit'][:12]} has landed, and is not accepted yet")
-    return [*remarks, task["next"]]
+    return [*remarks, *filter(None, [task["next"]])]
+
+
+def _header(status: Json, done: int) -> Iterator[Line]:
+    revision = f", revision {status['revision']}" if status["revision"] > 1 else ""
+    yield "On plan ", paint(status["plan"], bold=True), revision
+    total = counted(len(status["tasks"]), "task")
+    yield f"{done} of {total} done; final review: {status['review']}"
+    if run := status["run"]:
+        age = duration(max(0, time.time() - run["started"]))
+        yield paint("A run is live", "green"), f": process {run['pid']}, started {age} ago"
+    if status["adopted_through"]:
+        yield f"Events up to {status['adopted_through']} were adopted, not witnessed"
+    for hold in status["holds"]:
+        first, *more = hold["why"].splitlines()
+        yield paint(f"On hold: {first}", "red")
+        yield from (paint(f"  {line}", "red") for line in more)
 
 
 def _lines(status: Json) -> Iterator[Line]:
     tasks = status["tasks"]
     done = [task for task in tasks if task["status"] == "completed"]
-    started = [task for task in tasks if task["status"] == "in_progress"]
+    needy = [task for task in tasks if task["needs"] or task["status"] == "blocked"]
+    started = [task for task in tasks if task["status"] == "in_progress" and not task["needs"]]
     ready = [task for task in tasks if task["status"] == "pending" and not task["waiting"]]
-    waiting = [task for task in tasks if task["waiting"]]
-    revision = f", revision {status['revision']}" if status["revision"] > 1 else ""
-    yield "On plan ", paint(status["plan"], bold=True), revision
-    yield f"{len(done)} of {counted(len(tasks), 'task')} done; final review: {status['review']}"
-    if status["adopted_through"]:
-        yield f"Events up to {status['adopted_through']} were adopted, not witnessed"
-    for hold in status["holds"]:
-        yield paint(f"On hold: {hold['why']}", "red")
+    waiting = [task for task in tasks if task["waiting"] and task["status"] != "blocked"]
+    yield from _header(status, len(done))
     for heading, colour, group, remarks in (
         ("Done", "green", done, _done),
         ("In progress", "yellow", started, _under_way),
         ("Held" if status["holds"] else "Ready", "cyan", ready, lambda _: []),
         ("Blocked", None, waiting, lambda task: reasons_to_wait(task["id"], task["waiting"])),
+        ("Needs you", "red", needy, need_remarks),
     ):
         yield from task_rows(
             heading, colour, [(each["id"], each["title"], remarks(each)) for each in group]
         )
-    if len(done) == len(tasks) and status["next"] and not status["holds"]:
-        yield from review_lines(status["next"])
-    else:
-        yield from next_line(status["next"])
+    yield from next_line(status["next"])
 
 
 @click.command(

@@ -54,7 +54,8 @@ def create_plan(file: str, *, dry_run: bool = False, at_terminal: bool = False) 
 def _unfinished(repo: Repository) -> Iterator[str]:
     for name in plan_names(repo):
         with suppress(RecordInvalid):  # a damaged plan must not keep anybody from making another
-            if not summary_of(repo, name)["finished"]:
+            summary = summary_of(repo, name)
+            if not (summary["finished"] or summary["abandoned"]):
                 yield name
 
 

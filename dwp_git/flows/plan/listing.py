@@ -21,9 +21,10 @@ def _entry(repo: Repository, name: str) -> Json:
     except RecordInvalid:
         return _unopened(name, "damaged")
     warn_of_raw_writes(plan)
+    progress = "finished" if is_finished(plan.contract, plan.state) else "unfinished"
     return {
         "plan": name,
-        "state": "finished" if is_finished(plan.contract, plan.state) else "unfinished",
+        "state": progress if plan.state.abandoned is None else "abandoned",
         "goal": plan.contract.document["outcome"]["statement"],
         "tasks": len(plan.contract.tasks),
         "completed": sum(map(plan.state.is_complete, plan.contract.tasks)),

@@ -1,44 +1,76 @@
-"""How a plan stands: what is done, running and blocked, and the next command."""
+"""How a plan stands: what is done, running and waiting, and the next command."""
 
+from typing import NamedTuple
+
+from dwp_git.flows.delegation.run_folder import clone_id
+from dwp_git.flows.review.standing import review_command, standing_verdict
+from dwp_git.flows.unattended.live_run import LiveRun, live_run
 from dwp_git.git.objects.unreachable import AbsentCommits
 from dwp_git.model.canonical import Json
-from dwp_git.model.journal.evidence import closures, is_finished, review_verdict
-from dwp_git.model.queue import readiness as schedule
+from dwp_git.model.journal.evidence import closures, is_finished
+from dwp_git.model.proof.grade import proof_fields, proof_of
+from dwp_git.model.queue import readiness
+from dwp_git.model.queue.facts import need_of, pending_request, tries_of
+from dwp_git.model.queue.standing import Action, standing_of
 from dwp_git.model.rules import obstacles
-from dwp_git.model.rules.obstacles import record_statement
 from dwp_git.record.store.plan import Plan
 
+RUN = "git dwp run"
+WATCH = "git dwp status --watch"
+_LIVE_RUN_DOES = {
+    Action.LAUNCH: "the run will hand it to an agent",
+    Action.WATCH: "its agent is at work",
+    Action.STEER: "the run is passing your message to its agent",
+    Action.JUDGE: "its work is in the queue",
+    Action.WAIT: "it waits for other tasks",
+}
 
-def _why_it_failed(plan: Plan, name: str) -> str | None:
-    delegation = plan.state.delegations[name]
-    if not delegation.get("worktree") or plan.state.has_landed(name):
+
+class Advice(NamedTuple):
+    why: str | None = None
+    command: str | None = None
+
+
+def _reason_for_a_run(plan: Plan, task: str) -> str | None:
+    """Returns why the task needs `run`, where the step-by-step commands cannot take it further."""
+    state = plan.state
+    if pending_request(state, task):
+        return "another try was asked for"
+    tries = tries_of(state, task)
+    if not tries or state.open_for(task) or state.has_landed(tries[-1]):
         return None
-    from dwp_git.flows.delegation.lookup import run_folder
-
-    if noted := run_folder(plan, name).read("setback"):
-        return str(noted["cause"])
-    if delegation.get("reverted"):
-        return "its commit was taken back"
+    latest = state.delegations[tries[-1]]
+    if ruling := latest.get("ruling"):
+        return (
+            "its work can go into the queue"
+            if ruling["held"]
+            else f"the last time, {ruling['text']}"
+        )
+    if "approved" in latest or "candidate" in latest:
+        return "its work can go into the queue"
+    if latest.get("reverted"):
+        return "the last time, its commit was taken back"
     endings = {"failed": "its delegate failed", "cancelled": "its delegate was cancelled"}
-    return endings.get(delegation["state"])
+    return f"the last time, {endings[latest['state']]}" if latest["state"] in endings else None
 
 
-def _after_a_failed_try(plan: Plan, task: str, step: schedule.Step) -> schedule.Step:
-    """Work that is not on the branch cannot be gated, and work that was refused cannot land."""
+def _advice(plan: Plan, task: str, live: LiveRun | None) -> Advice:
+    """Returns where an unfinished task stands, and the command that a person would run for it."""
     contract, state = plan.contract, plan.state
-    name = state.attempts[task]["delegation"] if task in state.attempts else None
-    gateable = step.name in ("control", "evidence") and step.criteria
-    if not (name and gateable) or any(map(contract.needs_signoff, contract.checks(task))):
-        return step
-    if state.open_for(task) or not (cause := _why_it_failed(plan, name)):
-        return step
-    from dwp_git.flows.delegation.setback import Setback, is_out_of_retries, setback_of
-
-    why = f"the last time, {cause}"
-    if is_out_of_retries(plan, task, setback_of(plan, name) or Setback(cause)):
-        restart = f"git dwp start -t {task} --restart"
-        return step._replace(command=restart, why=f"it has used its retries; {why}")
-    return step._replace(command="git dwp run", why=why)
+    if need := need_of(contract, state, task):
+        return Advice(need.text, need.command(task))
+    for blocker in obstacles.blocked(state, task):
+        return Advice(blocker.text, blocker.hint)
+    step = readiness.next_command(contract, state, task)
+    # Once its checks have passed in the checkout, earlier tries no longer matter.
+    reason = _reason_for_a_run(plan, task) if step.criteria or step.name == "start" else None
+    is_live = live is not None and live.takes(task)
+    if not (reason or is_live):
+        return Advice(step.why, step.command)
+    standing = standing_of(contract, state, task, clone_id(plan.repo))
+    if standing.action is Action.LEAVE and standing.obstacle:
+        return Advice(standing.obstacle.text, standing.obstacle.hint)
+    return Advice(_LIVE_RUN_DOES[standing.action]) if is_live else Advice(reason, RUN)
 
 
 def _observed(plan: Plan, name: str) -> Json:
@@ -47,13 +79,17 @@ def _observed(plan: Plan, name: str) -> Json:
     return observed(plan, name)
 
 
-def _task(plan: Plan, task: str) -> Json:
+def _task(plan: Plan, task: str, live: LiveRun | None) -> Json:
     contract, state = plan.contract, plan.state
-    status, commit = state.status(task), state.landed.get(task)
-    waiting = schedule.reasons_to_wait(contract, state, task) if status == "pending" else []
-    step = None
-    if not waiting and status != "completed":
-        step = _after_a_failed_try(plan, task, schedule.next_command(contract, state, task))
+    status = state.status(task)
+    waiting = readiness.reasons_to_wait(contract, state, task) if status == "pending" else []
+    is_open = status != "completed" and state.abandoned is None
+    advice = (
+        _advice(plan, task, live)
+        if is_open and (state.is_blocked(task) or not waiting)
+        else Advice()
+    )
+    need = need_of(contract, state, task) if is_open else None
     return {
         "id": task,
         "title": contract.tasks[task]["title"],
@@ -66,41 +102,50 @@ def _task(plan: Plan, task: str) -> Json:
                 "satisfied": each.satisfied,
                 "mechanism": each.mechanism,
                 "trust": each.evidence["trust"] if each.evidence else None,
-                "adopted": bool(each.evidence and each.evidence["seq"] <= state.adopted_through),
+                "adopted": bool(each.evidence and state.is_adopted(each.evidence["seq"])),
             }
             for criterion, each in closures(contract, state, task).items()
         ],
+        **proof_fields(proof_of(contract, state, task) if status == "completed" else None),
         "delegations": [_observed(plan, name) for name in state.open_for(task)],
-        "commit": commit,
+        "commit": state.landed.get(task),
         "in_checkout": None,
         "waiting": [each.text for each in waiting],
-        "why": step.why if step else None,
-        "next": step.command if step else None,
+        "needs": need and {"kind": need.kind, "text": need.text},
+        "why": advice.why,
+        "next": advice.command,
     }
 
 
 def _plans_next_command(
-    plan: Plan, tasks: list[Json], held: list[obstacles.Obstacle]
+    plan: Plan, tasks: list[Json], holds: list[obstacles.Obstacle], live: LiveRun | None
 ) -> str | None:
-    started = [task["next"] for task in tasks if task["status"] == "in_progress"]
+    """Returns the one command that helps most. What only a person can do goes first."""
+    contract, state = plan.contract, plan.state
+    if state.abandoned is not None:
+        return None
+    # A critical review holds the plan too, but mending it goes through the tasks.
+    for hold in (each for each in holds if each not in obstacles.critical_review(state)):
+        return hold.hint
+    for task in (each for each in tasks if each["needs"] or state.is_blocked(each["id"])):
+        return str(task["next"])
+    if live:
+        return WATCH
+    for task in (each for each in tasks if each["status"] == "in_progress"):
+        return str(task["next"])
     ready = [task["id"] for task in tasks if task["status"] == "pending" and task["next"]]
-    if held:
-        return held[0].hint
-    if started:
-        return str(started[0])
-    if ready:
-        first = schedule.oldest_first(plan.contract, plan.state, ready)[0]
-        marked = plan.contract.tasks[first].get("parallel_safe")
-        delegable = marked and "agent_delegation" in plan.contract.grants
-        return "git dwp run" if delegable else f"git dwp start -t {first}"
-    return None if review_verdict(plan.state) == "clean" else record_statement("REVIEW: clean")
+    if not ready or state.critical_finding is not None:
+        return review_command(plan)
+    first = readiness.oldest_first(contract, state, ready)[0]
+    delegable = contract.tasks[first].get("parallel_safe") and "agent_delegation" in contract.grants
+    return RUN if delegable else f"git dwp start -t {first}"
 
 
 def plan_status(plan: Plan) -> Json:
-    """What the record alone says."""
-    contract, state = plan.contract, plan.state
-    tasks = [_task(plan, task) for task in contract.tasks]
-    held = [*obstacles.unapproved(contract, state), *obstacles.holds(contract, state)]
+    """Returns how the plan and each task stand, in the shape that `status` prints."""
+    contract, state, live = plan.contract, plan.state, live_run(plan)
+    tasks = [_task(plan, task, live) for task in contract.tasks]
+    holds = [*obstacles.unapproved(contract, state), *obstacles.holds(contract, state)]
     return {
         "plan": plan.name,
         "goal": contract.document["outcome"]["statement"],
@@ -109,28 +154,30 @@ def plan_status(plan: Plan) -> Json:
         "events": state.count,
         "adopted_through": state.adopted_through,
         "finished": is_finished(contract, state),
+        "abandoned": state.abandoned,
+        "run": live and {"pid": live.pid, "started": live.started, "tasks": live.tasks},
         "tasks": tasks,
-        "holds": [{"why": each.text, "next": each.hint} for each in held],
-        "review": review_verdict(state),
-        "next": _plans_next_command(plan, tasks, held),
+        "holds": [{"why": each.text, "next": each.hint} for each in holds],
+        "review": standing_verdict(plan),
+        "next": _plans_next_command(plan, tasks, holds, live),
     }
 
 
 def whats_next(plan: Plan) -> Json:
-    """The same facts as `plan_status`, arranged by what can be done now."""
+    """Returns the same facts as `plan_status`, arranged by what can be done now."""
     status = plan_status(plan)
     tasks = {task["id"]: task for task in status["tasks"] if task["status"] != "completed"}
     held = [hold["why"] for hold in status["holds"]]
     ready, started, waiting = [], [], []
-    for name in schedule.oldest_first(plan.contract, plan.state, list(tasks)):
+    for name in readiness.oldest_first(plan.contract, plan.state, list(tasks)):
         task = tasks[name]
         entry = {"id": name, "title": task["title"]}
-        if task["status"] == "in_progress":
-            started.append(entry | {"why": task["why"], "next": task["next"]})
+        if task["status"] == "in_progress" and status["abandoned"] is None:
+            started.append(entry | {key: task[key] for key in ("why", "needs", "next")})
         elif task["waiting"] or held:
             waiting.append(entry | {"why": task["waiting"] or held})
         else:
-            boost = schedule.selection(plan.contract, plan.state, name)["priority_boost"]
+            boost = readiness.selection(plan.contract, plan.state, name)["priority_boost"]
             entry |= {"next": task["next"], "parallel_safe": task["parallel_safe"]}
             ready.append(entry | {"priority_boost": boost})
     return {
@@ -143,12 +190,13 @@ def whats_next(plan: Plan) -> Json:
 
 
 def checkout_status(plan: Plan) -> Json:
-    """`plan_status`, with which commits are in this checkout, and why its guard is off, if so."""
-    plan.repo.expect_to_read_config()
-    search = AbsentCommits(plan.repo, list(plan.state.landed.values()))
-    from dwp_git.git.hooks.check import guard_off  # only now, while git is at work
+    """Returns `plan_status`, with which commits are in this checkout, and the guard's state."""
+    from dwp_git.git.hooks.check import guard_off
 
-    status, off, absent = plan_status(plan), guard_off(plan.repo), search.found()
+    status, off = plan_status(plan), guard_off(plan.repo)
+    absent = AbsentCommits(plan.repo, list(plan.state.landed.values())).found()
     for task in status["tasks"]:
         task["in_checkout"] = task["commit"] and task["commit"] not in absent
+        if plan.state.is_blocked(task["id"]):
+            task["status"] = "blocked"
     return status | {"guard": off and {"why": off[0], "next": off[1]}}

@@ -24,6 +24,22 @@ def _owner(plan: Plan, criterion: str, task: str | None) -> str:
     return plan.contract.task_named(task) if task else owners[0]
 
 
+def signoff_event(task: str, criterion: str, who: Authority, evidence: str, note: str) -> Json:
+    return event(
+        "gate_run",
+        human(actions.masked(who.name)),
+        task=task,
+        criterion=criterion,
+        command=SIGNOFF_COMMAND,
+        cwd=".",
+        timeout_seconds=1,  # the schema wants one, although nothing runs
+        exit_code=0,
+        trust="asserted",
+        evidence_path=evidence,
+        note=note,
+    )
+
+
 def sign_off(
     plan: Plan, criterion: str, evidence: str, authority: Authority, task: str | None
 ) -> Json:
@@ -37,21 +53,10 @@ def sign_off(
         evidence_digest = "sha256:" + file_digest(file, "sha256").hexdigest()
     contract, sight = plan.contract, look(plan, task)
     seen = sight.snapshot
-    signoff = event(
-        "gate_run",
-        human(actions.masked(authority.name)),
-        task=task,
-        criterion=criterion,
-        command=SIGNOFF_COMMAND,
-        cwd=".",
-        timeout_seconds=1,  # the schema wants one, although nothing runs
-        exit_code=0,
-        trust="asserted",
-        evidence_path=recorded,
-        note=format_pairs(
-            commit=seen.head, tree=seen.tree, surface=sight.digest, evidence=evidence_digest
-        ),
+    note = format_pairs(
+        commit=seen.head, tree=seen.tree, surface=sight.digest, evidence=evidence_digest
     )
+    signoff = signoff_event(task, criterion, authority, recorded, note)
     with writing(plan, actions.authorizing(f"sign off {criterion} of {task}")) as batch:
         batch.require(actions.amended_since(contract, batch))
         added = add_with_consent(batch, signoff, authority)

@@ -101,6 +101,7 @@ class Verdict(TypedDict):
     seq: int
     detail: str
     gated: NotRequired[bool]  # given by one task's gate, which vouches for that task alone
+    commit: NotRequired[str]  # the one that a review read
 
 
 class Reservation(TypedDict):
@@ -142,6 +143,7 @@ class State:
         self.invariant_terms: dict[str, Json] = {}
         self.review: Verdict | None = None
         self.critical_finding: str | None = None  # stands until a review is clean
+        self.abandoned: str | None = None  # the reason
         self.handoffs: list[Json] = []
         self.dead_ends: dict[str, dict[str, list[Json]]] = {}  # by task, then by what ends them
 

@@ -3,13 +3,14 @@
 Another tool's history may hold look-alikes of our statements; those that fit nothing are text.
 """
 
+import re
 from collections.abc import Callable
 
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal import adoption, attempts, queue_fold
 from dwp_git.model.journal.evidence import all_satisfied
 from dwp_git.model.journal.limits import parse_amount
-from dwp_git.model.journal.pairs import as_recorded, pairs_of
+from dwp_git.model.journal.pairs import as_recorded, is_marked, pairs_of
 from dwp_git.model.journal.state import State, Verdict
 from dwp_git.model.journal.statements import Statement, statement_of
 from dwp_git.model.plan.contract import Contract
@@ -23,6 +24,8 @@ def observation(contract: Contract, state: State, event: Json) -> None:
             queue_fold.STEPS[said.kind](contract, state, said, event)
         else:
             _STEPS[said.kind](contract, state, said)
+        if said.kind == "REVIEW":
+            _note_reviewed_commit(state, event)
         if said.kind == "INV" and event["trust"] == "observed":
             _checked_by_a_gate(state, said, pairs_of(event))
 
@@ -103,11 +106,22 @@ def _review(contract: Contract, state: State, said: Statement) -> None:
             request["under_review"] = False
 
 
+def _note_reviewed_commit(state: State, event: Json) -> None:
+    commit = pairs_of(event).get("commit", "")
+    if state.review and is_marked(event) and re.fullmatch("[0-9a-f]{40,64}", commit):
+        state.review["commit"] = commit
+
+
+def _abandoned(contract: Contract, state: State, said: Statement) -> None:
+    state.abandoned = said.detail
+
+
 def _handoff(contract: Contract, state: State, said: Statement) -> None:
     state.handoffs.append({"seq": state.last_seq, "text": said.detail})
 
 
 _STEPS: dict[str, Callable[[Contract, State, Statement], None]] = {
+    "ABANDONED": _abandoned,
     "ADOPTED": _adopted,
     "COMPLETED": _completed,
     "HANDOFF": _handoff,

@@ -33,6 +33,7 @@ _FORMS = {
     "HELD": (rf"HELD: {_RULING}", "HELD: <task> <delegation> <reason>: <text>"),
     "APPROVED": (rf"APPROVED: {_TRY}", "APPROVED: <task> <delegation>"),
     "RETRY": (rf"RETRY: {_TASK}{_DETAIL}", "RETRY: <task>[: <message>]"),
+    "ABANDONED": (r"ABANDONED: (?P<detail>.+)", "ABANDONED: <reason>"),
     "ADOPTED": (r"ADOPTED: (?P<detail>.*)", "ADOPTED: <text>"),
     "READOPTED": (
         r"READOPTED: events after (?P<detail>[0-9]{1,18})",
@@ -70,6 +71,7 @@ RESERVED = {
     "HELD": "run",
     "APPROVED": "approve",
     "RETRY": "retry",
+    "ABANDONED": "abandon",
     "ADOPTED": "adopt",
     "READOPTED": "adopt",
     "RESERVATION": "resources settle",

@@ -78,8 +78,14 @@ def critical_review(state: State, task: str | None = None) -> Obstacles:
         yield Obstacle(
             "review",
             f"the final review is critical: {state.critical_finding or 'no finding given'}",
-            f"mend it, then record the new review: {record_statement('REVIEW: clean')}",
+            "have it mended with git dwp run or git dwp retry, or mend it, then: git dwp review",
         )
+
+
+def abandoned(state: State) -> Obstacles:
+    if state.abandoned is not None:
+        text = f"the plan is abandoned: {state.abandoned}"
+        yield Obstacle("abandoned", text, "carry on in a new plan: git dwp create PLAN_FILE")
 
 
 def record_statement(statement: str) -> str:
@@ -94,6 +100,7 @@ def evaluate_invariant(contract: Contract, invariant: str, task: str) -> str:
 
 def landing_holds(contract: Contract, state: State, task: str | None = None) -> Obstacles:
     """Yields what keeps even finished work from landing."""
+    yield from abandoned(state)
     for invariant in failed_invariants(contract, state):
         started = [task for task in state.attempts if task in contract.tasks]
         latest = max(started, key=lambda each: state.attempts[each]["seq"], default="TASK")
@@ -108,6 +115,10 @@ def landing_holds(contract: Contract, state: State, task: str | None = None) -> 
 def holds(contract: Contract, state: State, task: str | None = None) -> Obstacles:
     """Yields what stops a start or a launch of `task`, or by default of any task."""
     yield from landing_holds(contract, state, task)
+    yield from exhausted_limits(state)
+
+
+def exhausted_limits(state: State) -> Obstacles:
     for limit, detail in state.exhausted.items():
         yield Obstacle(
             "limit",
@@ -176,6 +187,7 @@ def completion_obstacles(contract: Contract, state: State, task: str) -> Obstacl
         yield from unstarted(state, task)
         return
     yield from unapproved(contract, state)
+    yield from abandoned(state)
     yield from blocked(state, task)
     yield from open_delegations(state, task)
     for criterion, each in closures(contract, state, task).items():

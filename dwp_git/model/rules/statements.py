@@ -69,6 +69,7 @@ def integration_obstacles(contract: Contract, state: State, name: str, task: str
     if not delegation.get("worktree"):
         hint = f"read its answer: git dwp delegate logs --id {name}"
         yield Obstacle("integration", f"{name} was read-only, so it has no work to bring in", hint)
+    yield from obstacles.abandoned(state)
     yield from queue.held_work(state, name, (*NEVER_LANDS, Reason.CHECK_FILES))
     if state.has_landed(name):
         text = f"{name} has already landed as {delegation['commit'][:12]}"

@@ -6,6 +6,7 @@ from dwp_git.model.canonical import Json
 from dwp_git.model.journal.consent import consent_of
 from dwp_git.model.journal.events import prompt_path
 from dwp_git.model.plan.contract import extras_name
+from dwp_git.model.review.files import review_files
 
 PLANS = ".dwp/plans"
 JOURNAL = "journal.ndjson"
@@ -87,6 +88,7 @@ def attachments_of(event: Json) -> list[str]:
         named.append(prompt_path(event["delegation_id"]))
     if consent := consent_of(event):
         named.append(consent.note_file)
+    named += review_files(event).keys() - named
     return [name for name in named if name and is_attachment_name(name)]
 
 

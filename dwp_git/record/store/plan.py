@@ -20,10 +20,11 @@ class Summary(TypedDict):
     """What other plans need to know of this one, without the cost of opening it."""
 
     finished: bool
+    abandoned: bool
     writers: dict[str, list[str]]  # each open writing delegation's surface
 
 
-_AT_REST = Summary(finished=True, writers={})
+_AT_REST = Summary(finished=True, abandoned=False, writers={})
 
 
 class Plan:
@@ -106,6 +107,7 @@ class Plan:
         writers = open_writers(self.contract, self.state)
         return Summary(
             finished=is_finished(self.contract, self.state),
+            abandoned=self.state.abandoned is not None,
             writers={name: self.contract.surface(task) for name, task in writers.items()},
         )
 

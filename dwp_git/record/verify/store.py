@@ -11,6 +11,7 @@ from dwp_git.model.journal.events import prompt_path
 from dwp_git.model.journal.pairs import is_marked, pairs_of
 from dwp_git.model.journal.state import State
 from dwp_git.model.plan.contract import Contract, plan_digest
+from dwp_git.model.review.files import review_files
 from dwp_git.model.rules.obstacles import Obstacle, Obstacles
 from dwp_git.record.store import layout
 from dwp_git.record.store.files import Seal, Store
@@ -47,6 +48,7 @@ def pinned_files(event: Json) -> Iterator[tuple[str, str]]:
             yield event["evidence_path"], pairs["change"]
     if (consent := consent_of(event)) and consent.note_file and consent.note_digest:
         yield consent.note_file, consent.note_digest
+    yield from review_files(event).items()
     if "file=" in event.get("note", "") and "evidence_path" in event:
         pairs = pairs_of(event)
         if "file" in pairs and is_marked(event):

@@ -1,0 +1,1 @@
+"""The final review: its prompt, and the verdict in a reply."""
