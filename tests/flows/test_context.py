@@ -103,7 +103,7 @@ def test_a_second_delegate_is_told_the_first_ones_dead_ends(here):
     here.dwp("gate", "-t", "a", expect=1)
     name = here.delegate("a", "echo done > a")
     prompt = (here.folder / "analysis_results/delegations" / name / "prompt.md").read_text()
-    assert "`cat a && grep -q done a` exited 1" in prompt.partition("## Dead ends")[2]
+    assert "`cat a && grep -q done a` exited 1" in prompt.partition("## Earlier tries")[2]
     assert "nearly" in prompt
 
 

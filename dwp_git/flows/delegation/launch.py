@@ -145,8 +145,9 @@ class Launch:
         plan, options = self.plan, self.options
         if self.retry:
             self.retry.add_adaptation(batch, self.task)
-        errand = PromptInput(self.task, worktree, not options.read_only, options.prompt, self.retry)
-        prompt = build_prompt(plan, batch, errand, current_masker(self.private_files))
+        writes, base = not options.read_only, self.base.commit
+        given = PromptInput(self.task, worktree, writes, options.prompt, self.retry, base)
+        prompt = build_prompt(plan, batch, given, current_masker(self.private_files))
         agent.check_prompt(prompt.decode())
         batch.attach(prompt_path(self.id), prompt)
         relative = os.path.relpath(worktree, plan.repo.root)

@@ -3,17 +3,20 @@
 import os
 from typing import NamedTuple
 
-from dwp_git.errors import DwpError
+from dwp_git.errors import DwpError, listed
 from dwp_git.files import read_bytes
 from dwp_git.flows import actions
+from dwp_git.flows.proof.commit_files import CommitFiles
+from dwp_git.flows.proof.protection import reachable_check_files
 from dwp_git.flows.task.checks import tail
 from dwp_git.flows.task.evidence_files import find_evidence
-from dwp_git.model.canonical import Json
+from dwp_git.git.checkout.snapshot import changed_paths
 from dwp_git.model.journal.events import event, observation
+from dwp_git.model.journal.state import State
 from dwp_git.model.rules.obstacles import Obstacle
 from dwp_git.model.secrets import MASK, Masker
-from dwp_git.model.views.context import manifest
-from dwp_git.model.views.prompts import LONGEST_PROMPT, prompt, quoted
+from dwp_git.model.views.prompts import DEAD_ENDS_TOLD, LONGEST_PROMPT, dead_end_line, quoted
+from dwp_git.model.views.task_prompt import Assignment, prompt
 from dwp_git.record.store.batch import Batch, Refused
 from dwp_git.record.store.plan import Plan
 
@@ -53,39 +56,6 @@ class Retry(NamedTuple):
         batch.add(adaptation)
 
 
-def _failed_gates(plan: Plan, context: Json, since: int) -> list[str]:
-    """The output of each check that has failed since the task's last launch, at its latest."""
-    failed = {
-        entry["command"]: entry
-        for entry in context["dead_ends"]
-        if entry["kind"] == "failed_gate" and entry["seq"] > since and "cause" in entry
-    }
-    lines = []
-    for command, entry in failed.items():
-        if path := find_evidence(plan, entry["cause"]):
-            lines += [f"`{command}` exited {entry['exit_code']}, and its output ended:", ""]
-            lines += [*quoted(tail(read_bytes(path))), ""]
-    return lines
-
-
-def _last_try(plan: Plan, batch: Batch, context: Json, retry: Retry | None) -> list[str]:
-    earlier = batch.state.latest_delegation.get(context["task"])
-    lines = _failed_gates(plan, context, batch.state.delegations[earlier]["seq"] if earlier else 0)
-    if retry is None:
-        return lines
-    kept = "You start afresh, on today's code."
-    if retry.tree:
-        but = f", but for its changes to {', '.join(retry.lost[:20])}" if retry.lost else ""
-        kept = f"Its work is already in your worktree{but}."
-    output = [*quoted(retry.output), ""] if retry.output else []
-    return [f"It did not get the task done: {retry.cause}", "", *output, *lines, kept]
-
-
-def _masked(entry: Json, masker: Masker) -> Json:
-    texts = {name: value for name, value in entry.items() if isinstance(value, str)}
-    return entry | {name: masker.mask(text) for name, text in texts.items()}
-
-
 class PromptInput(NamedTuple):
     """What a prompt says besides what the contract and the record do."""
 
@@ -94,23 +64,89 @@ class PromptInput(NamedTuple):
     writing: bool = True
     instructions: str | None = None
     retry: Retry | None = None
+    base: str = "HEAD"  # the commit that the worktree starts from
+    check_command: str | None = None
 
 
-def build_prompt(plan: Plan, batch: Batch, errand: PromptInput, masker: Masker) -> bytes:
-    task, worktree, writing, instructions, retry = errand
-    context = manifest(batch.contract, batch.state, task, {}, lambda _: True)
-    last_try = masker.mask("\n".join(_last_try(plan, batch, context, retry))).splitlines()
-    # The record cannot be edited, so what has become a secret since is masked rather than refused.
-    for key in ("dead_ends", "history_triggers"):
-        context[key] = [_masked(entry, masker) for entry in context[key]]
-    text = prompt(
-        batch.contract,
-        context,
-        worktree=worktree,
-        writing=writing,
-        last_try=last_try,
-        instructions=instructions,
+def _failed_checks(plan: Plan, state: State, task: str) -> list[str]:
+    """The output of each check that has failed since the last launch, then older dead ends."""
+    earlier = state.latest_delegation.get(task)
+    since = state.delegations[earlier]["seq"] if earlier else 0
+    groups = state.dead_ends.get(task, {}).values()
+    entries = sorted((each for group in groups for each in group), key=lambda each: each["seq"])
+    recent = {each["command"]: each for each in entries if each["seq"] > since and "cause" in each}
+    lines = []
+    for command, entry in recent.items():
+        if path := find_evidence(plan, entry["cause"]):
+            lines += [f"`{command}` exited {entry['exit_code']}, and its output ended:", ""]
+            lines += [*quoted(tail(read_bytes(path))), ""]
+    others = dict.fromkeys(dead_end_line(e) for e in entries if e.get("command") not in recent)
+    if others:
+        lines += [
+            "This has failed before:",
+            *(f"- {e}" for e in list(others)[-DEAD_ENDS_TOLD:]),
+            "",
+        ]
+    return lines
+
+
+def _what_is_there(plan: Plan, state: State, given: PromptInput) -> list[str]:
+    """Says which of the earlier work the worktree holds."""
+    lines, retry = [], given.retry
+    if landed := state.landed.get(given.task):
+        lines.append(f"Work on this task has landed as commit {landed[:12]}. Build on top of it.")
+    if retry is None:
+        return lines
+    kept = changed_paths(plan.repo, given.base, retry.tree) if retry.tree else []
+    if kept:
+        lines.append(f"Your worktree has the last try's changes, uncommitted, to: {listed(kept)}")
+        lines.append("`git status` and `git diff` show them. Nothing else of that try is there.")
+    elif not landed:
+        lines.append("Nothing of the last try is in your worktree.")
+    if retry.lost:
+        lines.append(f"Its changes to these clash with newer commits: {listed(retry.lost)}")
+        lines.append("Make them again, on the files as they are now.")
+    return lines
+
+
+def _earlier_tries(plan: Plan, state: State, given: PromptInput) -> list[str]:
+    lines = []
+    if retry := given.retry:
+        lines += [f"The last try did not get the task done: {retry.cause}", ""]
+        lines += [*quoted(retry.output), ""] if retry.output else []
+    lines += _failed_checks(plan, state, given.task)
+    for request in state.requests.get(given.task, ()):
+        if request["message"]:
+            lines += ["Another try was asked for, with this message:", ""]
+            lines += [*quoted(request["message"]), ""]
+    return lines + _what_is_there(plan, state, given)
+
+
+def _history(state: State, task: str) -> list[str]:
+    amendments = (each["reason"] for each in state.amendments if task in each["tasks"])
+    lines = [f"- This task was amended: {reason}" for reason in amendments]
+    return lines + [f"- From a hand-off: {each['text']}" for each in state.handoffs]
+
+
+def build_prompt(plan: Plan, batch: Batch, given: PromptInput, masker: Masker) -> bytes:
+    contract, state, task, worktree = batch.contract, batch.state, given.task, given.worktree
+
+    def masked(lines: list[str]) -> list[str]:
+        """The record cannot be edited, so what has become a secret since is masked, not refused."""
+        return masker.mask("\n".join(lines)).splitlines()
+
+    files = CommitFiles(plan.repo, given.base)
+    assignment = Assignment(
+        task,
+        worktree,
+        given.writing,
+        given.check_command,
+        check_files=reachable_check_files(files, contract, task) if given.writing else (),
+        earlier=masked(_earlier_tries(plan, state, given)),
+        history=masked(_history(state, task)),
+        instructions=given.instructions,
     )
+    text = prompt(contract, assignment)
     data = text.encode(errors="replace")
     if len(data) > LONGEST_PROMPT:
         raise DwpError(

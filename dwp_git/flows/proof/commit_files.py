@@ -1,5 +1,7 @@
 """A commit's files as a mapping, read from git only as far as they are asked for."""
 
+import sys
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from functools import cached_property, lru_cache
 
@@ -24,6 +26,14 @@ class CommitFiles(Mapping[str, str]):
     def entries(self) -> dict[str, str]:
         """Path to "mode oid"."""
         return tree_entries(self.repo, self.commit, [""])
+
+    @cached_property
+    def _sorted(self) -> list[str]:
+        return sorted(self.entries)
+
+    def starting_with(self, prefix: str) -> list[str]:
+        first, last = (bisect_left(self._sorted, prefix + end) for end in ("", chr(sys.maxunicode)))
+        return self._sorted[first:last]
 
     def __getitem__(self, path: str) -> str:
         mode, blob = self.entries[path].split()

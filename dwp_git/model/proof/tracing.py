@@ -31,6 +31,11 @@ _HOOK_SETTING = re.compile(
     r"(?:setupFiles\w*|global(?:Setup|Teardown)|require|preload|pytest_plugins)[\"']?\s*[:=]\s*"
     r"(\[[^\]]*\]|\([^)]*\)|\S+)"
 )
+_SETTINGS = [
+    f"{stem}.{suffix}"
+    for stem in ("jest.config", "vitest.config", "vite.config", "playwright.config", ".mocharc")
+    for suffix in ("js", "cjs", "mjs", "ts", "mts", "json", "yml")
+] + ["package.json", "conftest.py", "tests/conftest.py"]
 _DEEPEST = 20
 
 
@@ -63,6 +68,7 @@ class _Tracer:
         self.seen: dict[tuple[str, str], bool] = {}
         self.depth = 0
         self.runners_met = 0
+        self.test_folders: set[str] = set()  # where a test runner starts
 
     def follow(self, script: str, folder: str) -> bool:
         if (script, folder) not in self.seen and self.depth < _DEEPEST:
@@ -94,6 +100,7 @@ class _Tracer:
     def _runner(self, step: Step, runner: Runner, words: list[str]) -> bool:
         self.found.add_runner(runner)
         self.runners_met += 1
+        self.test_folders.update([step.folder] if runner.runs_tests else ())
         for value in _option(
             words, _CONFIG_OPTION if runner.runs_tests else r"--config.*|--rcfile"
         ):
@@ -172,6 +179,7 @@ class _Tracer:
         opaque = self.runners_met == runners_met_before
         if names.says_test(name) or (opaque and not names.says_lint(name)):
             self.found.runs_tests = True
+            self.test_folders.add(".")
             for runner in RUNNERS if opaque else ():
                 if runner.runs_tests:
                     self.found.add_runner(runner)
@@ -255,12 +263,8 @@ class _Tracer:
 
     def add_hooks_named_in_settings(self) -> None:
         """Adds the files that a runner's settings load, such as jest's `setupFiles`."""
-        if not self.found.runs_tests:
-            return
-        settings = re.compile(
-            r"(.*/)?(package\.json|conftest\.py|[^/]*(\.config\.|\.mocharc)[^/]*)"
-        )
-        for path in filter(settings.fullmatch, self.files):
+        places = (_joined(folder, name) for folder in self.test_folders for name in _SETTINGS)
+        for path in filter(self.files.__contains__, places):
             if self.found.role(path) or self.found.keys(path):
                 for value in _HOOK_SETTING.findall(self.files[path]):
                     for name in re.findall(r"[\w./-]+", value.replace("<rootDir>", ".")):

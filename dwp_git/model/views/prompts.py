@@ -1,4 +1,4 @@
-"""A context manifest as text: what `context` prints, and the prompt that a delegate gets."""
+"""A context manifest as the text that `context` prints, and what prompts share with it."""
 
 from collections.abc import Iterator
 
@@ -7,15 +7,15 @@ from dwp_git.model.plan.contract import Contract
 
 LONGEST_PROMPT = 1 << 20
 # The manifest keeps every dead end; a reader needs the latest.
-_DEAD_ENDS_TOLD = 20
+DEAD_ENDS_TOLD = 20
 
 
 def quoted(text: str) -> list[str]:
-    """Indented, so that no line of somebody's output can pass for one of ours."""
+    """Indents somebody's output, so that none of its lines can pass for one of ours."""
     return [f"    {line}" for line in text.splitlines()]
 
 
-def _section(title: str, lines: list[str]) -> list[str]:
+def section(title: str, lines: list[str]) -> list[str]:
     return ["", f"## {title}", "", *lines] if lines else []
 
 
@@ -38,14 +38,14 @@ def _invariant(contract: Contract, entry: Json) -> Iterator[str]:
         yield f"  Check: {check}"
 
 
-def _dead_end(entry: Json) -> str:
+def dead_end_line(entry: Json) -> str:
     if entry["kind"] == "failed_gate":
         told = f"`{entry['command']}` exited {entry['exit_code']}"
     elif entry["kind"] == "non_discriminating_control":
         told = f"the control of {entry['criterion']} was {entry['verdict']}"
     else:
         told = f"refused to {entry['subject']}: {entry['reason']}"
-    return f"- seq {entry['seq']}: {' '.join(told.split())}"
+    return " ".join(told.split())
 
 
 def _rules(contract: Contract, task: str) -> list[str]:
@@ -65,7 +65,8 @@ def briefing(contract: Contract, manifest: Json) -> list[str]:
     ]
     verdicts = manifest["repository_rules"]["invariants"]
     invariants = [line for each in verdicts for line in _invariant(contract, each)]
-    dead_ends = list(map(_dead_end, manifest["dead_ends"][-_DEAD_ENDS_TOLD:]))
+    latest = manifest["dead_ends"][-DEAD_ENDS_TOLD:]
+    dead_ends = [f"- seq {each['seq']}: {dead_end_line(each)}" for each in latest]
     if untold := len(manifest["dead_ends"]) - len(dead_ends):
         dead_ends.insert(0, f"- {untold} earlier ones: git dwp context -t {task} --format json")
     history = [f"- {each['trigger']}: {each['loads']}" for each in manifest["history_triggers"]]
@@ -73,38 +74,10 @@ def briefing(contract: Contract, manifest: Json) -> list[str]:
         f"# {task}: {contract.tasks[task]['title']}",
         "",
         f"A task of {contract.plan}, whose goal is: {contract.document['outcome']['statement']}",
-        *_section("Brief", contract.extra("tasks", task).get("brief", "").splitlines()),
-        *_section("Acceptance", criteria),
-        *_section("Invariants", invariants),
-        *_section("Rules", _rules(contract, task)),
-        *_section("Dead ends", dead_ends),
-        *_section("History", history),
+        *section("Brief", contract.extra("tasks", task).get("brief", "").splitlines()),
+        *section("Acceptance", criteria),
+        *section("Invariants", invariants),
+        *section("Rules", _rules(contract, task)),
+        *section("Dead ends", dead_ends),
+        *section("History", history),
     ]
-
-
-def prompt(
-    contract: Contract,
-    manifest: Json,
-    *,
-    worktree: str,
-    writing: bool,
-    last_try: list[str],
-    instructions: str | None,
-) -> str:
-    """Stands alone: a delegate sees nothing else of the plan."""
-    if writing:
-        where = [
-            f"Work in {worktree}, and write nowhere else. Leave your changes there; you need not",
-            "commit. A change to a path that the rules do not list is refused. Your word closes",
-            "nothing: the checks are run again on what you leave.",
-        ]
-    else:
-        where = [f"Read the code in {worktree}, and change nothing. Your answer is the result."]
-    closing = "Do not delegate, and do not touch .dwp/. End with a short account of what you did."
-    lines = [
-        *briefing(contract, manifest),
-        *_section("The last try", last_try),
-        *_section("Further instructions", (instructions or "").splitlines()),
-        *_section("How to work", [*where, closing]),
-    ]
-    return "\n".join(lines) + "\n"
