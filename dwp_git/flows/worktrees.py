@@ -34,7 +34,7 @@ def clean_worktree(
     Build output may stay only from checks of `accepted` and its ancestors. `branch` names the
     branch that the worktree is on, and `timeout` bounds each step of its set-up.
     """
-    with Pool(repo).borrowed(commit, pristine=True) as path:
+    with Pool(repo).borrowed(commit, accepted=accepted, branch=branch) as path:
         if problem := run_setup(repo, path):
             raise SetupFailed(problem, hint="mend the command: git config dwp.setup COMMAND")
         yield Worktree(path, {"CI": "true"})

@@ -1,6 +1,7 @@
 """Finding the repository, and the few facts about it that every command needs."""
 
 import os
+import re
 from contextlib import AbstractContextManager
 from functools import cached_property
 
@@ -15,6 +16,7 @@ _OBJECT_VARIABLES = (
     "GIT_QUARANTINE_PATH",
 )
 _LIST_CONFIG = ("config", "--list", "-z")
+_SLOT_REPOSITORY = re.compile("(.*)/dwp/pool/dwp-[0-9a-f]{8}", re.DOTALL)
 
 
 class Repository:
@@ -133,6 +135,8 @@ def find_repository(*, allow_bare: bool = False) -> Repository:
     if done.returncode or len(paths) != len(questions):  # bare, or a newline in a path
         paths = [here.text("rev-parse", "--path-format=absolute", each) for each in questions]
     git_dir, common_dir, root = paths
+    if slot := _SLOT_REPOSITORY.fullmatch(common_dir):  # The plans are in the user's repository.
+        common_dir = slot[1]
     kept = {name: inherited[name] for name in _OBJECT_VARIABLES if name in inherited}
     if "GIT_DIR" in inherited:
         kept |= {"GIT_DIR": git_dir} | ({} if root == git_dir else {"GIT_WORK_TREE": root})

@@ -1,19 +1,18 @@
-"""The pool of worktrees that delegates, controls and integration work in."""
+"""The pool of slots: worktrees in which agents work, checks run and commits are made."""
 
 import os
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
 from typing import TYPE_CHECKING
 
 from dwp_git import notices
 from dwp_git.errors import DwpError
 from dwp_git.git.objects.trees import is_object_id
 from dwp_git.git.repository import Repository
-from dwp_git.meanwhile import meanwhile
-from dwp_git.pool import registration, slots
-from dwp_git.pool.slots import IDLE, KEPT, LEASED, PINNED, Slot
+from dwp_git.pool import slots
+from dwp_git.pool.private.repository import PrivateRepository
+from dwp_git.pool.slots import IDLE, KEPT, LEASED, PINNED, Purpose, Slot
 from dwp_git.pool.trash import throw_away
 from dwp_git.pool.worktree import Checkout, shape
 
@@ -29,42 +28,54 @@ class Pool:
     def __init__(self, repo: Repository):
         self.repo = repo
 
-    def reserve(self, holder: str) -> str:
-        """Leases a worktree to this process, and returns its path. `prepare` fills it."""
+    def reserve(self, holder: str, purpose: Purpose = Purpose.AGENT) -> str:
+        """Leases a slot to this process, and returns its path. `prepare` fills it."""
         wanted = shape(self.repo)
+        # A check gets the slot whose last commit has had the most time to be accepted.
+        choose = min if purpose == Purpose.CHECK else max
         with self.repo.lock():
-            fitting = [slot for slot in self.tidy() if slot.state == IDLE and slot.shape == wanted]
-            slot = max(fitting, key=lambda slot: slot.idle_since, default=None)
-            slot = slot or slots.new_slot(self.repo, wanted)
+            idle = [slot for slot in self.tidy() if slot.state == IDLE]
+            fitting = [slot for slot in idle if (slot.shape, slot.purpose) == (wanted, purpose)]
+            slot = choose(fitting, key=lambda slot: slot.idle_since, default=None)
+            slot = slot or slots.new_slot(self.repo, wanted, purpose)
             self._lease(slot)
             return self._write(slot._replace(state=LEASED, holder=holder)).path
 
     def prepare(
-        self, path: str, commit: str, *, includes: bool = True, pristine: bool = False
+        self,
+        path: str,
+        commit: str,
+        *,
+        branch: str | None = None,
+        includes: bool = True,
+        pristine: bool = False,
+        hook: bool = True,
     ) -> None:
-        """Checks `commit` out. Earlier users' ignored build output stays, unless `pristine`."""
-        if not is_object_id(commit):  # In the worktree, HEAD means its own.
+        """Checks `commit` out on `branch`, which by default is the one that the user is on.
+
+        Earlier users' ignored build output stays, unless `pristine`. With `hook=False`, the
+        post-checkout hook is left to the caller.
+        """
+        if not is_object_id(commit):
             commit = self.repo.git.text("rev-parse", "--verify", f"{commit}^{{commit}}")
         with notices.working("checking out a worktree"):
-            used = os.path.exists(path)
-            if not used:
-                registration.add_empty(self.repo, path, commit)
             checkout = Checkout(self.repo, path)
-            checkout.point_at(commit)
-            if used:  # What the last commit ignored, this one may not.
-                checkout.clean(ignored_too=pristine)
-            checkout.furnish(commit, includes=includes)
+            checkout.fill(commit, branch, includes=includes, keep_output=not pristine)
+            if hook:
+                checkout.run_checkout_hook()
 
     def pin(self, holder: str) -> None:
-        """The lease now outlives this process, until `release`."""
+        """Makes the lease outlive this process, until `release`."""
+        if slot := self._held_by(holder):
+            Checkout(self.repo, slot.path).flush()
         self._hold(holder, PINNED, "")
 
     def keep(self, holder: str, reason: str) -> None:
-        """The worktree is neither reused nor removed until `discard`."""
+        """Keeps the slot from being reused or removed, until `discard`."""
         self._hold(holder, KEPT, reason)
 
     def path_of(self, holder: str) -> str | None:
-        """None if the holder has no worktree, or that is gone or another repository's."""
+        """Returns the path of the holder's slot, or None if it is gone or a copy's."""
         slot = self._held_by(holder)
         if slot and slot.repository != self.repo.common_dir:
             with self.repo.lock():
@@ -77,7 +88,7 @@ class Pool:
         return [slot.holder for slot in slots.read_slots(self.repo) if slot.state == PINNED]
 
     def release(self, holder: str) -> None:
-        """Wipes the worktree for its next user. Whatever it holds must have been saved."""
+        """Frees the slot for its next user. Whatever it holds must have been saved."""
         with self.repo.lock():
             slot = self._held_by(holder)
             if slot is None or slot.state == KEPT or not self._lease(slot):
@@ -87,12 +98,13 @@ class Pool:
                 self._drop(slot)
                 return
             slot = self._write(healed._replace(state=LEASED, holder=""))
-        reusable = slot.shape == shape(self.repo) and Checkout(self.repo, slot.path).wipe()
+        checkout, for_agents = Checkout(self.repo, slot.path), slot.purpose == Purpose.AGENT
+        reusable = checkout.vacate(may_be_snapshot=for_agents) and slot.shape == shape(self.repo)
         with self.repo.lock():
             if reusable:
                 self._write(slot._replace(state=IDLE, idle_since=time.time()))
                 self._end_lease(slot)
-                self._trim()
+                self._trim(slot.purpose)
             else:
                 self._drop(slot)
 
@@ -101,24 +113,31 @@ class Pool:
         self,
         commit: str,
         *,
+        accepted: str | None = None,
+        branch: str | None = None,
         includes: bool = True,
         pristine: bool = False,
+        hook: bool = True,
         wiped_by: ExitStack | None = None,
     ) -> Iterator[str]:
-        """With `wiped_by`, the worktree is wiped in the background, until that stack closes."""
+        """Yields a slot for checks at `commit`.
+
+        It holds no ignored files but those that checks of `accepted` and its ancestors left.
+        """
         holder = f"borrowed-{os.urandom(8).hex()}"
-        path = self.reserve(holder)
+        path = self.reserve(holder, Purpose.CHECK)
         try:
-            self.prepare(path, commit, includes=includes, pristine=pristine)
+            trusted = accepted and Checkout(self.repo, path).holds_only_output_of(accepted)
+            pristine = pristine or not trusted
+            self.prepare(
+                path, commit, branch=branch, includes=includes, pristine=pristine, hook=hook
+            )
             yield path
         finally:
-            if wiped_by:
-                wiped_by.callback(meanwhile(partial(self.release, holder)))
-            else:
-                self.release(holder)
+            self.release(holder)
 
     def tidy(self) -> list[Slot]:
-        """Follows a move, drops what a kill or a deletion left, and returns the rest. Locked."""
+        """Follows a move, drops leftovers, and returns the rest. The caller holds the lock."""
         sound = []
         for slot in slots.read_slots(self.repo):
             healed = self._healed(slot)
@@ -129,10 +148,10 @@ class Pool:
         return sound
 
     def is_leftover(self, slot: Slot) -> bool:
-        """True for a worktree that holds nobody's work and cannot be used again."""
+        """Returns whether the slot holds nobody's work and cannot be used again."""
         if slot.state == IDLE:
             here = slots.located(self.repo, slot)
-            return here is None or not Checkout(self.repo, here.path).is_filled()
+            return here is None or not Checkout(self.repo, here.path).is_reusable()
         # A killed command's git may still be writing there, so the worktree is not reused.
         if slot.state != LEASED or slot.name in _leases or not self._lease(slot):
             return False
@@ -140,18 +159,22 @@ class Pool:
         return True
 
     def discard(self, slot: Slot) -> None:
-        """Removes the worktree if it is ours, and in any case our note of it. Locked."""
+        """Removes the slot's folder if it is ours, and its note. The caller holds the lock."""
         if here := slots.located(self.repo, slot):
             throw_away(here.path, os.path.dirname(here.path))
-        registration.prune(self.repo, slot.path)
+        self.discard_repository(slot.path)
         self._end_lease(slot)
         slots.erase_slot(self.repo, slot)
+
+    def discard_repository(self, path: str) -> None:
+        git_dir = PrivateRepository(self.repo, path).git_dir
+        if os.path.isdir(git_dir):
+            throw_away(git_dir, self.repo.private_dir)
 
     def _hold(self, holder: str, state: str, reason: str) -> None:
         with self.repo.lock():
             if slot := self._held_by(holder):
                 self._write(slot._replace(state=state, reason=reason))
-                registration.lock(self.repo, slot.path, "git dwp: it holds a delegate's work")
                 self._end_lease(slot)
 
     def _held_by(self, holder: str) -> Slot | None:
@@ -162,18 +185,19 @@ class Pool:
     def _healed(self, slot: Slot) -> Slot | None:
         here = slots.located(self.repo, slot)
         if here and here != slot:
-            registration.relink(self.repo, here.path)
+            PrivateRepository(self.repo, here.path).relink()
             self._write(here)
         return here
 
-    def _trim(self) -> None:
-        idle = [slot for slot in slots.read_slots(self.repo) if slot.state == IDLE]
+    def _trim(self, purpose: Purpose) -> None:
+        known = slots.read_slots(self.repo)
+        idle = [slot for slot in known if (slot.state, slot.purpose) == (IDLE, purpose)]
         idle.sort(key=lambda slot: -slot.idle_since)
         for slot in idle[max(0, self.repo.number("dwp.maxidleworktrees", _MOST_IDLE)) :]:
             self._drop(slot)
 
     def _drop(self, slot: Slot) -> None:
-        """A worktree that will not go is no reason to fail a command; `clean` will say why."""
+        """Discards the slot if it can. Where it cannot, `clean` will say why."""
         with suppress(OSError, DwpError):
             self.discard(slot)
         self._end_lease(slot)
@@ -182,7 +206,7 @@ class Pool:
         return slots.write_slot(self.repo, slot)
 
     def _lease(self, slot: Slot) -> bool:
-        """False if another process has the lease."""
+        """Takes the slot's lease. Returns False if another process has it."""
         from filelock import FileLock, Timeout
 
         if slot.name not in _leases:

@@ -1,102 +1,182 @@
-"""Saving what a delegate left as a bundle. A ref would be published by `git push --mirror`."""
+"""Saving what a delegate left in its slot, and using it again."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from dwp_git.errors import DwpError
-from dwp_git.files import read_if_present, remove_if_present, sync_folder
-from dwp_git.git.checkout.index_flags import LIST_FLAGS, hidden_files
 from dwp_git.git.checkout.operations import unfinished_operation
-from dwp_git.git.checkout.status import IGNORED, UNTRACKED, Entry, Status, read_status
+from dwp_git.git.checkout.status import UNTRACKED, Entry
 from dwp_git.git.objects.trees import (
     GITLINK,
-    NO_HOOKS,
     Difference,
+    ancestors,
     differences,
     edited_tree,
-    is_private,
+    is_absent,
     private_commit,
-    scratch_index,
 )
 from dwp_git.git.repository import Repository
 from dwp_git.pool import submodules
-from dwp_git.pool.saving_extras import (
-    history_of,
-    new_ignored_paths,
-    save_ignored,
-    warn_of_config_changes,
-)
-from dwp_git.pool.worktree import PLAIN, Checkout, Filling
+from dwp_git.pool.work import bundles, history
+from dwp_git.pool.work.files import working_tree
+from dwp_git.pool.work.ignored import named_ignored_files, new_ignored_paths, save_ignored
+from dwp_git.pool.worktree import Checkout, Filling
+
+# A folder holds installed or built files if it has one of these names, or one of these files.
+_DEPENDENCY_FOLDERS = {"node_modules", "bower_components", "site-packages", "Pods"}
+_DEPENDENCY_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG", "conda-meta")
+# With fewer new files than this, such a folder may be a test's fixture.
+_MANY_FILES = 500
 
 
 class Saved(NamedTuple):
-    # The result, whose parent is the base; None if nothing changed.
-    commit: str | None
-    changed: list[str]
-    new_ignored: list[str]
-    # What a bundle cannot hold: the worktree must be kept.
-    unsaved: list[str]
-    # A git operation left half done, such as "rebase": the result is not usable.
-    unfinished: str | None
+    # The result's parent: the user's commit, with the uncommitted files that the delegate changed.
+    base: str
+    commit: str | None = None  # the result; None if nothing changed
+    changed: Sequence[str] = ()
+    new_ignored: Sequence[str] = ()
+    # What a bundle cannot hold, so that the slot must be kept.
+    unsaved: Sequence[str] = ()
+    # A git operation that was left half done, such as "rebase".
+    unfinished: str | None = None
+    # Where the delegate's change cannot be told from commits that it merged or rebased onto.
+    entangled: Sequence[str] = ()
+    # Dependency folders that nobody ignored. They are left out of the result.
+    unignored: Sequence[str] = ()
+    # Ignored files that the task's paths name, and that the result lacks.
+    withheld: Sequence[str] = ()
+    # The files that the delegate was given and the user has never committed.
+    users_files: Sequence[str] = ()
+
+    @property
+    def usable(self) -> bool:
+        """Returns whether there is a result that may land, or that a retry can start from."""
+        return bool(self.commit) and not (self.unfinished or self.entangled)
 
 
 def save_work(
-    repo: Repository, worktree: str, base: str, bundle_path: str, *, drop: Callable[[str], bool]
+    repo: Repository,
+    worktree: str,
+    base: str,
+    bundle_path: str,
+    *,
+    drop: Callable[[str], bool],
+    touches: Sequence[str] = (),
 ) -> Saved:
-    """Changes no file of the worktree, nor its index or HEAD, so it can be run again."""
+    """Writes the delegate's work to a bundle, and its result to the user's object store too.
+
+    It changes none of the slot's files, nor its index or HEAD, so it can be run again.
+    """
     checkout = Checkout(repo, worktree)
-    filling = checkout.filling()
-    if not os.path.isdir(checkout.admin):
-        return Saved(None, [], [], ["all its files (git no longer knows this worktree)"], None)
+    private, filling = checkout.private, checkout.filling()
+    if not os.path.isdir(private.git_dir):
+        return Saved(base, unsaved=["all its files (git no longer knows this worktree)"])
     if filling is None or filling.commit != base:  # The launch was cut off: no agent has run.
-        return Saved(None, [], [], [], None)
+        return Saved(base)
+    private.restore_settings()
     included = set(filling.included)
+    provided = included.union(checkout.spared())
 
     def left_out(path: str) -> bool:
-        return path in included or drop(path)
+        return drop(path) or not provided.isdisjoint([path, *ancestors(path)])
 
-    tree, (head, entries, unreadable) = _working_tree(checkout, left_out)
+    left, (head, entries, unreadable) = working_tree(checkout, left_out)
+    unfinished = _unfinished(checkout, entries)
+    own = history.own_change(private, base, None if unfinished else head, left)
+    tree = left if own.conflicts else own.tree
     found = differences(checkout.git, base, tree)
     changes = _without_set_up([each for each in found if not left_out(each.path)], filling)
-    if changes != found:
-        tree = edited_tree(repo, base, {change.path: change.new for change in changes})
-    result = private_commit(repo.git, tree, [base], "a delegate's result") if changes else None
+    if unignored := _dependency_folders(checkout, base, changes):
+        changes = [each for each in changes if not each.path.startswith(tuple(unignored))]
+
+    footing = bundles.footing_for(private, base, {change.path for change in changes})
+    if changes != found or footing.base != base:
+        tree = edited_tree(private, footing.base, {change.path: change.new for change in changes})
+    result = private_commit(private.git, tree, [footing.base], "a result") if changes else None
+    commits, lost_commits = _history(checkout, filling, head, tree)
     new_ignored = new_ignored_paths(checkout, entries, left_out)
-    history, withheld = history_of(checkout, base, head, tree, filling.included)
-    ignored = save_ignored(checkout, new_ignored, left_out)
-    _write_bundle(checkout, bundle_path, base, result=result, history=history, ignored=ignored)
-    warn_of_config_changes(checkout)
-    unfinished = unfinished_operation(checkout.git, checkout.admin)
-    if unfinished in (None, "bisect"):
-        unfinished = "merge" if any(entry.conflicted for entry in entries) else None
-    unsaved = _nested_work(checkout, filling, entries, changes, drop) + withheld + unreadable
-    return Saved(result, [change.path for change in changes], new_ignored, unsaved, unfinished)
+    named = named_ignored_files(checkout, entries, touches, included)
+    withheld = [
+        path for path in named if not drop(path) and (path in included or not left_out(path))
+    ]
+    # An included file may hold secrets, so it enters no bundle.
+    secret = [path for path in withheld if path in included]
+    ignored = save_ignored(checkout, new_ignored, sorted(set(withheld) - included), left_out)
+
+    bundles.write_bundle(
+        private, bundle_path, footing, result=result, history=commits, ignored=ignored
+    )
+    if result:
+        lfs_names = private.bring_home(result, footing.committed)
+        bundles.keep_lfs_objects(private, bundle_path, lfs_names)
+    nested = _nested_work(checkout, filling, entries, changes, drop)
+    return Saved(
+        base=footing.base,
+        commit=result,
+        changed=[change.path for change in changes],
+        new_ignored=new_ignored,
+        unsaved=[*nested, *lost_commits, *unreadable, *secret],
+        unfinished=unfinished,
+        entangled=own.conflicts,
+        unignored=unignored,
+        withheld=withheld,
+        users_files=[each.path for each in footing.uncommitted if is_absent(each.old)],
+    )
 
 
 def load_work(repo: Repository, bundle_path: str, commit: str) -> None:
     """Makes a result and its base readable again, should `git gc` have taken them."""
-    if _is_readable(repo, commit):
-        return
-    done = repo.git.run("bundle", "unbundle", bundle_path, check=False)
-    if not _is_readable(repo, commit):
-        raise DwpError(
-            f"the delegate's work cannot be read from {bundle_path}",
-            details=done.stderr.decode(errors="replace").splitlines(),
-            hint="fetch any commit that git names as missing, or launch the task again",
-        )
+    bundles.load_bundle(repo, bundle_path, commit)
 
 
 def lay_over(repo: Repository, worktree: str, base: str, tree: str) -> None:
-    """Makes a worktree that was prepared at `base` hold `tree`, as staged changes."""
+    """Makes a slot that was prepared at `base` hold `tree`, as staged changes."""
     Checkout(repo, worktree).lay(base, tree)
 
 
 def note_setup(repo: Repository, worktree: str) -> None:
-    """Call after `dwp.setup`: what that wrote is no part of the delegate's result."""
-    checkout = Checkout(repo, worktree)
-    if filling := checkout.filling():
-        checkout.settle(filling)
+    """Notes what a set-up has written in the slot, which is no part of the delegate's result."""
+    Checkout(repo, worktree).note_set_up()
+
+
+def _unfinished(checkout: Checkout, entries: Iterable[Entry]) -> str | None:
+    operation = unfinished_operation(checkout.git, checkout.private.git_dir)
+    if operation in (None, "bisect"):
+        return "merge" if any(entry.conflicted for entry in entries) else None
+    return operation
+
+
+def _history(
+    checkout: Checkout, filling: Filling, head: str | None, tree: str
+) -> tuple[str | None, list[str]]:
+    """Returns one commit that reaches the delegate's commits and stashes, and what it omits."""
+    tips = history.own_tips(checkout.private, filling.commit, head)
+    if not tips:
+        return None, []
+    if filling.included and history.holds_any(
+        checkout.private, tips, filling.commit, filling.included
+    ):
+        # The result has the content of the last commit, but of no other.
+        return None, ["commits that hold an included file"] if tips != [head] else []
+    return private_commit(checkout.git, tree, tips, "a delegate's commits and stashes"), []
+
+
+def _dependency_folders(checkout: Checkout, base: str, changes: Iterable[Difference]) -> list[str]:
+    """Returns the new dependency folders that hold many of the changes, each with its slash."""
+    counts = Counter(at for each in changes if is_absent(each.old) for at in ancestors(each.path))
+    found = {
+        folder
+        for folder, count in counts.items()
+        if count >= _MANY_FILES
+        and (
+            os.path.basename(folder) in _DEPENDENCY_FOLDERS
+            or any(os.path.exists(f"{checkout.path}/{folder}/{at}") for at in _DEPENDENCY_MARKS)
+        )
+    }
+    outermost = (folder for folder in sorted(found) if found.isdisjoint(ancestors(folder)))
+    # A project that tracks such a folder means to.
+    return [f"{at}/" for at in outermost if checkout.git.query("rev-parse", f"{base}:{at}") is None]
 
 
 def _without_set_up(changes: Iterable[Difference], filling: Filling) -> list[Difference]:
@@ -107,47 +187,6 @@ def _without_set_up(changes: Iterable[Difference], filling: Filling) -> list[Dif
     return [change for change in own if change.old != change.new]
 
 
-def _is_readable(repo: Repository, commit: str) -> bool:
-    walk = ("rev-list", "--quiet", "--objects", "--missing=allow-promisor")
-    options = (*walk, commit, f"^{commit}^", "--")
-    return not repo.git.run(*options, env={"GIT_NO_LAZY_FETCH": "1"}, check=False).returncode
-
-
-def _working_tree(checkout: Checkout, left_out: Callable[[str], bool]) -> tuple[str, Status]:
-    """Starts from the delegate's index, which knows what it added by force."""
-    own = read_if_present(checkout.index)
-    start = checkout.index if own else checkout.first_index
-    with scratch_index(checkout.repo, checkout.git, start) as index:
-        if own != read_if_present(checkout.first_index):
-            listing = os.fsencode(index.run(*PLAIN, *LIST_FLAGS))
-            hidden_files(checkout.path, listing).reveal(index)
-        options = ("--ignored=matching", "--ignore-submodules=dirty")
-        status = read_status(checkout.git, *options, env=index.env)
-        wanted = [e for e in status.entries if e.conflicted or not left_out(e.path)]
-        closed = {e.path for e in wanted if e.code != IGNORED and _is_closed(checkout, e.path)}
-        index.take_in(e for e in wanted if not (e.path in closed or _is_as_written(checkout, e)))
-        unreadable = sorted(path for path in closed.union(status.unreadable) if not left_out(path))
-        return index.write_tree(), status._replace(unreadable=unreadable)
-
-
-def _is_closed(checkout: Checkout, path: str) -> bool:
-    """Such as a file that a container wrote as another user."""
-    whole = os.path.join(checkout.path, path)
-    return os.path.isfile(whole) and not os.path.islink(whole) and not os.access(whole, os.R_OK)
-
-
-def _is_as_written(checkout: Checkout, entry: Entry) -> bool:
-    """Git calls an untouched file modified if it was committed against today's attributes."""
-    if entry.code != " M" or not entry.committed.startswith("100"):
-        return False
-    path = os.path.join(checkout.path, entry.path)
-    if os.lstat(path).st_ctime_ns > checkout.filled_at():
-        return False
-    mode, oid = entry.committed.split()
-    written = checkout.git.run("cat-file", "--filters", f"--path={entry.path}", oid).stdout
-    return written == read_if_present(path) and os.access(path, os.X_OK) == (mode == "100755")
-
-
 def _nested_work(
     checkout: Checkout,
     filling: Filling,
@@ -155,7 +194,7 @@ def _nested_work(
     changes: Iterable[Difference],
     drop: Callable[[str], bool],
 ) -> list[str]:
-    """Repositories inside the worktree that hold files or commits found nowhere else."""
+    """Returns the repositories inside the slot that hold files or commits found nowhere else."""
     found = {e.path[:-1] for e in entries if e.code == UNTRACKED and e.path.endswith("/")}
     links = dict(filling.submodules)
     for path, _, new in changes:
@@ -169,23 +208,3 @@ def _nested_work(
     if os.path.isdir(os.path.join(checkout.path, ".git")):
         found.add(".git")
     return sorted(path for path in found if not drop(path))
-
-
-def _write_bundle(checkout: Checkout, path: str, base: str, **commits: str | None) -> None:
-    # A bundle needs refs. These are the worktree's own, and go when it is wiped.
-    refs = {f"refs/worktree/{name}": commit for name, commit in commits.items() if commit}
-    if not refs:
-        return
-    for stale in (*(os.path.join(checkout.admin, ref) for ref in refs), path):
-        if os.path.exists(f"{stale}.lock"):
-            remove_if_present(f"{stale}.lock")
-    git = checkout.git
-    updates = "".join(f"update {ref} {commit}\n" for ref, commit in refs.items())
-    git.run(*NO_HOOKS, "update-ref", "--stdin", stdin=updates.encode())
-    # No branch holds a snapshot of uncommitted work, so the bundle must.
-    is_snapshot = is_private(checkout.repo.git, base)
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    git.run("bundle", "create", "--quiet", path, *refs, f"^{base}^" if is_snapshot else f"^{base}")
-    with open(path, "rb") as bundle:
-        os.fsync(bundle.fileno())
-    sync_folder(os.path.dirname(path))

@@ -3,13 +3,14 @@
 import json
 import os
 import re
+from enum import StrEnum
 from hashlib import sha256
 from typing import NamedTuple
 
 from dwp_git.errors import DwpError
 from dwp_git.files import list_folder, read_if_present, remove_if_present, write_atomically
 from dwp_git.git.repository import Repository
-from dwp_git.pool import registration as worktrees
+from dwp_git.pool.private.repository import PrivateRepository
 from dwp_git.pool.trash import TRASH_PREFIX
 
 IDLE = "idle"
@@ -22,17 +23,25 @@ _NAME_PREFIX = "dwp-"
 _IGNORES = f"/.gitignore\n/{_NAME_PREFIX}*\n/{TRASH_PREFIX}*\n".encode()
 
 
+class Purpose(StrEnum):
+    """A slot serves one purpose all its life, so that no check sees what an agent left."""
+
+    AGENT = "agent"
+    CHECK = "check"
+
+
 class Slot(NamedTuple):
     path: str
     state: str
     holder: str
-    # `checkout.shape` of the parent when the files were written.
+    # `worktree.shape` of the user's checkout when the files were written.
     shape: str
     # The git folder that made it; the inode tells a move of that folder from a copy.
     repository: str
     inode: int
     reason: str = ""
     idle_since: float = 0.0
+    purpose: Purpose = Purpose.AGENT
 
     @property
     def name(self) -> str:
@@ -47,14 +56,16 @@ def read_slots(repo: Repository) -> list[Slot]:
         try:
             slot = Slot(**json.loads(content or b""))
         except (ValueError, TypeError):
-            continue  # What we cannot vouch for, we leave alone.
+            continue  # A note that cannot be read is no licence to touch its slot.
         if f"{slot.name}.json" == file and file.startswith(_NAME_PREFIX):
             slots.append(slot)
     return slots
 
 
 def write_slot(repo: Repository, slot: Slot) -> Slot:
-    write_atomically(repo.pool_note(slot.name), json.dumps(slot._asdict()).encode())
+    holds_work = slot.state in (PINNED, KEPT)
+    note = json.dumps(slot._asdict()).encode()
+    write_atomically(repo.pool_note(slot.name), note, durable=holds_work)
     return slot
 
 
@@ -63,14 +74,15 @@ def erase_slot(repo: Repository, slot: Slot) -> None:
     remove_if_present(repo.pool_note(slot.name))
 
 
-def new_slot(repo: Repository, shape: str) -> Slot:
-    """Names are never used twice, so a straggling process cannot reach a later worktree."""
+def new_slot(repo: Repository, shape: str, purpose: Purpose) -> Slot:
+    """Returns a slot with a fresh name, so that no straggling process can know its path."""
     path = os.path.join(_usable_folder(repo), _NAME_PREFIX + os.urandom(4).hex())
-    return Slot(path, LEASED, "", shape, repo.common_dir, os.stat(repo.common_dir).st_ino)
+    inode = os.stat(repo.common_dir).st_ino
+    return Slot(path, LEASED, "", shape, repo.common_dir, inode, purpose=purpose)
 
 
 def located(repo: Repository, slot: Slot) -> Slot | None:
-    """The slot with the path that it has now; None if it is gone, or another copy's."""
+    """Returns the slot with the path that it has now, or None if it is gone or a copy's."""
     if slot.repository == repo.common_dir:
         return slot if _is_unclaimed(repo, slot.path) else None
     inode = os.stat(repo.common_dir).st_ino
@@ -85,7 +97,7 @@ def located(repo: Repository, slot: Slot) -> Slot | None:
 
 
 def pool_folders(repo: Repository) -> list[str]:
-    """Where new worktrees go, in order of preference."""
+    """Returns where new slots go, in order of preference."""
     main = repo.root if repo.git_dir == repo.common_dir else repo.common_dir
     main = main.removesuffix("/.git").removesuffix(".git")
     own = f"{os.path.basename(main)}-{sha256(os.fsencode(repo.common_dir)).hexdigest()[:8]}"
@@ -98,7 +110,7 @@ def pool_folders(repo: Repository) -> list[str]:
 
 
 def strays(repo: Repository, folder: str) -> list[str]:
-    """Worktrees in a pool folder that point at this repository, which has no note of them."""
+    """Returns the slots in a pool folder that point at this repository but have no note."""
     paths = (os.path.join(folder, name) for name in list_folder(folder))
     return [
         path
@@ -106,7 +118,7 @@ def strays(repo: Repository, folder: str) -> list[str]:
         if re.fullmatch(f"{_NAME_PREFIX}[0-9a-f]{{8}}", os.path.basename(path))
         and _is_folder(path)
         and not os.path.exists(repo.pool_note(os.path.basename(path)))
-        and worktrees.linked_admin_folder(path) == worktrees.admin_folder(repo, path)
+        and PrivateRepository(repo, path).is_linked()
     ]
 
 
@@ -142,9 +154,8 @@ def _is_folder(path: str) -> bool:
 
 
 def _is_unclaimed(repo: Repository, path: str) -> bool:
-    """True for a folder that no other repository has as its worktree."""
+    """Returns whether `path` is a folder that no other repository has as its worktree."""
     if not _is_folder(path):
         return False
-    linked = worktrees.linked_admin_folder(path)
-    ours = os.path.realpath(worktrees.admin_folder(repo, path))
-    return linked in (None, ours) or not os.path.exists(linked or "")
+    private = PrivateRepository(repo, path)
+    return private.is_linked() or not os.path.exists(private.linked_to() or "")

@@ -5,6 +5,7 @@ import os
 from dwp_git.files import list_folder
 from dwp_git.git.objects.trees import GITLINK, NO_HOOKS
 from dwp_git.git.process import Git
+from dwp_git.pool.private.config import NO_PUSH
 
 
 def populate(parent: str, worktree: str) -> dict[str, str]:
@@ -30,7 +31,7 @@ def has_commit(folder: str, commit: str) -> bool:
 
 
 def holds_own_work(worktree: str, path: str, commit: str) -> bool:
-    """Whether a submodule's folder has files or commits that only it has.
+    """Returns whether a submodule's folder has files or commits that only it has.
 
     What the worktree's own rules would ignore, such as the bytecode of a test run, is no work.
     """
@@ -50,7 +51,8 @@ def _is_checked_out(folder: str) -> bool:
 
 
 def _clone(source: str, target: str, commit: str) -> None:
-    options = ("--quiet", "--shared", "--no-checkout", "--no-reject-shallow")
+    options: tuple[str, ...] = ("--quiet", "--no-checkout", "--no-reject-shallow")
+    options += (f"--config=url.{NO_PUSH}.pushInsteadOf=", f"--config=lfs.pushurl=file://{NO_PUSH}")
     git = Git(target)
     git.run(*NO_HOOKS, "-c", "protocol.file.allow=always", "clone", *options, "--", source, ".")
     # Marks what came from the parent, so that the delegate's own commits can be told apart.

@@ -18,7 +18,7 @@ _DELETE = (
 
 
 def throw_away(path: str, trash_folder: str) -> None:
-    """Also takes along what an earlier deletion in `trash_folder` left."""
+    """Moves `path` into `trash_folder`, and starts deleting all the trash that is there."""
     os.rename(path, os.path.join(trash_folder, TRASH_PREFIX + os.urandom(6).hex()))
     subprocess.run(
         ["sh", "-c", f"({_DELETE}) &", "sh", *trash_in(trash_folder)],
@@ -55,12 +55,14 @@ def delete_now(paths: Sequence[str]) -> None:
 
 
 def size_on_disk(path: str) -> int:
-    """In bytes, without following links. What vanishes or cannot be read counts as nothing."""
+    """Returns the bytes that deleting `path` would free. What cannot be read counts as nothing."""
     total, waiting = 0, [path]
     while waiting:
         with suppress(OSError):
             facts = os.lstat(current := waiting.pop())
-            total += facts.st_blocks * 512
-            if stat.S_ISDIR(facts.st_mode):
+            is_folder = stat.S_ISDIR(facts.st_mode)
+            if is_folder or facts.st_nlink == 1:
+                total += facts.st_blocks * 512
+            if is_folder:
                 waiting += (f"{current}/{name}" for name in os.listdir(current))
     return total

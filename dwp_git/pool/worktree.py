@@ -1,168 +1,235 @@
-"""The files and git state of one pool worktree: filling it like its parent, and wiping it."""
+"""The files of one slot: filling it with a commit, and making it ready for its next user."""
 
 import json
 import os
+import re
+from collections.abc import Iterable
 from hashlib import sha256
 from typing import NamedTuple
 
 from dwp_git.errors import DwpError
-from dwp_git.files import list_folder, read_if_present, resolve_inside, write_atomically
+from dwp_git.files import read_if_present, resolve_inside, write_atomically
+from dwp_git.git.checkout import mtimes
 from dwp_git.git.checkout.status import read_status
-from dwp_git.git.hooks.layout import users_hooks_folder
-from dwp_git.git.objects.trees import NO_HOOKS, copy_index, differences, scratch_index, users_commit
+from dwp_git.git.objects.commits import is_ancestor
+from dwp_git.git.objects.trees import (
+    NO_HOOKS,
+    copy_index,
+    differences,
+    is_private,
+    scratch_index,
+    users_commit,
+)
 from dwp_git.git.process import Git, GitError
 from dwp_git.git.repository import Repository
-from dwp_git.pool import registration, submodules
+from dwp_git.pool import submodules
 from dwp_git.pool.includes import copy_included, included_paths
+from dwp_git.pool.private.config import PLAIN_INDEX
+from dwp_git.pool.private.hooks import has_hook
+from dwp_git.pool.private.repository import OWN_PREFIX, PrivateRepository, crypt_keys
 from dwp_git.pool.trash import delete_now, throw_away
 
-# The index must stand alone and hide no edit, and no daemon may outlive the worktree.
-PLAIN = (
-    *("-c", "core.splitIndex=false", "-c", "core.ignoreStat=false"),
-    *("-c", "core.fsmonitor=false"),
-)
-_CHECK_OUT = ("checkout", "--quiet", "--force", "--detach", "--no-recurse-submodules")
+PLAIN = tuple(word for key, value in PLAIN_INDEX.items() for word in ("-c", f"{key}={value}"))
+_READ_TREE = (*PLAIN, *NO_HOOKS, "read-tree", "-u", "--no-recurse-submodules")
 # A stray .gitignore that ignores itself would hide the next delegate's new files.
-_CLEAN = ("clean", "-ffdq", "--exclude=!.gitignore", "--exclude=!.gitattributes")
+_CLEAN = ("clean", "-ffd", "--exclude=!.gitignore", "--exclude=!.gitattributes")
 _PER_WORKTREE = ("config.worktree", "info/sparse-checkout")
 _SHAPING_KEYS = ("filter.", "lfs.fetch", "core.sparsecheckout", "core.autocrlf", "core.eol")
-_FIRST_INDEX = "dwp-index"
-_FILLING = "dwp-filling"
-_SPARED = {"HEAD", "gitdir", "commondir", "reftable", _FIRST_INDEX, _FILLING}
 
 
 class Filling(NamedTuple):
-    """What a worktree was given."""
+    """What a slot was given. It is stored as a list, so new fields go last and have defaults."""
 
-    commit: str
+    commit: str  # empty once the slot is released
     included: list[str]
-    # Path to commit, for those that the parent has not checked out too.
+    # Path to commit, also for those that the user has not checked out.
     submodules: dict[str, str]
     # What a hook or `dwp.setup` changed: path to its "mode oid" before and after.
     set_up: dict[str, list[str]]
+    # The last commit that the ignored files may have been built from; empty if that is unknown.
+    built_from: str = ""
+    # Whether the ignored files of the slot's last use were kept for this one.
+    output_kept: bool = False
+    # The path, second and size of files that were replaced in the second of their writing.
+    replaced: tuple[tuple[str, int, int], ...] = ()
 
 
 def shape(repo: Repository) -> str:
-    """A digest of all that decides, besides the commit, which files a checkout has."""
+    """Returns a digest of all that decides, besides the commit, which files a checkout has."""
     settings = {key: value for key, value in repo.config.items() if key.startswith(_SHAPING_KEYS)}
     files = [os.path.join(repo.git_dir, name) for name in _PER_WORKTREE]
     files.append(os.path.join(repo.common_dir, "info", "attributes"))
-    parts = [settings, [read_if_present(file) for file in files], bool(_crypt_keys(repo))]
+    parts = [settings, [read_if_present(file) for file in files], bool(crypt_keys(repo))]
     return sha256(ascii(parts).encode()).hexdigest()[:16]
 
 
 class Checkout:
+    """The slot at `path` in the pool of `repo`."""
+
     def __init__(self, repo: Repository, path: str):
         self.repo = repo
         self.path = path
-        self.admin = registration.admin_folder(repo, path)
-        self.index = self._own("index")
-        self.first_index = self._own(_FIRST_INDEX)
-        self.first_config = self._own("dwp-config")
-        # Named outright: with its `.git` file gone, git would find some repository further up.
-        self.git = Git(path, {"GIT_DIR": self.admin, "GIT_WORK_TREE": path})
+        self.private = PrivateRepository(repo, path)
+        self.git = self.private.git
+        self.admin = self.private.git_dir
+        self.index = self.private.file("index")
+        self.first_index = self.private.file(f"{OWN_PREFIX}index")
+        # For whatever else is remembered about this slot. It lasts as long as the slot does.
+        self.state_folder = self.private.file(f"{OWN_PREFIX}state")
+        self._filling = self.private.file(f"{OWN_PREFIX}filling")
+        self._spared = self.private.file(f"{OWN_PREFIX}spared")
 
-    def point_at(self, commit: str) -> None:
-        delete_now([self._own(_FILLING)])
-        self._inherit()
-        try:
-            # As in `git worktree add`, the post-checkout hook runs, and sees no GIT_WORK_TREE.
-            Git(self.path).run(*PLAIN, *_CHECK_OUT, commit, "--")
-        except GitError as error:
-            raise DwpError(
-                "git cannot check the files out in a worktree",
-                details=error.details,
-                hint="mend what git names, often a filter or a hook, and run the command again",
-            ) from None
-
-    def clean(self, *, ignored_too: bool = False) -> None:
-        self.git.run(*PLAIN, *_CLEAN, *(["-x"] if ignored_too else []))
-
-    def furnish(self, commit: str, *, includes: bool) -> None:
-        """Adds submodules and included files."""
+    def fill(self, commit: str, branch: str | None, *, includes: bool, keep_output: bool) -> None:
+        """Checks `commit` out, and removes all else but spared and, if asked, ignored files."""
+        if not os.path.exists(self.path):
+            self.private.create()
+        filling = self._switch_to(commit, branch, keep_output=keep_output)
         links = submodules.populate(self.repo.root, self.path)
         included = included_paths(self.repo) if includes else []
         copy_included(self.repo.root, self.path, included)
-        copy_index(self.index, self.first_index)
-        config = read_if_present(os.path.join(self.repo.common_dir, "config")) or b""
-        write_atomically(self.first_config, config, mode=0o600, durable=False)
-        filling = Filling(commit, included, links, {})
-        if _has_checkout_hook(self.repo):
-            self.settle(filling)
-        else:
-            self._write(filling)
+        self._write(filling._replace(commit=commit, included=included, submodules=links))
 
-    def settle(self, filling: Filling) -> None:
-        """Notes the changes made so far, which are not the delegate's."""
+    def point_at(self, commit: str) -> None:
+        """Puts the tracked files and the index back as `commit` has them."""
+        self.git.run(*_READ_TREE, "--reset", commit)
+
+    def checkout_hook(self) -> str | None:
+        """Returns the shell command that runs the user's post-checkout hook, if there is one."""
+        filling = self.filling()
+        if filling is None or not has_hook(self.repo, "post-checkout"):
+            return None
+        nothing = "0" * len(filling.commit)  # as in a new clone or worktree
+        return f"git hook run --ignore-missing post-checkout -- {nothing} {filling.commit} 1"
+
+    def run_checkout_hook(self) -> None:
+        if command := self.checkout_hook():
+            try:
+                Git(self.path).run(*command.split()[1:])
+            except GitError as error:
+                raise _cannot_check_out(error) from None
+            self.note_set_up()
+
+    def note_set_up(self) -> None:
+        """Notes the changes made so far, so that they do not count as the delegate's."""
+        filling = self.filling()
         entries = read_status(self.git, "--ignore-submodules=dirty").entries
-        set_up = {}
-        if entries:
+        if filling and entries:
             included = set(filling.included)
             with scratch_index(self.repo, self.git, self.index) as index:
                 before = index.write_tree()
                 index.take_in(entry for entry in entries if entry.path not in included)
                 changes = differences(self.git, before, index.write_tree())
-            set_up = {change.path: [change.old, change.new] for change in changes}
-        self._write(filling._replace(set_up=set_up))
+            filling = filling._replace(set_up={each.path: [each.old, each.new] for each in changes})
+        if filling:  # Writing it also sets `filled_at`.
+            self._write(filling)
 
     def lay(self, base: str, tree: str) -> None:
-        """Turns the files and index of commit `base` into those of `tree`; HEAD stays."""
-        self.git.run(*PLAIN, "read-tree", "-m", "-u", "--no-recurse-submodules", base, tree)
+        """Turns the files and index of commit `base` into those of `tree`. HEAD stays."""
+        self.note_built_from("")
+        paths = (change.path for change in differences(self.repo.git, base, tree))
+        stamps = mtimes.fresh_stamps(self.path, paths)
+        self.private.take_objects()
+        self.git.run(*_READ_TREE, "-m", base, tree)
+        if mtimes.tell_apart(self.path, stamps):
+            self.git.run(*PLAIN, "update-index", "-q", "--refresh", check=False)
+        if stamps and (filling := self.filling()):
+            replaced = ((path, *stamp) for path, stamp in stamps.items())
+            self._write(filling._replace(replaced=(*filling.replaced, *replaced)))
+
+    def note_built_from(self, commit: str) -> None:
+        if filling := self.filling():
+            self._write(filling._replace(built_from=commit))
+
+    def holds_only_output_of(self, accepted: str) -> bool:
+        """Returns whether its ignored files all come from `accepted` and its ancestors."""
+        filling = self.filling()
+        built_from = filling.built_from if filling else ""
+        return bool(built_from) and is_ancestor(self.repo, built_from, accepted)
+
+    def spare(self, paths: list[str]) -> None:
+        """Names the files and folders that no cleaning removes, git ignores and no result holds."""
+        write_atomically(self._spared, json.dumps(paths).encode(), durable=False)
+        self.private.exclude(map(_pattern_for, paths))
+
+    def spared(self) -> list[str]:
+        return list(json.loads(read_if_present(self._spared) or "[]"))
 
     def filling(self) -> Filling | None:
-        """None if the worktree was never filled to the end."""
-        content = read_if_present(self._own(_FILLING))
+        """Returns None if the slot was never filled to the end."""
+        content = read_if_present(self._filling)
         return Filling(*json.loads(content)) if content else None
 
+    def flush(self) -> None:
+        """Makes the filling outlive a power cut. Without it, the slot seems to hold no work."""
+        if filling := self.filling():
+            self._write(filling, durable=True)
+
     def filled_at(self) -> int:
-        """By the file system's clock, in nanoseconds."""
-        return os.stat(self._own(_FILLING)).st_mtime_ns
+        """Returns the time by the file system's clock, in nanoseconds."""
+        return os.stat(self._filling).st_mtime_ns
 
-    def is_filled(self) -> bool:
-        linked = registration.linked_admin_folder(self.path) == os.path.realpath(self.admin)
-        return linked and os.path.exists(self._own(_FILLING))
+    def is_reusable(self) -> bool:
+        sound = self.private.is_linked() and not self.private.is_linked_worktree
+        return sound and os.path.exists(self._filling)
 
-    def wipe(self) -> bool:
-        """Leaves the commit's files and ignored build output. False if it is beyond reuse."""
+    def vacate(self, *, may_be_snapshot: bool) -> bool:
+        """Removes the user's own files from the slot. Returns False if it is beyond reuse.
+
+        The rest of what its last user left waits for the next `fill`.
+        """
         filling = self.filling()
-        if filling is None or not self.is_filled():
+        if filling is None or not self.is_reusable():
             return False
         try:
-            self._remove_additions(filling)
-            self._forget_git_state()
-            unlogged = ("-c", "core.logAllRefUpdates=false")
-            # Resting on a snapshot would keep it in `git log --all`.
-            resting = users_commit(filling.commit)
-            self.git.run(*PLAIN, *NO_HOOKS, *unlogged, *_CHECK_OUT, resting, "--")
-            self.clean()
-            if os.path.isdir(self._own("reftable")):
-                self._forget_reftable_state()
-            self._write(Filling("HEAD", [], {}, {}))
+            self._remove([*filling.included, *filling.submodules])
+            if may_be_snapshot and filling.commit and is_private(self.repo.git, filling.commit):
+                below = self.repo.git.text("rev-parse", users_commit(filling.commit))
+                self._write(filling)  # Its user may have written files until now.
+                filling = self._switch_to(below, None, keep_output=True)
+            self._write(filling._replace(commit="", included=[], submodules={}, set_up={}))
         except (OSError, DwpError):
             return False
         return True
 
-    def _own(self, name: str) -> str:
-        return os.path.join(self.admin, name)
+    def _switch_to(self, commit: str, branch: str | None, *, keep_output: bool) -> Filling:
+        """Resets the repository and the files. Returns the filling, for the caller to write."""
+        last = self.filling()
+        just_used = last is not None and mtimes.is_this_second(self.filled_at() / 10**9)
+        delete_now([self._filling])
+        self.private.reset(commit, branch)
+        self.private.exclude(map(_pattern_for, self.spared()))
+        replaced = set()
+        if last:  # The first index has no flags, and saves git most rewrites.
+            copy_index(self.first_index, self.index)
+            if keep_output and just_used:
+                replaced = {(path, second, size) for path, second, size in last.replaced}
+                replaced |= self._fresh_files_unlike(commit)
+        try:
+            self.git.run(*_READ_TREE, "--reset", commit)
+        except GitError as error:
+            raise _cannot_check_out(error) from None
+        copy_index(self.index, self.first_index)
+        # A cache would take a new file for the old one that had its size and its second.
+        stamps = mtimes.fresh_stamps(self.path, {path for path, _, _ in replaced})
+        confusable = any((path, *stamp) in replaced for path, stamp in stamps.items())
+        kept = last is not None and keep_output and not confusable
+        if last:
+            self._clean(ignored_too=not kept)
+        return Filling("", [], {}, {}, commit, kept, tuple(replaced) if kept else ())
 
-    def _write(self, filling: Filling) -> None:
-        write_atomically(self._own(_FILLING), json.dumps(filling).encode())
+    def _fresh_files_unlike(self, commit: str) -> set[tuple[str, int, int]]:
+        unlike = self.git.fields("diff-index", "--name-only", "-z", "--no-renames", commit, "--")
+        return {(path, *stamp) for path, stamp in mtimes.fresh_stamps(self.path, unlike).items()}
 
-    def _inherit(self) -> None:
-        """Gives the worktree the parent's own settings, sparse patterns and git-crypt keys."""
-        for name in _PER_WORKTREE:
-            content = read_if_present(os.path.join(self.repo.git_dir, name))
-            if content is not None:
-                write_atomically(self._own(name), content, durable=False)
-        if "core.worktree" in self.repo.config:
-            own = ("config", "--file", self._own("config.worktree"))
-            self.repo.git.run(*own, "--unset-all", "core.worktree", check=False)
-        keys = _crypt_keys(self.repo)
-        if keys and not os.path.lexists(self._own("git-crypt")):
-            os.symlink(os.path.relpath(keys, self.admin), self._own("git-crypt"))
+    def _clean(self, *, ignored_too: bool) -> None:
+        options = [f"--exclude={_pattern_for(path)}" for path in self.spared()]
+        options += ["-x"] if ignored_too else []
+        # Removing a stray .gitignore uncovers the files that it hid.
+        while ".gitignore" in self.git.text(*_CLEAN, *options):
+            pass
 
-    def _remove_additions(self, filling: Filling) -> None:
-        for relative in [*filling.included, *filling.submodules]:
+    def _remove(self, paths: Iterable[str]) -> None:
+        for relative in paths:
             folder = resolve_inside(self.path, os.path.dirname(relative))
             if folder is not None:
                 path = os.path.join(folder, os.path.basename(relative))
@@ -170,28 +237,18 @@ class Checkout:
                     throw_away(path, os.path.dirname(self.path))
                 delete_now([path])
 
-    def _forget_git_state(self) -> None:
-        """Ends any rebase or merge. The first index has no flags, and spares git most rewrites."""
-        names = set(list_folder(self.admin))
-        # With reftable, `refs` is a stub that git needs.
-        spared = _SPARED | {"refs"} if "reftable" in names else _SPARED
-        delete_now([self._own(name) for name in names - spared])
-        copy_index(self.first_index, self.index)
-        self._inherit()
-
-    def _forget_reftable_state(self) -> None:
-        own = ("refs/worktree", "refs/bisect", "refs/rewritten")
-        commands = self.git.run("for-each-ref", "--format=delete %(refname)", *own).stdout
-        self.git.run(*NO_HOOKS, "update-ref", "--no-deref", "--stdin", stdin=commands)
-        self.git.run("reflog", "expire", "--expire=all", "HEAD")
+    def _write(self, filling: Filling, *, durable: bool = False) -> None:
+        write_atomically(self._filling, json.dumps(filling).encode(), durable=durable)
 
 
-def _has_checkout_hook(repo: Repository) -> bool:
-    configured = (values for key, values in repo.config.items() if key.startswith("hook."))
-    script = os.path.join(users_hooks_folder(repo), "post-checkout")
-    return os.path.exists(script) or any("post-checkout" in values for values in configured)
+def _pattern_for(path: str) -> str:
+    """Returns the ignore pattern that matches only this path."""
+    return "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path).replace("\n", "?")
 
 
-def _crypt_keys(repo: Repository) -> str | None:
-    folders = (os.path.join(folder, "git-crypt") for folder in (repo.git_dir, repo.common_dir))
-    return next((folder for folder in folders if os.path.isdir(f"{folder}/keys")), None)
+def _cannot_check_out(error: GitError) -> DwpError:
+    return DwpError(
+        "git cannot check the files out in a worktree",
+        details=error.details,
+        hint="mend what git names, often a filter or a hook, and run the command again",
+    )

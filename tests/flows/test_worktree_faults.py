@@ -109,7 +109,7 @@ def test_looking_and_launching_never_write_the_users_index(repo):
     "obstacle",
     [
         "touch ../file; git config dwp.worktreeRoot ../file/below",
-        "touch .git/worktrees",
+        "touch .git/dwp/pool",
         "printf '#!/bin/sh\nexit 1' > .git/hooks/post-checkout; chmod +x .git/hooks/post-checkout",
         "git config dwp.setup false",
     ],
@@ -126,16 +126,6 @@ def test_what_setup_writes_is_there_for_the_delegate_and_not_in_its_result(repo)
     repo.git("config", "dwp.setup", "echo installed | tee lock >> README.md")
     set_up(repo).finish("work", f"test -f lock && {DONE}")
     assert repo.git("show", "--name-only", "--format=") == "src/done"
-
-
-def test_the_user_hears_what_a_delegate_left_in_what_they_share(repo):
-    script = f"echo x > README.md; git stash -q; git config user.name Robot; {DONE}"
-    set_up(repo).write("private", "uncommitted")
-    repo.launch("work", f"{script}; git switch -qc robots-branch; git add -A; git commit -qm x")
-    said = repo.dwp("delegate", "collect", "-t", "work", "--wait").stderr
-    assert repo.git("rev-parse", "--short=12", "stash") in said
-    assert "user.name" in said
-    assert "robots-branch" in said
 
 
 def test_a_deleted_pool_fails_its_delegate_and_heals(repo):

@@ -7,7 +7,7 @@ import pytest
 
 from dwp_git.errors import DwpError
 from dwp_git.pool.pool import Pool
-from support.checkouts import Delegate, contents, opened, use_current_git, worktrees_of
+from support.checkouts import Delegate, contents, opened, worktrees_of
 from support.project import Project
 
 OPEN_POOL = """\
@@ -35,25 +35,20 @@ MESSES = {
 }
 
 
-def test_a_worktree_is_detached_beside_the_repository_and_shows_no_ref(repo):
+def test_a_worktree_is_on_the_users_branch_beside_the_repository_and_shows_no_ref(repo):
     repo.write("draft", "uncommitted")
     refs = repo.git("for-each-ref")
     delegate = Delegate(repo)
     assert delegate.root.parent == repo.root.with_name("project.dwp")
     assert contents(delegate.root) == contents(repo.root)
-    assert delegate.git("status", "--porcelain", "--branch") == "## HEAD (no branch)"
+    assert delegate.git("status", "--porcelain", "--branch") == "## main"
     assert repo.git("for-each-ref") == refs
     assert opened(delegate).is_pool_worktree()
     assert not opened(repo).is_pool_worktree()
 
 
-@pytest.mark.parametrize("refs", ["files", "reftable"])
 @pytest.mark.parametrize("mess", MESSES.values(), ids=MESSES)
-def test_the_next_delegate_finds_nothing_of_the_last(tmp_path, monkeypatch, mess, refs):
-    if refs == "reftable":
-        use_current_git(monkeypatch)
-        monkeypatch.setenv("GIT_DEFAULT_REF_FORMAT", refs)
-    repo = Project.with_first_commit(tmp_path / "project")
+def test_the_next_delegate_finds_nothing_of_the_last(repo, mess):
     first = Delegate(repo).does(mess)
     branches = repo.git("for-each-ref")
     first.release()
@@ -63,7 +58,7 @@ def test_the_next_delegate_finds_nothing_of_the_last(tmp_path, monkeypatch, mess
     assert second.git("status").endswith("nothing to commit, working tree clean")
     assert second.git("ls-files", "-v") == "H README.md\nH src/app.txt"
     assert second.git("for-each-ref") == branches
-    assert second.save() == (None, [], [], [], None)
+    assert not any(second.save()[1:])
     assert not second.bundle.exists()
 
 
@@ -145,10 +140,10 @@ def test_the_users_own_worktrees_are_never_pruned(repo, tmp_path):
     assert worktrees_of(repo) == [str(tmp_path / "unmounted")]
 
 
-@pytest.mark.parametrize("gone", ["project.dwp", "project/.git/worktrees"])
+@pytest.mark.parametrize("gone", ["project.dwp", "project/.git/dwp/pool/dwp-????????"])
 def test_the_pool_heals_after_a_deletion(repo, tmp_path, gone):
     Delegate(repo).release()
-    shutil.rmtree(tmp_path / gone)
+    shutil.rmtree(*tmp_path.glob(gone))
     fresh = Delegate(repo)
     assert contents(fresh.root) == contents(repo.root)
     assert worktrees_of(repo) == [str(fresh.root)]

@@ -4,7 +4,7 @@ import pytest
 
 from dwp_git.errors import DwpError
 from dwp_git.pool.pool import Pool
-from dwp_git.pool.saving import lay_over, load_work, note_setup, save_work
+from dwp_git.pool.saving import Saved, lay_over, load_work, note_setup, save_work
 from support.checkouts import Delegate, files_of, opened
 from support.project import Project
 
@@ -35,7 +35,7 @@ def test_the_result_is_the_files_as_the_delegate_left_them(repo, script):
     delegate = Delegate(repo).does(f"{script}; echo new > new")
     delegate.save()
     saved = delegate.save()
-    assert saved[1:] == (["README.md", "new"], [], [], None)
+    assert saved.changed == ["README.md", "new"] and not any(saved[3:])
     assert repo.git("show", f"{saved.commit}:README.md") == "work"
     assert repo.git("rev-parse", f"{saved.commit}^@") == delegate.base
     assert repo.git("for-each-ref", "--contains", saved.commit) == ""
@@ -59,23 +59,22 @@ def test_the_users_stash_is_neither_saved_nor_dropped(repo):
     delegate = Delegate(repo).does("echo x > README.md; git stash -q")
     delegate.save()
     delegate.release()
-    (history,) = repo.git("bundle", "list-heads", delegate.bundle).split()[::2]
+    (history,) = repo.git("bundle", "unbundle", delegate.bundle).split()[::2]
     assert mine not in repo.git("rev-list", history)
-    assert repo.git("rev-parse", "stash@{1}") == mine
+    assert repo.git("rev-parse", "stash") == mine
 
 
 def test_a_result_and_its_base_come_back_after_gc(repo):
     repo.write("draft", "uncommitted")
-    delegate = Delegate(repo).does("echo work > work")
+    delegate = Delegate(repo).does("echo work | tee work >> draft")
     saved = delegate.save()
     delegate.release()
-    repo.git("worktree", "remove", delegate.root)
     collect_garbage(repo)
     repo.git("cat-file", "-e", delegate.base, expect=1)
     with pytest.raises(DwpError, match="cannot be read"):
         load_work(opened(repo), "missing.bundle", saved.commit)
     load_work(opened(repo), str(delegate.bundle), saved.commit)
-    assert repo.git("show", f"{delegate.base}:draft") == "uncommitted"
+    assert repo.git("show", f"{saved.base}:draft") == "uncommitted"
     assert repo.git("show", f"{saved.commit}:work") == "work"
 
 
@@ -140,7 +139,7 @@ def test_work_inside_a_submodule_cannot_be_saved(repo, tmp_path, checked_out, sc
     delegate = Delegate(repo).does(script)
     assert delegate.save().unsaved == unsaved
     delegate.release()
-    assert Delegate(repo).save() == (None, [], [], [], None)
+    assert not any(Delegate(repo).save()[1:])
 
 
 def test_earlier_work_can_be_laid_over_a_worktree(repo):
@@ -183,7 +182,7 @@ def test_a_launch_that_was_cut_off_has_no_work(repo):
     repo.write("later", "x")
     head, pool = repo.commit(), Pool(opened(repo))
     worktree = pool.reserve("cut off")
-    assert not any(save_work(opened(repo), worktree, head, "bundle", drop=lambda path: False))
+    assert save_work(opened(repo), worktree, head, "bundle", drop=lambda path: False) == Saved(head)
     pool.release("cut off")
 
 

@@ -11,6 +11,7 @@ from dwp_git.git.checkout.snapshot import commit_snapshot, take_snapshot
 from dwp_git.git.repository import find_repository
 from dwp_git.pool.pool import Pool
 from dwp_git.pool.saving import save_work
+from dwp_git.pool.slots import read_slots
 from support.project import CHECKOUT, Project
 
 ONE_TASK = """\
@@ -56,8 +57,10 @@ def contents(folder):
 
 
 def worktrees_of(project):
+    """The user's linked worktrees, and the slots of the pool."""
     listed = project.git("worktree", "list", "--porcelain", "-z").split("\0")
-    return [line.removeprefix("worktree ") for line in listed if line.startswith("worktree ")][1:]
+    linked = [line.removeprefix("worktree ") for line in listed if line.startswith("worktree ")]
+    return linked[1:] + [slot.path for slot in read_slots(opened(project))]
 
 
 def require(program):
@@ -89,9 +92,9 @@ class Delegate(Project):
         self.run("sh", "-ec", script)
         return self
 
-    def save(self, drop=lambda path: False):
+    def save(self, drop=lambda path: False, **options):
         repo = opened(self.parent)
-        return save_work(repo, str(self.root), self.base, str(self.bundle), drop=drop)
+        return save_work(repo, str(self.root), self.base, str(self.bundle), drop=drop, **options)
 
     def release(self):
         Pool(opened(self.parent)).release(self.holder)

@@ -1,8 +1,6 @@
 """Ending a delegation: stop its processes, save its work, free its worktree, record how it went."""
 
-import os
 from contextlib import suppress
-from functools import partial
 
 from dwp_git import notices
 from dwp_git.agents import runs
@@ -12,23 +10,19 @@ from dwp_git.flows.delegation.lookup import (
     Target,
     is_another_clones,
     is_supervised,
-    launch_facts,
     run_folder,
 )
+from dwp_git.flows.delegation.results import for_the_record, save_result
 from dwp_git.flows.delegation.run_folder import Result
 from dwp_git.git.locks import LockBusy
 from dwp_git.model.canonical import Json, digest, pretty
 from dwp_git.model.journal.events import LAUNCH_FIELDS, delegation_folder, event
-from dwp_git.model.paths.ownership import is_generated
 from dwp_git.model.rules.obstacles import Obstacle, Obstacles
 from dwp_git.model.rules.record import ending_obstacles
 from dwp_git.pool.pool import Pool
-from dwp_git.pool.saving import Saved, save_work
 from dwp_git.record.store.batch import Batch
 from dwp_git.record.store.plan import Plan
 from dwp_git.record.store.writer import require, writing
-
-_MOST_IGNORED_PATHS = 1000
 
 
 def result_path(name: str) -> str:
@@ -36,7 +30,7 @@ def result_path(name: str) -> str:
 
 
 def add_ending(batch: Batch, target: Target, state: str, path: str, result: bytes | None) -> None:
-    """The terminal event, with its result, and the settlement of the launch's reservation."""
+    """Adds the terminal event, with its result, and the settlement of the launch's reservation."""
     batch.require(ending_obstacles(batch.state, *target))
     launch: Json = dict(batch.state.delegations[target.id])
     ending = event("delegation", delegation_id=target.id, state=state)
@@ -66,50 +60,6 @@ def _not_collectable(plan: Plan, target: Target) -> list[Obstacle]:
     return found
 
 
-def _why_failed(outcome: runs.Outcome, saved: Saved, writing: bool) -> str | None:
-    if outcome.error:
-        return outcome.error
-    if saved.unfinished:
-        return f"the delegate left unfinished: {saved.unfinished}"
-    if writing and not saved.changed:
-        return "the delegate changed nothing"
-    if saved.changed and not writing:
-        return f"the read-only delegate changed {', '.join(saved.changed[:5])}"
-    return None
-
-
-def _save(plan: Plan, name: str, outcome: runs.Outcome, *, cancelled: bool) -> Result:
-    folder, base = run_folder(plan, name), launch_facts(plan, name)["base"]
-    # Before that, the worktree is a half-made checkout and nobody's work.
-    started = runs.was_started(folder.path)
-    worktree = Pool(plan.repo).path_of(name) if started else None
-    if worktree:
-        drop = partial(is_generated, plan.contract)
-        saved = save_work(plan.repo, worktree, base, folder.bundle, drop=drop)
-        error = _why_failed(outcome, saved, bool(plan.state.delegations[name].get("worktree")))
-    else:
-        saved, error = Saved(None, [], [], [], None), outcome.error or "its worktree is gone"
-    kept = os.path.relpath(worktree, plan.repo.root) if worktree and saved.unsaved else None
-    return Result(
-        state="cancelled" if cancelled else "failed" if error else "completed",
-        text=outcome.text,
-        exit=outcome.exit_code,
-        error=None if cancelled else error,
-        fatal=outcome.fatal and not cancelled,
-        transient=outcome.transient and not cancelled,
-        retry_at=None if cancelled else outcome.retry_at,
-        started=started,
-        base=base,
-        commit=saved.commit,
-        usable=bool(saved.commit) and not saved.unfinished,
-        changed_paths=saved.changed,
-        new_ignored_paths=saved.new_ignored[:_MOST_IGNORED_PATHS],
-        unsaved=saved.unsaved,
-        kept_worktree=kept,
-        usage={"cost_usd": outcome.cost_usd, "tokens": outcome.tokens},
-    )
-
-
 def _free_worktree(plan: Plan, name: str, result: Result) -> None:
     pool = Pool(plan.repo)
     if result["unsaved"]:
@@ -124,7 +74,7 @@ def _free_worktree(plan: Plan, name: str, result: Result) -> None:
 
 
 def _end(plan: Plan, target: Target, verb: str, unstarted: str | None = None) -> Result:
-    """Each step can be done again after a crash. The caller holds the delegation's lock."""
+    """Ends a delegation whose lock the caller holds. After a crash, it can be run again."""
     folder, action = run_folder(plan, target.id), actions.delegating(verb, target.task)
     plan.refresh()
     require(plan, action, ending_obstacles(plan.state, *target))
@@ -134,12 +84,12 @@ def _end(plan: Plan, target: Target, verb: str, unstarted: str | None = None) ->
         outcome = runs.outcome(folder.path)
         if unstarted:
             outcome = outcome._replace(error=actions.masked(unstarted), fatal=True)
-        result = _save(plan, target.id, outcome, cancelled=verb == "cancel")
+        result = save_result(plan, target.id, outcome, cancelled=verb == "cancel")
         folder.write("result", result)
     _free_worktree(plan, target.id, result)
     path, source = result_path(target.id), f"the report of {target.id}"
     with writing(plan, action) as batch:
-        add_ending(batch, target, result["state"], path, pretty(result))
+        add_ending(batch, target, result["state"], path, pretty(for_the_record(result)))
         budget.record_usage(batch, "USD", result["usage"]["cost_usd"], source, path)
         budget.record_usage(batch, "tokens", result["usage"]["tokens"], source, path)
     return result

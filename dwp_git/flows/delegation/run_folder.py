@@ -22,6 +22,7 @@ class Result(TypedDict):
     fatal: bool  # neither a retry nor waiting can mend the error
     transient: bool  # the error is not the task's fault, and waiting may mend it
     retry_at: float | None  # when the agent says that its limit ends, in epoch seconds
+    needs_person: bool  # the work may not land, and no retry can mend that
     started: bool  # false if the launch failed, or was killed, before the agent
     base: str
     commit: str | None  # the work, as one commit on `base`, in the bundle
@@ -31,9 +32,15 @@ class Result(TypedDict):
     unsaved: list[str]  # what a bundle cannot hold, so that the worktree is kept
     kept_worktree: str | None
     usage: Json
+    private_paths: list[str]  # the user's untracked files that it names; the record omits them
 
 
-_LATER_FIELDS: Json = {"transient": False, "retry_at": None}
+_LATER_FIELDS: Json = {
+    "transient": False,
+    "retry_at": None,
+    "needs_person": False,
+    "private_paths": [],
+}
 
 
 def new_delegation_id() -> str:

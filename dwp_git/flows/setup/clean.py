@@ -10,9 +10,9 @@ from dwp_git.flows.setup.clean_runs import Runs
 from dwp_git.git.repository import Repository
 from dwp_git.git.scratch import abandoned_scratch
 from dwp_git.model.canonical import Json
-from dwp_git.pool import registration as worktrees
 from dwp_git.pool import slots
 from dwp_git.pool.pool import Pool
+from dwp_git.pool.private.repository import PrivateRepository
 from dwp_git.pool.slots import IDLE, KEPT, LEASED, Slot
 from dwp_git.pool.trash import delete_now, size_on_disk, throw_away, trash_in
 
@@ -31,7 +31,7 @@ class _Item(NamedTuple):
 def clean(repo: Repository, *, ids: Sequence[str], plan: str | None, dry_run: bool) -> Json:
     """Frees what nobody needs, or else exactly what `ids` name. With `plan`, only its runs."""
     with notices.working("measuring"):
-        sizes = {item.path: size_on_disk(item.path) for item in _survey(repo, plan)}
+        sizes = {item.path: _size(repo, item) for item in _survey(repo, plan)}
     # Measuring is slow and holds no lock, so what to free is decided afterwards.
     with repo.landing_lock(), repo.lock():
         items = list(_survey(repo, plan))
@@ -52,6 +52,11 @@ def clean(repo: Repository, *, ids: Sequence[str], plan: str | None, dry_run: bo
         "freed_bytes": sum(sizes.get(path, 0) for path in freed),
         "kept_bytes": sum(sizes.get(item.path, 0) for item in items if item.path not in freed),
     }
+
+
+def _size(repo: Repository, item: _Item) -> int:
+    git_dir = [PrivateRepository(repo, item.slot.path).git_dir] if item.slot else []
+    return sum(map(size_on_disk, {item.path, *git_dir}))
 
 
 def _row(item: _Item, size: int, freed: bool) -> Json:
@@ -76,8 +81,8 @@ def _survey(repo: Repository, plan: str | None) -> Iterator[_Item]:
 
 def _worktree(repo: Repository, slot: Slot, runs: Runs) -> _Item:
     here = slots.located(repo, slot)
-    # The folder is gone or another copy's: all that we have is git's note of it.
-    path = here.path if here else worktrees.admin_folder(repo, slot.path)
+    # The folder is gone or another copy's: all that we have is its git folder.
+    path = here.path if here else PrivateRepository(repo, slot.path).git_dir
     item = _Item("worktree", slot.name, path, "idle", slot=slot)
     if Pool(repo).is_leftover(here or slot):
         return item._replace(kind="leftover", reason="a worktree that cannot be used")
@@ -131,14 +136,14 @@ def _named(items: list[_Item], ids: Sequence[str]) -> list[_Item]:
 
 
 def _put_aside(repo: Repository, item: _Item) -> None:
-    """Each goes with one rename, so that a kill leaves it whole or as trash."""
+    """Moves an item to the trash with one rename, so that a kill leaves no half of it."""
     if item.slot:
         Pool(repo).discard(item.slot)
     elif item.kind == "run":
         throw_away(item.path, repo.private_dir)
     elif item.kind == "worktree":
         throw_away(item.path, os.path.dirname(item.path))
-        worktrees.prune(repo, item.path)
+        Pool(repo).discard_repository(item.path)
     elif not os.path.isdir(item.path):
         delete_now([item.path])
 

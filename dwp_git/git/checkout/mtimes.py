@@ -25,10 +25,14 @@ def _stamps(root: str, paths: Iterable[str]) -> Iterator[tuple[str, Stamp]]:
             yield path, Stamp(int(stat.st_mtime), stat.st_size)
 
 
+def is_this_second(mtime: float) -> bool:
+    """Returns whether a file that is written now could get the same whole second."""
+    return int(mtime) in (int(time.time() - _LAG_SECONDS), int(time.time()))
+
+
 def fresh_stamps(root: str, paths: Iterable[str]) -> dict[str, Stamp]:
-    """Of those files that were written in this very second."""
-    seconds = (int(time.time() - _LAG_SECONDS), int(time.time()))
-    return {path: stamp for path, stamp in _stamps(root, paths) if stamp.second in seconds}
+    """Returns the stamps of those files that were written in this very second."""
+    return {path: stamp for path, stamp in _stamps(root, paths) if is_this_second(stamp.second)}
 
 
 def outwait(stamps: Iterable[Stamp]) -> None:

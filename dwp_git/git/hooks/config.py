@@ -17,7 +17,8 @@ _COMMAND = (
 )
 
 
-def _quoted(text: str) -> str:
+def quoted(text: str) -> str:
+    """Returns `text` as a value or a subsection's name in a git config file."""
     return '"' + re.sub(r'["\\]', r"\\\g<0>", text).replace("\n", r"\n") + '"'
 
 
@@ -33,12 +34,12 @@ def write_config(repo: Repository, events: Iterable[str], *, forward: bool) -> N
     lines = []
     for event in events:
         lines += [f'[hook "{config_hook(event)}"]', f"\tevent = {event}"]
-        lines.append(f"\tcommand = {_quoted(_COMMAND.format(event=event))}")
+        lines.append(f"\tcommand = {quoted(_COMMAND.format(event=event))}")
     forwarding = os.path.join(scripts_folder(repo), "forwarding")
     if forward:
-        _write(forwarding, ["[core]", f"\thooksPath = {_quoted(forwarding_folder(repo))}"])
+        _write(forwarding, ["[core]", f"\thooksPath = {quoted(forwarding_folder(repo))}"])
         for condition in _forwarding_conditions(repo):
-            lines += [f"[includeIf {_quoted(condition)}]", "\tpath = forwarding"]
+            lines += [f"[includeIf {quoted(condition)}]", "\tpath = forwarding"]
     else:
         remove_if_present(forwarding)
     _write(os.path.join(repo.common_dir, _INCLUDED), lines)

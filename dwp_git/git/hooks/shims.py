@@ -38,6 +38,14 @@ def _shim_at(path: str) -> Shim | None:
     return Shim(path, found[1].decode(), found[2].decode()) if found else None
 
 
+def runs_only_the_guard(path: str) -> bool:
+    """Returns whether the file is a shim with no hook behind it and no lines of the user's."""
+    shim = _shim_at(path)
+    return (
+        bool(shim and not shim.kept) and _BLOCK.sub(b"", read_bytes(path)).strip() == _SHEBANG[:-1]
+    )
+
+
 def _slot(folder: str, event: str) -> str:
     """The file in which a shim for this event gets run."""
     path = os.path.join(folder, event)

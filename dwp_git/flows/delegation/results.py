@@ -1,0 +1,108 @@
+"""What became of a delegation: its work is saved, and the outcome is put into a `Result`."""
+
+import os
+import re
+from collections.abc import Sequence
+from functools import partial
+
+from dwp_git.agents import runs
+from dwp_git.errors import listed
+from dwp_git.flows.delegation.lookup import launch_facts, run_folder
+from dwp_git.flows.delegation.run_folder import Result
+from dwp_git.model.canonical import Json
+from dwp_git.model.paths.ownership import is_generated, may_change
+from dwp_git.pool.pool import Pool
+from dwp_git.pool.saving import Saved, save_work
+from dwp_git.record.store.plan import Plan
+
+UNTRACKED_FILE = "[an untracked file]"
+_MOST_IGNORED_PATHS = 1000
+_PATHS_TOLD = 5
+
+
+def save_result(plan: Plan, name: str, outcome: runs.Outcome, *, cancelled: bool) -> Result:
+    """Saves the work of a delegate that has ended, and returns the result."""
+    folder, base = run_folder(plan, name), launch_facts(plan, name)["base"]
+    contract, launch = plan.contract, plan.state.delegations[name]
+    # An amendment may have removed the task meanwhile.
+    touches = contract.surface(launch["task"]) if launch["task"] in contract.tasks else []
+
+    def is_allowed(path: str) -> bool:
+        return bool(touches) and may_change(contract, launch["task"], path)
+
+    # Before that, the worktree is a half-made checkout and nobody's work.
+    started = runs.was_started(folder.path)
+    worktree = Pool(plan.repo).path_of(name) if started else None
+    if worktree:
+        drop = partial(is_generated, contract)
+        saved = save_work(plan.repo, worktree, base, folder.bundle, drop=drop, touches=touches)
+        error = outcome.error or _fault_of(saved, writing=bool(launch.get("worktree")))
+    else:
+        saved, error = Saved(base), outcome.error or "its worktree is gone"
+    lacks_a_rule = saved.withheld or (saved.unignored and not is_allowed(".gitignore"))
+    kept = os.path.relpath(worktree, plan.repo.root) if worktree and saved.unsaved else None
+    said = "\n".join([outcome.text, error or "", *saved.changed, *saved.unsaved])
+    return Result(
+        state="cancelled" if cancelled else "failed" if error else "completed",
+        text=outcome.text,
+        exit=outcome.exit_code,
+        error=None if cancelled else error,
+        fatal=outcome.fatal and not cancelled,
+        transient=outcome.transient and not cancelled,
+        retry_at=None if cancelled else outcome.retry_at,
+        needs_person=bool(lacks_a_rule and launch.get("worktree"))
+        and not (cancelled or outcome.error),
+        started=started,
+        base=saved.base,
+        commit=saved.commit,
+        usable=saved.usable,
+        changed_paths=list(saved.changed),
+        new_ignored_paths=list(saved.new_ignored[:_MOST_IGNORED_PATHS]),
+        unsaved=list(saved.unsaved),
+        kept_worktree=kept,
+        usage={"cost_usd": outcome.cost_usd, "tokens": outcome.tokens},
+        private_paths=[at for at in saved.users_files if at in said and not is_allowed(at)],
+    )
+
+
+def for_the_record(result: Result) -> Json:
+    """Returns the result without the names of the user's untracked files."""
+    private = result["private_paths"]
+    public: Json = {key: value for key, value in result.items() if key != "private_paths"}
+    for key in ("text", "error"):
+        public[key] = public[key] and without_names(public[key], private)
+    for key in ("changed_paths", "unsaved"):
+        public[key] = [UNTRACKED_FILE if path in private else path for path in public[key]]
+    return public
+
+
+def without_names(text: str, paths: Sequence[str]) -> str:
+    """Returns `text` with a placeholder wherever it names one of the user's untracked `paths`."""
+    if not paths:
+        return text
+    names = "|".join(map(re.escape, sorted(paths, key=len, reverse=True)))
+    return re.sub(rf"(?<![\w.-])({names})(?![\w/-]|\.\w)", UNTRACKED_FILE, text)
+
+
+def _fault_of(saved: Saved, *, writing: bool) -> str | None:
+    """Returns why the work cannot be used as it is, if so."""
+    if saved.unfinished:
+        return f"the delegate left unfinished: {saved.unfinished}"
+    if not writing:
+        changed = listed(saved.changed, _PATHS_TOLD)
+        return f"the read-only delegate changed {changed}" if changed else None
+    if saved.entangled:
+        return (
+            "the delegate's change cannot be told apart from the commits that it merged or "
+            f"rebased onto, in {listed(saved.entangled, _PATHS_TOLD)}"
+        )
+    if saved.withheld:
+        return (
+            f"git ignores {listed(saved.withheld, _PATHS_TOLD)}, which the task's paths name, so "
+            "the work is not whole; change the ignore rule (`git check-ignore -v` shows it), or "
+            "the task's `touches`"
+        )
+    if saved.unignored:
+        rules = listed([f"/{folder}" for folder in saved.unignored], _PATHS_TOLD)
+        return f"the work holds installed files that nobody ignored; add to .gitignore: {rules}"
+    return None if saved.changed else "the delegate changed nothing"

@@ -1,0 +1,1 @@
+"""The steps of saving what a delegate left in its slot."""
