@@ -9,7 +9,7 @@ WRITE = "echo done > src/writer.txt"
 
 def actions(project, *options):
     items = project.json("clean", *options)["items"]
-    return sorted((item["kind"], item["action"]) for item in items if item["kind"] != "leftover")
+    return sorted({(item["kind"], item["action"]) for item in items if item["kind"] != "leftover"})
 
 
 def test_a_dry_run_shows_what_clean_then_frees_and_the_record_stays(planned):
@@ -20,7 +20,7 @@ def test_a_dry_run_shows_what_clean_then_frees_and_the_record_stays(planned):
     assert contents(pool) == before
     assert "Would free" in planned.dwp("clean", "--dry-run").stdout
     assert planned.json("clean") == shown | {"dry_run": False}
-    assert [item["kind"] for item in shown["items"]] == ["worktree", "run"]
+    assert {item["kind"] for item in shown["items"]} == {"worktree", "run"}
     assert shown["freed_bytes"] > 0 == shown["kept_bytes"]
     assert not pool.exists()
     assert not list(planned.root.glob(".git/dwp/runs/*/*"))

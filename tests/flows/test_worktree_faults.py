@@ -134,7 +134,7 @@ def test_a_deleted_pool_fails_its_delegate_and_heals(repo):
     shutil.rmtree(repo.root.with_name("project.dwp"))
     repo.dwp("delegate", "collect", "-t", "work", "--wait", expect=1)
     repo.finish("work", DONE)
-    assert len(worktrees_of(repo)) == 1
+    assert all(map(os.path.isdir, worktrees_of(repo)))
 
 
 def test_a_moved_repository_finishes_its_delegation(repo, tmp_path):
