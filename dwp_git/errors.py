@@ -48,6 +48,11 @@ class DelegationRefused(DwpError):
     kind = "delegation_refused"
 
 
+class BlockerRefused(DwpError):
+    exit_code = 5
+    kind = "blocker_refused"
+
+
 class RecordInvalid(DwpError):
     exit_code = 6
     kind = "record_invalid"

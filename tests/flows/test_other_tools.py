@@ -8,9 +8,10 @@ import time
 import pytest
 
 from dwp_git.host.names import ADDONS
+from dwp_git.model.canonical import canonical
 from dwp_git.model.plan.contract import schema_url
 from dwp_git.record.folder import ledger_lock
-from support.clones import publish
+from support.clones import clone, journal, publish
 from support.host import enabling, limit_path, save_config
 from support.project import PLAN
 
@@ -100,3 +101,96 @@ def test_an_addon_that_is_not_installed_is_mentioned_only_where_it_is_needed(her
     assert "herdr-peers is not on PATH" in said
     assert "warning" not in said + here.dwp("resources", "routing").stderr
     assert here.dwp("abilities").stderr.count("not usable") == len(ADDONS) - 1
+
+
+def append_theirs(project, *events, ending=b"\n"):
+    """Appends events to the plan folder's journal, as a tool that knows only the standard would."""
+    last = project.events()[-1]
+    envelope = {key: last[key] for key in ("schema", "ts", "plan", "contract_id")}
+    envelope["actor"] = {"kind": "agent", "identity": "their-tool"}
+    lines = [envelope | {"seq": seq} | each for seq, each in enumerate(events, last["seq"] + 1)]
+    with (project.folder / "journal.ndjson").open("ab") as file:
+        file.writelines(canonical(line) + ending for line in lines)
+
+
+def said(statement, **fields):
+    return {"type": "observation", "statement": statement, "trust": "asserted", **fields}
+
+
+def adopt_again(project, **options):
+    return project.dwp("adopt", project.folder, "--human-note", "README.md", **options)
+
+
+START = {"type": "task_start", "task": "T-writer"}
+PASSED = {
+    "type": "gate_run",
+    "task": "T-writer",
+    "criterion": "AC-writer",
+    "command": "true",
+    "cwd": ".",
+    "timeout_seconds": 60,
+    "exit_code": 0,
+    "trust": "observed",
+    "evidence_path": "gates/theirs.log",
+}
+
+
+def test_appended_lines_are_adopted_on_authority_and_complete_nothing_until_gated(repo):
+    repo.dwp("init", "--track-plans", "--enable", "local")
+    repo.create()
+    repo.commit()
+    remote = publish(repo)
+    remote.dwp("hooks", "install", "--server")
+    repo.write(repo.folder / "gates/theirs.log", "ok\n")
+    append_theirs(repo, said("Looked around"), START, PASSED)
+    theirs = (repo.folder / "journal.ndjson").read_bytes()
+    assert "git dwp adopt" in repo.dwp("start", "-t", "docs", expect=6).stderr
+    repo.dwp("adopt", repo.folder, expect=3)
+
+    assert "Adopted 3 more events" in adopt_again(repo).stdout
+    assert journal(repo).startswith(theirs)
+    assert (repo.store / "gates/theirs.log").read_text() == "ok\n"
+    assert repo.dwp("log").stdout.count("(adopted)") == 3
+    assert repo.statuses()["T-writer"] == "in_progress"
+    repo.write("src/writer.txt", "done\n")
+    repo.dwp("complete", "-t", "writer", expect=4)
+    repo.dwp("gate", "-t", "writer")
+    repo.dwp("complete", "-t", "writer")
+    repo.commit()
+    repo.git("push")
+    repo.dwp("sync")
+    clone(remote, "other").dwp("verify")
+
+
+def test_an_adopted_verdict_does_not_stand_for_an_invariants_check(here):
+    here.create(PLAN + '[[invariant]]\nid = "x"\nstatement = "It holds."\ncheck = "false"\n')
+    here.dwp("start", "-t", "writer")
+    here.write("src/writer.txt", "done\n")
+    here.dwp("gate", "-t", "writer", expect=1)
+    append_theirs(here, said("INV-x: pass"), ending=b"\r\n\r\n")
+    adopt_again(here)
+    assert "INV-x has not passed" in here.dwp("complete", "-t", "writer", expect=4).stderr
+
+
+DELEGATION = {"delegation_id": "d", "state": "cancelled", "transport": "headless", "via": "local"}
+
+
+@pytest.mark.parametrize(
+    ("line", "why"),
+    [
+        (START | DELEGATION | {"type": "delegation"}, "only `git dwp delegate` adds"),
+        (START | {"type": "blocker", "action": "resolved"}, "only `git dwp block` adds"),
+        (said("COMPLETED: T-writer"), "only git dwp writes the prefix COMPLETED"),
+        (PASSED | {"note": "surface=abc"}, "its note says that git dwp wrote it"),
+        (said("Again", seq=1), "seq 1 does not follow"),
+    ],
+)
+def test_a_line_that_only_we_may_write_or_that_breaks_a_rule_is_not_adopted(here, line, why):
+    here.create('generation = "v8"\n' + PLAN)
+    append_theirs(here, START, line)
+    before = here.events()
+    refusal = adopt_again(here, expect=6).stderr
+    assert f"journal.ndjson:3: {why}" in refusal
+    assert here.events() == before
+    here.dwp(*refusal.rpartition("git dwp ")[2].split())
+    here.dwp("verify")

@@ -187,10 +187,10 @@ def test_a_cache_does_not_hide_a_damaged_journal(planned):
 
 @pytest.mark.parametrize("command", [("status",), ("verify",), ("repair",), NOTE])
 def test_an_unknown_format_is_named_and_left_alone(planned, command):
-    (planned.store / "format").write_text("2\n")
+    (planned.store / "format").write_text("3\n")
     append_to(planned.store / "journal.ndjson", b"what a newer version may write")
     before = contents(planned.store, planned.folder)
-    assert "format 2" in planned.dwp(*command, expect=1).stderr
+    assert "format 3" in planned.dwp(*command, expect=1).stderr
     assert contents(planned.store, planned.folder) == before
 
 

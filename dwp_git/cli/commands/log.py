@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import click
 
@@ -6,18 +6,19 @@ from dwp_git.cli.options import Command, Count, chosen_plan, task_option
 from dwp_git.cli.output import Line, one_line, output, paint
 from dwp_git.cli.render.events import EVENT_TYPES, event_text
 from dwp_git.model.canonical import Json
+from dwp_git.model.journal.events import TOOL
 
 _SHOWN = 200
 _LONGEST_LINE = 400
 
 
-def _lines(events: list[Json], adopted_through: int) -> Iterator[Line]:
+def _lines(events: list[Json], is_adopted: Callable[[int], bool]) -> Iterator[Line]:
     column, day = len(str(events[-1]["seq"])) if events else 0, ""
     for event in events:
         if day != event["ts"][:10]:
             day = event["ts"][:10]
             yield paint(f"{day} (UTC)", bold=True)
-        adopted = "(adopted) " if event["seq"] < adopted_through else ""
+        adopted = "(adopted) " if is_adopted(event["seq"]) and event["actor"] != TOOL else ""
         kind = paint(f"{event['type']:<15} ", "red" if event["type"] == "refusal" else "cyan")
         start = f"{event['seq']:>{column}} {event['ts'][11:19]} "
         yield start, kind, f" {adopted}{one_line(event_text(event), _LONGEST_LINE)}"
@@ -60,4 +61,4 @@ def command(max_count: int, everything: bool, task: str | None, type_: str | Non
         output.suggest("git dwp log --all", f"These are the latest {_SHOWN} events. For every one")
     adopted = plan.state.adopted_through
     data = {"plan": plan.name, "events": events, "earlier": cut, "adopted_through": adopted}
-    output.result(data, lambda: _lines(events, adopted), paged=True)
+    output.result(data, lambda: _lines(events, plan.state.is_adopted), paged=True)

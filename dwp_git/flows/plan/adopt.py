@@ -16,6 +16,7 @@ from dwp_git.process.masking import current_masker
 from dwp_git.record.folder.foreign import Foreign, check_foreign, record_names
 from dwp_git.record.folder.ledger_lock import wait_for_ledger
 from dwp_git.record.folder.plan_folder import read_inside
+from dwp_git.record.folder.sealable import refuse_secrets, sealable_attachments
 from dwp_git.record.store import layout
 from dwp_git.record.store.creation import create_store, finish_creation
 from dwp_git.record.store.files import plan_names, store_of
@@ -31,13 +32,14 @@ class Adopted(NamedTuple):
 
 
 def adopt(folder: str) -> Adopted:
-    """Run again, as after a crash, it finishes the job and seals nothing twice."""
+    """Checks and seals a plan folder. Run again after a crash, it finishes the job."""
     repo = writable_repository()
     wait_for_ledger(folder)
     with repo.lock():
         name = os.path.basename(os.path.abspath(folder))
         if name in plan_names(repo) and _is_own_folder(repo, name, folder):
-            return Adopted(finish_creation(repo, name), True, [])
+            plan = Plan(repo, name)  # its raw writes are for `readopt` to judge
+            return Adopted(plan if plan.raw_writes else finish_creation(repo, name), True, [])
         foreign = check_foreign(folder)
         name = foreign.contracts[-1].plan
         if name in plan_names(repo) and _is_sealed(repo, name, foreign):
@@ -99,33 +101,18 @@ def _require_free_name(repo: Repository, name: str, foreign: Foreign) -> None:
 
 
 def _files(foreign: Foreign, masker: Masker) -> tuple[dict[str, bytes], list[str]]:
-    """What to seal, and what is left out of it. A checkpoint never holds a secret."""
-
-    def holds_secret(data: bytes) -> bool:
-        return masker.finds(data.decode(errors="replace"))
-
+    """Returns the files to seal, by their names in the store, and a remark on each left out."""
     for name, data in foreign.record.items():
-        if holds_secret(data):
-            line = next(
-                (each.number for each in lines_of(name, data) if holds_secret(each.data)), 1
-            )
-            raise DwpError(
-                f"{os.path.join(foreign.folder, name)}:{line} holds what looks like a secret",
-                hint="take it out, since a sealed record is never edited; then run this again",
-            )
+        refuse_secrets(list(lines_of(os.path.join(foreign.folder, name), data)), masker)
+    texts, texts_left_out = sealable_attachments(foreign.folder, foreign.texts, masker)
+    files, left_out = sealable_attachments(foreign.folder, foreign.attachments, masker)
     folder = layout.text_folder(foreign.contracts[-1].revision)
-    others = {f"{folder}/{name}": text for name, text in foreign.texts.items()}
-    others |= {name: read_inside(foreign.folder, name) or b"" for name in foreign.attachments}
-    kept = {name: data for name, data in others.items() if not holds_secret(data)}
-    left_out = [
-        f"{name.removeprefix(folder + '/')} is not sealed: it holds what looks like a secret"
-        for name in sorted(others.keys() - kept.keys())
-    ]
-    return kept | foreign.record, left_out
+    files |= {f"{folder}/{name}": text for name, text in texts.items()}
+    return files | foreign.record, [*texts_left_out, *left_out]
 
 
 def _tidy_own_folder(repo: Repository, name: str, foreign: Foreign) -> None:
-    """The plan folder must be a copy of what is sealed, byte-order marks and line ends included."""
+    """Rewrites the folder's record files as they will be sealed, without BOM or CRLF."""
     if _is_own_folder(repo, name, foreign.folder):
         for file, data in foreign.record.items():
             if read_inside(foreign.folder, file) not in (None, data):

@@ -31,6 +31,7 @@ _OWN_COMMAND = {
     "gate_run": "gate",
     "control_pair": "gate",
     "delegation": "delegate",
+    "blocker": "block",
     "journal_repair": "repair",
 }
 # Ids must stay whole, even where a secret happens to be part of one.

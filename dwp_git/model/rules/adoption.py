@@ -16,7 +16,7 @@ _GUARDED_TYPES = {"delegation": "delegate", "blocker": "block", "amendment": "am
 # The reserved statements that the standard defines, so that other tools write them too.
 _STANDARD_STATEMENTS = ("LIMIT", "RESERVATION")
 # The keys by which a note says that this tool saw something.
-_WITNESS_KEYS = frozenset({"rules", "surface", "tree", "commit"})
+_WITNESS_KEYS = frozenset({"rules", "surface", "tree", "commit", "log", "old_log"})
 
 
 def appended_line_obstacles(contract: Contract, state: State, event: Json) -> Obstacles:

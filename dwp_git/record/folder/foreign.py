@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from dwp_git.errors import DwpError
-from dwp_git.files import list_folder, resolve_inside
+from dwp_git.files import list_folder
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.state import State
 from dwp_git.model.plan.contract import Contract, extras_name, plan_digest
 from dwp_git.model.plan.generations import Unsupported
 from dwp_git.model.plan.sealing import refuse_oversize
 from dwp_git.model.rules.obstacles import Obstacles
-from dwp_git.record.folder.generation import LARGEST_DOCUMENT, unsupported_generation
-from dwp_git.record.folder.plan_folder import read_inside
+from dwp_git.record.folder.generation import unsupported_generation
+from dwp_git.record.folder.plan_folder import LARGEST_READ, read_inside
 from dwp_git.record.store import layout
 from dwp_git.record.store.batch import MOST_EVENTS
 from dwp_git.record.store.files import Line
@@ -39,7 +39,7 @@ class Foreign(NamedTuple):
     state: State
     record: dict[str, bytes]  # manifest, contracts and journals, with plain line ends
     texts: dict[str, bytes]  # the plan's *.md files
-    attachments: list[str]  # files that its events point to, and that are there
+    attachments: list[str]  # files that its events point to
     digests: dict[str, str]  # those whose digest was checked
     remarks: list[str]  # worth telling, but no fault
 
@@ -74,15 +74,15 @@ def _checked(folder: str) -> Foreign:
             hint="name the folder that holds contract.json and journal.ndjson",
         )
     refuse_oversize_files(folder, names)
-    record = {name: _with_plain_lines(folder, name) for name in names}
+    record = {name: with_plain_lines(folder, name) for name in names}
     contracts = load_contracts(record.get)
     refuse_oversize(folder, contracts[-1].document["tasks"], "touched_surface")
     journals = [*layout.archives_among(list(record)), layout.JOURNAL]
     _refuse_strays(record, contracts, journals)
     if sum(record.get(name, b"").count(b"\n") for name in journals) > MOST_EVENTS:
         raise too_many_events(layout.JOURNAL, None)
-    lines = {name: list(_event_lines(name, record.get(name, b""))) for name in journals}
-    digests = Digests(lambda name: read_inside(folder, name))
+    lines = {name: list(event_lines(name, record.get(name, b""))) for name in journals}
+    digests = Digests(lambda name: read_inside(folder, name, LARGEST_READ))
     named: dict[str, None] = {}
     approved_texts: dict[str, str] = {}
 
@@ -97,8 +97,7 @@ def _checked(folder: str) -> Foreign:
     texts = _texts(folder)
     remarks = [*_gaps(record, texts, approved_texts.get(contracts[-1].id)), *digests.remarks]
     record |= {name: b"".join(line.data for line in lines[name]) for name in journals}
-    present = [name for name in named if os.path.isfile(resolve_inside(folder, name) or "")]
-    return Foreign(folder, contracts, state, record, texts, present, digests.checked, remarks)
+    return Foreign(folder, contracts, state, record, texts, list(named), digests.checked, remarks)
 
 
 def refuse_oversize_files(folder: str, names: list[str]) -> None:
@@ -109,12 +108,12 @@ def refuse_oversize_files(folder: str, names: list[str]) -> None:
         size = os.path.getsize(path) if os.path.isfile(path) else 0
         is_journal = name.endswith(".ndjson")
         room -= size if is_journal else 0
-        if room < 0 or (size > LARGEST_DOCUMENT and not is_journal):
-            most = _LARGEST_HISTORY if is_journal else LARGEST_DOCUMENT
+        if room < 0 or (size > LARGEST_READ and not is_journal):
+            most = _LARGEST_HISTORY if is_journal else LARGEST_READ
             raise broken(name, None, "size", f"it is larger than the limit of {most >> 20:,} MB")
 
 
-def _with_plain_lines(folder: str, name: str) -> bytes:
+def with_plain_lines(folder: str, name: str) -> bytes:
     """Returns a file without the byte-order mark and CRLFs that an editor or git may have added."""
     data = None if os.path.islink(os.path.join(folder, name)) else read_inside(folder, name)
     if data is None:
@@ -123,7 +122,7 @@ def _with_plain_lines(folder: str, name: str) -> bytes:
     return data if data[-1:] in (b"", b"\n") else data + b"\n"
 
 
-def _event_lines(name: str, data: bytes) -> Iterator[Line]:
+def event_lines(name: str, data: bytes) -> Iterator[Line]:
     return (line for line in lines_of(name, data) if line.data.strip())
 
 
@@ -140,7 +139,11 @@ def _refuse_strays(
 
 def _texts(folder: str) -> dict[str, bytes]:
     names = (name for name in list_folder(folder) if name.endswith(".md") and name[0] != ".")
-    return {name: text for name in names if (text := read_inside(folder, name)) is not None}
+    return {
+        name: text
+        for name in names
+        if (text := read_inside(folder, name, LARGEST_READ)) is not None
+    }
 
 
 def _gaps(record: dict[str, bytes], texts: dict[str, bytes], approved: str | None) -> Iterator[str]:

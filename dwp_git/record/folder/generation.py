@@ -1,6 +1,5 @@
 """Telling which generation a plan folder is of, without checking anything else in it."""
 
-import os
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -8,10 +7,9 @@ from dwp_git.files import list_folder
 from dwp_git.model.canonical import Json, parse_json
 from dwp_git.model.plan.contract import generation_of
 from dwp_git.model.plan.generations import GENERATIONS
-from dwp_git.record.folder.plan_folder import read_inside
+from dwp_git.record.folder.plan_folder import LARGEST_READ, read_inside
 from dwp_git.record.store import layout
 
-LARGEST_DOCUMENT = 64 << 20
 _BEFORE_CONTRACTS = "v5 or earlier"
 
 
@@ -36,14 +34,8 @@ def stated_generation(read: Callable[[str], bytes | None]) -> str | None:
 
 def unsupported_generation(folder: str) -> str | None:
     """Returns the generation of the plan in `folder` if we do not run it, and otherwise None."""
-
-    def read(name: str) -> bytes | None:
-        path = os.path.join(folder, name)
-        too_large = os.path.isfile(path) and os.path.getsize(path) > LARGEST_DOCUMENT
-        return b"" if too_large else read_inside(folder, name)
-
     names = list_folder(folder)
     if any(name.endswith(".md") for name in names) and not any(map(layout.is_guarded, names)):
         return _BEFORE_CONTRACTS
-    stated = stated_generation(read)
+    stated = stated_generation(lambda name: read_inside(folder, name, LARGEST_READ))
     return None if stated in GENERATIONS else stated

@@ -1,5 +1,6 @@
 """The plan folder: the copy of the store that people, agents and other tools read."""
 
+import math
 import os
 import stat
 from typing import BinaryIO, NamedTuple
@@ -18,6 +19,9 @@ from dwp_git.files import (
 from dwp_git.record.store import layout
 from dwp_git.record.store.files import CHUNK, Seal, Store
 
+# The most that we read of a file in a plan folder that another tool wrote, its journals aside.
+LARGEST_READ = 64 << 20
+
 
 class RawWrite(NamedTuple):
     """The first place where a guarded file holds what the writer did not put there."""
@@ -33,10 +37,11 @@ class Look(NamedTuple):
     changed: tuple[int, int]  # tells whether the file was touched between two looks
 
 
-def read_inside(folder: str, name: str) -> bytes | None:
-    """A regular file's content, unless `..` or a link leads out of the folder."""
+def read_inside(folder: str, name: str, most: float = math.inf) -> bytes | None:
+    """Returns a regular file of at most `most` bytes, unless its path leads out of `folder`."""
     path = resolve_inside(folder, name)
-    return read_if_present(path) if path and os.path.isfile(path) else None
+    readable = path and os.path.isfile(path) and os.path.getsize(path) <= most
+    return read_if_present(path) if path and readable else None
 
 
 def _common_length(ours: bytes, theirs: bytes) -> int:
@@ -99,7 +104,7 @@ class PlanFolder:
         return looks
 
     def raw_writes(self, glance: dict[str, Look], seal: Seal) -> list[RawWrite]:
-        """Take the glance before reading the seal, or a live writer looks like a raw write."""
+        """Returns the raw writes. Take `glance` before `seal`, or a live write looks like one."""
         found = (self._raw_write(name, look, seal) for name, look in glance.items())
         return [each for each in found if each]
 
@@ -156,7 +161,7 @@ class PlanFolder:
         return os.lstat(self.file(name)).st_size < os.path.getsize(self.store.file(name))
 
     def _update_texts(self, revision: int) -> None:
-        """Plan text that the user has edited is theirs, and stays."""
+        """Writes the revision's plan text, except over files that the user has edited."""
         earlier = [self.store.texts(each) for each in range(1, revision)]
         for name, text in self.store.texts(revision).items():
             found = self.read(name)
@@ -174,7 +179,7 @@ class PlanFolder:
             remove_if_present(path)
 
     def put(self, name: str, data: bytes) -> None:
-        """What the user has in the way of one copy stays, and does not hold up the others."""
+        """Writes one file, or warns and leaves it out if something of the user's is in its way."""
         way = os.path.dirname(self.file(name))
         if resolve_inside(self.path, os.path.dirname(name)) != way:
             notices.warn(f"{self.relative}/{name} is not written: there is a link on its way")

@@ -78,10 +78,14 @@ class Batch:
                 hint="mend these fields and run the command again",
             )
         self.require([*violations(self.contract, self.state, event, ours=ours), *also])
+        self.add_checked(event, line)
+        return event
+
+    def add_checked(self, event: Json, line: bytes) -> None:
+        """Adds an event, as these very bytes, that the caller has held to its schema and rules."""
         self.events.append(event)
         self.lines.append(line)
         fold.apply(self.contract, self.state, event)
-        return event
 
     def _require_room(self, line: bytes) -> None:
         if len(line) > LONGEST_EVENT:

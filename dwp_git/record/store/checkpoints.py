@@ -103,7 +103,7 @@ def _names_since(plan: Plan, kept: int) -> list[str] | None:
 def _new_files(plan: Plan, kept: int) -> Iterator[bytes]:
     store = plan.store
     names = _names_since(plan, kept) if kept else None
-    for name in [layout.FORMAT, *store.names(plan.contract.revision)] if names is None else names:
+    for name in [layout.FORMAT, *(store.names(plan.contract.revision) if names is None else names)]:
         if _may_hold(name) and os.path.isfile(store.file(name)):
             yield from _piece(store.file(name), name)
     with open(store.file(layout.SEALS), "rb") as file:

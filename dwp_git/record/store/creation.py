@@ -15,9 +15,9 @@ from dwp_git.record.folder.plan_folder import PlanFolder
 from dwp_git.record.store import layout
 from dwp_git.record.store.batch import Batch
 from dwp_git.record.store.files import (
-    FORMAT_VERSION,
     Seal,
     Store,
+    format_line,
     plan_lock,
     store_of,
     stores_folder,
@@ -70,7 +70,7 @@ def create_store(
         batch.add(each)
     journal = history + b"".join(batch.lines)
     seal = Seal(len(journal), hex_digest(journal))
-    sealed = {layout.JOURNAL: journal, layout.SEALS: seal.line(), layout.FORMAT: FORMAT_VERSION}
+    sealed = {layout.JOURNAL: journal, layout.SEALS: seal.line(), layout.FORMAT: format_line()}
     name = batch.contract.plan
     with staging(repo, name) as staged:
         if os.path.exists(store_of(repo, name).path):

@@ -19,7 +19,8 @@ from dwp_git.record.store import layout
 if TYPE_CHECKING:
     from hashlib import _Hash
 
-FORMAT_VERSION = b"1\n"
+# Format 2 has the same files as format 1. It may hold marked events, which 0.1.0 would misread.
+NEWEST_FORMAT = 2
 CHUNK = 1 << 18
 _WINDOW = 1 << 24
 _LONGEST_SEAL = 100
@@ -47,6 +48,10 @@ class Line(NamedTuple):
     file: str
     number: int
     data: bytes
+
+
+def format_line(version: int = NEWEST_FORMAT) -> bytes:
+    return b"%d\n" % version
 
 
 def stores_folder(repo: Repository) -> str:
@@ -86,15 +91,22 @@ class Store:
             hint=f"git dwp repair --plan {self.name}",
         )
 
-    def require_known_format(self) -> None:
+    def require_known_format(self) -> int:
+        """Returns the store's format, or refuses one that this version cannot read."""
         found = (self.read(layout.FORMAT) or b"").strip()
         if not found.isdigit():
             raise self.damaged("its format version is missing or unreadable")
-        if int(found) != int(FORMAT_VERSION):
+        if not 1 <= int(found) <= NEWEST_FORMAT:
             raise DwpError(
                 f"{self.name} is stored in format {int(found)}, which this git dwp cannot read",
                 hint="install the newer git dwp that wrote it",
             )
+        return int(found)
+
+    def raise_format(self, version: int) -> None:
+        """Makes the format at least `version`. Call it before sealing events that need that."""
+        if self.require_known_format() < version:
+            write_atomically(self.file(layout.FORMAT), format_line(version))
 
     def _seals_tail(self) -> tuple[int, bytes]:
         """Where the last whole line of `seals` ends, and that line. A torn one is no seal."""

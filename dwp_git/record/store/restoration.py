@@ -15,7 +15,7 @@ from dwp_git.record.folder.plan_folder import PlanFolder
 from dwp_git.record.store import layout
 from dwp_git.record.store.checkpoints import Checkpoint, extract, latest_checkpoint
 from dwp_git.record.store.creation import publish, staging
-from dwp_git.record.store.files import Seal, Store
+from dwp_git.record.store.files import Seal, Store, format_line
 from dwp_git.record.store.recovery import announce_repair, repair_event
 from dwp_git.record.verify.store import pinned_files, verify_store
 from dwp_git.validation import schema_problems
@@ -112,7 +112,11 @@ def _pinned(store: Store) -> dict[str, str]:
 
 def _restore_files(store: Store, checkpoint: Store, folder: PlanFolder) -> None:
     names = checkpoint.names(_EVERY_REVISION)
-    for name in (layout.FORMAT, *(each for each in names if not layout.is_attachment_name(each))):
+    try:
+        store.require_known_format()
+    except RecordInvalid:  # the checkpoint's may be too old for the events that came after it
+        _replace(store, layout.FORMAT, format_line(), "as the newest format")
+    for name in (each for each in names if not layout.is_attachment_name(each)):
         if (good := checkpoint.read(name)) is not None:
             _replace(store, name, good, f"from {_CHECKPOINT}")
     pinned = _pinned(store)

@@ -10,12 +10,13 @@ from dwp_git.files import write_at, write_atomically
 from dwp_git.git.process import GitError
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.events import TOOL, event
+from dwp_git.model.journal.pairs import is_marked
 from dwp_git.model.queue.blocking import blocker_events
 from dwp_git.model.rules.obstacles import Obstacle
 from dwp_git.record.folder.ledger_lock import holding_ledger, wait_for_ledger
 from dwp_git.record.store import recovery as leftovers
 from dwp_git.record.store.batch import Batch, Refused
-from dwp_git.record.store.files import Seal, plan_lock
+from dwp_git.record.store.files import NEWEST_FORMAT, Seal, plan_lock
 from dwp_git.record.store.plan import Plan
 
 _LONGEST_REASON = 4000
@@ -127,6 +128,8 @@ def _batch(plan: Plan) -> Iterator[Batch]:
 
 
 def _seal(plan: Plan, batch: Batch) -> None:
+    if any(map(is_marked, batch.events)):
+        plan.store.raise_format(NEWEST_FORMAT)
     leftovers.announce_files(plan, batch.files)
     for name, content in batch.files.items():
         write_atomically(plan.store.file(name), content)
@@ -177,6 +180,25 @@ def catch_up(plan: Plan, *, checkpoint: bool = False) -> None:
             plan.save_cache()  # first, so that a kill in it leaves a reason to come back
             with _sealing(plan, checkpoint):
                 pass
+
+
+@contextmanager
+def sealing_appended(plan: Plan) -> Iterator[Batch]:
+    """Seals a batch that begins with the lines which the plan folder has past the seal.
+
+    The caller holds the locks. Repairs go last here, since those lines have taken the next seqs.
+    """
+    batch = Batch(plan.contract, plan.state)
+    try:
+        yield batch
+        for repair in leftovers.clear(plan):
+            batch.add(repair)
+        leftovers.announce_checkpoint(plan.store)
+        _seal(plan, batch)
+    finally:
+        plan.forget()
+    with _sealing(plan, checkpoint=False):  # updates the plan folder, and makes the checkpoint
+        pass
 
 
 def record_repairs(plan: Plan, repairs: list[Json]) -> None:

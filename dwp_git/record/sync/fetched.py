@@ -79,6 +79,7 @@ def _extend(plan: Plan, fetched: Store, verified: Verified) -> None:
     added = fetched.journal_bytes(start, verified.seal.length)
     if not added.startswith(unsealed := store.journal_bytes(start)):
         store.quarantine(layout.JOURNAL, unsealed)
+    store.raise_format(fetched.require_known_format())
     _move_files(plan, fetched, verified)
     write_at(store.journal, start, added)
     store.append_seal(verified.seal)
