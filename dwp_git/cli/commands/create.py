@@ -16,6 +16,9 @@ from dwp_git.model.canonical import Json
 if TYPE_CHECKING:
     from dwp_git.flows.plan.create import Created
 
+_TASKS_NAMED = 30
+_FILES_NAMED = 5
+
 
 @click.command(
     "create",
@@ -51,6 +54,7 @@ def _data(made: "Created", dry_run: bool) -> Json:
             "ordered_after": made.draft.ordered.get(name, []),
             "parallel_safe": task.get("parallel_safe", False),
             "why_not_parallel": made.draft.unmarked.get(name),
+            "check_files": made.reach[name]._asdict(),
         }
         for name, task in contract.tasks.items()
     ]
@@ -77,10 +81,28 @@ def _lines(made: "Created", dry_run: bool) -> Iterator[Line]:
         yield (verb, f"{contract.plan}, with {size}")
         yield from task_lines(contract, checks=dry_run)
         yield from decision_lines(made.draft)
+        yield from _reach_lines(made)
     if not dry_run:
         nearby = os.path.relpath(made.store)
         yield f"The record: {made.store if nearby.startswith('..') else nearby}"
         yield f"Its copy to read: .dwp/plans/{contract.plan}"
+
+
+def _reach_lines(made: "Created") -> Iterator[Line]:
+    """Says which tasks can change the files of their own checks."""
+    reaching = [(task, reach) for task, reach in made.reach.items() if any(reach)]
+    for task, reach in reaching[:_TASKS_NAMED]:
+        for says, paths in (
+            ("can change its own check's files", reach.guarded),
+            ("may rewrite its own check's files", reach.editable),
+            ("writes its own check", reach.unwritten),
+        ):
+            if paths:
+                yield f"{task} {says}: {listed(paths, _FILES_NAMED)}"
+    if reaching[_TASKS_NAMED:]:
+        yield f"{len(reaching) - _TASKS_NAMED:,} more tasks can reach their own check's files"
+    if any(reach.guarded for _, reach in reaching):
+        yield "Work that passes only by changing such a file is held, unless edits_checks names it"
 
 
 def _advice(made: "Created") -> Iterator[Line]:

@@ -7,7 +7,7 @@ from dwp_git.errors import DwpError, listed
 from dwp_git.files import read_bytes
 from dwp_git.flows import actions
 from dwp_git.flows.proof.commit_files import CommitFiles
-from dwp_git.flows.proof.protection import reachable_check_files
+from dwp_git.flows.proof.reach import reach_of
 from dwp_git.flows.task.checks import tail
 from dwp_git.flows.task.evidence_files import find_evidence
 from dwp_git.git.checkout.snapshot import changed_paths
@@ -141,7 +141,7 @@ def build_prompt(plan: Plan, batch: Batch, given: PromptInput, masker: Masker) -
         worktree,
         given.writing,
         given.check_command,
-        check_files=reachable_check_files(files, contract, task) if given.writing else (),
+        check_files=reach_of(files, contract, task).guarded if given.writing else (),
         earlier=masked(_earlier_tries(plan, state, given)),
         history=masked(_history(state, task)),
         instructions=given.instructions,

@@ -9,6 +9,8 @@ from dwp_git.errors import DwpError, RecordInvalid
 from dwp_git.flows.authority import Authority, approval_event
 from dwp_git.flows.opening import summary_of, unsealed_folders, writable_repository
 from dwp_git.flows.plan.drafting import draft_from, path_in, revision_files
+from dwp_git.flows.proof.commit_files import CommitFiles
+from dwp_git.flows.proof.reach import Reach, reach_of
 from dwp_git.git.refs import refs_under
 from dwp_git.git.repository import Repository, find_repository
 from dwp_git.model.canonical import Json, pretty
@@ -30,11 +32,12 @@ class Created(NamedTuple):
     existed: bool
     store: str
     others: list[str]  # unfinished plans beside this one
+    reach: dict[str, Reach]  # by task
 
 
 def create_plan(file: str, *, dry_run: bool = False, at_terminal: bool = False) -> Created:
     repo = find_repository() if dry_run else writable_repository()
-    repo.head()
+    files = CommitFiles(repo, repo.head())
     draft = draft_from(repo, file)
     # One lock from choosing the number to taking it.
     with nullcontext() if dry_run else repo.lock():
@@ -48,7 +51,8 @@ def create_plan(file: str, *, dry_run: bool = False, at_terminal: bool = False) 
             if not dry_run:
                 _seal(repo, draft, path_in(repo, file), Authority(repo.identity, at_terminal))
     others = [name for name in unfinished if name != same]
-    return Created(draft, contract, bool(same), store_of(repo, contract.plan).path, others)
+    reach = {task: reach_of(files, contract, task) for task in contract.tasks}
+    return Created(draft, contract, bool(same), store_of(repo, contract.plan).path, others, reach)
 
 
 def _unfinished(repo: Repository) -> Iterator[str]:

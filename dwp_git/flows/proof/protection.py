@@ -10,13 +10,11 @@ from dwp_git.flows.task.checks import Ran
 from dwp_git.flows.worktrees import SetupFailed
 from dwp_git.git.objects.trees import differences
 from dwp_git.git.repository import Repository
-from dwp_git.model.paths.ownership import is_work, may_change
-from dwp_git.model.paths.patterns import Surface
+from dwp_git.model.paths.ownership import is_work
 from dwp_git.model.plan.contract import Contract
 from dwp_git.model.proof.check_files import Terms
 from dwp_git.model.proof.checks import checks_of, gates_of, terms_of, timeout_of
-from dwp_git.model.proof.restoring import Comparison, Work, files_within_reach
-from dwp_git.model.proof.tracing import check_files
+from dwp_git.model.proof.restoring import Comparison, Work
 
 _PATHS_NAMED = 5
 _MOST_PATHSPECS = 200
@@ -107,19 +105,3 @@ def changed_check_files(
     commands = {command for task in contract.tasks for command in checks_of(contract, task)}
     terms = Terms(protect=contract.extras.get("protect", ()))
     return sorted({path for each in commands for path in Comparison(each, work, terms).changed})
-
-
-def reachable_check_files(files: CommitFiles, contract: Contract, task: str) -> list[str]:
-    """The files of a task's checks that exist, and that the task's paths let it change.
-
-    Those under `edits_checks` are left out.
-    """
-    editable = Surface(contract.extra("tasks", task).get("edits_checks", ()))
-    found: dict[str, None] = {}
-    allowed = Surface([*contract.surface(task), *contract.shared])
-    for command in checks_of(contract, task):
-        if check := check_files(command, files, terms_of(contract, task, command)):
-            near = (path for prefix in allowed.prefixes for path in files.starting_with(prefix))
-            paths = [path for path in near if may_change(contract, task, path)]
-            found |= dict.fromkeys(files_within_reach(check, files, paths))
-    return [path for path in found if not editable.covers(path)]

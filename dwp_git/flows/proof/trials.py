@@ -44,6 +44,10 @@ class Trials:
                     self._results[tree, command] = ran
             return {command: self._results[tree, command] for command in timeouts}
 
+    def remember(self, commit: str, command: str, ran: Ran) -> None:
+        """Takes in the result of a check that somebody else ran on `commit` in a clean worktree."""
+        self._results[tree_of(self.repo, commit), command] = ran
+
     def run_again(self, commit: str, command: str, timeout: float, accepted: str | None) -> Ran:
         self._results.pop((tree_of(self.repo, commit), command), None)
         return self.run(commit, command, timeout, accepted)

@@ -3,13 +3,13 @@ tests on the old code."""
 
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from dwp_git.model.paths.patterns import Surface
 from dwp_git.model.proof.additions import gained_names, mutes, only_adds, takes_over
-from dwp_git.model.proof.check_files import CheckFiles, Files, Role, Terms
+from dwp_git.model.proof.check_files import Files, Role, Terms
 from dwp_git.model.proof.names import is_test, is_test_case
 from dwp_git.model.proof.parts import splice
 from dwp_git.model.proof.runners import runner_of, tool_words
@@ -168,15 +168,3 @@ def _spliced(path: str, base: Files, source: Files, keys: set[str], new_tests_co
     if spliced == mine:
         return {}
     return {path: spliced if path in base and spliced != theirs else None}
-
-
-def files_within_reach(check: CheckFiles, files: Files, paths: Iterable[str]) -> list[str]:
-    """Those of `paths` that belong to a check, in whole or in part."""
-    return [
-        path
-        for path in paths
-        if check.is_picked(path)
-        and (
-            check.role(path) or ((keys := check.keys(path)) and splice(path, "", files[path], keys))
-        )
-    ]
