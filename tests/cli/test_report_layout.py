@@ -37,17 +37,19 @@ def lanes(*spans, as_of="02T09:00:00"):
     def ts(text):
         return text and f"2026-01-{text}Z"
 
-    delegates = [{"launched": ts(start), "ended": ts(end)} for start, end in spans]
+    delegates = [
+        {"launched": ts(start), "ended": ts(end), "candidates": []} for start, end in spans
+    ]
     return timeline.lay_out(delegates, ts(as_of))
 
 
 def test_a_night_without_work_takes_no_room():
     drawn = lanes(("01T18:00:00", "01T18:30:00"), ("02T08:50:00", None))
-    assert [lane[1:] for lane in drawn.lanes] == [(0, 75, 1800), (75, 25, 600)]
+    assert [lane.work for lane in drawn.lanes] == [(0, 75, 1800), (75, 25, 600)]
     assert drawn.cuts == [75]
     assert (drawn.ticks[50], drawn.ticks[100]) == ("Jan 01 18:20", "Jan 02 09:00")
 
 
 def test_a_delegate_that_took_no_time_or_less_is_still_seen():
     drawn = lanes(("01T18:00:00", "01T18:00:00"), ("01T18:01:00", "01T17:00:00"))
-    assert all(lane.width > 0 and 0 <= lane.left <= 100 - lane.width for lane in drawn.lanes)
+    assert all(bar.width > 0 and 0 <= bar.left <= 100 - bar.width for _, bar, _ in drawn.lanes)

@@ -22,12 +22,13 @@ def test_a_note_follows_integration_and_each_gate_and_can_be_rebuilt(planned):
 
     planned.write("src/writer.txt", "spoilt\n")
     planned.dwp("gate", "-t", "writer", expect=1)
-    assert "Gate: AC-writer failed (exit 1)" in note(planned)
+    assert "Gate: AC-writer failed in a working tree (exit 1)" in note(planned)
     planned.git("checkout", "src/writer.txt")
     planned.dwp("gate", "-t", "writer")
     assert note(planned).splitlines() == [
         *facts,
-        "Gate: AC-writer passed (exit 0)",
+        "Proof: working tree: its check passed only in somebody's checkout",
+        "Gate: AC-writer passed in a working tree (exit 0)",
         "  Command: grep -q done src/writer.txt",
         f"  Tree: {planned.git('rev-parse', 'HEAD^{tree}')}",
     ]
@@ -67,4 +68,4 @@ def test_gates_at_once_lose_no_note_and_a_command_stays_on_its_line(project):
     assert [each.wait() for each in gates] == [0] * 6
     lines = project.git("log", "-6", "--notes=dwp", "--format=%N").splitlines()
     gated = sorted(line for line in lines if line.startswith("Gate:"))
-    assert gated == [f"Gate: AC-{name} passed (exit 0)" for name in names]
+    assert gated == [f"Gate: AC-{name} passed in a working tree (exit 0)" for name in names]

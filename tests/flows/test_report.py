@@ -39,8 +39,8 @@ def test_it_tells_what_passed_what_failed_and_what_waits(planned):
     assert report["quantities"] == planned.json("resources", "accounting")["quantities"]
 
     text = planned.dwp("report").stdout
-    assert "**1 of 3 tasks done.** The record verifies" in text
-    assert "`grep -q done src/writer.txt`: passed, observed" in text
+    assert "**1 of 3 tasks done** (1 working tree)" in text and "The record verifies" in text
+    assert "`grep -q done src/writer.txt`: passed in a working tree |" in text
     assert "failing: the check of AC-route exited 2" in text
     assert "src/route.txt: No such file" in text
     assert planned.events() == journal
@@ -150,12 +150,15 @@ def test_sign_offs_controls_and_invariants_are_told_apart(project):
     assert fix["state"] == "failing"
     assert [each["kind"] for each in fix["failures"]] == ["control", "invariant"]
     text = project.dwp("report").stdout
-    assert "It reads well: signed off by Lee, **asserted**" in text
-    assert "did not fail before the work and pass after, observed" in text
-    assert "INV-tidy No litter. (fail, observed)" in text
+    assert (
+        "It reads well: signed off, given with no terminal, in the name of Lee, **asserted**"
+        in text
+    )
+    assert "did not fail before the work and pass after in a working tree" in text
+    assert "INV-tidy No litter. (fail in a working tree)" in text
     assert "On hold: INV-tidy failed" in text
     page = project.dwp("report", "--html", "-").stdout
-    assert re.search(r'signed off by Lee</b> <span class="label asserted">', page)
+    assert re.search(r'in the name of Lee</b> <span class="label asserted">', page)
 
 
 def test_the_published_fixture_has_a_report(project, tmp_path):
@@ -170,7 +173,7 @@ def test_adopted_evidence_is_never_called_observed(planned, tmp_path):
     other = Project.with_first_commit(tmp_path / "other")
     other.dwp("adopt", planned.folder)
     text, page = other.dwp("report").stdout, other.dwp("report", "--html", "-").stdout
-    assert "This checkout lacks the commit of 2 tasks." in text
+    assert "This checkout lacks the work of 2 tasks." in text
     assert "were adopted from another tool, not witnessed" in text
     assert "**adopted**" in text
     assert ", observed" not in text
@@ -223,10 +226,9 @@ def test_hostile_text_stays_text_in_markdown(project):
     hostile_plan(project)
     text = project.dwp("report").stdout
     html = GITHUB.render(text)
-    ours = "h1 h2 p strong em table thead tbody tr th td code pre ul li details summary"
+    ours = "h2 p strong em table thead tbody tr th td code pre ul li details summary"
     assert set(re.findall(r"<(\w+)", html)) <= set(ours.split())
-    assert html.count("<details>") == html.count("</details>") == 1
-    assert html.count("<h1>") == 1
+    assert html.count("<details>") == html.count("</details>") == 2
     assert "exit 1 | cat</code>" in html
     assert escapeHtml(HOSTILE) in html
     assert "ask <code>@all</code> about <code>#1</code> at <code>www.example.com</code>" in html
@@ -242,7 +244,7 @@ def test_a_large_plan_fits_a_pull_request_and_says_what_it_leaves_out(project):
     left_out = int(re.search(r"\| and (\d+) more", text)[1])
     assert left_out + len(re.findall(r"^\| . \*\*T-t", text, re.MULTILINE)) == 200
     assert "✗ **T-t199**" in text
-    assert "## Cost and limits" in text
+    assert "<summary>Cost and limits" in text
 
 
 def test_a_page_that_cannot_be_written_is_a_plain_error(planned):

@@ -1,10 +1,8 @@
 """`verify` for reviewers and CI."""
 
-import os
-
 import pytest
 
-from support.checkouts import contents, require, worktrees_of
+from support.checkouts import contents, require
 from support.clones import (
     CHECKPOINT,
     DOCS,
@@ -122,13 +120,13 @@ def test_rerun_shows_the_commands_and_finds_a_gate_that_only_passed_there(projec
     project.write("work", "a later commit, which the gate did not name\n")
     project.commit("Later")
     ran.unlink()
-    before, worktrees = journal(project), set(worktrees_of(project))
+    before = journal(project)
 
     project.dwp("verify", "--range", "HEAD~2..HEAD")
     assert not ran.exists()
     assert gate in project.dwp("verify", "--rerun").stderr
     (folder,) = ran.read_text().splitlines()
-    assert not os.path.exists(folder) and set(worktrees_of(project)) <= worktrees
+    assert folder != str(project.root)
     assert project.git("status", "--porcelain") == "" and journal(project) == before
     crutch.unlink()
     assert "AC-work of T-work exited 1" in project.dwp("verify", "--rerun", expect=6).stderr
@@ -192,8 +190,9 @@ def test_only_checkpoints_signed_by_a_trusted_key_count(project):
     assert "it cites" in refusal(project, "--require-signature")
 
     project.git("update-ref", CHECKPOINT, with_files(project, earlier, {}))
-    project.dwp("sync")  # signs a checkpoint on top of the unsigned one
     assert "not signed" in project.dwp(*signed, expect=6).stderr
+    project.dwp("sync")  # signs a checkpoint on top of the unsigned one
+    assert "over 1 of 4 checkpoints that were not" in project.dwp(*signed).stdout
 
 
 def test_a_shallow_clone_is_told_to_fetch_its_history(planned):

@@ -30,7 +30,7 @@ def test_it_tells_the_prompt_the_gates_and_what_failed_first(planned):
 
     (story,) = planned.json("why", "writer.txt:1", cwd="src")["stories"]
     failed, reverted = story["earlier_attempts"]
-    assert (failed["outcome"], reverted["outcome"]) == ("failed", "reverted")
+    assert (failed["outcome"], reverted["outcome"]) == ("failed", "taken_back")
     assert [gate["passed"] for gate in reverted["gates"] + story["gates"]] == [False, True]
     assert story["gates"][0]["same_tree"] and story["relation"] == "original"
     prompt = planned.store / f"analysis_results/delegations/{story['delegation']}/prompt.md"
@@ -77,7 +77,21 @@ def test_lines_that_an_amend_brought_are_not_the_delegates(written):
     written.git("commit", "--amend", "--no-edit")
     assert told(written) == told(written, "src/writer.txt:1") == [("T-writer", "altered")]
     for line in ("src/writer.txt:2", "src/mine.txt:1"):
-        assert "no delegation" in written.dwp("why", line, expect=1).stderr
+        assert "cannot tell" in written.dwp("why", line, expect=1).stderr
+
+
+def test_reworked_lines_are_never_said_to_be_nobodys(written):
+    written.write("README.md", "Mine.\n")
+    written.write("src/writer.txt", "done\nsecond\nmine\n")
+    written.commit("Mine")
+    for subject in ("README.md:1", "src/writer.txt:3", "HEAD"):
+        assert "no change on the record matches" in written.dwp("why", subject, expect=1).stderr
+    written.git("reset", "--soft", "HEAD~2")
+    written.write("src/writer.txt", "done\n  second\n")
+    written.commit("Squashed and tidied")
+    for subject in ("src/writer.txt:1", "src/writer.txt:2", "HEAD"):
+        said = written.dwp("why", subject, expect=1).stderr
+        assert "cannot tell" in said and "T-writer" in said
 
 
 @pytest.mark.parametrize("how", ["fixup", "squash", "own message"])

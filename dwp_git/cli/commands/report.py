@@ -10,7 +10,7 @@ from dwp_git.errors import RecordInvalid
     "report",
     cls=Command,
     examples=[
-        "git dwp report > description.md",
+        "git dwp report | gh pr create --body-file -",
         "git dwp report --html report.html",
         "git dwp report --plan 001 --format json",
     ],

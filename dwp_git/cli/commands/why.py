@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import click
 
@@ -7,15 +8,21 @@ from dwp_git.cli.options import Command, chosen_plan
 from dwp_git.cli.output import Line, one_line, output, paint
 from dwp_git.model.canonical import Json
 
+if TYPE_CHECKING:
+    from dwp_git.flows.audit.why import Answer, EarlierTry, Story
+    from dwp_git.model.commits.facts import GateRun
+
 _RELATIONS = {
     "rewritten": "it makes the same change",
     "squashed": "it makes the same change, together with other tasks' changes",
     "altered": "its change is not just the delegate's",
 }
 _OUTCOMES = {
-    "launched": "still open",
-    "not_landed": "its work did not land",
-    "reverted": "landed, and was taken back",
+    "open": "still open",
+    "returned": "its work did not land",
+    "held": "held for a person",
+    "accepted": "landed",
+    "taken_back": "landed, and was taken back",
 }
 _FATES = {
     "reverted": "The record has this commit as taken back.",
@@ -23,27 +30,32 @@ _FATES = {
 }
 
 
-def _gate(gate: Json, indent: str = "  ") -> Iterator[Line]:
-    from dwp_git.record.provenance.notes import gate_result
+def _gates(gates: list["GateRun"], tree: str | None = None, indent: str = "  ") -> Iterator[Line]:
+    """With the `tree` of the commit in question, says whether each gate saw it."""
+    for gate in gates:
+        yield f"{indent}{gate.criterion} ", paint(gate.result, "green" if gate.passed else "red")
+        if not gate.is_signoff:
+            yield f"{indent}  $ {one_line(gate.command, 500)}"
+        if gate.tree:
+            seen = f"tree {gate.tree[:12]}"
+            if gate.commit and not gate.working_tree:
+                seen = f"the {seen} of commit {gate.commit[:12]}"
+            whose = ", this commit's" if gate.tree == tree else ", which is not this commit's"
+            yield f"{indent}  on {seen}{whose if tree else ''}"
 
-    result = paint(gate_result(gate), "green" if gate["passed"] else "red")
-    yield f"{indent}{gate['criterion']} ", result
-    if gate["trust"] != "asserted":
-        yield f"{indent}  $ {one_line(gate['command'], 500)}"
-    if gate["tree"]:
-        whose = {True: ", this commit's", False: ", which is not this commit's", None: ""}
-        yield f"{indent}  on tree {gate['tree'][:12]}{whose[gate.get('same_tree')]}"
+
+def _agent(agent: str, model: str | None) -> str:
+    return f"{agent}, model {one_line(model, 100)}" if model else agent
 
 
-def _attempt(attempt: Json) -> Iterator[Line]:
-    outcome = _OUTCOMES.get(attempt["outcome"], attempt["outcome"])
-    if attempt["read_only"] and attempt["outcome"] == "not_landed":
+def _earlier_try(earlier: "EarlierTry") -> Iterator[Line]:
+    outcome = _OUTCOMES.get(earlier.outcome, earlier.outcome)
+    if earlier.read_only and earlier.outcome == "returned":
         outcome = "read-only"
-    yield f"  {attempt['delegation']} ({attempt['agent']}): {outcome}"
-    if attempt["error"]:
-        yield f"    {one_line(attempt['error'])}"
-    for gate in attempt["gates"]:
-        yield from _gate(gate, "    ")
+    yield f"  {earlier.delegation} ({_agent(earlier.agent, earlier.model)}): {outcome}"
+    if earlier.error:
+        yield f"    {one_line(earlier.error)}"
+    yield from _gates(earlier.gates, indent="    ")
 
 
 def _section(heading: str, lines: list[Line]) -> list[Line]:
@@ -51,57 +63,78 @@ def _section(heading: str, lines: list[Line]) -> list[Line]:
 
 
 def _quoted(text: str | None) -> list[Line]:
-    """The bar keeps an agent's words from passing for ours."""
+    """Puts a bar before each line, so that an agent's words cannot pass for ours."""
     return [f"  | {line}".rstrip() for line in (text or "").splitlines()]
 
 
-def _story(story: Json) -> Iterator[Line]:
-    status = story["status"].replace("_", " ")
-    about = f"{one_line(story['title'])} ({status})" if story["title"] else "no longer planned"
-    yield f"Task:       {story['task']}, {about}"
-    yield f"Plan:       {story['plan']}" + (" (adopted, not witnessed)" * story["adopted"])
-    yield f"Delegation: {story['delegation']}"
-    if story["agent"]:
-        yield f"Agent:      {story['agent']}, launched {story['launched']}"
-    if relation := _RELATIONS.get(story["relation"]):
+def _story(story: "Story", tree: str) -> Iterator[Line]:
+    status = story.status.replace("_", " ")
+    about = f"{one_line(story.title)} ({status})" if story.title else "no longer planned"
+    yield f"Task:       {story.task}, {about}"
+    yield f"Plan:       {story.plan}" + (" (adopted, not witnessed)" * story.adopted)
+    yield f"Delegation: {story.delegation}"
+    if story.agent:
+        yield f"Agent:      {_agent(story.agent, story.model)}, launched {story.launched}"
+    if story.proof:
+        yield f"Proof:      {one_line(story.proof.sentence(), 1000)}"
+    if relation := _RELATIONS.get(story.relation):
+        said, landed = "landed and was gated" if story.gates else "landed", story.landed_as[:12]
         yield ""
-        landed = story["landed_as"][:12]
-        said = "landed and was gated" if story["gates"] else "landed"
         yield paint(f"This commit is no longer the one that {said}, {landed}:", "yellow")
         yield paint(f"{relation}.", "yellow")
-    if fate := _FATES.get(story["fate"]):
+    if fate := _FATES.get(story.fate):
         yield from ("", paint(fate, "yellow"))
-    gates = [line for gate in story["gates"] for line in _gate(gate)]
-    if story["relation"] == "original" and any(
-        gate["tree"] and not gate["same_tree"] for gate in story["gates"]
+    gates = list(_gates(story.gates, tree))
+    if story.relation == "original" and any(
+        gate.working_tree and gate.tree not in (None, tree) for gate in story.gates
     ):
-        gates.append("  A gate sees the checkout: its uncommitted files, and later commits, too.")
+        gates.append("  A working tree may hold uncommitted files, and later commits.")
     yield from _section("Gates", gates or ["  none ran while this was the task's latest commit"])
-    failed = [line for gate in story["failed_runs"] for line in _gate(gate)]
-    yield from _section("Runs that failed first", failed)
-    earlier = [line for attempt in story["earlier_attempts"] for line in _attempt(attempt)]
-    yield from _section("Earlier attempts", earlier)
-    yield from _section("Prompt", _quoted(story["prompt"]))
-    yield from _section("Reply", _quoted(story["reply"]))
+    yield from _section("Runs that failed first", list(_gates(story.failed_runs)))
+    earlier = [line for each in story.earlier_attempts for line in _earlier_try(each)]
+    yield from _section("Earlier tries", earlier)
+    yield from _section("Prompt", _quoted(story.prompt))
+    yield from _section("Reply", _quoted(story.reply))
 
 
-def _lines(answer: Json) -> Iterator[Line]:
-    yield paint(answer["commit"][:12], "yellow"), f" {one_line(answer['subject'])}"
-    for claim in answer["unbacked_trailers"]:
+def _lines(answer: "Answer") -> Iterator[Line]:
+    yield paint(answer.commit.id[:12], "yellow"), f" {one_line(answer.commit.subject)}"
+    for claim in answer.unbacked_trailers:
         yield paint(f"The record does not back its trailers for {claim}.", "red")
-    for story in answer["stories"]:
+    for story in answer.stories:
         yield ""
-        yield from _story(story)
+        yield from _story(story, answer.commit.tree)
+
+
+def _story_data(story: "Story", tree: str) -> Json:
+    from dwp_git.model.proof.grade import proof_fields
+
+    return {
+        **story._asdict(),
+        **proof_fields(story.proof),
+        "gates": [gate._asdict() | {"same_tree": gate.tree == tree} for gate in story.gates],
+        "failed_runs": [run._asdict() for run in story.failed_runs],
+        "earlier_attempts": [
+            each._asdict() | {"gates": [gate._asdict() for gate in each.gates]}
+            for each in story.earlier_attempts
+        ],
+    }
 
 
 @click.command("why", cls=Command, examples=["git dwp why HEAD~2", "git dwp why src/export.py:40"])
 @click.argument("subject", metavar="REV|FILE:LINE")
 def command(subject: str) -> None:
-    """Tell which task and agent wrote a commit or a line: the prompt, the attempts that failed
-    first, and the gates. It follows amend, rebase, cherry-pick and squash, and exits 1 for what no
-    delegation on the record wrote."""
+    """Tell which task and agent wrote a commit or a line: the prompt, the tries that failed
+    first, and how well it is proved. It follows amend, rebase, cherry-pick and squash, and exits 1
+    where nothing on the record matches."""
     from dwp_git.flows.audit.why import why
 
     with notices.working("searching the record"):
         answer = why(subject, chosen_plan())
-    output.result(answer, lambda: _lines(answer), paged=True)
+    data = {
+        "commit": answer.commit.id,
+        "subject": answer.commit.subject,
+        "stories": [_story_data(story, answer.commit.tree) for story in answer.stories],
+        "unbacked_trailers": answer.unbacked_trailers,
+    }
+    output.result(data, lambda: _lines(answer), paged=True)

@@ -1,12 +1,14 @@
-"""The report as Markdown that fits in a pull request's description."""
+"""The report as a pull request's description: what needs a reviewer first, and details folded."""
 
 import re
 from collections.abc import Iterable, Iterator
+from html import escape
 
 from dwp_git.cli.output import one_line
 from dwp_git.cli.render.wording import counted, quantity
 from dwp_git.cli.report import phrases
 from dwp_git.model.canonical import Json
+from dwp_git.model.proof.grade import proof_from
 from dwp_git.model.views import markdown
 
 # GitHub takes 65,536 characters; the rest is left for the author's own words.
@@ -24,8 +26,8 @@ def _plain(text: str, width: int = 160) -> str:
     return " ".join(filter(None, shown))
 
 
-def _code_in_cell(text: str) -> str:
-    return markdown.code(one_line(text, 100)).replace("|", r"\|")
+def _code_in_cell(text: str, width: int = 100) -> str:
+    return markdown.code(one_line(text, width)).replace("|", r"\|")
 
 
 def _first(items: list[str], most: int) -> list[str]:
@@ -43,22 +45,23 @@ def _table(heads: tuple[str, ...], rows: Iterable[tuple[str, ...]], most: int) -
     return "\n".join(f"| {line} |" for line in lines)
 
 
-def _folded(summary: str, body: str) -> str:
-    """`summary` is HTML, so it must be our own words."""
-    return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>"
+def _folded(summary: str, *blocks: str) -> str:
+    """Folds the blocks away under `summary`, which is HTML and so must be our own words."""
+    return "\n\n".join(
+        filter(None, [f"<details><summary>{summary}</summary>", *blocks, "</details>"])
+    )
 
 
 def _labelled(text: str, evidence: Json | None) -> str:
-    if evidence is None:
-        return text
-    label = phrases.trust(evidence)
-    return f"{text}, {label if label == 'observed' else f'**{label}**'}"
+    """Adds the trust label to all evidence but a check that this tool ran."""
+    label = phrases.trust(evidence) if evidence else "observed"
+    return text if label == "observed" else f"{text}, **{label}**"
 
 
 def _criterion(criterion: Json) -> str:
     command = phrases.command_of(criterion)
     subject = _code_in_cell(command) if command else _plain(criterion["statement"].rstrip("."), 100)
-    return f"{subject}: {_labelled(_plain(phrases.result(criterion)), criterion['evidence'])}"
+    return f"{subject}: {_labelled(_plain(phrases.result(criterion), 250), criterion['evidence'])}"
 
 
 def _task_cells(task: Json, most: int) -> tuple[str, str]:
@@ -67,31 +70,41 @@ def _task_cells(task: Json, most: int) -> tuple[str, str]:
     return name, "<br>".join([*evidence, *([_plain(task["remark"])] if task["remark"] else [])])
 
 
-def _last_cell(task: Json) -> str:
+def _last_cells(task: Json) -> tuple[str, ...]:
     if task["state"] != "done":
-        return f"{phrases.words(task['state'])}: {_plain(phrases.why_undone(task))}"
-    return (task["commit"] or "")[:12] + " (not here)" * (task["in_checkout"] is False)
+        return (f"{phrases.words(task['state'])}: {_plain(phrases.why_undone(task), 400)}",)
+    proof = proof_from(task)
+    said = (
+        [f"**{proof.grade.label}**", *(_plain(each, 250) for each in proof.remarks)]
+        if proof
+        else []
+    )
+    return "<br>".join(said), phrases.commit(task)
 
 
 def _tasks(report: Json, most: int) -> Iterator[str]:
     for heading, states, last in (
-        ("Started, not done", ("failing", "in_progress"), "Why"),
-        ("Not started", ("ready", "blocked"), "Why"),
-        ("Done", ("done",), "Commit"),
+        ("Waiting for a person", ("held",), ("Why",)),
+        ("Started, not done", ("failing", "in_progress"), ("Why",)),
+        ("Not started", ("ready", "blocked"), ("Why",)),
+        ("Done", ("done",), ("Proof", "Commit")),
     ):
         tasks = [task for state in states for task in report["tasks"] if task["state"] == state]
         if tasks:
-            rows = ((*_task_cells(task, most), _last_cell(task)) for task in tasks)
-            table = _table(("Task", "Evidence", last), rows, most)
+            rows = ((*_task_cells(task, most), *_last_cells(task)) for task in tasks)
+            table = _table(("Task", "Check", *last), rows, most)
             is_long = len(tasks) > _MOST_UNFOLDED
             yield f"## {heading}"
             yield _folded(counted(len(tasks), "task"), table) if is_long else table
+    labels = phrases.grades_in(report) | phrases.trusts_in(report)
+    labels.pop("observed", None)
+    yield " ".join(f"*{label.capitalize()}*: {meaning}." for label, meaning in labels.items())
 
 
 def _conditions(report: Json, most: int) -> Iterator[str]:
     lines = [
         f"{_plain(each['id'])} {_plain(each['statement'])} "
-        f"({_labelled(each['verdict'], each['evidence'])})"
+        f"({_labelled(phrases.invariant_result(each), each['evidence'])})"
         for each in report["invariants"]
     ]
     lines += [
@@ -99,65 +112,101 @@ def _conditions(report: Json, most: int) -> Iterator[str]:
         for each in report["criteria_of_no_task"]
     ]
     if lines:
-        yield from ("## Of the whole plan", _bullets(lines, most))
-    if labels := phrases.trusts_in(report):
-        yield " ".join(f"*{label}*: {meaning}." for label, meaning in labels.items())
+        yield from ("## What must stay true", _bullets(lines, most))
+
+
+def _decision(event: Json, most: int) -> Iterator[str]:
+    yield _plain(phrases.decision(event), 500)
+    if note := event["consent"] and event["consent"]["note"]:
+        yield markdown.block(one_line(note, 500))
+    if checks := event.get("checks"):
+        rows = (
+            (
+                _plain(each["id"]),
+                *(_code_in_cell(each[key] or "(none)", 500) for key in ("old", "new")),
+            )
+            for each in checks
+        )
+        yield _table(("Check", "Was", "Is now"), rows, most)
+
+
+def _decisions(report: Json, most: int) -> Iterator[str]:
+    """Tells what people decided after the plan's first approval, which the last lines give."""
+    if later := phrases.decisions(report)[1:]:
+        told = ["\n\n".join(_decision(each, most)) for each in reversed(later)]
+        yield from ("## Decisions, newest first", *_first(told, min(most, _MOST_UNFOLDED)))
 
 
 def _failure(task: Json) -> str:
     last = task["failures"][-1]
     lines = phrases.printed(last["output"]).splitlines()[-_OUTPUT_LINES:]
     output = "\n".join(line[:_OUTPUT_WIDTH] for line in lines)
-    told = f"**{_plain(task['id'])}**: {_plain(last['what'])}"
+    told = f"**{_plain(task['id'])}**, its last failure: {_plain(last['what'])}"
     told += f": {markdown.code(one_line(last['error']))}" if last["error"] else ""
     return f"{told}\n\n{markdown.block(output)}" if output.strip() else told
 
 
-def _failures(report: Json, most: int) -> Iterator[str]:
+def _tries(report: Json, most: int) -> Iterator[str]:
+    tries = report["delegates"]
+    rows = (
+        (_plain(each["task"]), _plain(phrases.agent(each)), phrases.words(each["outcome"]))
+        for each in tries
+    )
     tasks = [task for task in report["tasks"] if task["failures"]]
     tasks.sort(key=lambda task: task["state"] == "done")
-    if tasks:
-        tries = counted(sum(task["failed_tries"] for task in tasks), "failed attempt")
-        shown = _first([_failure(task) for task in tasks], min(most, _MOST_FAILURES))
-        summary = f"{tries}, at {counted(len(tasks), 'task')}; the last of each"
-        yield from ("## Failed attempts", _folded(summary, "\n\n".join(shown)))
+    if tries or tasks:
+        failures = counted(sum(task["failed_tries"] for task in tasks), "failure")
+        yield _folded(
+            f"{len(tries):,} {'try' if len(tries) == 1 else 'tries'} by agents, and {failures}",
+            _table(("Task", "Agent", "Outcome"), rows, most) if tries else "",
+            *_first([_failure(task) for task in tasks], min(most, _MOST_FAILURES)),
+        )
 
 
 def _cost(report: Json, most: int) -> Iterator[str]:
     figures = report["quantities"]
-    yield "## Cost and limits"
     heads = tuple(phrases.words(name).capitalize() for name in figures)
-    yield _table(heads, [tuple(quantity(*each) for each in figures.items())], 1)
-    yield _bullets(
-        [
-            f"{_plain(each['id'])}, {phrases.limit_kind(each)}: {_plain(phrases.limit_use(each))}"
-            for each in report["limits"]
-        ],
-        most,
+    known = [name for name in ("money", "wall_clock") if figures[name]["value"] is not None]
+    summary = ", ".join(quantity(name, figures[name]) for name in known)
+    limits = [
+        f"{_plain(each['id'])}, {phrases.limit_kind(each)}: {_plain(phrases.limit_use(each))}"
+        for each in report["limits"]
+    ]
+    yield _folded(
+        "Cost and limits" + (f": {escape(summary)}" if summary else ""),
+        _table(heads, [tuple(quantity(*each) for each in figures.items())], 1),
+        _bullets(limits, most),
     )
+
+
+def _closing(report: Json, most: int) -> Iterator[str]:
+    plan, first = markdown.code(report["plan"]), phrases.decisions(report)[:1]
+    said = [f"Made by `git dwp report` from {plan}."]
+    said += [f"{_plain(phrases.decision(each), 300)}." for each in first]
+    if report["verification"]["ok"]:
+        said.append(f"The record verifies: {phrases.checked(report)}.")
+    yield " ".join(said)
+    yield "To check it yourself: `git dwp sync && git dwp verify --range BASE..HEAD --rerun`"
 
 
 def _blocks(report: Json, most: int) -> Iterator[str]:
     verification = report["verification"]
-    yield f"# {_plain(report['plan'])}"
     if not verification["ok"]:
         yield "> **The record does not verify.** Rely on nothing in this report."
         yield _bullets([_plain(line, 300) for line in verification["problems"]], most)
     if "tasks" not in report:
         return
     yield _plain(report["goal"], 1000)
-    verdict = f" The record verifies: {phrases.checked(report)}." if verification["ok"] else ""
-    review = _plain(phrases.review(report))
-    yield f"**{phrases.progress(report)}.**{verdict} Final review: {review}."
-    yield _bullets([_plain(line, 300) for line in phrases.cautions(report)], most)
-    for section in (_tasks, _conditions, _failures, _cost):
+    yield f"**{phrases.progress(report)}**{phrases.proof_tally(report)}. " + _plain(
+        f"Review: {phrases.review(report)}.", 400
+    )
+    yield _bullets([_plain(line, 700) for line in phrases.cautions(report)], most)
+    for section in (_tasks, _conditions, _decisions, _tries, _cost, _closing):
         yield from section(report, most)
-    if decisions := [_plain(phrases.decision(each)) for each in reversed(report["decisions"])]:
-        yield from ("## Decisions", _bullets(decisions, min(most, _MOST_UNFOLDED)))
 
 
 def report_markdown(report: Json) -> str:
-    """Every list is cut shorter until the whole fits. Each says how much it leaves out."""
+    """Returns the text, with every list cut until the whole fits. Each says what it leaves out."""
     most = 1000
     while True:
         text = "\n\n".join(filter(None, _blocks(report, most)))

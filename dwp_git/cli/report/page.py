@@ -14,6 +14,7 @@ from dwp_git.cli.render import wording
 from dwp_git.cli.report import graph, phrases, timeline
 from dwp_git.files import read_bytes
 from dwp_git.model.canonical import Json
+from dwp_git.model.proof.grade import proof_from
 
 _TEMPLATES = os.path.join(os.path.dirname(__file__), "templates")
 
@@ -35,7 +36,9 @@ def report_page(report: Json) -> bytes:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(phrases=phrases, wording=wording, one_line=one_line)
+    environment.globals.update(
+        phrases=phrases, wording=wording, one_line=one_line, proof_from=proof_from
+    )
     # The policy allows exactly this style sheet, as a browser reads it: with plain newlines.
     style = read_bytes(os.path.join(_TEMPLATES, "page.css")).replace(b"\r\n", b"\n")
     page = environment.get_template("page.html").render(

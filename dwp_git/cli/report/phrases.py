@@ -1,14 +1,29 @@
 """What both forms of the report say in the same words."""
 
+from collections import Counter
+
 import click
 
+from dwp_git.cli.output import capitalised
 from dwp_git.cli.render.events import event_text
 from dwp_git.cli.render.wording import counted
+from dwp_git.errors import listed
 from dwp_git.model.canonical import Json
+from dwp_git.model.journal.consent import who_and_how
 from dwp_git.model.journal.limits import Standing
+from dwp_git.model.journal.state import Critical
+from dwp_git.model.journal.statements import statement_of
+from dwp_git.model.proof.grade import Grade
 
 # Each state of a task, with a sign that tells it apart without colour.
-STATES = {"done": "✓", "failing": "✗", "in_progress": "●", "ready": "○", "blocked": "…"}
+STATES = {
+    "done": "✓",
+    "held": "?",
+    "failing": "✗",
+    "in_progress": "●",
+    "ready": "○",
+    "blocked": "…",
+}
 TRUSTS = {
     "observed": "git dwp ran the check itself",
     "asserted": "somebody said so",
@@ -20,6 +35,11 @@ _AWAITED = {
     "signoff": "awaits a sign-off",
     "control_pair": "awaits its control",
     "blocked": "awaits an amendment",
+}
+_DECIDED = {
+    "APPROVED": "Approval of the held work of {task}",
+    "ABANDONED": "End of the plan",
+    "RETRY": "Request for another try at {task}",
 }
 _CONTROLS = {
     "discriminating": "failed before the work, passed after",
@@ -33,7 +53,7 @@ def words(name: str) -> str:
 
 
 def abridged(name: str, letters: int) -> str:
-    """Ids that begin alike mostly differ at the end."""
+    """Shortens an id in its middle, since ids that begin alike mostly differ at the end."""
     end = (letters - 1) // 2
     return name if len(name) <= letters else f"{name[: letters - end - 1]}…{name[-end:]}"
 
@@ -52,29 +72,67 @@ def checked(report: Json) -> str:
     return f"{counted(report['events'], 'event')}, {digests}"
 
 
+def _grades(report: Json) -> dict[Grade, int]:
+    counts = Counter(task["proof"] for task in report["tasks"])
+    return {grade: counts[grade] for grade in Grade if counts[grade]}
+
+
+def proof_tally(report: Json) -> str:
+    """Returns words such as " (2 proved, 1 unproved)", or nothing while no task is done."""
+    tally = ", ".join(f"{count:,} {grade.label}" for grade, count in _grades(report).items())
+    return f" ({tally})" if tally else ""
+
+
+def grades_in(report: Json) -> dict[str, str]:
+    return {grade.label: grade.meaning for grade in _grades(report)}
+
+
+def commit(task: Json) -> str:
+    """Returns the commit that holds the task's work in this checkout."""
+    if now := task["now_in"]:
+        return f"{now['commit'][:12]} ({now['relation']} since it was checked)"
+    return (task["commit"] or "")[:12] + " (not in this checkout)" * (task["in_checkout"] is False)
+
+
+def agent(delegate: Json) -> str:
+    return ", ".join(filter(None, (delegate["agent"], delegate["model"])))
+
+
 def review(report: Json) -> str:
-    verdict, detail = report["review"]["verdict"], report["review"]["detail"]
-    said = verdict if verdict == "missing" else f"{verdict} (asserted)"
-    return f"{said}: {detail}" if detail else said
+    """Returns the verdict and who gave it. The findings of a critical one are among `cautions`."""
+    found = report["review"]
+    if found["by"] is None:
+        return "none stands for this work"
+    detail = f" ({found['detail']})" if found["detail"] and found["verdict"] != "critical" else ""
+    return f"{found['verdict']}{detail}, {found['by']}"
 
 
 def cautions(report: Json) -> list[str]:
-    """What a reader must know before the rest."""
-    found = [f"On hold: {hold}" for hold in report["holds"]]
+    """Returns what a reader must know before the rest."""
+    tasks, criticals = report["tasks"], report["review"]["criticals"]
+    found = (
+        [] if report["abandoned"] is None else [f"This plan was abandoned: {report['abandoned']}"]
+    )
+    found += [capitalised(Critical(**each).describe()) for each in criticals]
+    told = [each["finding"] for each in criticals if not each["lifted"]]
+    told += filter(None, [report["abandoned"]])
+    found += [f"On hold: {hold}" for hold in report["holds"] if not any(map(hold.count, told))]
+    if changed := [task["id"] for task in tasks if task["changed_checks"]]:
+        found.append(f"These changed files of their own checks: {listed(changed, 10)}.")
     if seq := report["adopted_through"]:
         found.append(f"Events up to {seq} were adopted from another tool, not witnessed.")
-    if absent := sum(task["in_checkout"] is False for task in report["tasks"]):
-        found.append(f"This checkout lacks the commit of {counted(absent, 'task')}.")
+    if absent := sum(task["in_checkout"] is False and not task["now_in"] for task in tasks):
+        found.append(f"This checkout lacks the work of {counted(absent, 'task')}.")
     return [*found, *report["verification"].get("remarks", ())]
 
 
 def trust(evidence: Json) -> str:
-    """Another tool's `observed` is not ours."""
+    """Returns the evidence's label. What another tool observed is `adopted` for us."""
     return "adopted" if evidence["adopted"] else str(evidence["trust"])
 
 
 def trusts_of(conditions: list[Json]) -> dict[str, str]:
-    """The labels of these criteria or invariants, each with its meaning."""
+    """Returns the labels of these criteria or invariants, each with its meaning."""
     used = {trust(each["evidence"]) for each in conditions if each["evidence"]}
     return {label: meaning for label, meaning in TRUSTS.items() if label in used}
 
@@ -84,27 +142,39 @@ def trusts_in(report: Json) -> dict[str, str]:
     return trusts_of(criteria + report["invariants"])
 
 
+def _where(evidence: Json | None) -> str:
+    return " in a working tree" if evidence and evidence["working_tree"] else ""
+
+
+def invariant_result(invariant: Json) -> str:
+    return f"{invariant['verdict']}{_where(invariant['evidence'])}"
+
+
 def result(criterion: Json) -> str:
     evidence, mechanism = criterion["evidence"], criterion["mechanism"]
     if evidence is None:
         return _AWAITED[mechanism]
     if evidence["verdict"]:
-        return _CONTROLS[evidence["verdict"]]
+        return _CONTROLS[evidence["verdict"]] + _where(evidence)
     if not criterion["satisfied"]:
-        return f"failed with exit {evidence['exit_code']}"
+        return f"failed with exit {evidence['exit_code']}{_where(evidence)}"
     if mechanism == "gate_run":
-        return "passed"
+        return f"passed{_where(evidence)}"
+    if evidence["consent"]:
+        return f"signed off, {evidence['consent']['how']}"
     return f"{'signed off' if mechanism == 'signoff' else 'reconciled'} by {evidence['by']}"
 
 
 def command_of(criterion: Json) -> str | None:
-    """What ran, which in an adopted plan need not be the check's text; or what is to run."""
+    """Returns the command that ran, which in an adopted plan may differ, or else the check."""
     if criterion["mechanism"] not in ("gate_run", "control_pair"):
         return None
     return str((criterion["evidence"] or {}).get("command") or criterion["check"])
 
 
 def why_undone(task: Json) -> str:
+    if need := task["needs"]:
+        return f"it needs an {need['kind']}: {need['text']}"
     return str(task["failures"][-1]["what"] if task["state"] == "failing" else task["why"])
 
 
@@ -121,5 +191,23 @@ def limit_use(limit: Json) -> str:
     return use if limit["enforced"] else f"{use}; {limit['missing']}"
 
 
+def decisions(report: Json) -> list[Json]:
+    """Returns the decisions to show: an amendment stands for the approval that follows it."""
+    amendments = {each["seq"] for each in report["decisions"] if each["type"] == "amendment"}
+    return [
+        each
+        for each in report["decisions"]
+        if not (each["type"] == "approval" and each["seq"] - 1 in amendments)
+    ]
+
+
 def decision(event: Json) -> str:
-    return f"{words(event['type'])} {event_text(event)}"
+    how = event["consent"]["how"] if event["consent"] else who_and_how(event)
+    if event["type"] == "approval":
+        return f"Approval {how}"
+    if event["type"] == "amendment":
+        return f"Amendment {how}: {event['reason']}"
+    if event["type"] == "observation" and (said := statement_of(event)):
+        subject = _DECIDED[said.kind].format(task=said.subject)
+        return f"{subject} {how}" + (f": {said.detail}" if said.detail else "")
+    return f"{words(event['type']).capitalize()} {event_text(event)}"

@@ -1,4 +1,4 @@
-"""Where each delegate's bar goes on the time axis, in percent. Long pauses are cut out."""
+"""Where the bars of each try go on the time axis, in percent. Long pauses are cut out."""
 
 import time
 from bisect import bisect_right
@@ -13,12 +13,19 @@ _SHORTEST_PAUSE = 300
 _NARROWEST_BAR = 0.6
 _TICKS = 4
 
+Span = tuple[float, float]
 
-class Lane(NamedTuple):
-    delegate: Json
+
+class Bar(NamedTuple):
     left: float
     width: float
     seconds: float
+
+
+class Lane(NamedTuple):
+    delegate: Json
+    work: Bar
+    checks: list[Bar]  # one for each of its candidates
 
 
 class Timeline(NamedTuple):
@@ -28,9 +35,9 @@ class Timeline(NamedTuple):
 
 
 class _Axis:
-    """The stretches of time in which delegates worked, end to end."""
+    """The stretches of time in which agents or checks worked, end to end."""
 
-    def __init__(self, spans: list[tuple[float, float]]):
+    def __init__(self, spans: list[Span]):
         self.starts: list[float] = []
         self.offsets: list[float] = []
         self.length, reached = 0.0, float("-inf")
@@ -50,25 +57,32 @@ class _Axis:
         return self.starts[stretch] + offset - self.offsets[stretch]
 
 
-def _span(delegate: Json, as_of: str) -> tuple[float, float]:
-    """A clock may have been set back in between."""
-    start = seconds_between(_EPOCH, delegate["launched"])
-    return start, max(start, seconds_between(_EPOCH, delegate["ended"] or as_of))
+def _span(began: str, ended: str) -> Span:
+    """Returns the two times in seconds, in order even if a clock was set back between them."""
+    start = seconds_between(_EPOCH, began)
+    return start, max(start, seconds_between(_EPOCH, ended))
 
 
-def _lane(axis: _Axis, delegate: Json, start: float, end: float) -> Lane:
+def _bar(axis: _Axis, start: float, end: float) -> Bar:
     width = max(axis.percent(end) - axis.percent(start), _NARROWEST_BAR)
     left = min(axis.percent(start), 100 - width)
-    return Lane(delegate, round(left, 2), round(width, 2), end - start)
+    return Bar(round(left, 2), round(width, 2), end - start)
+
+
+def _spans(delegate: Json, as_of: str) -> list[Span]:
+    """Returns the time in which the agent worked, and then that of each candidate's checks."""
+    checks = (_span(each["began"], each["ended"]) for each in delegate["candidates"])
+    return [_span(delegate["launched"], delegate["ended"] or as_of), *checks]
 
 
 def lay_out(delegates: list[Json], as_of: str) -> Timeline:
-    spans = [_span(each, as_of) for each in delegates]
-    axis = _Axis(spans)
+    spans = [_spans(each, as_of) for each in delegates]
+    axis = _Axis([span for own in spans for span in own])
+    bars = [[_bar(axis, *span) for span in own] for own in spans]
     form = "%b %d %H:%M" if axis.moment(axis.length) - axis.starts[0] > _DAY / 2 else "%H:%M:%S"
     offsets = (axis.length * number // _TICKS for number in range(_TICKS + 1))
     return Timeline(
-        [_lane(axis, each, *span) for each, span in zip(delegates, spans, strict=True)],
+        [Lane(each, own[0], own[1:]) for each, own in zip(delegates, bars, strict=True)],
         {
             round(100 * offset / axis.length, 2): time.strftime(
                 form, time.gmtime(axis.moment(offset))

@@ -4,7 +4,9 @@ import os
 from collections import defaultdict
 
 from dwp_git.errors import RecordInvalid
+from dwp_git.flows.audit.report_decisions import consent_data, decisions_of, is_decision
 from dwp_git.flows.audit.report_failures import failed_task, failure, reply_of
+from dwp_git.flows.audit.tries import agent_of, model_of, outcome_of
 from dwp_git.flows.audit.verify import verify_sealed
 from dwp_git.flows.opening import choose_plan
 from dwp_git.flows.plan.status import checkout_status
@@ -13,11 +15,13 @@ from dwp_git.host.abilities import declared_abilities
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal import limits
 from dwp_git.model.journal.evidence import closure, invariant_state
-from dwp_git.model.journal.pairs import parse_pairs
+from dwp_git.model.journal.pairs import pairs_of
+from dwp_git.model.journal.state import State
+from dwp_git.model.journal.statements import Statement, statement_of
+from dwp_git.model.proof.grade import proof_fields
 from dwp_git.record.store.plan import Plan
 
 _FAILURES_OF_A_TASK = 5
-_DECISIONS = ("approval", "amendment", "reconciliation", "intervention", "journal_repair")
 
 
 class _Journal:
@@ -32,24 +36,35 @@ class _Journal:
                 cited.update(each["seq"] for each in kept.values())
         self.cited: dict[int, Json] = {}
         self.failed: dict[str, list[Json]] = defaultdict(list)
+        self.candidates: dict[str, list[Json]] = defaultdict(list)  # by delegation
         self.decisions: list[Json] = []
         for event in plan.events():
             if event["seq"] in cited:
                 self.cited[event["seq"]] = event
-            if task := failed_task(event):
+            said = statement_of(event) if event["type"] == "observation" else None
+            if (task := failed_task(event)) and not (said and self._is_told(said)):
                 self.failed[task].append(event)
-            if event["type"] in _DECISIONS:
+            if said and said.kind == "CANDIDATE":
+                self.candidates[said.delegation].append(event)
+            if is_decision(event):
                 self.decisions.append(event)
+
+    def _is_told(self, said: Statement) -> bool:
+        """Whether a statement rejects a candidate whose failed gate is among the failures."""
+        checked, failed = self.candidates[said.delegation], self.failed[said.subject]
+        return bool(checked and failed) and failed[-1]["seq"] > checked[-1]["seq"]
 
 
 def _evidence(plan: Plan, event: Json, trust: str) -> Json:
-    pairs = parse_pairs(event.get("note", ""))
+    pairs = pairs_of(event)
     return {
         "trust": trust,
-        "adopted": event["seq"] <= plan.state.adopted_through,
+        "adopted": plan.state.is_adopted(event["seq"]),
         "by": event.get("authority", event["actor"]["identity"]),
         **{key: event.get(key) for key in ("seq", "ts", "command", "exit_code", "verdict")},
         "tree": pairs.get("tree"),
+        "working_tree": trust == "observed" and pairs.get("where") != "commit",
+        "consent": consent_data(plan, event),
         "path": event.get("evidence_path"),
     }
 
@@ -67,9 +82,13 @@ def _criterion(plan: Plan, journal: _Journal, task: str, name: str) -> Json:
 
 
 def _state(plan: Plan, status: Json, failed: list[Json], held: bool) -> str:
-    """`failing` is a started task whose last try failed, with nothing launched or passed since."""
+    """Returns the task's state: `failing` if nothing was launched or passed since a failure."""
     if status["status"] == "completed":
         return "done"
+    if status["needs"]:
+        return "held"
+    if status["status"] == "blocked":
+        return "blocked"
     if status["status"] == "pending":
         return "blocked" if held or status["waiting"] else "ready"
     state, attempt = plan.state, plan.state.attempts[status["id"]]
@@ -86,45 +105,65 @@ def _task(plan: Plan, journal: _Journal, status: Json, holds: list[str]) -> Json
     completed = state.attempts[task]["completed"] if task in state.attempts else None
     closing = journal.cited.get(completed or 0, {})
     waits = status["waiting"] or (holds if status["status"] == "pending" else [])
+    same = ("id", "title", "status", "commit", "in_checkout", "now_in", "needs")
     return {
-        **{key: status[key] for key in ("id", "title", "status", "commit", "in_checkout")},
+        **{key: status.get(key) for key in same},
+        **{key: status[key] for key in proof_fields(None)},
         "state": _state(plan, status, failed, bool(holds)),
-        "why": "; ".join(waits) or status["why"],
+        "why": "; ".join(waits) or status["why"] or "; ".join(holds),
         "after": plan.contract.tasks[task]["prerequisites"],
         "touches": plan.contract.surface(task),
         "remark": closing.get("note") if closing.get("type") == "observation" else None,
         "criteria": [_criterion(plan, journal, task, name) for name in plan.contract.checks(task)],
         "failed_tries": len(failed),
         "failures": [failure(plan, event) for event in failed[-_FAILURES_OF_A_TASK:]],
-        "reply": reply_of(plan, state.delegations[latest].get("result_path"))[1] if latest else "",
+        "reply": reply_of(plan, state.delegations[latest].get("result_path")).text
+        if latest
+        else "",
     }
 
 
-def _outcome(plan: Plan, name: str) -> str:
-    delegation = plan.state.delegations[name]
-    if delegation["state"] != "completed":
-        return "open" if delegation["state"] == "launched" else delegation["state"]
-    if delegation.get("reverted"):
-        return "taken_back"
-    if not plan.state.has_landed(name):
-        return "returned"
-    return "accepted" if plan.state.is_complete(delegation["task"]) else "landed"
+def _candidates(plan: Plan, name: str, events: list[Json]) -> list[Json]:
+    """Returns the commits that the queue made of a try, each with when its checks ran."""
+    outcome = outcome_of(plan, name)
+    found = []
+    for event in events:
+        said, pairs = statement_of(event), pairs_of(event)
+        if said and {"began", "ended"} <= pairs.keys():
+            last = event is events[-1]
+            times = {key: pairs[key] for key in ("began", "ended")}
+            found.append(
+                {"commit": said.commit, "outcome": outcome if last else "replaced", **times}
+            )
+    return found
 
 
-def _delegates(plan: Plan) -> list[Json]:
+def _delegates(plan: Plan, journal: _Journal) -> list[Json]:
     return [
         {
             "id": name,
             "task": each["task"],
-            "agent": each.get("kind") or each["via"],
+            "agent": agent_of(plan, name),
+            "model": model_of(plan, name, reply_of(plan, each.get("result_path"))),
             "read_only": not each.get("worktree"),
             "launched": each["ts"],
             "ended": each.get("ended"),
-            "outcome": _outcome(plan, name),
-            "adopted": each["seq"] <= plan.state.adopted_through,
+            "outcome": outcome_of(plan, name),
+            "adopted": plan.state.is_adopted(each["seq"]),
+            "candidates": _candidates(plan, name, journal.candidates[name]),
         }
         for name, each in plan.state.delegations.items()
     ]
+
+
+def _review(state: State, verdict: str) -> Json:
+    """`verdict` is the one that stands, which is `missing` once a clean review has lapsed."""
+    review: Json = dict(state.review) if state.review and state.review["verdict"] == verdict else {}
+    return {
+        "verdict": verdict,
+        **{key: review.get(key) for key in ("detail", "by", "commit")},
+        "criticals": [each._asdict() for each in state.criticals],
+    }
 
 
 def _invariant(plan: Plan, journal: _Journal, name: str) -> Json:
@@ -139,7 +178,10 @@ def _invariant(plan: Plan, journal: _Journal, name: str) -> Json:
 
 
 def _limits(plan: Plan) -> list[limits.Standing]:
-    """As of the last event. Nothing is detected, since that would run what a tracked file names."""
+    """Returns the limits as of the last event.
+
+    It detects no meter, since that would run a program that a tracked file names.
+    """
     declared = declared_abilities(plan.repo.root, None)
     meters = {name for name in declared.sources if declared.has(name)}
     meters |= {limits.meter_of(each["unit"]) or "" for each in plan.state.metered.values()}
@@ -150,13 +192,13 @@ def _contents(plan: Plan) -> Json:
     contract, state = plan.contract, plan.state
     status, journal = checkout_status(plan), _Journal(plan)
     holds = [hold["why"] for hold in status["holds"]]
-    same = ("goal", "generation", "revision", "events", "adopted_through", "finished")
+    same = ("goal", "generation", "revision", "events", "adopted_through", "finished", "abandoned")
     return {
-        **{key: status[key] for key in same},
+        **{key: status.get(key) for key in same},
         "began": state.first_ts or None,
         "as_of": state.last_ts or None,
         "holds": holds,
-        "review": {"verdict": status["review"], "detail": state.review and state.review["detail"]},
+        "review": _review(state, status["review"]),
         "tasks": [_task(plan, journal, task, holds) for task in status["tasks"]],
         "criteria_of_no_task": [
             {"id": name, "statement": contract.criteria[name]["statement"]}
@@ -164,15 +206,15 @@ def _contents(plan: Plan) -> Json:
             if not owners
         ],
         "invariants": [_invariant(plan, journal, name) for name in contract.invariants],
-        "delegates": _delegates(plan),
+        "delegates": _delegates(plan, journal),
         "quantities": limits.quantities(state),
         "limits": [each._asdict() for each in _limits(plan)],
-        "decisions": journal.decisions,
+        "decisions": decisions_of(plan, journal.decisions),
     }
 
 
 def _unverified(repo: Repository, error: RecordInvalid) -> Json:
-    """A report gets published, so it does not say where this checkout is."""
+    """Returns the fault without this checkout's location, since a report gets published."""
     lines = [
         line.replace(repo.common_dir + os.sep, ".git/").replace(repo.root + os.sep, "")
         for line in (error.message, *error.details)
@@ -181,7 +223,7 @@ def _unverified(repo: Repository, error: RecordInvalid) -> Json:
 
 
 def _verify(plan: Plan) -> Json:
-    """The plan then holds the state that was verified, not one that a cache gave it."""
+    """Verifies the record, and gives the plan the verified state in place of the cached one."""
     try:
         record, remarks = verify_sealed(plan.repo, plan.name)
     except RecordInvalid as error:
@@ -192,7 +234,7 @@ def _verify(plan: Plan) -> Json:
 
 
 def plan_report(given: str | None) -> Json:
-    """Of a record that cannot even be read there is only `plan` and `verification`."""
+    """Returns the report, or only `plan` and `verification` if the journal cannot be read."""
     repo = find_repository()
     name = choose_plan(repo, given)
     try:

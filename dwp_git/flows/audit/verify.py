@@ -3,12 +3,19 @@
 import os
 from contextlib import ExitStack
 from functools import cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from dwp_git.errors import DwpError
-from dwp_git.flows.opening import choose_plan, chosen_or_all, lost_stores, unsealed_folders
+from dwp_git.errors import DwpError, RecordInvalid
+from dwp_git.flows.audit.standing import PlanStanding, less_than_proved, open_criticals, standing_of
+from dwp_git.flows.opening import (
+    choose_plan,
+    chosen_or_all,
+    lost_stores,
+    unsealed_folders,
+    unsupported_folders,
+)
 from dwp_git.git.repository import Repository, find_repository
-from dwp_git.model.canonical import Json, digest
+from dwp_git.model.canonical import digest
 from dwp_git.record.folder.foreign import check_foreign
 from dwp_git.record.folder.plan_folder import PlanFolder
 from dwp_git.record.folder.raw_writes import raw_write_error
@@ -18,12 +25,17 @@ from dwp_git.record.store.files import Store, plan_names, store_of
 from dwp_git.record.verify.store import Verified
 from dwp_git.record.verify.trusted import VerifiedRecord, require_signed, verified_record
 
+if TYPE_CHECKING:
+    from dwp_git.flows.audit.rerun import Rerun
+    from dwp_git.flows.audit.verify_range import RangeFindings
+
 
 class VerifyOptions(NamedTuple):
     plan: str | None
     range: str | None = None
     rerun: bool = False
     require_signature: bool = False
+    require_proof: bool = False
 
 
 class PlanReport(NamedTuple):
@@ -35,8 +47,16 @@ class PlanReport(NamedTuple):
     remarks: list[str]
 
 
+class Findings(NamedTuple):
+    plans: list[PlanReport]
+    standings: list[PlanStanding]
+    range: "RangeFindings | None" = None
+    reruns: "list[Rerun] | None" = None
+    objection: RecordInvalid | None = None  # why the work is not acceptable, sound as its record is
+
+
 def altered_copies(folder: PlanFolder, verified: Verified) -> list[str]:
-    """Prompts, results and logs whose copy in the plan folder is not what the store holds."""
+    """Returns the prompts and logs whose copy in the plan folder is not what the store holds."""
     copies = ((name, folder.read(name)) for name in verified.digests)
     return [
         name for name, copy in copies if copy is not None and digest(copy) != verified.digests[name]
@@ -50,10 +70,10 @@ def _report(record: VerifiedRecord, remarks: list[str]) -> PlanReport:
 
 
 def verify_sealed(repo: Repository, name: str) -> tuple[VerifiedRecord, list[str]]:
-    """Raises RecordInvalid, or gives remarks. Changes nothing, and can run beside a writer."""
+    """Verifies a store, its checkpoint and its plan folder. Returns the record, and remarks."""
     store = store_of(repo, name)
     folder = PlanFolder(repo.root, store)
-    # Both are written after the store, so they are read before it.
+    # A writer may be at work. It writes these two after the store, so they are read before it.
     glance, checkpoint = folder.glance(), latest_checkpoint(repo, name)
     record = verified_record(store)
     if checkpoint:
@@ -89,14 +109,14 @@ class _Records:
     def _checkpointed(
         self, name: str, sealed: VerifiedRecord | None, remarks: list[str]
     ) -> VerifiedRecord:
-        """The record as far as its latest checkpoint goes."""
+        """Returns the record as far as its latest checkpoint goes."""
         from tempfile import TemporaryDirectory
 
         from dwp_git.record.sync.incoming import verify_checkpoints
 
         latest = latest_checkpoint(self.repo, name)
         if self.signed:
-            remarks.append(f"signed by {', '.join(require_signed(self.repo, name, latest))}")
+            remarks.append(require_signed(self.repo, name, latest))
         if sealed and latest and latest.seal == sealed.seal:
             return sealed
         scratch = self.cleanup.enter_context(TemporaryDirectory(prefix="git-dwp-"))
@@ -111,7 +131,7 @@ class _Records:
 
 
 def verify_folder(path: str) -> PlanReport:
-    """A plan folder that is not sealed here, by the standard's rules."""
+    """Verifies a plan folder that is not sealed here, by the standard's rules."""
     found = check_foreign(path)
     plan = found.contracts[0].plan
     return PlanReport(plan, False, found.state.count, 0, len(found.digests), found.remarks)
@@ -128,12 +148,14 @@ def _is_sealed_folder(path: str) -> bool:
 
 
 def _foreign_folders(given: str | None) -> list[str]:
-    """Those to verify in place of sealed plans: the one named, or all where none is sealed."""
+    """Returns the unsealed folders to verify: the one named, or all if no plan is sealed."""
     is_folder = given and (os.sep in given or os.path.exists(os.path.join(given, "contract.json")))
     if given and is_folder and os.path.isdir(given) and not _is_sealed_folder(given):
         return [given]
     repo = find_repository(allow_bare=True)
     unsealed = [name for name in unsealed_folders(repo) if given in (None, name)]
+    unsupported = unsupported_folders(repo) if unsealed else {}
+    unsealed = [name for name in unsealed if name not in unsupported] or unsealed
     for name in lost_stores(repo) if unsealed else ():
         if name in unsealed:
             choose_plan(repo, name)  # refuses: the folder is ours, and its store is missing
@@ -141,54 +163,60 @@ def _foreign_folders(given: str | None) -> list[str]:
     return [os.path.join(repo.root, layout.PLANS, name) for name in wanted]
 
 
-def _rerun(repo: Repository, records: _Records, tasks: dict[tuple[str, str], str | None]) -> Json:
-    from dwp_git.flows.audit.rerun import rerun, reruns_of
-
-    reruns = [
-        each
-        for (plan, task), commit in tasks.items()
-        for each in reruns_of(repo, records.get(plan), task, commit)
-    ]
-    rerun(repo, reruns)
-    return {"reruns": [each._asdict() for each in reruns]}
-
-
 def _plans_here(repo: Repository, given: str | None) -> list[str]:
-    """A server, and a clone that only fetched the refs, have checkpoints and no stores."""
+    """Returns the plans with a store, and those that have only checkpoints, as on a server."""
     names = [*plan_names(repo), *lost_stores(repo)]
     if given is None:
         return names
     return [given if given in names else choose_plan(repo, given)]
 
 
-def _in_range(repo: Repository, records: _Records, options: VerifyOptions, span: str) -> Json:
+def _in_range(repo: Repository, records: _Records, options: VerifyOptions, span: str) -> Findings:
+    from dwp_git.flows.audit.rerun import reruns_in_range
     from dwp_git.flows.audit.verify_range import verify_range
 
-    if options.plan:  # checked whether or not the range cites it
-        records.get(_plans_here(repo, options.plan)[0])
-    count, backed = verify_range(repo, span, _plans_here(repo, None), records.get)
-    found = {"range": {"commits": count, "backed": [each._asdict() for each in backed]}}
-    tasks: dict[tuple[str, str], str | None] = {
-        (each.plan, each.task): each.commit for each in reversed(backed) if not each.undone
-    }
-    return found | (_rerun(repo, records, tasks) if options.rerun else {})
+    named = _plans_here(repo, options.plan) if options.plan else []
+    found = verify_range(repo, span, _plans_here(repo, None), records.get, also=named)
+    standings = [standing_of(records.get(plan), tasks) for plan, tasks in found.tasks.items()]
+    reruns = reruns_in_range(repo, found, records.get) if options.rerun else None
+    return Findings(records.reports, standings, found, reruns)
 
 
-def _whole_plans(repo: Repository, records: _Records, options: VerifyOptions) -> Json:
+def _whole_plans(repo: Repository, records: _Records, options: VerifyOptions) -> Findings:
     names = plan_names(repo) if options.plan is None else []
     names = names or _plans_here(repo, options.plan) or chosen_or_all(repo, None)
-    tasks = [(name, task) for name in names for task in records.get(name).contract.tasks]
-    return _rerun(repo, records, dict.fromkeys(tasks)) if options.rerun else {}
+    standings = [standing_of(records.get(name)) for name in names]
+    if not options.rerun:
+        return Findings(records.reports, standings)
+    from dwp_git.flows.audit.rerun import reruns_of_plan
+
+    reruns = [each for name in names for each in reruns_of_plan(repo, records.get(name))]
+    return Findings(records.reports, standings, None, reruns)
 
 
-def verify(options: VerifyOptions) -> tuple[list[PlanReport], Json]:
-    """The plans that were verified, and what the options found besides. Raises RecordInvalid."""
+def _objection(repo: Repository, found: Findings, options: VerifyOptions) -> RecordInvalid | None:
+    """Returns the first reason not to accept work whose record is sound. Slow checks run last."""
+    if found.range and (critical := open_criticals(found.standings)):
+        return critical
+    if options.require_proof and (unproved := less_than_proved(found.standings)):
+        return unproved
+    if found.reruns:
+        from dwp_git.flows.audit.rerun import rerun
+
+        return rerun(repo, found.reruns)
+    return None
+
+
+def verify(options: VerifyOptions) -> Findings:
+    """Verifies the record, and raises RecordInvalid if it is broken or does not back a commit."""
     plain = options == VerifyOptions(options.plan)
     if plain and (folders := _foreign_folders(options.plan)):
-        return list(map(verify_folder, folders)), {}
+        return Findings(list(map(verify_folder, folders)), [])
     repo = find_repository(allow_bare=not options.rerun)
     with ExitStack() as cleanup:
         records = _Records(repo, cleanup, options.require_signature)
         if options.range is None:
-            return records.reports, _whole_plans(repo, records, options)
-        return records.reports, _in_range(repo, records, options, options.range)
+            found = _whole_plans(repo, records, options)
+        else:
+            found = _in_range(repo, records, options, options.range)
+    return found._replace(objection=_objection(repo, found, options))

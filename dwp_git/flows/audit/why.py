@@ -2,10 +2,18 @@
 
 import os
 import re
-from contextlib import suppress
 from typing import NamedTuple
 
 from dwp_git.errors import DwpError, WrongUsage
+from dwp_git.flows.audit.tries import (
+    Outcome,
+    Reply,
+    agent_of,
+    model_of,
+    outcome_of,
+    parse_reply,
+    sealed_file,
+)
 from dwp_git.flows.opening import choose_plan
 from dwp_git.git.objects.commits import (
     Commit,
@@ -14,21 +22,23 @@ from dwp_git.git.objects.commits import (
     resolved,
     shallow_edge,
 )
-from dwp_git.git.objects.patches import line_mark, patches_of, unquoted
+from dwp_git.git.objects.patches import Patch, line_mark, patches_of, unquoted
 from dwp_git.git.process import GitError
 from dwp_git.git.repository import Repository, find_repository
-from dwp_git.model.canonical import Json, digest, parse_json
+from dwp_git.model.commits.facts import Fate, GateRun, Landing
 from dwp_git.model.commits.matching import adds_line
 from dwp_git.model.commits.trailers import claims_in
 from dwp_git.model.journal.events import prompt_path
-from dwp_git.record.provenance.attribution import Match, Provenance, unbacked
-from dwp_git.record.provenance.landings import Landing, Record, failed_runs
-from dwp_git.record.store import layout
+from dwp_git.model.proof.grade import Proof
+from dwp_git.record.provenance.attribution import Match, Provenance, Relation, unbacked
+from dwp_git.record.provenance.landings import Record, gates_of, proof_of_landing
 from dwp_git.record.store.files import plan_names
 from dwp_git.record.store.plan import Plan
 
 _PLACE = re.compile(r"(.+):([0-9]+)", re.DOTALL)
 _USAGE = "name a commit or a line: git dwp why HEAD, or git dwp why src/app.py:12"
+_SYNC = "if the record is in another clone: git dwp sync"
+_MOST_SUSPECTS = 5
 
 
 class Origin(NamedTuple):
@@ -37,6 +47,47 @@ class Origin(NamedTuple):
     commit: str
     path: str
     text: bytes
+
+
+class EarlierTry(NamedTuple):
+    delegation: str
+    agent: str
+    model: str | None
+    outcome: Outcome
+    read_only: bool
+    error: str | None  # why it failed, or why the queue rejected or held its work
+    gates: list[GateRun]
+
+
+class Story(NamedTuple):
+    """One try whose work a commit holds. After a fork, the record may lack the try itself."""
+
+    plan: str
+    task: str
+    title: str | None  # None once an amendment has removed the task
+    status: str
+    delegation: str
+    agent: str | None
+    model: str | None
+    launched: str | None
+    adopted: bool
+    landed_as: str
+    fate: Fate
+    relation: Relation
+    proof: Proof | None
+    prompt: str | None
+    prompt_digest: str | None
+    reply: str | None
+    result_digest: str | None
+    gates: list[GateRun]
+    failed_runs: list[GateRun]
+    earlier_attempts: list[EarlierTry]
+
+
+class Answer(NamedTuple):
+    commit: Commit
+    stories: list[Story]
+    unbacked_trailers: list[str]
 
 
 def _blamed(repo: Repository, file: str, number: str) -> Origin:
@@ -67,96 +118,128 @@ def _subject(repo: Repository, given: str) -> tuple[Commit, Origin | None]:
     return read_commits(repo, "--no-walk", commit)[0], origin
 
 
-def _kept(record: Record, name: str | None, recorded: str | None) -> bytes | None:
-    """A prompt or a result, if the store has the one that the journal pins."""
-    data = record.store.read(name) if name and layout.is_attachment_name(name) else None
-    if data is not None and digest(data) != recorded:
-        raise record.store.damaged(f"{name} does not have the digest on the record")
-    return data
+def _reply(record: Record, name: str) -> Reply:
+    delegation = record.state.delegations[name]
+    result = sealed_file(record, delegation.get("result_path"), delegation.get("result_digest"))
+    return parse_reply(result) or Reply()
 
 
-def _result_text(record: Record, delegation: Json, key: str) -> str | None:
-    data = _kept(record, delegation.get("result_path"), delegation.get("result_digest"))
-    with suppress(ValueError, LookupError, TypeError):  # a caller's own result may be anything
-        return str(parse_json(data or b"")[key] or "") or None
-    return None
-
-
-def _earlier_attempts(record: Record, landing: Landing, landings: list[Landing]) -> list[Json]:
-    landed = {each.delegation: each for each in landings if each.seq < landing.seq}
-    own = record.state.delegations.get(landing.delegation)
-    attempts = []
-    for name, delegation in record.state.delegations.items():
-        if delegation["task"] != landing.task or delegation["seq"] >= (own["seq"] if own else 0):
-            continue
-        outcome = landed[name].fate if name in landed else delegation["state"]
-        attempts.append(
-            {
-                "delegation": name,
-                "agent": delegation.get("kind") or delegation["via"],
-                "outcome": "not_landed" if outcome == "completed" else outcome,
-                "read_only": not delegation.get("worktree"),
-                "error": _result_text(record, dict(delegation), "error"),
-                "gates": landed[name].gates if name in landed else [],
-            }
-        )
-    return attempts
-
-
-def _story(provenance: Provenance, commit: Commit, match: Match) -> Json:
-    landing = match.landing
-    record = provenance.record_of(landing.plan)
-    delegation: Json = dict(record.state.delegations.get(landing.delegation, {}))
-    prompt = _kept(record, prompt_path(landing.delegation), delegation.get("prompt_digest"))
-    return {
-        "plan": landing.plan,
-        "task": landing.task,
-        "title": record.contract.tasks.get(landing.task, {}).get("title"),
-        "status": record.state.status(landing.task),
-        "delegation": landing.delegation,
-        "agent": delegation.get("kind") or delegation.get("via"),
-        "launched": delegation.get("ts"),
-        "adopted": landing.seq <= record.state.adopted_through,
-        "landed_as": landing.commit,
-        "fate": landing.fate,
-        "relation": match.relation,
-        "prompt": None if prompt is None else prompt.decode(errors="replace"),
-        "prompt_digest": delegation.get("prompt_digest"),
-        "reply": _result_text(record, delegation, "text"),
-        "result_digest": delegation.get("result_digest"),
-        "gates": [gate | {"same_tree": gate["tree"] == commit.tree} for gate in landing.gates],
-        "failed_runs": failed_runs(record, landing),
-        "earlier_attempts": _earlier_attempts(record, landing, provenance.landings(landing.plan)),
-    }
-
-
-def _no_story(commit: Commit) -> DwpError:
-    claims = claims_in(commit.message)
-    named = f"{commit.id[:12]} ({commit.subject[:60]})"
-    if not claims:
-        hint = "if the record is in another clone: git dwp sync"
-        return DwpError(f"no delegation on the record wrote {named}", hint=hint)
-    return DwpError(
-        f"the record does not back the trailers of {named}",
-        details=[f"they claim {claim}" for claim in claims],
-        hint="a trailer alone proves nothing; if the record is in another clone: git dwp sync",
+def _earlier_try(record: Record, name: str) -> EarlierTry:
+    delegation, reply = record.state.delegations[name], _reply(record, name)
+    commits = record.state.commits.get(delegation["task"], ())
+    own = [each for each in commits if each.delegation == name]
+    ruling = delegation.get("ruling")
+    return EarlierTry(
+        delegation=name,
+        agent=agent_of(record, name),
+        model=model_of(record, name, reply),
+        outcome=outcome_of(record, name),
+        read_only=not delegation.get("worktree"),
+        error=reply.error or (ruling["text"] if ruling else None),
+        gates=gates_of(record, own[-1]) if own else [],
     )
 
 
-def _that_wrote(matches: list[Match], origin: Origin) -> list[Match]:
-    """A rewritten commit may hold other people's lines too."""
+def _story(record: Record, landing: Landing, relation: Relation) -> Story:
+    state, name = record.state, landing.delegation
+    own = state.delegations.get(name)
+    reply = _reply(record, name) if own else Reply()
+    prompt = sealed_file(record, prompt_path(name), own["prompt_digest"]) if own else None
+    gates = gates_of(record, landing)
+    standing = {gate.criterion: gate.seq for gate in gates}
+    return Story(
+        plan=landing.plan,
+        task=landing.task,
+        title=record.contract.tasks.get(landing.task, {}).get("title"),
+        status=state.status(landing.task),
+        delegation=name,
+        agent=agent_of(record, name) if own else None,
+        model=model_of(record, name, reply) if own else None,
+        launched=own["ts"] if own else None,
+        adopted=state.is_adopted(landing.seq),
+        landed_as=landing.commit,
+        fate=landing.fate,
+        relation=relation,
+        proof=proof_of_landing(record, landing),
+        prompt=None if prompt is None else prompt.decode(errors="replace"),
+        prompt_digest=own["prompt_digest"] if own else None,
+        reply=reply.text or None,
+        result_digest=own.get("result_digest") if own else None,
+        gates=gates,
+        failed_runs=[run for run in landing.failures if run.seq < standing.get(run.criterion, 0)],
+        earlier_attempts=[
+            _earlier_try(record, other)
+            for other, each in state.delegations.items()
+            if own and each["task"] == landing.task and each["seq"] < own["seq"]
+        ],
+    )
+
+
+def _suspects(
+    provenance: Provenance, commit: Commit, files: Patch, origin: Origin | None
+) -> list[Landing]:
+    """Returns the landings whose work the commit may hold in a form that no longer matches.
+
+    Those are the ones that added the very line, and those of its files that it may have replaced.
+    """
+    paths = {origin.path} if origin else files.keys()
+    mark = line_mark(origin.text) if origin else ""
+    return [
+        landing
+        for plan in provenance.plans_that_changed(paths)
+        for landing in provenance.landings(plan)
+        if landing.fate is not Fate.REVERTED
+        and (change := provenance.change(landing))
+        and not paths.isdisjoint(change["files"])
+        and (
+            (origin and mark and adds_line(change["files"], origin.path, mark))
+            or not provenance.is_apart(commit, landing, change)
+        )
+    ]
+
+
+def _no_match(commit: Commit, origin: Origin | None, suspects: list[Landing]) -> DwpError:
+    named = f"{commit.id[:12]} ({commit.subject[:60]})"
+    if claims := claims_in(commit.message):
+        return DwpError(
+            f"the record does not back the trailers of {named}",
+            details=[f"they claim {claim}" for claim in claims],
+            hint=f"a trailer alone proves nothing; {_SYNC}",
+        )
+    if not suspects:
+        subject = f"{named}, which last changed that line" if origin else named
+        return DwpError(f"no change on the record matches {subject}", hint=_SYNC)
+    details = [f"{named} matches no change on the record, but may hold reworked lines of:"]
+    details += [
+        f"  {each.task} of {each.plan}, which landed as {each.commit[:12]}"
+        for each in suspects[-_MOST_SUSPECTS:]
+    ]
+    return DwpError(
+        f"cannot tell who wrote {'that line' if origin else 'that commit'}",
+        details=details,
+        hint=f"see what that task was asked: git dwp report --plan {suspects[-1].plan}",
+    )
+
+
+def _that_wrote(matches: list[Match], origin: Origin) -> Match:
+    """Returns the work that added the line, since a rewritten commit may hold other lines too."""
     mark = line_mark(origin.text)
     for match in reversed(matches):
         if adds_line(match.files, origin.path, mark):
-            return [match]
+            return match
+    tasks = ", ".join(match.landing.task for match in matches)
     raise DwpError(
-        "no delegation on the record wrote that line",
-        hint=f"its commit also holds a delegate's work: git dwp why {origin.commit[:12]}",
+        "cannot tell who wrote that line",
+        details=[
+            f"its commit holds the work of {tasks}, and was changed after that landed",
+            "the line was added or edited by that change, or belongs to other work",
+        ],
+        hint=f"see that work: git dwp why {origin.commit[:12]}",
     )
 
 
-def why(given: str, plan: str | None) -> Json:
-    """Raises DwpError for a commit or line that no delegation wrote."""
+def why(given: str, plan: str | None) -> Answer:
+    """Tells the story of a commit or a `FILE:LINE`. Raises DwpError if the record has none."""
     repo = find_repository(allow_bare=True)
     commit, origin = _subject(repo, given)
     plans = [choose_plan(repo, plan)] if plan else plan_names(repo)
@@ -164,15 +247,16 @@ def why(given: str, plan: str | None) -> Json:
     matches = provenance.original(commit)
     if (origin or not matches) and commit.id in shallow_edge(repo):
         require_parents(repo, commit.id)
-    matches = matches or provenance.rewritten(commit, patches_of(repo, [commit.id])[commit.id])
     if not matches:
-        raise _no_story(commit)
+        files = patches_of(repo, [commit.id])[commit.id]
+        matches = provenance.rewritten(commit, files)
+        if not matches:
+            raise _no_match(commit, origin, _suspects(provenance, commit, files, origin))
     unproven = unbacked(claims_in(commit.message), matches)
-    if origin and matches[0].relation != "original":
-        matches = _that_wrote(matches, origin)
-    return {
-        "commit": commit.id,
-        "subject": commit.subject,
-        "stories": [_story(provenance, commit, match) for match in matches],
-        "unbacked_trailers": list(map(str, unproven)),
-    }
+    if origin and matches[0].relation is not Relation.ORIGINAL:
+        matches = [_that_wrote(matches, origin)]
+    stories = [
+        _story(provenance.record_of(landing.plan), landing, relation)
+        for landing, relation, _ in matches
+    ]
+    return Answer(commit, stories, list(map(str, unproven)))

@@ -8,7 +8,7 @@ from hashlib import sha256
 from typing import Any
 
 from dwp_git.git.repository import Repository
-from dwp_git.git.streams import conversation
+from dwp_git.git.streams import AS_STORED, conversation
 
 # By path: `digest`, of the changed lines in their order, and the marks `added` and `removed`.
 Patch = dict[str, dict[str, Any]]
@@ -104,4 +104,18 @@ def patches_of(repo: Repository, commits: list[str]) -> dict[str, Patch]:
             listed.seek(0)
             with conversation(repo.git, *_DIFF, stdin=listed) as (_, said):
                 found.update(_parsed(said))
+    return found
+
+
+def paths_of(repo: Repository, commits: list[str]) -> dict[str, list[str]]:
+    """Returns the paths that each commit changes, with one git process. A merge changes none."""
+    found: dict[str, list[str]] = {commit: [] for commit in commits}
+    names = ("diff-tree", "--stdin", "--root", "-r", "-z", "--name-only", "--no-renames")
+    listed = "".join(f"{commit}\n" for commit in commits).encode()
+    paths: list[str] = []
+    for field in repo.git.fields(*names, stdin=listed, env=AS_STORED) if commits else ():
+        if field in found:
+            paths = found[field]
+        else:
+            paths.append(field)
     return found

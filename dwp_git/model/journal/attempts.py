@@ -5,7 +5,7 @@ import re
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal import dead_ends
 from dwp_git.model.journal.evidence import all_satisfied, closure, closures
-from dwp_git.model.journal.pairs import as_recorded, pairs_of
+from dwp_git.model.journal.pairs import as_recorded, is_marked, pairs_of
 from dwp_git.model.journal.state import Attempt, Evidence, State
 from dwp_git.model.plan.contract import ID_WORDS, SIGNOFF_COMMAND, Contract
 from dwp_git.model.proof import facts as proof_facts
@@ -112,6 +112,7 @@ def gate_run(contract: Contract, state: State, event: Json) -> None:
     state.last_tried[criterion] = state.last_seq
     dead_ends.note_gate(state, event, pairs.get("tree"))
     if not passed:
+        state.last_failed[criterion] = len(state.amenders.get(criterion, ()))
         if closure(contract, state, task, criterion).mechanism == "reconciliation":
             del attempt["reconciliations"][criterion]
         attempt["controls"].pop(criterion, None)
@@ -130,8 +131,16 @@ def control_pair(contract: Contract, state: State, event: Json) -> None:
             reconsider(contract, state, task)
 
 
+def is_refuted(state: State, criterion: str, authority: str) -> bool:
+    """Whether the gate has failed since the amendment that lets `authority` close it."""
+    amenders = state.amenders.get(criterion, ())
+    return authority in amenders and state.last_failed.get(criterion) == len(amenders)
+
+
 def reconciliation(contract: Contract, state: State, event: Json) -> None:
     for criterion in CRITERION.findall(event["trigger"]):
+        if is_marked(event) and is_refuted(state, criterion, event["authority"]):
+            continue
         for task in started_owners(contract, state, criterion):
             reconciled = state.attempts[task]["reconciliations"]
             reconciled[criterion] = {"seq": state.last_seq, "authority": event["authority"]}

@@ -55,3 +55,11 @@ def who_and_how(event: Json) -> str:
     name = event.get("authority", event["actor"]["identity"])
     consent = consent_of(event)
     return consent.describe(name) if consent else f"by {name}"
+
+
+def reviewer_of(review: Json) -> str:
+    """Like `who_and_how` for a review's verdict, which anybody can append in any name."""
+    if consent_of(review):
+        return who_and_how(review)
+    sealed = is_marked(review) and "reply" in pairs_of(review)
+    return f"{who_and_how(review)}, {'whose reply is sealed' if sealed else 'on their word alone'}"

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import cast
 
 from dwp_git.model.canonical import Json
+from dwp_git.model.commits import fold as commits_fold
 from dwp_git.model.journal import attempts, blockers, dead_ends, statement_fold
 from dwp_git.model.journal.events import LAUNCH_FIELDS
 from dwp_git.model.journal.limits import bounded, sample_key
@@ -25,6 +26,7 @@ def apply(contract: Contract, state: State, event: Json) -> None:
     state.last_ts = event["ts"]
     if step := _STEPS.get(event["type"]):
         step(contract, state, event)
+    commits_fold.apply(state, event)
 
 
 def _change_contract(contract: Contract, state: State) -> None:

@@ -3,6 +3,7 @@
 from typing import NamedTuple, NotRequired, TypedDict
 
 from dwp_git.model.canonical import Json
+from dwp_git.model.commits.facts import GateRun, Landing
 
 
 class Evidence(TypedDict):
@@ -102,6 +103,18 @@ class Verdict(TypedDict):
     detail: str
     gated: NotRequired[bool]  # given by one task's gate, which vouches for that task alone
     commit: NotRequired[str]  # the one that a review read
+    by: NotRequired[str]  # who gave a review and how, in words
+
+
+class Critical(NamedTuple):
+    """A review's critical verdict, which stays on show after a clean one has lifted it."""
+
+    finding: str
+    lifted: str | None = None  # by whom and how, in words
+
+    def describe(self) -> str:
+        standing = f"lifted ({self.lifted})" if self.lifted else "still open"
+        return f"critical finding, {standing}: {self.finding or 'it gives no detail'}"
 
 
 class Reservation(TypedDict):
@@ -144,6 +157,7 @@ class State:
         self.review: Verdict | None = None
         self.critical_finding: str | None = None  # stands until a review is clean
         self.abandoned: str | None = None  # the reason
+        self.criticals: list[Critical] = []
         self.handoffs: list[Json] = []
         self.dead_ends: dict[str, dict[str, list[Json]]] = {}  # by task, then by what ends them
 
@@ -153,6 +167,8 @@ class State:
         self.landed: dict[str, str] = {}  # task -> its latest commit that was not taken back
         self.requests: dict[str, list[Request]] = {}  # by task, until it is complete
 
+        self.commits: dict[str, list[Landing]] = {}  # of each task's tries, oldest first
+        self.gate_runs: dict[str, dict[str, GateRun]] = {}  # the latest, by task and criterion
         self.proofs: dict[str, Examined] = {}  # the latest, by task
         self.failed_trees: dict[str, dict[str, list[str]]] = {}  # by task, then by check
         self.flaky: dict[str, list[str]] = {}  # task -> checks that failed and passed on one tree
@@ -161,6 +177,7 @@ class State:
         self.adaptations: dict[str, int] = {}  # by task
         self.retries: dict[str, int] = {}  # authorised, by criterion
         self.last_tried: dict[str, int] = {}  # criterion -> seq of its latest run or retry
+        self.last_failed: dict[str, int] = {}  # criterion -> its amendments when it last failed
         self.failing: dict[str, bool] = {}  # by criterion
 
         self.dispatches = 0

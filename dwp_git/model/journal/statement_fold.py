@@ -8,10 +8,11 @@ from collections.abc import Callable
 
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal import adoption, attempts, queue_fold
+from dwp_git.model.journal.consent import reviewer_of
 from dwp_git.model.journal.evidence import all_satisfied
 from dwp_git.model.journal.limits import parse_amount
 from dwp_git.model.journal.pairs import as_recorded, is_marked, pairs_of
-from dwp_git.model.journal.state import State, Verdict
+from dwp_git.model.journal.state import Critical, State, Verdict
 from dwp_git.model.journal.statements import Statement, statement_of
 from dwp_git.model.plan.contract import Contract
 from dwp_git.model.proof import facts as proof_facts
@@ -25,7 +26,8 @@ def observation(contract: Contract, state: State, event: Json) -> None:
         else:
             _STEPS[said.kind](contract, state, said)
         if said.kind == "REVIEW":
-            _note_reviewed_commit(state, event)
+            _note_reviewer(state, event)
+            _keep_criticals(state, said, reviewer_of(event))
         if said.kind == "INV" and event["trust"] == "observed":
             _checked_by_a_gate(state, said, pairs_of(event))
 
@@ -106,14 +108,23 @@ def _review(contract: Contract, state: State, said: Statement) -> None:
             request["under_review"] = False
 
 
-def _note_reviewed_commit(state: State, event: Json) -> None:
+def _note_reviewer(state: State, event: Json) -> None:
+    assert state.review
+    state.review["by"] = reviewer_of(event)
     commit = pairs_of(event).get("commit", "")
-    if state.review and is_marked(event) and re.fullmatch("[0-9a-f]{40,64}", commit):
+    if is_marked(event) and re.fullmatch("[0-9a-f]{40,64}", commit):
         state.review["commit"] = commit
 
 
 def _abandoned(contract: Contract, state: State, said: Statement) -> None:
     state.abandoned = said.detail
+
+
+def _keep_criticals(state: State, said: Statement, by: str) -> None:
+    if said.verdict == "critical":
+        state.criticals.append(Critical(said.detail))
+    elif state.critical_finding is None:
+        state.criticals = [each._replace(lifted=each.lifted or by) for each in state.criticals]
 
 
 def _handoff(contract: Contract, state: State, said: Statement) -> None:

@@ -1,7 +1,7 @@
 """Which delegations' work a commit carries. Trailers say where to look, and the journal decides."""
 
-import json
 from collections.abc import Callable, Iterable
+from enum import StrEnum
 from functools import cache
 from typing import NamedTuple
 
@@ -9,24 +9,35 @@ from dwp_git.files import list_folder
 from dwp_git.git.objects.commits import Commit, is_ancestor
 from dwp_git.git.repository import Repository
 from dwp_git.model.canonical import Json
-from dwp_git.model.commits.matching import Work, likeness
+from dwp_git.model.commits.facts import Fate, Landing
+from dwp_git.model.commits.matching import Work, likeness, parse_change
 from dwp_git.model.commits.trailers import Claim, claims_in
-from dwp_git.record.provenance.landings import CHANGES, Landing, Record, all_landings, change_of
+from dwp_git.record.provenance.landings import CHANGES, Record, all_landings, change_of
 from dwp_git.record.store.files import store_of
+
+
+class Relation(StrEnum):
+    """What a commit is to the one that landed."""
+
+    ORIGINAL = "original"
+    REWRITTEN = "rewritten"  # the same change, in another commit
+    SQUASHED = "squashed"  # exactly the sum of several landed changes
+    ALTERED = "altered"  # the change, with something added or taken away
 
 
 class Match(NamedTuple):
     landing: Landing
-    relation: str  # original, rewritten (the same change), squashed (with others), or altered
+    relation: Relation
     files: Json  # the delegate's change, under this commit's paths; empty for the original
 
 
 def unbacked(claims: list[Claim], matches: list[Match]) -> list[Claim]:
+    """Returns the trailers that none of the matches bears out."""
     return [claim for claim in claims if not any(claim.fits(*m.landing.trailers) for m in matches)]
 
 
 class Provenance:
-    """`record_of` is asked only for those of `plans` that a commit gives a reason to open."""
+    """Matches commits to landings. It opens only those of `plans` that a commit points to."""
 
     def __init__(self, repo: Repository, plans: list[str], record_of: Callable[[str], Record]):
         self.repo = repo
@@ -34,9 +45,10 @@ class Provenance:
         self.record_of = cache(record_of)
         self.landings = cache(lambda plan: all_landings(self.record_of(plan)))
         self._by_commit = cache(lambda plan: {each.commit: each for each in self.landings(plan)})
+        self._landed_paths = cache(self._read_landed_paths)
         self._changes: dict[tuple[str, int], Json | None] = {}
 
-    def _change(self, landing: Landing) -> Json | None:
+    def change(self, landing: Landing) -> Json | None:
         key = (landing.plan, landing.seq)
         if key not in self._changes:
             self._changes[key] = change_of(self.record_of(landing.plan).store, landing)
@@ -47,29 +59,32 @@ class Provenance:
         return [plan for plan in self.plans if plan in cited]
 
     def original(self, commit: Commit, plans: list[str] | None = None) -> list[Match]:
-        """The landing that made this very commit, which takes no diff to tell."""
+        """Returns the landing that made this very commit, without reading a diff."""
         found = (self._by_commit(plan).get(commit.id) for plan in plans or self._cited(commit))
-        return [Match(landing, "original", {}) for landing in found if landing]
+        return [Match(landing, Relation.ORIGINAL, {}) for landing in found if landing]
 
     def rewritten(self, commit: Commit, files: Json) -> list[Match]:
+        """Returns the landings whose changes are in `files`, which is the commit's own change."""
         cited = self._cited(commit)
         matches = self._alike(commit, files, cited)
-        if matches and matches[0].relation != "altered":
+        if matches and matches[0].relation is not Relation.ALTERED:
             return matches
         # A fixup, or a new message, drops trailers.
-        others = [plan for plan in self.plans if plan not in cited and self._touched(plan, files)]
+        others = [plan for plan in self.plans_that_changed(files) if plan not in cited]
         if not others:
             return matches
         return self.original(commit, others) or self._alike(commit, files, cited + others)
 
-    def _touched(self, plan: str, paths: Iterable[str]) -> bool:
-        """Whether the plan may have landed a change to one of these paths. Opens no journal."""
-        store, keys = store_of(self.repo, plan), {json.dumps(path).encode() for path in paths}
-        for name in list_folder(store.file(CHANGES)) if keys else ():
-            change = store.read(f"{CHANGES}/{name}") or b""
-            if any(key in change for key in keys):
-                return True
-        return False
+    def plans_that_changed(self, paths: Iterable[str]) -> list[str]:
+        """Returns the plans that landed a change to one of these paths. Opens no journal."""
+        wanted = set(paths)
+        return [plan for plan in self.plans if wanted and wanted & self._landed_paths(plan)]
+
+    def _read_landed_paths(self, plan: str) -> set[str]:
+        store = store_of(self.repo, plan)
+        files = (store.read(f"{CHANGES}/{name}") for name in list_folder(store.file(CHANGES)))
+        changes = (parse_change(data or b"") for data in files)
+        return {path for change in changes if change for path in change["files"]}
 
     def _candidates(self, commit: Commit, plans: list[str]) -> list[tuple[Landing, Json, bool]]:
         claims = [claim for claim in claims_in(commit.message) if claim.delegation]
@@ -77,12 +92,12 @@ class Provenance:
         candidates = []
         for landing in sorted(latest.values(), key=lambda each: (each.ts, each.seq)):
             named = any(claim.fits(*landing.trailers) for claim in claims)
-            if (named or landing.fate != "reverted") and (change := self._change(landing)):
+            if (named or landing.fate is not Fate.REVERTED) and (change := self.change(landing)):
                 candidates.append((landing, change, named))
         return candidates
 
     def _renamed(self, change: Json, commit: Commit, files: Json) -> Json:
-        """A rebase carries an edit along to the new name of its file."""
+        """Returns the change under the new names of its files, to which a rebase carries edits."""
         ours = dict(change["files"])
         moved = {file["digest"]: path for path, file in files.items() if path not in ours}
         for path, file in change["files"].items():
@@ -92,8 +107,8 @@ class Provenance:
                 ours[moved.pop(file["digest"])] = ours.pop(path)
         return change | {"files": ours}
 
-    def _is_apart(self, commit: Commit, landing: Landing, change: Json) -> bool:
-        """A rewrite replaces a commit, so in one history it is neither before nor after it."""
+    def is_apart(self, commit: Commit, landing: Landing, change: Json) -> bool:
+        """Whether the commit comes before or after the landing, and so is no rewrite of it."""
         follows_it = is_ancestor(self.repo, landing.commit, commit.id)
         return follows_it or is_ancestor(self.repo, commit.id, change["parent"])
 
@@ -111,12 +126,12 @@ class Provenance:
             apart = [
                 landing
                 for landing, change, named in chosen
-                if not (named and found.exact) and self._is_apart(commit, landing, change)
+                if not (named and found.exact) and self.is_apart(commit, landing, change)
             ]
             if not apart:
-                relation = "squashed" if len(chosen) > 1 else "rewritten"
+                relation = Relation.SQUASHED if len(chosen) > 1 else Relation.REWRITTEN
                 return [
-                    Match(landing, relation if found.exact else "altered", change["files"])
+                    Match(landing, relation if found.exact else Relation.ALTERED, change["files"])
                     for landing, change, _ in chosen
                 ]
             candidates = [each for each in candidates if each[0] not in apart]

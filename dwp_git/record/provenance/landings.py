@@ -1,24 +1,16 @@
-"""What the record says of each commit that a delegation landed.
+"""What the record says of each commit that a try landed, read from the fold's facts."""
 
-The journal is searched for the few lines that matter, newest first, and only those are parsed.
-"""
-
-import json
-import mmap
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import islice, takewhile
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from dwp_git.git.repository import Repository
 from dwp_git.model.canonical import Json, canonical, digest
+from dwp_git.model.commits.facts import Fate, GateRun, Landing
 from dwp_git.model.journal.events import observation
-from dwp_git.model.journal.pairs import format_pairs, pairs_of
+from dwp_git.model.journal.pairs import format_pairs
 from dwp_git.model.journal.state import State
-from dwp_git.model.journal.statements import statement_of
 from dwp_git.model.plan.contract import Contract
-from dwp_git.record.store.files import Seal, Store
+from dwp_git.model.proof.grade import Proof, proof_of
+from dwp_git.record.store.files import Store
 
 CHANGES = "changes"
 
@@ -29,28 +21,9 @@ class Record(Protocol):
     @property
     def store(self) -> Store: ...
     @property
-    def seal(self) -> Seal: ...
-    @property
     def contract(self) -> Contract: ...
     @property
     def state(self) -> State: ...
-
-
-class Landing(NamedTuple):
-    plan: str
-    task: str
-    delegation: str
-    commit: str
-    seq: int
-    ts: str
-    change: str | None  # the digest of the file that describes the commit's change
-    fate: str  # landed, reverted, or set_aside: with the losing side of a fork
-    gates: list[Json]  # each criterion's latest run while this was the task's latest commit
-
-    @property
-    def trailers(self) -> tuple[str, str, str]:
-        """The plan, task and delegation that its commit's message names."""
-        return self.plan, self.task, self.delegation
 
 
 def change_path(commit: str) -> str:
@@ -60,23 +33,23 @@ def change_path(commit: str) -> str:
 def integration_record(
     repo: Repository, task: str, delegation: str, parent: str, commit: str
 ) -> tuple[Json, dict[str, bytes]]:
-    """The `INTEGRATED:` event, and the file by which the commit is known again once rewritten."""
+    """Returns the `INTEGRATED:` event, and the file that identifies the commit once rewritten."""
     from dwp_git.git.objects.commits import read_commits
     from dwp_git.git.objects.patches import patches_of
 
-    author = read_commits(repo, "--no-walk", commit)[0].author
+    (made,) = read_commits(repo, "--no-walk", commit)
     files = patches_of(repo, [commit])[commit]
-    change = canonical({"author": author, "parent": parent, "files": files}) + b"\n"
+    change = canonical({"author": made.author, "parent": parent, "files": files}) + b"\n"
     event = observation(
         f"INTEGRATED: {task} {delegation} {commit}",
         evidence_path=change_path(commit),
-        note=format_pairs(parent=parent, change=digest(change)),
+        note=format_pairs(parent=parent, tree=made.tree, change=digest(change)),
     )
     return event, {change_path(commit): change}
 
 
 def set_aside_note(landing: Landing) -> str:
-    """For the repair that ends a fork, so that the commit can be gated again and then verifies."""
+    """Returns the note by which the repair that ends a fork keeps a commit of the losing side."""
     return format_pairs(
         set_aside=landing.commit,
         task=landing.task,
@@ -86,7 +59,7 @@ def set_aside_note(landing: Landing) -> str:
 
 
 def change_of(store: Store, landing: Landing) -> Json | None:
-    """None unless the file is the one that the journal pins."""
+    """Returns the commit's change, if the store has the file that the journal pins."""
     from dwp_git.model.commits.matching import parse_change
 
     data = store.read(change_path(landing.commit))
@@ -95,157 +68,51 @@ def change_of(store: Store, landing: Landing) -> Json | None:
     return parse_change(data)
 
 
-class _Found(NamedTuple):
-    offset: int
-    event: Json
+def _of_its_criteria(record: Record, task: str, runs: dict[str, GateRun]) -> list[GateRun]:
+    """Returns the runs in the order of the task's criteria, or all if the task was removed."""
+    criteria = record.contract.checks(task) if task in record.contract.tasks else sorted(runs)
+    return [runs[criterion] for criterion in criteria if criterion in runs]
 
 
-class Journal:
-    """Lines are canonical and quotes in text are escaped, so `"key":"value` finds only that key."""
-
-    def __init__(self, data: mmap.mmap):
-        self.data = data
-
-    def backwards(self, text: str, start: int = 0, end: int | None = None) -> Iterator[_Found]:
-        data, end = self.data, len(self.data) if end is None else end
-        while (at := data.rfind(text.encode(), start, end)) >= 0:
-            end = data.rfind(b"\n", 0, at) + 1
-            yield _Found(end, json.loads(data[end : data.find(b"\n", at)]))
-
-    def latest_gates(self, contract: Contract, task: str, start: int, end: int) -> list[Json]:
-        criteria = (
-            contract.checks(task) if task in contract.tasks else self._gated(task, start, end)
-        )
-        found = (self._latest_gate(task, criterion, start, end) for criterion in criteria)
-        return [gate for gate in found if gate]
-
-    def _gated(self, task: str, start: int, end: int) -> list[str]:
-        events = (found.event for found in self.backwards(f'"task":"{task}"', start, end))
-        return sorted({event["criterion"] for event in events if event["type"] == "gate_run"})
-
-    def _latest_gate(self, task: str, criterion: str, start: int, end: int) -> Json | None:
-        verdicts = {}
-        for _, event in self.backwards(f'"criterion":"{criterion}"', start, end):
-            if event["type"] == "control_pair":
-                verdicts[event["seq"] - 1] = event["verdict"]  # it follows its new leg's run
-            elif event["type"] == "gate_run" and event["task"] == task:
-                return gate_facts(event, verdicts.get(event["seq"]))
-        return None
+def gates_of(record: Record, landing: Landing) -> list[GateRun]:
+    """Returns each criterion's latest run while this was the task's latest commit."""
+    return _of_its_criteria(record, landing.task, landing.gates)
 
 
-def gate_facts(event: Json, control: str | None = None) -> Json:
-    pairs = pairs_of(event)
-    return {
-        **{key: event[key] for key in ("criterion", "command", "exit_code", "trust", "seq", "ts")},
-        **{key: pairs.get(key) for key in ("commit", "tree")},
-        "by": event["actor"]["identity"],
-        "control": control,
-        "passed": event["exit_code"] == 0 and control in (None, "discriminating"),
-        "log": event.get("evidence_path"),
-    }
-
-
-@contextmanager
-def searchable(record: Record) -> Iterator[Journal]:
-    with (
-        open(record.store.journal, "rb") as file,
-        mmap.mmap(file.fileno(), record.seal.length, access=mmap.ACCESS_READ) as data,
-    ):
-        yield Journal(data)
-
-
-def _landings(record: Record, journal: Journal, prefix: str) -> Iterator[Landing]:
-    ends: dict[str, int] = {}
-    later: set[str] = set()
-    for offset, event in journal.backwards(f'"statement":"INTEGRATED: {prefix}'):
-        said = statement_of(event)
-        delegation = record.state.delegations.get(said.delegation) if said else None
-        if not (said and delegation and delegation["task"] == said.subject):
-            continue  # another tool's look-alike
-        task, end = said.subject, ends.get(said.subject, record.seal.length)
-        reverted = said.delegation in later or delegation["reverted"]
-        if reverted:
-            undone = f'"statement":"REVERTED: {task} {said.delegation} {said.commit}"'
-            end = next((found.offset for found in journal.backwards(undone, offset, end)), end)
-        yield Landing(
-            plan=record.store.name,
-            task=task,
-            delegation=said.delegation,
-            commit=said.commit,
-            seq=event["seq"],
-            ts=event["ts"],
-            change=pairs_of(event).get("change"),
-            fate="reverted" if reverted else "landed",
-            gates=journal.latest_gates(record.contract, task, offset, end),
-        )
-        ends[task] = offset
-        later.add(said.delegation)
-
-
-def _set_aside(record: Record, journal: Journal) -> Iterator[Landing]:
-    if "journal_repair" not in record.state.positions:
-        return
-    for offset, event in journal.backwards('"note":"set_aside='):
-        pairs = pairs_of(event)
-        task, commit = pairs.get("task", ""), pairs.get("set_aside", "")
-        if event["type"] == "journal_repair" and re.fullmatch("[0-9a-f]{40,64}", commit):
-            yield Landing(
-                plan=record.store.name,
-                task=task,
-                delegation=pairs.get("delegation", ""),
-                commit=commit,
-                seq=event["seq"],
-                ts=event["ts"],
-                change=pairs.get("change"),
-                fate="set_aside",
-                gates=journal.latest_gates(record.contract, task, offset, record.seal.length),
-            )
-
-
-def set_aside_tasks(record: Record) -> set[str]:
-    with searchable(record) as journal:
-        return {landing.task for landing in _set_aside(record, journal)}
-
-
-def latest_landing(record: Record, task: str) -> Landing | None:
-    """Reads back only as far as that commit's own line."""
-    with searchable(record) as journal:
-        return next(_landings(record, journal, f"{task} "), None)
-
-
-def was_accepted(record: Record, task: str, delegation: str) -> bool:
-    """Whether the task was completed after that landed, whatever an amendment has done since."""
-    with searchable(record) as journal:
-        landings = journal.backwards(f'"statement":"INTEGRATED: {task} {delegation} ')
-        since = next((found.offset for found in landings), 0)
-        return any(journal.backwards(f'"statement":"COMPLETED: {task}"', since))
+def current_gates(record: Record, task: str) -> list[GateRun]:
+    """Returns the runs that count for the task now, whichever commit they were for."""
+    runs = record.state.attempts[task]["runs"] if task in record.state.attempts else {}
+    gates = _of_its_criteria(record, task, record.state.gate_runs.get(task, {}))
+    return [gate for gate in gates if gate.criterion in runs]
 
 
 def all_landings(record: Record) -> list[Landing]:
-    """Oldest first."""
-    with searchable(record) as journal:
-        found = [*_landings(record, journal, ""), *_set_aside(record, journal)]
-    return sorted(found, key=lambda landing: landing.seq)
+    """Returns every commit that has ever landed, oldest first."""
+    commits = (each for of_a_task in record.state.commits.values() for each in of_a_task)
+    landed = (each for each in commits if each.fate is not Fate.CANDIDATE)
+    return sorted(landed, key=lambda each: each.seq)
 
 
-def failed_runs(record: Record, landing: Landing, most: int = 10) -> list[Json]:
-    """The last few failures between a landing and the runs that stand for it, oldest first."""
-    last = {gate["criterion"]: gate["seq"] for gate in landing.gates}
-    with searchable(record) as journal:
-        events = (found.event for found in journal.backwards(f'"task":"{landing.task}"'))
-        runs = (
-            gate_facts(event)
-            for event in takewhile(lambda event: event["seq"] > landing.seq, events)
-            if event["type"] == "gate_run"
-            and event["exit_code"]
-            and event["seq"] < last.get(event["criterion"], 0)
-        )
-        return list(islice(runs, most))[::-1]
+def latest_landing(record: Record, task: str) -> Landing | None:
+    commits = reversed(record.state.commits.get(task, ()))
+    return next((each for each in commits if each.fate in (Fate.LANDED, Fate.REVERTED)), None)
 
 
-def current_gates(record: Record, task: str) -> list[Json]:
-    """The runs that count for the task now, whichever commit they were for."""
-    runs = record.state.attempts[task]["runs"] if task in record.state.attempts else {}
-    with searchable(record) as journal:
-        gates = journal.latest_gates(record.contract, task, 0, record.seal.length)
-    return [gate for gate in gates if gate["criterion"] in runs]
+def proof_of_landing(record: Record, landing: Landing) -> Proof | None:
+    """Returns how well the task is proved, if this is the commit for which its proof stands."""
+    latest = latest_landing(record, landing.task)
+    stands = landing.fate is Fate.SET_ASIDE or (landing.fate is Fate.LANDED and landing == latest)
+    if stands and landing.task in record.contract.tasks:
+        return proof_of(record.contract, record.state, landing.task)
+    return None
+
+
+def set_aside_tasks(record: Record) -> set[str]:
+    """Returns the tasks that had a commit on the losing side of a fork."""
+    return {landing.task for landing in all_landings(record) if landing.fate is Fate.SET_ASIDE}
+
+
+def was_accepted(record: Record, task: str, delegation: str) -> bool:
+    """Whether the task was completed after that try landed, whatever has been amended since."""
+    own = [each for each in record.state.commits.get(task, ()) if each.delegation == delegation]
+    return bool(own) and own[-1].completed

@@ -10,37 +10,41 @@ from dwp_git.git.objects.trees import OUR_EMAIL, OUR_NAME
 from dwp_git.git.refs import clear_stale_lock, refs_under, set_ref
 from dwp_git.git.repository import Repository
 from dwp_git.model.canonical import Json
-from dwp_git.record.provenance.landings import Landing, Record, all_landings, latest_landing
+from dwp_git.model.commits.facts import Fate, Landing
+from dwp_git.model.journal.pairs import pairs_of
+from dwp_git.record.provenance.landings import (
+    Record,
+    all_landings,
+    gates_of,
+    latest_landing,
+    proof_of_landing,
+)
 from dwp_git.record.store.files import plan_names
 from dwp_git.record.store.plan import Plan
 
 NOTES = "refs/notes/dwp"
 _AS_OURSELVES = ("-c", f"user.name={OUR_NAME}", "-c", f"user.email={OUR_EMAIL}")
-_FATES = {"reverted": "taken back", "set_aside": "its delegation was set aside at a fork"}
-
-
-def gate_result(gate: Json) -> str:
-    if gate["trust"] == "asserted":
-        return f"signed off by {gate['by']}"
-    control = f", control {gate['control']}" if gate["control"] else ""
-    return f"{'passed' if gate['passed'] else 'failed'} (exit {gate['exit_code']}{control})"
+_FATES = {Fate.REVERTED: "taken back", Fate.SET_ASIDE: "its delegation was set aside at a fork"}
 
 
 def _fields(record: Record, landing: Landing) -> Iterator[tuple[str, object]]:
     delegation: Json = dict(record.state.delegations.get(landing.delegation, {}))
     yield from zip(("Plan", "Task", "Delegation"), landing.trailers, strict=True)
     yield "Agent", delegation.get("kind") or delegation.get("via")
+    yield "Model", pairs_of(delegation).get("model")
     yield "Prompt", delegation.get("prompt_digest")
     yield "Result", delegation.get("result_digest")
     yield "State", _FATES.get(landing.fate)
-    for gate in landing.gates:
-        yield "Gate", f"{gate['criterion']} {gate_result(gate)}"
-        yield "  Command", gate["command"]
-        yield "  Tree", gate["tree"]
+    if proof := proof_of_landing(record, landing):
+        yield "Proof", proof.sentence()
+    for gate in gates_of(record, landing):
+        yield "Gate", f"{gate.criterion} {gate.result}"
+        yield "  Command", gate.command
+        yield "  Tree", gate.tree
 
 
 def _note(record: Record, landing: Landing) -> bytes:
-    """`git log` prints notes as they are, so a value keeps to its line and holds no escapes."""
+    """Returns a commit's note. `git log` prints it raw, so control characters are escaped."""
     lines = (f"{key}: {value}" for key, value in _fields(record, landing) if value)
     shown = ("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) for line in lines)
     return "".join(f"{line.rstrip()}\n" for line in shown).encode()
@@ -49,10 +53,9 @@ def _note(record: Record, landing: Landing) -> bytes:
 def update_note(plan: Plan, task: str) -> None:
     """Brings the note of the task's latest commit up to date, with one git process.
 
-    Call it with no plan's lock held. What it tells is sealed by now, so a failure only warns.
+    Call it with no plan's lock held. The events are sealed by now, so a failure only warns.
     """
-    delegations = plan.state.delegations.values()
-    if not any("commit" in each and each["task"] == task for each in delegations):
+    if not latest_landing(plan, task):
         return
     repo = plan.repo
     try:

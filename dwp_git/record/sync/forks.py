@@ -16,13 +16,8 @@ from dwp_git.git.objects.commits import is_ancestor
 from dwp_git.git.refs import clear_stale_lock, set_ref
 from dwp_git.git.repository import Repository
 from dwp_git.model.canonical import Json
-from dwp_git.record.provenance.landings import (
-    Landing,
-    all_landings,
-    change_path,
-    searchable,
-    set_aside_note,
-)
+from dwp_git.model.commits.facts import Landing
+from dwp_git.record.provenance.landings import all_landings, change_path, set_aside_note
 from dwp_git.record.store import layout
 from dwp_git.record.store.batch import Batch
 from dwp_git.record.store.checkpoints import REFS, checkpoint_at, flush_to_disk
@@ -151,8 +146,7 @@ def _record(plan: Plan, ours: VerifiedRecord, kept: str) -> Settled:
         | {"note": set_aside_note(each)}
         for each in landings
     ]
-    with searchable(plan) as journal:
-        recorded = any(journal.backwards(kept))
+    recorded = any(kept in event.get("cause", "") for event in plan.events_backwards())
     plan.store.quarantine(layout.JOURNAL, tail)
     _keep_changes(plan, ours.store, landings)
     _clear_folder(plan, ours)

@@ -7,7 +7,8 @@ from dwp_git.git.repository import Repository
 from dwp_git.git.streams import AS_STORED
 from dwp_git.model.journal.state import State
 from dwp_git.model.plan.contract import Contract
-from dwp_git.record.store.checkpoints import REFS, Checkpoint
+from dwp_git.model.rules.obstacles import record_statement
+from dwp_git.record.store.checkpoints import Checkpoint
 from dwp_git.record.store.files import Seal, Store
 from dwp_git.record.verify.store import Verified, verify_store
 
@@ -42,19 +43,21 @@ def verified_record(store: Store) -> VerifiedRecord:
     return VerifiedRecord(store, verify_store(store))
 
 
-def require_signed(repo: Repository, name: str, latest: Checkpoint | None) -> list[str]:
-    """The signers. Each checkpoint must be signed, or an honest one could cover a forged one."""
+def require_signed(repo: Repository, name: str, latest: Checkpoint | None) -> str:
+    """Returns a remark on who signed the latest checkpoint, which vouches for all that it holds."""
     if latest is None:
         raise RecordInvalid(f"{name} has no checkpoint, so no signature", hint="git dwp sync")
-    listing = ("log", "--no-show-signature", "--no-notes", "--format=%H %G? %GS", latest.commit)
-    rows = [row.split(" ", 2) for row in repo.git.text(*listing, "--", env=AS_STORED).split("\n")]
-    if faults := [(commit, status) for commit, status, _ in rows if status != "G"]:
+    listing = ("log", "--no-show-signature", "--no-notes", "--format=%G? %GS", latest.commit)
+    rows = repo.git.text(*listing, "--", env=AS_STORED).split("\n")
+    status, _, signer = rows[0].partition(" ")
+    if status != "G":
+        problem = _SIGNATURES.get(status, "git cannot check its signature")
+        vouch = f"{record_statement('Vouched for')} --plan {name} && git dwp sync"
         raise RecordInvalid(
-            f"{name} has checkpoints that are not signed by a trusted key",
-            details=[
-                f"{commit[:12]}: {_SIGNATURES.get(status, 'git cannot check its signature')}"
-                for commit, status in faults[:10]
-            ],
-            hint=f"see what git makes of them: git log --show-signature {REFS}{name}",
+            f"the latest checkpoint of {name} is not signed by a trusted key",
+            details=[f"{latest.commit[:12]}: {problem}"],
+            hint=f"somebody whose clone signs with a trusted key can vouch for it: {vouch}",
         )
-    return sorted({signer for _, _, signer in rows})
+    if unsigned := sum(not row.startswith("G") for row in rows):
+        return f"signed by {signer}, over {unsigned} of {len(rows)} checkpoints that were not"
+    return f"signed by {signer}"

@@ -1,0 +1,127 @@
+"""What `verify` found, as lines and as JSON."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from dwp_git.cli.output import Line, one_line, paint
+from dwp_git.cli.render.wording import counted
+from dwp_git.errors import listed
+from dwp_git.flows.audit.standing import PlanStanding
+from dwp_git.flows.audit.verify import Findings, PlanReport
+from dwp_git.flows.audit.verify_range import Backed, RangeFindings, Seen
+from dwp_git.model.canonical import Json
+from dwp_git.model.journal.state import Verdict
+from dwp_git.model.proof.grade import proof_fields
+from dwp_git.record.provenance.attribution import Relation
+
+_OK, _NONE = paint("ok", "green"), paint("--", "yellow")
+_SEEN = {
+    Seen.COMMIT: "passed",
+    Seen.ORIGINAL: "not checked as it is now: its change was checked in the commit that landed",
+    Seen.WORKING_TREE: "not checked as a commit: its checks saw only a working tree",
+    Seen.NOTHING: "not checked: it was accepted on a person's word",
+}
+
+
+def _record(report: PlanReport) -> Iterator[Line]:
+    checked = f"{counted(report.events, 'event')}, {counted(report.files, 'digest')}"
+    yield _OK, f"  {report.plan}: {checked}" + ("" if report.sealed else "; not sealed here")
+    if report.adopted_through:
+        yield f"    events up to {report.adopted_through} were adopted, not witnessed"
+    yield from (f"    {remark}" for remark in report.remarks)
+
+
+def _review(review: Verdict | None, tip: str | None) -> str:
+    if review is None:
+        return "missing"
+    said = f"{review['verdict']}, {one_line(review['by'])}"
+    if commit := review.get("commit"):
+        said += f", of {commit[:12]}" + (
+            ", which is not the tip" if tip not in (None, commit) else ""
+        )
+    return said
+
+
+def _standing(standing: PlanStanding, tip: str | None, *, each_task: bool) -> Iterator[Line]:
+    proofs = {task: proof for task, proof in standing.proofs.items() if proof}
+    if each_task:
+        yield from (
+            f"    {task}: {one_line(each.sentence(), 1000)}" for task, each in proofs.items()
+        )
+    elif proofs:
+        grades = Counter(proof.grade.label for proof in proofs.values())
+        yield f"    proof: {', '.join(f'{count} {label}' for label, count in grades.items())}"
+    if standing.abandoned is not None:
+        yield paint(f"    abandoned: {one_line(standing.abandoned)}", "yellow")
+    if standing.unfinished:
+        yield paint(f"    unfinished: {listed(standing.unfinished, 10)}", "yellow")
+    yield f"    review: {_review(standing.review, tip)}"
+    for critical in standing.criticals:
+        yield paint(
+            f"    {one_line(critical.describe(), 1000)}", None if critical.lifted else "red"
+        )
+
+
+def _verdict(backed: Backed) -> str:
+    if backed.undone:
+        return "taken back"
+    since = "" if backed.relation is Relation.ORIGINAL else f"{backed.relation}, "
+    return since + _SEEN[backed.seen]
+
+
+def _range(found: RangeFindings) -> Iterator[Line]:
+    citing = len({each.commit for each in found.backed})
+    commits = counted(len(found.commits), "commit")
+    yield _OK if citing else _NONE, f"  {commits}, {citing} from delegates"
+    yield from (f"    {each.commit[:12]} {each.task}: {_verdict(each)}" for each in found.backed)
+    if found.uncited:
+        yield _NONE, f"  {counted(len(found.uncited), 'commit')} citing no plan"
+    for each in found.uncited:
+        yield f"    {each.commit[:12]} {one_line(each.subject, 72)}"
+        if each.work_of:
+            yield f"      holds work of {listed([work.task for work in each.work_of], 10)}"
+        if each.check_files:
+            yield paint(f"      changes files of checks: {listed(each.check_files, 10)}", "yellow")
+
+
+def findings_lines(found: Findings) -> Iterator[Line]:
+    standings = {each.plan: each for each in found.standings}
+    tip = found.range.commits[0].id if found.range and found.range.commits else None
+    for report in found.plans:
+        yield from _record(report)
+        if standing := standings.get(report.plan):
+            yield from _standing(standing, tip, each_task=bool(found.range) or len(standings) == 1)
+    if found.range:
+        yield from _range(found.range)
+    if found.reruns == []:
+        yield _NONE, "  no check was run again: none here has passed before"
+    elif found.reruns and not found.objection:
+        yield _OK, f"  {counted(len(found.reruns), 'check')} passed again"
+
+
+def _standing_data(standing: PlanStanding) -> Json:
+    return {
+        "tasks": [{"id": task, **proof_fields(proof)} for task, proof in standing.proofs.items()],
+        "unfinished": standing.unfinished,
+        "abandoned": standing.abandoned,
+        "review": standing.review["verdict"] if standing.review else "missing",
+        "criticals": [each._asdict() for each in standing.criticals],
+    }
+
+
+def findings_data(found: Findings) -> Json:
+    standings = {each.plan: _standing_data(each) for each in found.standings}
+    plans = [each._asdict() | standings.get(each.plan, {}) for each in found.plans]
+    data: Json = {"ok": True, "plans": plans}
+    if found.range:
+        data["range"] = {
+            "commits": len(found.range.commits),
+            "backed": [each._asdict() for each in found.range.backed],
+            "uncited": [
+                each._asdict() | {"work_of": [work._asdict() for work in each.work_of]}
+                for each in found.range.uncited
+            ],
+        }
+    if found.reruns is not None:
+        data["reruns"] = [each._asdict() for each in found.reruns]
+    return data
