@@ -13,7 +13,7 @@ WITH_FENCES = PLAN + "brief = '''\nAdd:\n```toml\n[tool.x]\n```\nThen test it.\n
 CHECKLIST = """\
 ## Phase 1
 - [X] T001 Set the project up
-- [ ] T002 [P] [US1] Write src/a.py
+- [ ] [T002] [P] [US1] Write src/a.py
   * [ ] **1.2** A nested step
 1. [ ] No id at all
 - [ ] 2.1 Twice
@@ -22,6 +22,7 @@ CHECKLIST = """\
 - [ ] T999 Only an example
 ```
 - [x] 3.1 Done too
+  Verify: its own details go with it.
 """
 
 
@@ -41,7 +42,7 @@ def test_each_open_checkbox_gets_an_id_of_its_own_and_finished_ones_are_dropped(
     found = read_task_list(CHECKLIST.replace("\n", "\r\n"))
     assert [item.id for item in found.open] == ["T002", "1.2", "L5", "L6", "L7"]
     assert found.finished == 2
-    assert "T001" not in found.text
+    assert "T001" not in found.text and "Verify" not in found.text
     assert "1. [ ] L5 No id at all" in found.text
 
 

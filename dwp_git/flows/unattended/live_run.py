@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from dwp_git.errors import DwpError
-from dwp_git.files import make_folder, temporary_for
+from dwp_git.files import make_folder, read_if_present, temporary_for
 from dwp_git.record.store.plan import Plan
 
 _POLL_SECONDS = 0.05
@@ -47,6 +47,14 @@ def announced(plan: Plan, tasks: list[str] | None) -> Iterator[None]:
         fcntl.flock(mark, fcntl.LOCK_EX)
         os.replace(mark.name, path)
         yield
+
+
+def latest_run(plan: Plan) -> LiveRun | None:
+    """Returns the run that was last live, whether or not it still is."""
+    mark = read_if_present(live_file(plan, ".json"))
+    with suppress(ValueError):  # a power cut may have left the file empty
+        return LiveRun(**json.loads(mark or ""))
+    return None
 
 
 def live_run(plan: Plan) -> LiveRun | None:

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from dwp_git.model.canonical import Json
 
 _CHECKBOX = re.compile(r"(?P<box>\s*(?:[-*+]|\d+[.)])\s+\[(?P<mark>[ xX~-])\])\s+(?P<text>\S.*)")
-# Spec Kit's T012 and OpenSpec's 1.2, which people also write in bold or with a colon.
-_OWN_ID = re.compile(r"\**(T\d+[a-z]?|\d+(?:\.\d+)+[a-z]?)[*:.]*\s")
+# Spec Kit's T012 and OpenSpec's 1.2, which people also write in bold, in brackets or with a colon.
+_OWN_ID = re.compile(r"[*\[]*(T\d+[a-z]?|\d+(?:\.\d+)+[a-z]?)[*\]:.]*\s")
 _FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
 _FINISHED_STATUSES = ("done", "completed", "cancelled")
 
@@ -53,12 +53,16 @@ def _from_markdown(lines: list[str]) -> TaskList:
     }
     uses = Counter(own_ids.values())
     kept, items = [], []
+    finished_at: int | None = None  # the indent of the finished item that a line may belong to
     for number, line in enumerate(lines, 1):
-        box = boxes.get(number)
+        box, indent = boxes.get(number), len(line) - len(line.lstrip())
+        if box is None and finished_at is not None and (indent > finished_at or not line.strip()):
+            continue
+        finished_at = None
         if box is None:
             kept.append(line)
         elif box["mark"] in "xX":
-            continue
+            finished_at = indent
         elif number in own_ids and uses[own_ids[number]] == 1:
             items.append(Item(own_ids[number], _OWN_ID.sub("", box["text"], count=1)))
             kept.append(line)

@@ -26,8 +26,8 @@ _OPENING = """\
 
 Agents carried out the plan below, and you are the last to read their work before a person merges
 it. Your current folder holds the result, commit {commit}.
-Read any file there that you need, and change none. The checks that a task lists as passed have
-been run, so look for what they miss:
+Read any file there that you need, with AGENTS.md or CLAUDE.md if there is one, and change none.
+The checks of each complete task have passed, so look for what they miss:
 
 - wrong behaviour, lost data, a security hole, or a leaked secret;
 - a brief, or a part of the goal, that the code does not fulfil, also where tasks must fit together;
