@@ -133,6 +133,31 @@ def _amend(site: Site) -> Steps:
     yield site.dwp("amend", file, "--reason", "A new draft", "--human-note", _note(site))
 
 
+def _blocker_pair(site: Site) -> tuple[Call, Call]:
+    """Returns the calls that block and unblock a task, in a v8 copy of the site's plan."""
+    if site.first_time("create a v8 plan"):
+        file = _edited_plan(site, "present work", "blocked work")
+        file.write_text(f'generation = "v8"\n{file.read_text()}')
+        site.dwp("create", file).run()
+    task = ("--plan", "blocked_work", "-t", site.task)
+    blocker = json.dumps({"reason": "No account", "needs": "A login", "class": "C2"})
+    return site.dwp("block", *task, "--json", blocker), site.dwp("unblock", *task)
+
+
+@trial("block")
+def _block(site: Site) -> Steps:
+    block, unblock = _blocker_pair(site)
+    yield block
+    unblock.run()
+
+
+@trial("unblock")
+def _unblock(site: Site) -> Steps:
+    block, unblock = _blocker_pair(site)
+    block.run()
+    yield unblock
+
+
 @trial("adopt")
 def _adopt(site: Site) -> Steps:
     yield git(_new_project(site), "dwp", "adopt", site.root / ".dwp/plans" / site.plan)

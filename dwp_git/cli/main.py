@@ -50,6 +50,8 @@ SECTIONS = {
         "gate": "Run a task's checks and record the results",
         "complete": "Close a task whose criteria are satisfied",
         "signoff": "Record a person's sign-off of a criterion",
+        "block": "Record what a task of a v8 plan waits for",
+        "unblock": "Resolve a task's blocker",
         "append": "Record an event that has no command of its own",
         "resources": "Show and manage limits and costs",
     },

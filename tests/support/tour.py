@@ -93,3 +93,7 @@ def tour(repo):
     shutil.rmtree(repo.folder)
     yield "adopt", (foreign,), 0
     yield "abandon", ("--reason", "The tour is over"), 0
+    repo.create('generation = "v8"\n' + plan_of(task("a")))
+    blocker = {"reason": "No account", "needs": "A login", "class": "C2"}
+    yield "block", ("-t", "a", "--json", json.dumps(blocker)), 0
+    yield "unblock", ("-t", "a"), 0

@@ -6,7 +6,7 @@ from typing import Any
 ABOUT_ONE_PLAN = (
     *("amend", "status", "next", "log", "context", "report", "project", "run", "start"),
     *("delegate", "gate", "complete", "signoff", "append", "resources"),
-    *("diff", "review", "retry", "approve", "abandon", "stop"),
+    *("diff", "review", "retry", "approve", "abandon", "stop", "block", "unblock"),
 )
 _GROUPS = r"(?:delegate|resources) [a-z]+"
 _WITHOUT_PLAN = re.compile(
