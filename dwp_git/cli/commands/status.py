@@ -16,18 +16,19 @@ from dwp_git.cli.render.wording import (
     width,
 )
 from dwp_git.model.canonical import Json
-from dwp_git.model.proof.grade import Grade, Proof
+from dwp_git.model.proof.grade import proof_from
 
 
 def _done(task: Json) -> list[str]:
     remarks = []
-    if task["in_checkout"] is False:
+    if now := task["now_in"]:
+        remarks.append(f"its work is now in {now['commit'][:12]} ({now['relation']})")
+    elif task["in_checkout"] is False:
         remarks.append(f"its commit {task['commit'][:12]} is not in this checkout")
     if any(each["adopted"] for each in task["criteria"]):
         remarks.append("adopted, not witnessed")
-    elif task["proof"]:
-        changed, said = tuple(task["changed_checks"]), task["last_line"] or ""
-        remarks.append(Proof(Grade(task["proof"]), task["flaky"], changed, said).brief())
+    elif proof := proof_from(task):
+        remarks.append(proof.brief())
     return remarks
 
 

@@ -107,7 +107,7 @@ def _task(plan: Plan, journal: _Journal, status: Json, holds: list[str]) -> Json
     waits = status["waiting"] or (holds if status["status"] == "pending" else [])
     same = ("id", "title", "status", "commit", "in_checkout", "now_in", "needs")
     return {
-        **{key: status.get(key) for key in same},
+        **{key: status[key] for key in same},
         **{key: status[key] for key in proof_fields(None)},
         "state": _state(plan, status, failed, bool(holds)),
         "why": "; ".join(waits) or status["why"] or "; ".join(holds),
@@ -194,7 +194,7 @@ def _contents(plan: Plan) -> Json:
     holds = [hold["why"] for hold in status["holds"]]
     same = ("goal", "generation", "revision", "events", "adopted_through", "finished", "abandoned")
     return {
-        **{key: status.get(key) for key in same},
+        **{key: status[key] for key in same},
         "began": state.first_ts or None,
         "as_of": state.last_ts or None,
         "holds": holds,

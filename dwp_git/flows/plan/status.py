@@ -110,6 +110,7 @@ def _task(plan: Plan, task: str, live: LiveRun | None) -> Json:
         "delegations": [_observed(plan, name) for name in state.open_for(task)],
         "commit": state.landed.get(task),
         "in_checkout": None,
+        "now_in": None,
         "waiting": [each.text for each in waiting],
         "needs": need and {"kind": need.kind, "text": need.text},
         "why": advice.why,
@@ -189,14 +190,23 @@ def whats_next(plan: Plan) -> Json:
     }
 
 
+def _whereabouts(plan: Plan, tasks: list[str]) -> dict[str, Json]:
+    from dwp_git.record.provenance.whereabouts import rewritten_work
+
+    return {task: now._asdict() for task, now in rewritten_work(plan.repo, plan, tasks).items()}
+
+
 def checkout_status(plan: Plan) -> Json:
     """Returns `plan_status`, with which commits are in this checkout, and the guard's state."""
     from dwp_git.git.hooks.check import guard_off
 
     status, off = plan_status(plan), guard_off(plan.repo)
     absent = AbsentCommits(plan.repo, list(plan.state.landed.values())).found()
+    moved = [task for task, commit in plan.state.landed.items() if commit in absent]
+    found = _whereabouts(plan, moved) if moved else {}
     for task in status["tasks"]:
         task["in_checkout"] = task["commit"] and task["commit"] not in absent
+        task["now_in"] = found.get(task["id"])
         if plan.state.is_blocked(task["id"]):
             task["status"] = "blocked"
     return status | {"guard": off and {"why": off[0], "next": off[1]}}

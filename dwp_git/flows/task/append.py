@@ -2,12 +2,16 @@
 
 from typing import Any
 
+from dwp_git import notices
 from dwp_git.errors import WrongUsage, did_you_mean
 from dwp_git.flows import actions, budget
 from dwp_git.flows.task.evidence_files import require_evidence
 from dwp_git.model.canonical import Json
+from dwp_git.model.journal.attempts import CRITERION, is_refuted
 from dwp_git.model.journal.events import ENVELOPE
 from dwp_git.model.journal.limits import meter_of
+from dwp_git.model.journal.pairs import is_marked, marked_pairs
+from dwp_git.model.journal.state import State
 from dwp_git.model.journal.statements import RESERVED, claimed_kind, parse_statement
 from dwp_git.model.rules.obstacles import Obstacle, Obstacles
 from dwp_git.process.masking import current_masker
@@ -95,6 +99,15 @@ def _subject(plan: Plan, type: str, fields: Json) -> str:
     return f"append this {type}" + (f" of {task}" if task else "")
 
 
+def _warn_if_refuted(state: State, reconciliation: Json) -> None:
+    for criterion in CRITERION.findall(reconciliation["trigger"]):
+        if is_refuted(state, criterion, reconciliation["authority"]):
+            notices.warn(
+                f"this does not close {criterion}: its gate has failed since it was amended\n"
+                "  make the gate pass, or amend the criterion to accept a sign-off"
+            )
+
+
 def append_event(
     plan: Plan, type: str, fields: Json, actor: Json, caps: Json | None = None
 ) -> Json:
@@ -107,14 +120,23 @@ def append_event(
     require(plan, action, _not_ours_to_append(type, fields))
     if taken := [key for key in ENVELOPE if key in fields and (key, fields[key]) != ("type", type)]:
         raise WrongUsage(f"the writer sets {', '.join(taken)}", hint="leave that out of --json")
+    if is_marked({"note": str(fields.get("note", ""))}):
+        raise WrongUsage(
+            f"{marked_pairs()} in a note marks the events that git dwp writes itself",
+            hint="leave that word out",
+        )
     default = {"trust": "asserted"} if type in ("observation", "resource_sample") else {}
     event: Json = default | _masked(fields) | {"type": type, "actor": _masked(actor)}
     if event.get("trust") == "observed":
         require(plan, action, _not_observed(plan, event, caps))
         if "evidence_path" in event:
             event["evidence_path"] = require_evidence(plan, str(event["evidence_path"]))[0]
+    if type == "reconciliation":
+        event["note"] = f"{event.get('note', '')} {marked_pairs()}".strip()
     with writing(plan, action) as batch:
         added = batch.add(event)
+        if type == "reconciliation":
+            _warn_if_refuted(batch.state, added)
         if event.get("trust") == "observed":
             budget.record_exhaustion(batch, [meter_of(event["unit"]) or ""], event["unit"])
     return added

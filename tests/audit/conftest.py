@@ -1,0 +1,3 @@
+from support.in_process import here
+
+__all__ = ["here"]
