@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from enum import Enum
 from typing import NamedTuple
 
@@ -11,11 +10,10 @@ from dwp_git.flows.task.checks import Ran
 from dwp_git.model.paths.ownership import may_change
 from dwp_git.model.plan.contract import Contract
 from dwp_git.model.proof.checks import (
-    gates_of,
     invariant_checks,
-    only_reads,
+    longest_timeouts,
+    owners_of_checks,
     prerequisites_of,
-    timeout_of,
 )
 from dwp_git.model.proof.starting import missing_program
 
@@ -43,26 +41,12 @@ class Survey(NamedTuple):
     tell: Callable[[Finding], object]
 
     def findings(self, tasks: Iterable[str]) -> list[Finding]:
-        tasks = list(tasks)
-        owners: dict[str, list[str]] = {}
-        invariants = invariant_checks(self.contract)
-        for task in tasks:
-            for command in dict.fromkeys([*invariants, *gates_of(self.contract, task)]):
-                owners.setdefault(command, []).append(task)
-        quick = [command for command in owners if only_reads(command)]
-        groups = [quick, *([command] for command in owners if command not in quick)]
+        owners, invariants = owners_of_checks(self.contract, tasks), invariant_checks(self.contract)
+        timeouts = longest_timeouts(self.contract, owners)
         # An invariant may be a long suite, which must not keep the gates from their turn.
-        with ThreadPoolExecutor((os.cpu_count() or 1) + len(invariants)) as pool:
-            found = pool.map(lambda group: self._try({c: owners[c] for c in group}), groups)
-            return [finding for each in found for finding in each]
-
-    def _try(self, owners: dict[str, list[str]]) -> list[Finding]:
-        timeouts = {
-            command: max(timeout_of(self.contract, task) for task in tasks)
-            for command, tasks in owners.items()
-        }
+        workers = (os.cpu_count() or 1) + len(invariants)
         findings = []
-        for command, ran in self.trials.run_together(self.start, timeouts, self.start).items():
+        for command, ran in self.trials.run_all(self.start, timeouts, workers):
             if finding := self._judge(command, ran, owners[command], timeouts[command]):
                 self.tell(finding)
                 findings.append(finding)

@@ -1,13 +1,16 @@
 """Running a check on a commit in a clean worktree, at most once for each tree."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextvars import copy_context
 
 from dwp_git.flows.task.checks import Ran, run_check
 from dwp_git.flows.worktrees import clean_worktree
 from dwp_git.git.checkout.snapshot import tree_of
 from dwp_git.git.repository import Repository
+from dwp_git.model.proof.checks import only_reads
 
 Turn = Callable[[], AbstractContextManager[object]]
 
@@ -24,9 +27,27 @@ class Trials:
         self._locks: dict[tuple[str, str], threading.Lock] = {}
 
     def run(self, commit: str, command: str, timeout: float, accepted: str | None) -> Ran:
-        return self.run_together(commit, {command: timeout}, accepted)[command]
+        return self._run_together(commit, {command: timeout}, accepted)[command]
 
-    def run_together(
+    def run_all(
+        self, commit: str, timeouts: Mapping[str, float], workers: int
+    ) -> Iterator[tuple[str, Ran]]:
+        """Runs the commands side by side on an accepted commit, and yields each as it ends."""
+        quick = {command: limit for command, limit in timeouts.items() if only_reads(command)}
+        groups = [quick, *({c: limit} for c, limit in timeouts.items() if c not in quick)]
+        pool = ThreadPoolExecutor(workers)
+        try:
+            # Each thread gets a copy of the context, so that cancelling the caller reaches it.
+            jobs = [
+                pool.submit(copy_context().run, self._run_together, commit, group, commit)
+                for group in groups
+            ]
+            for job in as_completed(jobs):
+                yield from job.result().items()
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _run_together(
         self, commit: str, timeouts: Mapping[str, float], accepted: str | None
     ) -> dict[str, Ran]:
         """Runs the commands in one worktree, so none of them may write to it."""

@@ -87,4 +87,5 @@ def review_verdict(state: State) -> str:
 
 def is_finished(contract: Contract, state: State) -> bool:
     blocked = state.critical_finding is not None or failed_invariants(contract, state)
-    return not blocked and all(map(state.is_complete, contract.tasks))
+    broken = state.broken.keys() & contract.tasks.keys()
+    return not (blocked or broken) and all(map(state.is_complete, contract.tasks))

@@ -171,7 +171,8 @@ class State:
         self.gate_runs: dict[str, dict[str, GateRun]] = {}  # the latest, by task and criterion
         self.proofs: dict[str, Examined] = {}  # the latest, by task
         self.failed_trees: dict[str, dict[str, list[str]]] = {}  # by task, then by check
-        self.flaky: dict[str, list[str]] = {}  # task -> checks that failed and passed on one tree
+        self.flaky: set[str] = set()  # tasks with a check that failed and then passed on one tree
+        self.broken: dict[str, str] = {}  # task -> why its check fails on a later commit
 
         self.observations: list[int] = []
         self.adaptations: dict[str, int] = {}  # by task

@@ -141,6 +141,7 @@ _STEPS: dict[str, Callable[[Contract, State, Statement], None]] = {
     "LIMIT": _limit,
     "PROOF": proof_facts.note_proof,
     "READOPTED": adoption.readopted,
+    "RECHECK": proof_facts.note_recheck,
     "RESERVATION": _reservation,
     "REVERTED": _reverted,
     "REVIEW": _review,

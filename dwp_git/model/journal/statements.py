@@ -24,6 +24,10 @@ _FORMS = {
         rf"REVERTED: {_TASK} (?P<delegation>\S+) {_COMMIT}",
         "REVERTED: <task> <delegation> <commit>",
     ),
+    "RECHECK": (
+        rf"RECHECK: {_TASK} {_COMMIT} (?P<verdict>fails|passes|flaky){_DETAIL}",
+        "RECHECK: <task> <commit> <fails, passes or flaky>[: <what broke it>]",
+    ),
     "PROOF": (
         rf"PROOF: {_TASK} {_COMMIT} (?P<verdict>proved|unproved|approved)(?P<detail>\n.*)?",
         "PROOF: <task> <commit> <proved, unproved or approved>, then lines of detail",
@@ -66,6 +70,7 @@ RESERVED = {
     "INTEGRATED": "delegate integrate",
     "REVERTED": "run",
     "PROOF": "gate",
+    "RECHECK": "run",
     "CANDIDATE": "run",
     "REJECTED": "run",
     "HELD": "run",

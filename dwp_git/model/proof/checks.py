@@ -1,6 +1,7 @@
 """The commands that judge a task."""
 
 import re
+from collections.abc import Iterable, Mapping
 
 from dwp_git.model.plan.contract import GATE_SECONDS, Contract
 from dwp_git.model.proof.check_files import Terms
@@ -42,6 +43,23 @@ def terms_of(contract: Contract, task: str, command: str) -> Terms:
 
 def timeout_of(contract: Contract, task: str) -> float:
     return float(contract.extra("tasks", task).get("timeout", GATE_SECONDS))
+
+
+def owners_of_checks(contract: Contract, tasks: Iterable[str]) -> dict[str, list[str]]:
+    """Each distinct check of these tasks, the invariants first, with the tasks that it judges."""
+    owners: dict[str, list[str]] = {}
+    invariants = invariant_checks(contract)
+    for task in tasks:
+        for command in dict.fromkeys([*invariants, *gates_of(contract, task)]):
+            owners.setdefault(command, []).append(task)
+    return owners
+
+
+def longest_timeouts(contract: Contract, owners: Mapping[str, list[str]]) -> dict[str, float]:
+    return {
+        command: max(timeout_of(contract, task) for task in tasks)
+        for command, tasks in owners.items()
+    }
 
 
 def prerequisites_of(contract: Contract, task: str) -> set[str]:

@@ -1,4 +1,4 @@
-"""The journal's facts about proof: the `PROOF` statement, and checks that are flaky.
+"""The journal's facts about proof: the statements `PROOF` and `RECHECK`, and flaky checks.
 
 After its first line, a `PROOF` statement has the lines `last: <the check's last line>` and
 `changed: <path>`, with each value as a JSON string.
@@ -28,6 +28,7 @@ def proof_statement(
 
 def note_proof(contract: Contract, state: State, said: Statement) -> None:
     details = [(key, json.loads(value)) for key, value in _DETAIL.findall(said.detail)]
+    state.broken.pop(said.subject, None)
     state.proofs[said.subject] = Examined(
         seq=state.last_seq,
         fails_without=said.verdict == "proved",
@@ -35,6 +36,16 @@ def note_proof(contract: Contract, state: State, said: Statement) -> None:
         changed=[value for key, value in details if key == "changed"],
         last_line=next((value for key, value in details if key == "last"), ""),
     )
+
+
+def note_recheck(contract: Contract, state: State, said: Statement) -> None:
+    """Folds the result of running a complete task's check again, on the tip of its branch."""
+    if said.verdict == "fails":
+        state.broken[said.subject] = said.detail
+    else:
+        state.broken.pop(said.subject, None)
+    if said.verdict == "flaky":
+        state.flaky.add(said.subject)
 
 
 def standing_proof(state: State, task: str) -> Examined | None:
@@ -52,4 +63,4 @@ def note_run(state: State, task: str, check: str, passed: bool, tree: str | None
         trees = state.failed_trees.setdefault(task, {}).setdefault(check, [])
         trees[:] = [*trees, tree][-_REMEMBERED_TREES:]
     elif tree in state.failed_trees.get(task, {}).get(check, ()):
-        state.flaky[task] = sorted({*state.flaky.get(task, ()), check})
+        state.flaky.add(task)

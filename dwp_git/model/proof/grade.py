@@ -41,11 +41,14 @@ class Proof(NamedTuple):
     flaky: bool = False  # a check failed and then passed on one tree
     changed: tuple[str, ...] = ()  # the check's files that the work changed
     last_line: str = ""  # of the check's output, such as "1 passed, 1 skipped"
+    broken: str = ""  # why its check failed on a later commit, if it still does
 
     @property
     def remarks(self) -> list[str]:
         """What there is to say besides the grade, each as a short phrase."""
-        remarks = ["flaky: it failed and then passed on the same files"] if self.flaky else []
+        remarks = [f"now broken: {self.broken}"] if self.broken else []
+        if self.flaky:
+            remarks.append("flaky: it failed and then passed on the same files")
         if self.changed:
             remarks.append(f"changed its check's files: {listed(list(self.changed), _FILES_NAMED)}")
         if self.last_line:
@@ -68,6 +71,7 @@ def proof_fields(proof: Proof | None) -> Json:
         "flaky": bool(proof and proof.flaky),
         "changed_checks": list(proof.changed) if proof else [],
         "last_line": proof.last_line or None if proof else None,
+        "broken": proof.broken or None if proof else None,
     }
 
 
@@ -76,7 +80,8 @@ def proof_from(fields: Json) -> Proof | None:
     if fields["proof"] is None:
         return None
     changed = tuple(fields["changed_checks"])
-    return Proof(Grade(fields["proof"]), fields["flaky"], changed, fields["last_line"] or "")
+    said, broken = fields["last_line"] or "", fields.get("broken") or ""
+    return Proof(Grade(fields["proof"]), fields["flaky"], changed, said, broken)
 
 
 def proof_of(contract: Contract, state: State, task: str) -> Proof | None:
@@ -86,10 +91,11 @@ def proof_of(contract: Contract, state: State, task: str) -> Proof | None:
     if attempt is None or not all(each.satisfied for each in closed):
         return None
     examined = state.proofs.get(task)
-    if examined is None or examined["seq"] < attempt["seq"]:
-        return Proof(_grade(closed, None), task in state.flaky)
-    changed = tuple(examined["changed"])
-    return Proof(_grade(closed, examined), task in state.flaky, changed, examined["last_line"])
+    if examined and examined["seq"] < attempt["seq"]:
+        examined = None
+    changed, said = (examined["changed"], examined["last_line"]) if examined else ([], "")
+    grade, broken = _grade(closed, examined), state.broken.get(task, "")
+    return Proof(grade, task in state.flaky, tuple(changed), said, broken)
 
 
 def _grade(closed: list[Closure], examined: Examined | None) -> Grade:

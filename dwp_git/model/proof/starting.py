@@ -16,6 +16,11 @@ _NOT_FOUND = re.compile(
 _NO_MODULE = re.compile(r"^\S*(?:python|pypy)[\d.]*: No module named (?P<name>[\w.]+)\r?$", re.M)
 _NO_SUBCOMMAND = re.compile(r"^error: no such (?:sub)?command: `(?P<name>[\w-]+)`", re.M)
 _NOT_SPAWNED = re.compile(r"^error: Failed to spawn: `(?P<name>[^`]+)`", re.M)
+_PORT_TAKEN = re.compile(
+    rb"EADDRINUSE|AddrInUse|address (?:is )?(?:already )?in use|port is already allocated"
+    rb"|(?:port|localhost:) ?\d* is (?:already )?(?:in use|used|being used)",
+    re.I,
+)
 
 
 def missing_program(command: str, exit_code: int, log: bytes) -> str | None:
@@ -36,3 +41,8 @@ def missing_program(command: str, exit_code: int, log: bytes) -> str | None:
         if (said := pattern.search(text)) and is_tool(said["name"]):
             return said["name"]
     return None
+
+
+def names_a_taken_port(log: bytes) -> bool:
+    """Whether a failed check says that it could not bind a port, which another check may hold."""
+    return bool(_PORT_TAKEN.search(log))

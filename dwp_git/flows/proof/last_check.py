@@ -1,0 +1,168 @@
+"""Running every complete task's checks on the tip, and finding the commit that broke one."""
+
+from bisect import bisect_left
+from typing import NamedTuple
+
+from dwp_git.errors import listed
+from dwp_git.flows import actions
+from dwp_git.flows.proof.trials import Trials
+from dwp_git.flows.task.checks import Ran, tail
+from dwp_git.git.objects.commits import Commit, read_commits
+from dwp_git.model.commits.trailers import claims_in
+from dwp_git.model.journal.events import TOOL, observation
+from dwp_git.model.journal.evidence import is_prose
+from dwp_git.model.journal.pairs import marked_pairs
+from dwp_git.model.proof.checks import gates_of, longest_timeouts, owners_of_checks
+from dwp_git.model.proof.starting import missing_program, names_a_taken_port
+from dwp_git.model.queue.facts import retries_left, retry_event, tries_of
+from dwp_git.record.store.batch import Batch
+from dwp_git.record.store.plan import Plan
+from dwp_git.record.store.writer import writing
+
+_MOST_COMMITS = 5000
+# Where no commit is known on which the check passed, the search tries one after another.
+_MOST_STEPS_BACK = 30
+_TASKS_NAMED = 5
+
+
+class Breakage(NamedTuple):
+    """A check that has passed before, and fails on the tip."""
+
+    tasks: list[str]  # whose check it is
+    command: str
+    log: bytes
+    culprit: str | None  # the task whose commit broke it
+    text: str
+    hint: str
+
+
+class LastCheck:
+    def __init__(self, plan: Plan, trials: Trials, tip: str):
+        self.plan, self.trials, self.tip = plan, trials, tip
+        self.complete = list(filter(plan.state.is_complete, plan.contract.tasks))
+        owners = owners_of_checks(plan.contract, self.complete).items()
+        self.owners = {c: tasks for c, tasks in owners if not self._is_prose(c)}
+        self.timeouts = longest_timeouts(plan.contract, self.owners)
+        self.flaky: set[str] = set()
+
+    def _is_prose(self, command: str) -> bool:
+        return is_prose(self.plan.contract, self.plan.state, command)
+
+    def run(self, workers: int) -> list[Breakage]:
+        """Records what it finds, and asks for a mend wherever a task has retries left for one."""
+        results = dict(self.trials.run_all(self.tip, self.timeouts, workers))
+        breakages = []
+        for command in (each for each in self.owners if results[each].exit_code):
+            # It runs again with nothing beside it, so that no commit is blamed for a collision.
+            ran = self.trials.run_again(self.tip, command, self.timeouts[command], self.tip)
+            if ran.exit_code:
+                breakages.append(self._explain(command, ran))
+            elif not names_a_taken_port(results[command].log):
+                self.flaky.update(self._gated_by(command))
+        self._record(breakages)
+        return breakages
+
+    def _gated_by(self, command: str) -> list[str]:
+        """The tasks that have the command as a gate, or for an invariant the last to pass it."""
+        contract, attempts = self.plan.contract, self.plan.state.attempts
+        tasks = [task for task in self.owners[command] if command in gates_of(contract, task)]
+        return tasks or [max(self.complete, key=lambda task: attempts[task]["completed"] or 0)]
+
+    def _explain(self, command: str, ran: Ran) -> Breakage:
+        tasks, again = self._gated_by(command), "git dwp run"
+        is_gate = command in gates_of(self.plan.contract, tasks[0])
+        name = f"the check of {listed(tasks, _TASKS_NAMED)}" if is_gate else "the invariant"
+        what = f"{name}, `{command}`, fails on {self.tip[:12]}"
+        commit = self._first_failing(command)
+        culprit = commit and self._task_of(commit)
+        if commit and culprit:
+            why = f"{culprit} broke it, in commit {commit.id[:12]}"
+            hint = f'git dwp retry -t {culprit} -m "Mend the check of {tasks[0]}", then: {again}'
+        elif commit:
+            why = f"no task broke it: your own commit {commit.id[:12]} ({commit.subject}) did"
+            hint = f"mend or revert that commit, then: {again}"
+        elif self._passed_on(tasks) or missing_program(command, ran.exit_code, ran.log):
+            why = "it fails on earlier commits too now, so the cause lies outside the repository"
+            hint = f"give it what it needs, then: {again}"
+        else:
+            why = "it has only passed in a checkout, so its work may not be committed"
+            hint = f"commit all that the check needs, then: {again}"
+        return Breakage(tasks, command, ran.log, culprit, f"{what}; {why}", hint)
+
+    def _passed_on(self, tasks: list[str]) -> set[str]:
+        attempts = self.plan.state.attempts
+        runs = (run for task in tasks for run in attempts[task]["runs"].values())
+        return {run["commit"] for run in runs if "commit" in run}
+
+    def _first_failing(self, command: str) -> Commit | None:
+        """A commit on which the check fails, and on whose parent it passes now."""
+        history = read_commits(self.plan.repo, "--first-parent", f"-{_MOST_COMMITS}", self.tip)
+        timeout, tasks = self.timeouts[command], self.owners[command]
+
+        def passes(commit: Commit) -> bool:
+            # No commit but the one itself counts as accepted, or later build output could stay.
+            return not self.trials.run(commit.id, command, timeout, commit.id).exit_code
+
+        passed_on = self._passed_on(tasks)
+        known = next((age for age, each in enumerate(history) if each.id in passed_on), None)
+        if known is None:
+            ages = range(1, min(len(history), self._age_of_start(history, tasks) + 1))
+            age = next((age for age in ages if passes(history[age])), None)
+            return history[age - 1] if age else None
+        if known == 0:
+            return None
+        age = bisect_left(history, True, 1, known, key=passes)
+        # The pass that is remembered is older than any change to the machine.
+        confirmed = self.trials.run_again(history[age].id, command, timeout, history[age].id)
+        return None if confirmed.exit_code else history[age - 1]
+
+    def _age_of_start(self, history: list[Commit], tasks: list[str]) -> int:
+        starts = {self.plan.state.attempts[task]["fingerprint"]["revision"] for task in tasks}
+        ages = (age for age, each in enumerate(history[:_MOST_STEPS_BACK]) if each.id in starts)
+        return max(ages, default=_MOST_STEPS_BACK)
+
+    def _task_of(self, commit: Commit) -> str | None:
+        """Goes by the record, or after a rebase by the commit's trailers."""
+        tries = self.plan.state.delegations.values()
+        landed = (each["task"] for each in tries if each.get("commit") == commit.id)
+        claimed = (each.task for each in claims_in(commit.message) if each.plan == self.plan.name)
+        return next(
+            (task for task in (*landed, *claimed) if task in self.plan.contract.tasks), None
+        )
+
+    def _record(self, breakages: list[Breakage]) -> None:
+        broken = {task: each for each in breakages for task in each.tasks}
+        mended = self.plan.state.broken.keys() & set(self.complete)
+        if not (broken or mended or self.flaky):
+            return
+        with writing(self.plan, actions.gating("the tip")) as batch:
+            for task in sorted({*mended, *self.flaky} - broken.keys()):
+                verdict = "flaky" if task in self.flaky else "passes"
+                self._add(batch, f"RECHECK: {task} {self.tip} {verdict}")
+            for task, each in broken.items():
+                path = f"gates/tip/{batch.next_seq}.log"
+                batch.attach(path, each.log)
+                text = actions.masked(each.text)
+                self._add(batch, f"RECHECK: {task} {self.tip} fails: {text}", path)
+            for culprit in dict.fromkeys(each.culprit for each in breakages):
+                if culprit and _can_mend(batch, culprit):
+                    _ask_for_a_mend(batch, culprit, [b for b in breakages if b.culprit == culprit])
+
+    def _add(self, batch: Batch, statement: str, log: str | None = None) -> None:
+        batch.add(observation(statement, TOOL, note=marked_pairs(), evidence_path=log))
+
+
+def _can_mend(batch: Batch, task: str) -> bool:
+    """A task that is not complete has been asked already, and one done by hand has no agent."""
+    contract, state = batch.contract, batch.state
+    is_done = task in contract.tasks and state.is_complete(task)
+    return bool(is_done and tries_of(state, task) and retries_left(contract, state, task))
+
+
+def _ask_for_a_mend(batch: Batch, culprit: str, breakages: list[Breakage]) -> None:
+    lines = ["Your work passed its own checks and landed, but it broke another check."]
+    for each in breakages:
+        lines += ["", f"Now {each.text}. Its output ended:", tail(each.log)]
+    lines += ["", "Mend this so that both that check and yours pass, and weaken neither."]
+    also = tuple(dict.fromkeys(task for each in breakages for task in each.tasks))
+    batch.add(retry_event(culprit, actions.masked("\n".join(lines)), also=also))
