@@ -30,7 +30,8 @@ def test_each_event_without_a_command_is_added_after_the_others(here):
     for type, fields in APPENDABLE.items():
         before = (here.store / "journal.ndjson").read_bytes()
         added = here.json(*line(type, fields, "--note", "Why", "--actor-identity", "Bo"))["event"]
-        assert added.items() >= (fields | {"type": type, "note": "Why"}).items()
+        note = "Why rules=2" if type == "reconciliation" else "Why"
+        assert added.items() >= (fields | {"type": type, "note": note}).items()
         assert added["actor"] == {"kind": "agent", "identity": "Bo"}
         canonical = json.dumps(added, sort_keys=True, separators=(",", ":")).encode()
         assert (here.store / "journal.ndjson").read_bytes() == before + canonical + b"\n"
