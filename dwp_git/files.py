@@ -1,4 +1,4 @@
-"""Durable writes, and paths that stay where they belong."""
+"""Writes files durably, and keeps paths inside their folders."""
 
 import os
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ def read_if_present(path: str) -> bytes | None:
 
 
 def list_folder(path: str) -> list[str]:
-    """Sorted names; a missing folder is empty."""
+    """Returns the sorted names in a folder, or none if it is missing."""
     try:
         return sorted(os.listdir(path))
     except (FileNotFoundError, NotADirectoryError):
@@ -33,7 +33,7 @@ def list_folder(path: str) -> list[str]:
 def write_atomically(
     path: str, data: bytes, *, mode: int | None = None, durable: bool = True
 ) -> None:
-    """Readers see the old file or the new one. `durable=False` is for what can be rebuilt."""
+    """Replaces a file in one step. `durable=False` skips fsync, for what can be rebuilt."""
     folder, temporary = os.path.dirname(path), temporary_for(path)
     make_folder(folder, durable=durable)
     remove_if_present(temporary)
@@ -55,18 +55,21 @@ def write_atomically(
 
 
 def temporary_for(path: str) -> str:
-    """One fixed name, so the next write clears a crash's leftover. Racing writers hold a lock."""
+    """Returns the temporary name under which a file is written.
+
+    It is fixed, so that the next write clears a crash's leftover. Racing writers hold a lock.
+    """
     folder, name = os.path.split(path)
     return os.path.join(folder, f".{shortened(name)}.tmp")
 
 
 def shortened(name: str) -> str:
-    """The end of a file name, short enough to take a prefix and a suffix on any file system."""
+    """Returns the end of a file name, short enough to take a prefix and a suffix."""
     return os.fsencode(name)[-_LONGEST_STEM:].decode(errors="ignore")
 
 
 def make_folder(path: str, *, durable: bool = True) -> None:
-    """A file outlives a power cut only if each new folder on its way does."""
+    """Makes a folder and its parents. A file outlives a power cut only if they are synced too."""
     if os.path.isdir(path):
         return
     make_folder(os.path.dirname(path) or os.curdir, durable=durable)
@@ -77,7 +80,7 @@ def make_folder(path: str, *, durable: bool = True) -> None:
 
 @contextmanager
 def _naming(path: str) -> Iterator[None]:
-    """A write to an open file fails without saying where, and so on which disk."""
+    """Adds the path to an OSError, since a write to an open file fails without naming it."""
     try:
         yield
     except OSError as error:
@@ -110,12 +113,15 @@ def remove_if_present(path: str) -> None:
 
 
 def resolve_inside(root: str, relative: str) -> str | None:
-    """The real path of `relative`, or None if `..` or a symlink leads it out of `root`."""
+    """Returns the real path of `relative`, or None if `..` or a symlink leads it out of `root`."""
     if "\0" in relative:
         return None
-    base = os.path.realpath(root)
-    path = os.path.realpath(os.path.join(base, relative))
-    return path if path == base or path.startswith(base + os.sep) else None
+    path = os.path.realpath(os.path.join(root, relative))
+    return path if _is_under(path, root) or _is_under(path, os.path.realpath(root)) else None
+
+
+def _is_under(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder + os.sep)
 
 
 def require_inside(root: str, relative: str) -> str:

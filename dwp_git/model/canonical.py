@@ -6,13 +6,16 @@ from typing import Any
 
 Json = dict[str, Any]
 
+_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=False)
+
 
 def canonical(value: Any) -> bytes:
-    return json.dumps(value, sort_keys=True, separators=(",", ":"), allow_nan=False).encode()
+    """Returns the compact form that journal lines have and that digests are taken of."""
+    return _CANONICAL.encode(value).encode()
 
 
 def pretty(value: Any) -> bytes:
-    """The form of every JSON file that we write."""
+    """Returns the form of every JSON file that we write."""
     return json.dumps(value, sort_keys=True, indent=2, allow_nan=False).encode() + b"\n"
 
 
@@ -40,7 +43,7 @@ _DECODER = json.JSONDecoder(
 
 
 def parse_json(data: bytes | str) -> Any:
-    """JSON from outside. Whatever is wrong with it, or could be read two ways, is a ValueError."""
+    """Parses untrusted JSON. Raises ValueError if it is malformed or could be read two ways."""
     try:
         return _DECODER.decode(data if isinstance(data, str) else data.decode("utf-8-sig"))
     except RecursionError:

@@ -13,6 +13,7 @@ from threading import Lock
 from typing import NamedTuple
 
 KILLED = -9
+_SCRATCH = tempfile.gettempdir()  # asked for now, since each test has a TMPDIR that ends with it
 _NO_OVERRIDE = "-dac_override,-dac_read_search,-fowner"
 
 
@@ -38,7 +39,7 @@ class Launcher:
 
     def __init__(self, prefix=()):
         self.prefix = prefix
-        self.folder = Path(tempfile.mkdtemp(prefix="launcher-"))
+        self.folder = Path(tempfile.mkdtemp(prefix="launcher-", dir=_SCRATCH))
         self.busy = Lock()
         self.process = None
 

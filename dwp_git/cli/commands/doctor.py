@@ -14,7 +14,7 @@ def command() -> int:
     """Check git, the hooks, the config, addons, agents, the sealed store, the worktree pool and
     the supervisors of delegates, and say how to mend each finding. It changes nothing.
 
-    It exits 6 if a record does not verify, 1 for any other problem, and 0 with only warnings."""
+    It exits 6 if a record is damaged, 1 for any other problem, and 0 with only warnings."""
     from dwp_git.flows.doctor.examination import examine
     from dwp_git.git.repository import find_repository
 

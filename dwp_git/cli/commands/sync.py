@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 import click
@@ -7,28 +8,27 @@ from dwp_git import notices
 from dwp_git.cli.options import Command, chosen_plan
 from dwp_git.cli.output import Line, output
 from dwp_git.errors import DwpError
-from dwp_git.model.canonical import Json
 
 if TYPE_CHECKING:
-    from dwp_git.flows.plan.sync import Synced
+    from dwp_git.flows.plan.sync import PlanOutcome, Synced
 
 _TAKEN = {"new": "fetched", "extended": "fetched new events", "settled": "took the remote's side"}
 
 
-def _plan_lines(told: Json) -> Iterator[str]:
-    done = [_TAKEN.get(told["taken"]), "pushed" if told["pushed"] else None]
+def _plan_lines(outcome: "PlanOutcome") -> Iterator[str]:
+    done = [outcome.taken and _TAKEN[outcome.taken], "pushed" if outcome.pushed else None]
     if any(done):
-        yield f"{told['plan']}: {', '.join(filter(None, done))}"
-    if fork := told["fork"]:
-        yield f"  this clone's side is kept in {fork['kept']}"
-        yield from (f"  work that did not land is in {bundle}" for bundle in fork["bundles"])
-        if fork["next"]:
+        yield f"{outcome.plan}: {', '.join(filter(None, done))}"
+    if fork := outcome.fork:
+        yield f"  this clone's side is kept in {fork.kept}"
+        yield from (f"  work that did not land is in {bundle}" for bundle in fork.bundles)
+        if fork.next:
             yield "  its commits are still on your branch; pull, then gate its tasks again:"
-            yield from (f"    {command}" for command in fork["next"])
+            yield from (f"    {command}" for command in fork.next)
 
 
 def _lines(synced: "Synced") -> list[Line]:
-    lines: list[Line] = [line for told in synced.plans for line in _plan_lines(told)]
+    lines: list[Line] = [line for each in synced.plans for line in _plan_lines(each)]
     return [*lines, *["Notes: pushed"] * synced.notes_pushed]
 
 
@@ -67,5 +67,5 @@ def command(remote: str | None, fetch_only: bool, take_remote: bool, span: str |
         output.say(*_lines(synced))
         raise _as_one(synced.problems)
     nothing = "Nothing new to fetch" if fetch_only else "Already in sync"
-    data = {"plans": synced.plans, "notes_pushed": synced.notes_pushed}
+    data = {"plans": list(map(asdict, synced.plans)), "notes_pushed": synced.notes_pushed}
     output.result(data, lambda: _lines(synced) or [nothing])

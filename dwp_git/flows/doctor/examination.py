@@ -1,4 +1,4 @@
-"""`doctor`: every check, in order. It changes nothing, and one failing check hides no other."""
+"""Runs the checks of `doctor` in order. They change nothing, and one failure hides no other."""
 
 from collections.abc import Callable
 

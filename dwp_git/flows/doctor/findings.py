@@ -1,15 +1,20 @@
 """What a check of `doctor` reports."""
 
 from collections.abc import Iterator
+from enum import StrEnum
 from typing import NamedTuple
 
 from dwp_git.errors import DwpError, RecordInvalid
 
 
-class Finding(NamedTuple):
-    """`level` is `ok`, `warning` or `problem`. Only a problem changes the exit code."""
+class Level(StrEnum):
+    OK = "ok"
+    WARNING = "warning"
+    PROBLEM = "problem"  # the only one that changes the exit code
 
-    level: str
+
+class Finding(NamedTuple):
+    level: Level
     text: str
     fix: str | None = None
     exit: int = 0
@@ -19,15 +24,15 @@ Findings = Iterator[Finding]
 
 
 def ok(text: str) -> Finding:
-    return Finding("ok", text)
+    return Finding(Level.OK, text)
 
 
 def warning(text: str, fix: str | None) -> Finding:
-    return Finding("warning", text, fix)
+    return Finding(Level.WARNING, text, fix)
 
 
 def problem(text: str, fix: str | None = None, code: int = 1) -> Finding:
-    return Finding("problem", text, fix or "mend that, then: git dwp doctor", code)
+    return Finding(Level.PROBLEM, text, fix or "mend that, then: git dwp doctor", code)
 
 
 def from_error(error: DwpError) -> Finding:

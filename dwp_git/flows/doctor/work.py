@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dwp_git.agents import runs
 from dwp_git.agents.supervisor_files import ENDING, SUPERVISOR, read_note
 from dwp_git.errors import DwpError, RecordInvalid
-from dwp_git.flows.audit.verify import verify_sealed
 from dwp_git.flows.delegation.lookup import observed, run_folder
 from dwp_git.flows.doctor.findings import Findings, from_error, ok, problem, warning
 from dwp_git.flows.opening import choose_plan, unsealed_folders
@@ -14,21 +13,34 @@ from dwp_git.git.repository import Repository
 from dwp_git.model.plan.generations import Unsupported
 from dwp_git.pool import slots
 from dwp_git.pool.pool import Pool
-from dwp_git.record.store.files import plan_names
+from dwp_git.record.folder.raw_writes import raw_write_error
+from dwp_git.record.store.cache import is_at_rest
+from dwp_git.record.store.checkpoints import latest_checkpoint, latest_checkpoints, require_extends
+from dwp_git.record.store.files import plan_names, store_of
 from dwp_git.record.store.plan import Plan
 
 
 def check_store(repo: Repository) -> Findings:
-    sound = 0
+    """Compares each plan with its seal, its checkpoint and its folder.
+
+    Only `verify` replays every event, which takes many times as long.
+    """
+    sound, checkpoints = 0, latest_checkpoints(repo)  # they are written last, so read first
     for name in plan_names(repo):
         try:
-            verify_sealed(repo, name)
+            checkpoint = checkpoints.get(name) or latest_checkpoint(repo, name)
+            plan = Plan(repo, name)
+            if checkpoint:
+                require_extends(plan.store, plan.seal, checkpoint)
+            if plan.raw_writes:
+                raise raw_write_error(repo, name, plan.raw_writes)
             sound += 1
         except DwpError as error:
             yield from_error(error)
     yield from _unsealed(repo)
     if sound:
-        yield ok("1 plan verifies" if sound == 1 else f"{sound} plans verify")
+        matching = "1 plan matches its seal" if sound == 1 else f"{sound} plans match their seals"
+        yield ok(f"{matching}; to check every event: git dwp verify")
 
 
 def _unsealed(repo: Repository) -> Findings:
@@ -91,8 +103,10 @@ def check_supervisors(repo: Repository) -> Findings:
 
 def _open_delegations(repo: Repository) -> Iterator[tuple[Plan, str]]:
     for name in plan_names(repo):
+        if is_at_rest(store_of(repo, name)):
+            continue
         try:
             plan = Plan(repo, name)
         except DwpError:
-            continue  # `check_store` tells
+            continue  # `check_store` reports it
         yield from ((plan, delegation) for delegation in plan.state.open_delegations)

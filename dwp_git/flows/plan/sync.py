@@ -1,6 +1,7 @@
-"""Exchanging checkpoints and notes with a remote. Each step can be done again after a kill."""
+"""Exchanges checkpoints and notes with a remote. Each step can be done again after a kill."""
 
 import os
+from dataclasses import dataclass
 from shlex import quote
 from typing import NamedTuple
 
@@ -14,16 +15,16 @@ from dwp_git.git.process import GitError
 from dwp_git.git.refs import refs_under
 from dwp_git.git.remotes import Remote, default_remote
 from dwp_git.git.repository import Repository
-from dwp_git.model.canonical import Json
 from dwp_git.model.commits.trailers import claims_in
+from dwp_git.record.folder.plan_folder import PlanFolder
 from dwp_git.record.provenance.notes import NOTES, rebuild_notes
 from dwp_git.record.store import layout
-from dwp_git.record.store.checkpoints import REFS, make_checkpoint
+from dwp_git.record.store.checkpoints import REFS, Checkpoint, latest_checkpoints, make_checkpoint
 from dwp_git.record.store.files import plan_lock, plan_names, store_of
 from dwp_git.record.store.plan import Plan
 from dwp_git.record.store.writer import update_folder
 from dwp_git.record.sync import forks
-from dwp_git.record.sync.fetched import take_checkpoint
+from dwp_git.record.sync.fetched import Taken, take_checkpoint
 from dwp_git.record.tracked.changes import committed_changes
 from dwp_git.record.verify.store import verify_store
 
@@ -43,8 +44,25 @@ class SyncOptions(NamedTuple):
     span: str | None = None  # only the plans that the commits of this range cite
 
 
+@dataclass
+class SettledFork:
+    """What is left of this clone's side after it gave way, and how to go on."""
+
+    kept: str
+    bundles: list[str]
+    next: list[str]
+
+
+@dataclass
+class PlanOutcome:
+    plan: str
+    taken: Taken = None
+    pushed: bool = False
+    fork: SettledFork | None = None
+
+
 class Synced(NamedTuple):
-    plans: list[Json]
+    plans: list[PlanOutcome]
     notes_pushed: bool
     problems: list[DwpError]
 
@@ -64,17 +82,24 @@ def _refresh_folder(plan: Plan) -> None:
         update_folder(plan)
 
 
-def _way_on(repo: Repository, name: str, settled: forks.Settled) -> Json:
+def _is_level_with(repo: Repository, name: str, checkpoint: Checkpoint) -> bool:
+    """Returns whether a plan's store and folder end at the checkpoint, without opening the plan."""
+    store = store_of(repo, name)
+    try:
+        copied = PlanFolder(repo.root, store).journal_length()
+        return store.last_seal() == checkpoint.seal and copied == checkpoint.seal.length
+    except DwpError:
+        return False
+
+
+def _settled_fork(repo: Repository, name: str, settled: forks.Settled) -> SettledFork:
     bundles = (RunFolder(repo, name, each).bundle for each in settled.unlanded)
-    return {
-        "kept": settled.kept,
-        "bundles": list(filter(os.path.exists, bundles)),
-        "next": [
-            f"git dwp {verb} -t {task} --plan {name}"
-            for task, status in settled.to_gate.items()
-            for verb in _GATING_AGAIN[status]
-        ],
-    }
+    commands = [
+        f"git dwp {verb} -t {task} --plan {name}"
+        for task, status in settled.to_gate.items()
+        for verb in _GATING_AGAIN[status]
+    ]
+    return SettledFork(settled.kept, list(filter(os.path.exists, bundles)), commands)
 
 
 def _cited_plans(repo: Repository, span: str) -> set[str]:
@@ -91,7 +116,7 @@ class _Sync:
             repo, options.remote or default_remote(repo, pushing=not options.fetch_only)
         )
         self.cited = None if options.span is None else _cited_plans(repo, options.span)
-        self.plans: dict[str, Json] = {}
+        self.plans: dict[str, PlanOutcome] = {}
         self.problems: list[DwpError] = []
         self.notes_pushed = False
 
@@ -112,14 +137,14 @@ class _Sync:
                     break
         return Synced(list(self.plans.values()), self.notes_pushed, self.problems)
 
-    def _told(self, name: str) -> Json:
-        fresh = {"plan": name, "taken": None, "pushed": False, "fork": None}
-        return self.plans.setdefault(name, fresh)
+    def _outcome(self, name: str) -> PlanOutcome:
+        return self.plans.setdefault(name, PlanOutcome(name))
 
     def _finish_fork(self, name: str) -> None:
         with plan_lock(self.repo, name):
             if settled := forks.finish(self.repo, name):
-                self._told(name).update(taken="settled", fork=_way_on(self.repo, name, settled))
+                outcome = self._outcome(name)
+                outcome.taken, outcome.fork = "settled", _settled_fork(self.repo, name, settled)
 
     def _all(self, theirs: dict[str, str]) -> list[str]:
         offered = (ref.removeprefix(REFS) for ref in theirs)
@@ -138,7 +163,15 @@ class _Sync:
         refs = [*(REFS + name for name in names), NOTES]
         self.remote.fetch([ref for ref in refs if theirs.get(ref) not in (None, ours.get(ref))])
         self.problems, latest = [], dict[str, str | None]()
+        shared = {
+            name: checkpoint
+            for name, checkpoint in latest_checkpoints(self.repo).items()
+            if checkpoint.commit == theirs.get(REFS + name) and forks.FORKS + name not in ours
+        }
         for name in names:
+            if name in shared and _is_level_with(self.repo, name, shared[name]):
+                self._outcome(name)
+                continue
             try:
                 latest[REFS + name] = self._exchange(name, theirs.get(REFS + name), ours)
             except DwpError as problem:
@@ -156,8 +189,8 @@ class _Sync:
         repo, ours = self.repo, refs.get(REFS + name)
         with plan_lock(repo, name):
             taken = self._receive(name, theirs, ours) if theirs else None
-            told = self._told(name)
-            told["taken"] = told["taken"] or taken
+            outcome = self._outcome(name)
+            outcome.taken = outcome.taken or taken
             if taken == "settled":
                 self._finish_fork(name)
             if theirs and (taken == "settled" or forks.FORKS + name in refs):
@@ -170,7 +203,7 @@ class _Sync:
             verify_store(plan.store)  # what is pushed cannot be taken back
         return latest
 
-    def _receive(self, name: str, theirs: str, ours: str | None) -> str | None:
+    def _receive(self, name: str, theirs: str, ours: str | None) -> Taken:
         repo, taken = self.repo, None
         lost = not os.path.exists(store_of(repo, name).path)
         if lost and ours and not is_ancestor(repo, ours, theirs):
@@ -197,7 +230,7 @@ class _Sync:
             if ref == NOTES:
                 self.notes_pushed = True
             else:
-                self._told(ref.removeprefix(REFS))["pushed"] = True
+                self._outcome(ref.removeprefix(REFS)).pushed = True
 
 
 def sync(options: SyncOptions) -> Synced:

@@ -1,4 +1,4 @@
-"""Judging a push, as it leaves a clone or as it reaches a server."""
+"""Checks a push, as it leaves a clone or as it reaches a server."""
 
 import os
 import re
@@ -15,24 +15,24 @@ from dwp_git.record.store.files import Store
 from dwp_git.record.tracked.faults import refusal
 from dwp_git.record.tracked.rule import TrackedPlans
 
-_MOVE = re.compile(r"([0-9a-f]{40,64}) ([0-9a-f]{40,64}) (\S+)", re.ASCII)
+_UPDATE = re.compile(r"([0-9a-f]{40,64}) ([0-9a-f]{40,64}) (\S+)", re.ASCII)
 
 
-class Move(NamedTuple):
+class RefUpdate(NamedTuple):
     old: str | None
     new: str | None
     ref: str
 
 
-def _move(line: str) -> Move:
-    fields = _MOVE.fullmatch(line.removesuffix("\n"))
+def _parse_update(line: str) -> RefUpdate:
+    fields = _UPDATE.fullmatch(line.removesuffix("\n"))
     if fields is None:
         raise WrongUsage(
             f"expected `OLD NEW REF` on stdin, and got: {line.strip()}",
             hint="this command is for the hooks that `git dwp hooks install` sets up",
         )
     old, new = (name if name.strip("0") else None for name in fields.group(1, 2))
-    return Move(old, new, fields[3])
+    return RefUpdate(old, new, fields[3])
 
 
 class Checkpoints:
@@ -42,16 +42,18 @@ class Checkpoints:
         self.repo = repo
         self.scratch = scratch
 
-    def accept(self, move: Move) -> None:
+    def accept(self, update: RefUpdate) -> None:
         from dwp_git.record.sync.incoming import verify_checkpoints
 
-        plan = move.ref.removeprefix(REFS)
+        plan = update.ref.removeprefix(REFS)
         if not layout.PLAN_NAME.fullmatch(plan):
             raise RecordInvalid(
-                f"{move.ref} is not named after a plan",
+                f"{update.ref} is not named after a plan",
                 hint=f"{REFS} is only for checkpoints; push to another ref",
             )
-        verify_checkpoints(self.repo, move.old, move.new, Store(os.path.join(self.scratch, plan)))
+        verify_checkpoints(
+            self.repo, update.old, update.new, Store(os.path.join(self.scratch, plan))
+        )
 
     def store_for(self, plan: str) -> Store | None:
         if not layout.PLAN_NAME.fullmatch(plan):
@@ -66,29 +68,29 @@ class Checkpoints:
 
 
 def check_push(lines: Iterable[str], *, receiving: bool) -> None:
-    """Each line is `OLD NEW REF`, as a pre-receive hook gets them."""
+    """Refuses a push that would harm a record. Each line is `OLD NEW REF`, as in pre-receive."""
     repo = find_repository(allow_bare=True)
-    moves = [_move(line) for line in lines]
+    updates = [_parse_update(line) for line in lines]
     with TemporaryDirectory(prefix="git-dwp-") as scratch:
         checkpoints = Checkpoints(repo, scratch)
-        for move in moves:
-            if move.ref.startswith(REFS):
-                checkpoints.accept(move)
+        for update in updates:
+            if update.ref.startswith(REFS):
+                checkpoints.accept(update)
         stores = checkpoints.store_for if receiving else own_stores(repo)
         _check_branches(
             TrackedPlans(repo, stores, witnessed=not receiving),
-            [move for move in moves if not move.ref.startswith(REFS)],
+            [update for update in updates if not update.ref.startswith(REFS)],
             known="--all" if receiving else "--remotes",
         )
 
 
-def _check_branches(tracked: TrackedPlans, moves: list[Move], *, known: str) -> None:
-    """`known` selects the commits that the other side has already."""
-    tips = [move.new for move in moves if move.new]
-    published = [move.old for move in moves if move.old]
+def _check_branches(tracked: TrackedPlans, updates: list[RefUpdate], *, known: str) -> None:
+    """Refuses harm to a tracked plan. `known` selects the commits that the other side has."""
+    tips = [update.new for update in updates if update.new]
+    published = [update.old for update in updates if update.old]
     if faults := tracked.faults_in_commits("--ignore-missing", *tips, "--not", known, *published):
         raise refusal(faults)
-    for old, new, _ in moves:
+    for old, new, _ in updates:
         if old and new and (faults := tracked.faults_in_move(old, new)):
             error = refusal(faults)
             error.hint = "the branch would lose lines that it has; commit them again, then push"

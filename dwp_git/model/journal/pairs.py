@@ -1,11 +1,12 @@
 """The `key=value` pairs in an event's note, for facts that the closed schemas have no field for."""
 
 import re
+from urllib.parse import quote, unquote
 
 from dwp_git.model.canonical import Json, digest
 
 _PLAIN = re.compile(r"[\w./:@+-]*", re.ASCII)
-_PAIR = re.compile(r"([a-z_]+)=(\S*)")
+_PAIR = re.compile(r"(?<![^ ])([a-z_]+)=(\S*)(?![^ ])")  # a whole word, between spaces
 # Three such values still fit in a note's 500 characters.
 _LONGEST_VALUE = 150
 
@@ -13,13 +14,11 @@ _LONGEST_VALUE = 150
 def _encoded(value: str) -> str:
     if _PLAIN.fullmatch(value):
         return value
-    from urllib.parse import quote
-
     return quote(value, safe="/:@+", errors="surrogatepass")
 
 
 def as_recorded(value: str) -> str:
-    """What `parse_pairs` gives back: the value, or the digest of one that is too long."""
+    """Returns the value as a note keeps it: unchanged, or as its digest if it is too long."""
     encoded = _encoded(value)
     return value if len(encoded) <= _LONGEST_VALUE else digest(encoded.encode())
 
@@ -33,8 +32,6 @@ def format_pairs(**pairs: str | None) -> str:
 def _decoded(value: str) -> str:
     if "%" not in value:
         return value
-    from urllib.parse import unquote
-
     try:
         return unquote(value, errors="surrogatepass")
     except UnicodeDecodeError:  # another tool's prose
@@ -42,9 +39,8 @@ def _decoded(value: str) -> str:
 
 
 def parse_pairs(note: str) -> dict[str, str]:
-    """The pairs among a note's words; other words are prose."""
-    matches = (_PAIR.fullmatch(word) for word in note.split(" "))
-    return {match[1]: _decoded(match[2]) for match in matches if match}
+    """Returns the pairs among a note's words. Its other words are prose."""
+    return {key: _decoded(value) for key, value in _PAIR.findall(note)}
 
 
 def pairs_of(event: Json) -> dict[str, str]:
@@ -52,7 +48,7 @@ def pairs_of(event: Json) -> dict[str, str]:
 
 
 def marked_pairs(**pairs: str | None) -> str:
-    """A note that puts its event under the rules which are newer than store format 1."""
+    """Returns a note that puts its event under the rules which are newer than store format 1."""
     return format_pairs(rules="2", **pairs)
 
 

@@ -19,7 +19,8 @@ from dwp_git.record.provenance.landings import (
     latest_landing,
     proof_of_landing,
 )
-from dwp_git.record.store.files import plan_names
+from dwp_git.record.store import cache
+from dwp_git.record.store.files import plan_names, store_of
 from dwp_git.record.store.plan import Plan
 
 NOTES = "refs/notes/dwp"
@@ -92,17 +93,26 @@ def _tree(notes: dict[str, bytes], kept: dict[str, str]) -> Iterator[bytes]:
         yield from new_file(f"{commit[:2]}/{commit[2:]}", len(note), [note])
 
 
+def _notes_of(repo: Repository, name: str) -> dict[str, bytes]:
+    """Returns a plan's notes by commit. The repository's lock guards their entry in the cache."""
+    store = store_of(repo, name)
+    notes: dict[str, bytes] | None = cache.load(store, "notes", store.last_seal())
+    if notes is None:
+        plan = Plan(repo, name)
+        notes = {landing.commit: _note(plan, landing) for landing in all_landings(plan)}
+        cache.save(store, "notes", plan.seal, notes)
+    return notes
+
+
 def _derived(repo: Repository, names: Iterable[str]) -> tuple[dict[str, bytes], bool]:
-    """The notes by commit, and whether every plan could be read."""
+    """Returns the notes by commit, and whether every plan could be read."""
     notes: dict[str, bytes] = {}
     whole = True
     for name in names:
         try:
-            plan = Plan(repo, name)
+            notes |= _notes_of(repo, name)
         except DwpError:
             whole = False
-            continue
-        notes |= {landing.commit: _note(plan, landing) for landing in all_landings(plan)}
     return notes, whole
 
 

@@ -12,13 +12,13 @@ from functools import cache
 from hashlib import sha256
 from typing import Any
 
-from dwp_git import __version__, model
+from dwp_git import __version__, model, record
 from dwp_git.files import list_folder, read_bytes, remove_if_present, write_atomically
 from dwp_git.record.store import layout
 from dwp_git.record.store.files import Seal, Store
 
-# The fold is in the model, which is pure, and this package feeds it.
-_FOLDING_CODE = (model.__path__[0], os.path.dirname(__file__))
+# The fold is in the model, which is pure. This layer feeds it, and derives the notes from it.
+_FOLDING_CODE = (*model.__path__, *record.__path__)
 _CHECK_BYTES = 32
 _AT_REST = "at-rest-"
 
@@ -34,7 +34,10 @@ def load(store: Store, name: str, seal: Seal) -> Any:
 
 
 def save(store: Store, name: str, seal: Seal, value: object) -> None:
-    """Saves a value if it can, since a missing entry only costs time. Needs the plan's lock."""
+    """Saves a value if it can, since a missing entry only costs time.
+
+    All who save under one name must hold the same lock, which is the plan's unless they say so.
+    """
     payload = pickle.dumps(value)
     with suppress(OSError):
         write_atomically(_path(store, name), _check(seal, payload) + payload, durable=False)

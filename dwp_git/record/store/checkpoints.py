@@ -9,13 +9,14 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from io import BytesIO
 from itertools import pairwise
 from typing import IO, NamedTuple
 
 from dwp_git.errors import RecordInvalid
 from dwp_git.files import sync_folder
 from dwp_git.git.objects.fast_import import import_commit, new_file
-from dwp_git.git.refs import set_ref
+from dwp_git.git.refs import refs_under, set_ref
 from dwp_git.git.repository import Repository
 from dwp_git.git.streams import AS_STORED, conversation
 from dwp_git.record.store import layout
@@ -36,13 +37,13 @@ class Checkpoint(NamedTuple):
 
 
 def checkpoint_at(repo: Repository, revision: str) -> Checkpoint | None:
-    """What the commit says of itself; `extract` and `verify_store` find out if that is true."""
+    """Returns the checkpoint with the seal that it claims, which only `verify_store` checks."""
     asked = f"{revision}^{{commit}}\n{revision}:{layout.SEALS}\n"
     answer = repo.git.run("cat-file", "--batch", stdin=asked.encode(), env=AS_STORED).stdout
     commit, kind = answer.split(maxsplit=2)[:2]
     if kind != b"commit":
         return None
-    seal = Seal.parse(answer.rstrip(b"\n").rpartition(b"\n")[2])
+    seal = _last_seal_in(answer)
     if seal is None:
         raise RecordInvalid(
             f"{revision} is not a checkpoint: it has no seal",
@@ -53,6 +54,23 @@ def checkpoint_at(repo: Repository, revision: str) -> Checkpoint | None:
 
 def latest_checkpoint(repo: Repository, name: str) -> Checkpoint | None:
     return checkpoint_at(repo, REFS + name)
+
+
+def latest_checkpoints(repo: Repository) -> dict[str, Checkpoint]:
+    """Returns each plan's latest checkpoint in two git calls, leaving out any with no seal."""
+    commits = refs_under(repo, REFS)
+    asked = "".join(f"{commit}:{layout.SEALS}\n" for commit in commits.values()).encode()
+    answer = BytesIO(repo.git.run("cat-file", "--batch", stdin=asked, env=AS_STORED).stdout)
+    found = {}
+    for ref, commit in commits.items():
+        _, _, *size = answer.readline().split()  # a missing file has no size, and no content
+        if size and (seal := _last_seal_in(answer.read(int(size[0]) + 1))):
+            found[ref.removeprefix(REFS)] = Checkpoint(commit, seal)
+    return found
+
+
+def _last_seal_in(text: bytes) -> Seal | None:
+    return Seal.parse(text.rstrip(b"\n").rpartition(b"\n")[2])
 
 
 def require_extends(store: Store, seal: Seal, checkpoint: Checkpoint) -> None:
@@ -74,7 +92,7 @@ def _chunks(file: IO[bytes], size: int) -> Iterator[bytes]:
 
 
 def _journal_files(store: Store, seal: Seal, kept: int) -> Iterator[bytes]:
-    """The journal's pieces, less the blocks that a checkpoint of `kept` bytes already has."""
+    """Yields the journal's pieces, less the blocks that a checkpoint of `kept` bytes has."""
     edges = [0]
     with open(store.journal, "rb") as journal:
         for mark in range(_BLOCK, seal.length, _BLOCK):
@@ -88,7 +106,7 @@ def _journal_files(store: Store, seal: Seal, kept: int) -> Iterator[bytes]:
 
 
 def _names_since(plan: Plan, kept: int) -> list[str] | None:
-    """The files that came with the events past `kept`; None if that may be any file."""
+    """Returns the files that came with the events past `kept`, or None if any may have."""
     names: set[str] = set()
     with open(plan.store.journal, "rb") as journal:
         journal.seek(kept)
@@ -113,9 +131,8 @@ def _new_files(plan: Plan, kept: int) -> Iterator[bytes]:
 
 
 def make_checkpoint(plan: Plan) -> str:
-    """The commit that holds the store as it is sealed now. The caller holds the plan's lock."""
+    """Commits the store as it is sealed now, and returns the commit. Needs the plan's lock."""
     repo, ref = plan.repo, REFS + plan.name
-    repo.expect_to_read_config()
     parent, signed = latest_checkpoint(repo, plan.name), repo.flag("commit.gpgsign")
     if parent and parent.seal == plan.seal:
         return parent.commit
@@ -133,7 +150,7 @@ def make_checkpoint(plan: Plan) -> str:
 
 
 def _may_hold(name: str) -> bool:
-    """Whether a store can have this file. Others could do harm there, or in the plan folder."""
+    """Returns whether a store can have this file. Others could do harm in it or the folder."""
     if {"", ".", "..", ".git"} & set(name.lower().split("/")):
         return False
     return bool(_OWN_FILE.fullmatch(name)) or (
