@@ -149,18 +149,27 @@ def open_for_reading(given: str | None) -> Plan:
     return plan
 
 
-def writable_repository() -> Repository:
-    """The repository, for a command that writes. Only the parent writes, never a delegate."""
+def writable_repository(*, allow_bare: bool = False) -> Repository:
+    """Returns the repository for a command that writes, or refuses a delegate's command."""
     from dwp_git.process.masking import always_mask
 
-    repo = None if os.environ.get("DWP_DELEGATION_ID") else find_repository()
-    if repo is None or repo.is_pool_worktree():
+    repo = None if os.environ.get("DWP_DELEGATION_ID") else find_repository(allow_bare=allow_bare)
+    if repo is None or repo.is_pool_worktree() or _runs_below_a_delegate(repo):
         raise DelegationRefused(
             "a delegate cannot delegate or write the record",
             hint="finish your task and say what you did; the parent records it and runs the gate",
         )
     always_mask(partial(_private_files, repo))
     return repo
+
+
+def _runs_below_a_delegate(repo: Repository) -> bool:
+    from dwp_git.agents.ancestry import descends_from_an_agent
+    from dwp_git.flows.delegation.run_folder import runs_folder
+
+    runs = runs_folder(repo)
+    plans = [os.path.join(runs, name) for name in list_folder(runs)]
+    return descends_from_an_agent(f"{plan}/{name}" for plan in plans for name in list_folder(plan))
 
 
 def _private_files(repo: Repository) -> list[str]:

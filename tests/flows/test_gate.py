@@ -25,7 +25,8 @@ def test_start_records_a_selection_the_head_and_the_status_once(here):
     selection, start = here.events()[-2:]
     assert (selection["type"], selection["task"]) == ("selection", "T-a")
     head = here.git("rev-parse", "HEAD")
-    assert start["fingerprint"] == {"revision": head, "dirty": " M src/app.txt\n?? café.txt"}
+    dirty = " M src/app.txt\n?? (1 untracked outside the task's paths)"
+    assert start["fingerprint"] == {"revision": head, "dirty": dirty}
     assert not here.json("start", "-t", "T-a")["started"]
     assert here.events()[-1] == start
     assert here.json("start", "-t", "a", "--restart")["attempt"] == 2

@@ -1,8 +1,6 @@
 """What became of a delegation: its work is saved, and the outcome is put into a `Result`."""
 
 import os
-import re
-from collections.abc import Sequence
 from functools import partial
 
 from dwp_git.agents import runs
@@ -11,11 +9,11 @@ from dwp_git.flows.delegation.lookup import launch_facts, run_folder
 from dwp_git.flows.delegation.run_folder import Result
 from dwp_git.model.canonical import Json
 from dwp_git.model.paths.ownership import is_generated, may_change
+from dwp_git.model.paths.privacy import UNTRACKED_FILE, without_names
 from dwp_git.pool.pool import Pool
 from dwp_git.pool.saving import Saved, save_work
 from dwp_git.record.store.plan import Plan
 
-UNTRACKED_FILE = "[an untracked file]"
 _MOST_IGNORED_PATHS = 1000
 _PATHS_TOLD = 5
 
@@ -74,14 +72,6 @@ def for_the_record(result: Result) -> Json:
     for key in ("changed_paths", "unsaved"):
         public[key] = [UNTRACKED_FILE if path in private else path for path in public[key]]
     return public
-
-
-def without_names(text: str, paths: Sequence[str]) -> str:
-    """Returns `text` with a placeholder wherever it names one of the user's untracked `paths`."""
-    if not paths:
-        return text
-    names = "|".join(map(re.escape, sorted(paths, key=len, reverse=True)))
-    return re.sub(rf"(?<![\w.-])({names})(?![\w/-]|\.\w)", UNTRACKED_FILE, text)
 
 
 def _fault_of(saved: Saved, *, writing: bool) -> str | None:

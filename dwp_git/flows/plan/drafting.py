@@ -3,19 +3,23 @@
 import os
 from contextlib import suppress
 from functools import cache, partial
+from shlex import quote
 
+from dwp_git import notices
 from dwp_git.errors import DwpError
 from dwp_git.files import read_if_present, resolve_inside
 from dwp_git.git.checkout.snapshot import nested_repository
 from dwp_git.git.repository import Repository
 from dwp_git.host.abilities import enabled_transports
 from dwp_git.model.canonical import Json, digest, parse_json, pretty
+from dwp_git.model.paths.ownership import is_work
 from dwp_git.model.plan.amendments import compare
 from dwp_git.model.plan.contract import Contract
 from dwp_git.model.plan.contract_file import checked_draft, parse_contract_file, valid_contract
 from dwp_git.model.plan.drafts import Draft, compile_plan, is_extras_pin
 from dwp_git.model.plan.file import read_plan_file
 from dwp_git.model.plan.sealing import Surroundings
+from dwp_git.pool.work.ignored import ignored_patterns
 from dwp_git.process.masking import current_masker
 from dwp_git.record.store import layout
 from dwp_git.record.store.batch import now
@@ -30,6 +34,23 @@ _KEPT_BY_AMENDMENTS = ("plan", "spec_version", "authorization", "autonomy")
 
 def draft_from(repo: Repository, file: str, parent: Contract | None = None) -> Draft:
     """Returns a first revision, or with `parent` the one after it. Nothing is written."""
+    draft = _read_draft(repo, file, parent)
+    _warn_of_ignored_paths(repo, draft.contract)
+    return draft
+
+
+def _warn_of_ignored_paths(repo: Repository, contract: Contract) -> None:
+    owners = {path: task for task in contract.tasks for path in contract.surface(task)}
+    # Only the second question looks at the index, which takes long for many paths.
+    for path in ignored_patterns(repo.git, ignored_patterns(repo.git, owners, "--no-index")):
+        if is_work(contract, path):
+            notices.warn(
+                f"{owners[path]} touches {path}, which git ignores, so work there cannot land\n"
+                f"  change `touches`, or this rule: git check-ignore -v -- {quote(path)}"
+            )
+
+
+def _read_draft(repo: Repository, file: str, parent: Contract | None) -> Draft:
     text, around = read_text(file), _surroundings(repo)
     if file.lower().endswith(".json") or text.lstrip().startswith("{"):
         return _from_contract(repo, text, file, parent, around)

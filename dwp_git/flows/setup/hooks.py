@@ -4,18 +4,11 @@ from dwp_git.errors import WrongUsage
 from dwp_git.flows.opening import writable_repository
 from dwp_git.git.hooks.check import guard_off
 from dwp_git.git.hooks.install import install_hooks, uninstall_hooks
-from dwp_git.git.repository import Repository, find_repository
-
-
-def _repository() -> Repository:
-    """Worktrees share their hooks, so a delegate must not change them."""
-    repo = find_repository(allow_bare=True)
-    return repo if repo.bare else writable_repository()
 
 
 def install(*, server: bool) -> tuple[list[str], bool]:
     """Returns lines to tell the user, and whether the guard is on now."""
-    repo = _repository()
+    repo = writable_repository(allow_bare=True)
     if server and not repo.bare:
         raise WrongUsage(
             "--server is for the bare repository that people push to, and this is a checkout",
@@ -30,4 +23,4 @@ def install(*, server: bool) -> tuple[list[str], bool]:
 
 
 def uninstall() -> list[str]:
-    return uninstall_hooks(_repository())
+    return uninstall_hooks(writable_repository(allow_bare=True))

@@ -8,7 +8,8 @@ from dwp_git.git.checkout.status import UNTRACKED
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.events import event
 from dwp_git.model.journal.pairs import as_recorded, format_pairs
-from dwp_git.model.paths.ownership import is_work
+from dwp_git.model.paths.ownership import is_work, may_change
+from dwp_git.model.plan.contract import Contract
 from dwp_git.model.queue.readiness import selection
 from dwp_git.record.store.batch import Batch
 from dwp_git.record.store.plan import Plan
@@ -18,7 +19,7 @@ _MOST_CHANGES_RECORDED = 1000
 
 
 def users_changes(plan: Plan, changes: list[Change]) -> list[Change]:
-    """Without the plan file, what `init` wrote, and generated files: those are no changes."""
+    """Returns the changes without the plan file, what `init` wrote, and generated files."""
     if not changes:
         return []
     from dwp_git.flows.setup.init import written_by_init
@@ -33,23 +34,32 @@ def users_changes(plan: Plan, changes: list[Change]) -> list[Change]:
 
 
 def users_edits(plan: Plan) -> list[str]:
-    """The tracked files among `users_changes`, as they are now."""
+    """Returns the tracked files among `users_changes`, as they are now."""
     tracked = [change for change in working_changes(plan.repo) if change.code != UNTRACKED]
     return [change.path for change in users_changes(plan, tracked)]
 
 
-def _porcelain(changes: list[Change]) -> str:
-    shown = changes[:_MOST_CHANGES_RECORDED]
+def _porcelain(contract: Contract, task: str, changes: list[Change]) -> str:
+    """Lists the changes as `git status` does.
+
+    Untracked files outside the task's paths are only counted, since the record gets published.
+    """
+    named = [it for it in changes if it.code != UNTRACKED or may_change(contract, task, it.path)]
+    shown = named[:_MOST_CHANGES_RECORDED]
     lines = [f"{code} {path if path.isprintable() else ascii(path)}" for code, path in shown]
-    if len(changes) > len(shown):
-        lines.append(f".. and {len(changes) - len(shown)} more")
+    if len(named) > len(shown):
+        lines.append(f".. and {len(named) - len(shown)} more")
+    if len(changes) > len(named):
+        lines.append(
+            f"{UNTRACKED} ({len(changes) - len(named)} untracked outside the task's paths)"
+        )
     return actions.masked("\n".join(lines)) if lines else ""
 
 
 def start_event(plan: Plan, task: str, sight: TaskSnapshot) -> Json:
     made = by_products_in(plan.repo, sight.snapshot)
     changes = [change for change in sight.snapshot.changes if change.path not in made]
-    dirty = _porcelain(users_changes(plan, changes))
+    dirty = _porcelain(plan.contract, task, users_changes(plan, changes))
     fingerprint = {"revision": sight.snapshot.head, "dirty": dirty}
     note = format_pairs(tree=sight.snapshot.tree, surface=sight.digest)
     return event("task_start", task=task, fingerprint=fingerprint, note=note)
@@ -61,7 +71,7 @@ def add_start(batch: Batch, start: Json) -> None:
 
 
 def start_task(plan: Plan, task: str, *, restart: bool = False, caps: Json | None = None) -> bool:
-    """False if the task had been started, and nothing was added."""
+    """Begins an attempt at the task. Returns False if one had begun, and nothing was added."""
     if task in plan.state.attempts and not restart:
         return False
     contract, start = plan.contract, start_event(plan, task, look(plan, task))

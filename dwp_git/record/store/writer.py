@@ -11,6 +11,9 @@ from dwp_git.git.process import GitError
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.events import TOOL, event
 from dwp_git.model.journal.pairs import is_marked
+from dwp_git.model.paths.ownership import is_work
+from dwp_git.model.paths.patterns import Surface
+from dwp_git.model.paths.privacy import without_names
 from dwp_git.model.queue.blocking import blocker_events
 from dwp_git.model.rules.obstacles import Obstacle
 from dwp_git.record.folder.ledger_lock import holding_ledger, wait_for_ledger
@@ -56,13 +59,23 @@ def writing(plan: Plan, action: Action, *, checkpoint: bool = False) -> Iterator
             with _sealing(plan, checkpoint) as batch:
                 yield batch
         except Refused as refused:
-            reason = action.mask(str(refused))[:_LONGEST_REASON]
-            subject = action.mask(action.subject)
+            reason = without_names(action.mask(str(refused)), _private_paths(plan))
+            reason, subject = reason[:_LONGEST_REASON], action.mask(action.subject)
             refusal = event("refusal", TOOL, stage=action.stage, subject=subject, reason=reason)
             with _sealing(plan, checkpoint=False) as batch:
                 for each in (*refused.consequences, refusal):
                     batch.add(each)
             raise _as_error(action, refused.obstacles) from None
+
+
+def _private_paths(plan: Plan) -> list[str]:
+    """Returns the user's untracked files that lie in no task's paths."""
+    contract = plan.contract
+    paths = Surface(path for task in contract.tasks for path in contract.surface(task))
+    untracked = plan.repo.git.query("ls-files", "-z", "--others", "--exclude-standard") or ""
+    return [
+        at for at in untracked.split("\0") if at and is_work(contract, at) and not paths.covers(at)
+    ]
 
 
 def refuse(plan: Plan, action: Action, obstacles: Iterable[Obstacle]) -> NoReturn:
