@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 from hypothesis import settings
 
 from support.crash_jobs import COLLECT, INTEGRATE, LAUNCH, WRITE
+from support.processes import Escapees
 from support.project import Project
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -91,3 +93,16 @@ def worked(planned):
     for command in ((*LAUNCH, WRITE), COLLECT, INTEGRATE, ("gate", "-t", "writer")):
         planned.dwp(*command)
     return planned
+
+
+@pytest.fixture
+def escapees(tmp_path):
+    return Escapees(tmp_path / "escapees")
+
+
+@pytest.fixture
+def bystander(repo):
+    """A process of the user's that looks like what an agent leaves behind, in the same folder."""
+    with subprocess.Popen(["sleep", "120"], cwd=repo.root, start_new_session=True) as process:
+        yield process
+        process.kill()

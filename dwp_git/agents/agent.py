@@ -1,10 +1,14 @@
-"""What is asked for, and the agent that a transport makes of it."""
+"""What a launch asks for, and the agent that a transport makes of it."""
 
 import re
+import shlex
 from collections.abc import Callable, Mapping
+from enum import Enum, auto
 from typing import NamedTuple
 
 from dwp_git.agents.output.formats import FORMATS
+from dwp_git.agents.own_checks import script_path
+from dwp_git.agents.permissions import CHECK_COMMAND, Permissions
 from dwp_git.errors import DelegationRefused, WrongUsage
 from dwp_git.git.repository import Repository
 
@@ -20,7 +24,7 @@ class Request(NamedTuple):
     allow: tuple[str, ...] = ()
 
     def named_kind(self, repo: Repository) -> str:
-        """For the transports that start an agent by its name alone."""
+        """Returns the kind, for a transport that starts an agent by its name alone."""
         kind = self.kind or repo.setting("dwp.agent") or ""
         if not re.fullmatch(r"\w[\w.-]*", kind):
             raise WrongUsage(
@@ -36,15 +40,25 @@ class Place(NamedTuple):
     cwd: str
     run_dir: str
     timeout: float
+    variables: tuple[str, ...] = ()  # the names of those that are set for this run
+
+
+class Shell(Enum):
+    """How the agent runs commands, which decides what it must type for `dwp-check`."""
+
+    NONE = auto()
+    OUR_PATH = auto()
+    OWN_PATH = auto()  # a login shell or a pane may replace the PATH that we give it
 
 
 class Agent(NamedTuple):
     kind: str
     command: Callable[[Place], list[str]]
     format: str
+    permissions: Permissions
+    shell: Shell
     environment: Mapping[str, str] = {}
     prompt_problem: Callable[[str], str | None] = lambda _: None
-    litter: str | None = None
 
     @property
     def reports_cost(self) -> bool:
@@ -53,6 +67,12 @@ class Agent(NamedTuple):
     @property
     def reports_tokens(self) -> bool:
         return FORMATS[self.format].reports_tokens
+
+    def check_command(self, run_dir: str) -> str | None:
+        """Returns the command with which this agent runs its task's checks, if it can."""
+        if self.shell is Shell.OWN_PATH:
+            return shlex.quote(script_path(run_dir))
+        return CHECK_COMMAND if self.shell is Shell.OUR_PATH else None
 
     def check_prompt(self, text: str) -> None:
         if problem := self.prompt_problem(text):

@@ -7,12 +7,13 @@ from dwp_git.agents.transports.local import local_agent
 from dwp_git.errors import WrongUsage, did_you_mean
 from dwp_git.git.repository import Repository
 
-# Each with the fields of a request that it has no way to honour.
+# Each comes with the fields of a request that it has no way to honour.
 _TRANSPORTS = {
     "local": (local_agent, ("target",)),
     "agentkit": (agentkit_agent, ("command", "model", "target")),
     "herdr": (herdr_agent, ("command", "model")),
 }
+_SOURCES = {"command": "a command after `--`", "model": "--model, or a task's `model`"}
 
 
 def choose_agent(repo: Repository, request: Request) -> Agent:
@@ -25,7 +26,7 @@ def choose_agent(repo: Repository, request: Request) -> Agent:
     make_agent, unsupported = _TRANSPORTS[via]
     for option in unsupported:
         if getattr(request, option):
-            given = "a command after `--`" if option == "command" else f"--{option}"
+            given = _SOURCES.get(option, f"--{option}")
             other = "herdr" if option == "target" else "local"
             raise WrongUsage(
                 f"the {via} transport does not take {given}",
@@ -37,7 +38,7 @@ def choose_agent(repo: Repository, request: Request) -> Agent:
 
 
 def _require_name(option: str, value: str | None) -> None:
-    """These become arguments of another program, and fields of an event."""
+    """Refuses what is unfit to be another program's argument, or a field of an event."""
     if value and (value.startswith("-") or len(value) > 200 or not value.isprintable()):
         raise WrongUsage(
             f"--{option} {value[:40]!r} is not a name",

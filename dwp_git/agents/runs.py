@@ -7,35 +7,28 @@ import select
 import signal
 import subprocess
 import time
-from collections.abc import Iterable, Mapping
-from contextlib import ExitStack, suppress
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
 
 from dwp_git.agents import supervisor_files as run_folder
-from dwp_git.agents.supervisor_files import read_note, write_note
+from dwp_git.agents.outcome import Outcome as Outcome
+from dwp_git.agents.supervisor_files import Order, read_note, write_note
 from dwp_git.errors import DwpError
 from dwp_git.files import read_bytes, read_if_present, write_atomically
 
 if TYPE_CHECKING:
     from dwp_git.agents.agent import Agent
+    from dwp_git.agents.own_checks import Check
+
+# An agent that has given its final result has this long to exit.
+EXIT_SECONDS = 5.0
 
 # The shell exits at once, so the supervisor is no child of ours. Its stdout is the locked file.
 _DETACH = 'exec 3<&0; "$@" <&3 3<&- & echo $!'
 _POLL_SECONDS = 0.02
 _RECHECK_SECONDS = 1.0
 _STOP_SECONDS = 15.0
-_LAST_LINE_BYTES = 1 << 16
-
-
-class Outcome(NamedTuple):
-    exit_code: int | None = None
-    text: str = ""
-    error: str | None = None
-    fatal: bool = False
-    cost_usd: float | None = None
-    tokens: int | None = None
-    transient: bool = False
-    retry_at: float | None = None
 
 
 def start(
@@ -50,27 +43,43 @@ def start(
     timeout: float,
     private_files: Iterable[str],
     env: Mapping[str, str] = {},
+    checks: "Sequence[Check]" = (),
 ) -> None:
-    """Returns as soon as a detached supervisor has been told what to run."""
+    """Returns as soon as a detached supervisor has been told what to run.
+
+    `env` holds the worktree's variables, and `checks` are what the agent's `dwp-check` runs.
+    """
+    from dwp_git.agents import own_checks
     from dwp_git.agents.agent import Place
     from dwp_git.process.environment import agent_environment, new_mark
 
-    run_dir, cwd, mark = os.path.realpath(run_dir), os.path.abspath(cwd), new_mark()
-    # A copy, so that an agent that edits or moves its prompt cannot damage the record.
+    run_dir, cwd, mark = os.path.realpath(run_dir), os.path.realpath(cwd), new_mark()
+    # This is a copy, so that an agent that edits or moves its prompt cannot damage the record.
     prompt = os.path.join(run_dir, run_folder.PROMPT)
     write_atomically(prompt, read_bytes(prompt_file), durable=False)
-    write_note(run_dir, run_folder.PROCESSES, mark=mark, run_dir=run_dir)
-    ours = {"DWP_DELEGATION_ID": delegation_id, "DWP_TASK": task, "DWP_PROMPT_FILE": prompt}
-    order = {
-        "command": agent.command(Place(cwd, run_dir, timeout)),
-        "env": {**agent_environment(), **env, **agent.environment, **ours, "DWP_PLAN_NAME": plan},
-        "format": agent.format,
-        "litter": agent.litter,
-        "cwd": cwd,
-        "timeout": timeout,
-        "mark": mark,
-        "private_files": [os.path.abspath(path) for path in private_files],
+    write_note(run_dir, run_folder.PROCESSES, mark=mark, run_dir=run_dir, format=agent.format)
+    agents_own = {
+        **agent.environment,
+        "DWP_PLAN_NAME": plan,
+        "DWP_TASK": task,
+        "DWP_DELEGATION_ID": delegation_id,
+        "DWP_PROMPT_FILE": prompt,
     }
+    environment = {**agent_environment(), **env, **agents_own}
+    if checks:
+        environment["PATH"] = own_checks.install(run_dir, checks, cwd, env, unset=[*agents_own])
+    order = Order(
+        kind=agent.kind,
+        command=agent.command(Place(cwd, run_dir, timeout, (*env, *agents_own, mark))),
+        env=environment,
+        cwd=cwd,
+        format=agent.format,
+        permissions=agent.permissions,
+        timeout=timeout,
+        exit_seconds=EXIT_SECONDS,
+        mark=mark,
+        private_files=[os.path.abspath(path) for path in private_files],
+    )
     _start_supervisor(run_dir, json.dumps(order).encode())
 
 
@@ -94,7 +103,7 @@ def _start_supervisor(run_dir: str, order: bytes) -> None:
 
 
 def was_started(run_dir: str) -> bool:
-    """False until `start` is about to hand the worktree to a supervisor."""
+    """Returns whether `start` got as far as handing the worktree to a supervisor."""
     return os.path.exists(os.path.join(run_dir, run_folder.SUPERVISOR_ERRORS))
 
 
@@ -114,7 +123,7 @@ def _supervisor_pid(run_dir: str) -> int:
 
 
 def wait_for_any(run_dirs: Iterable[str], timeout: float | None) -> list[str]:
-    """Those that are not running, as soon as there is one; none once `timeout` has passed."""
+    """Waits until a run has ended, and returns all that have; none once `timeout` has passed."""
     watched = list(run_dirs)
     deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
     with ExitStack() as cleanup:
@@ -131,7 +140,7 @@ def wait_for_any(run_dirs: Iterable[str], timeout: float | None) -> list[str]:
 
 
 def _exit_signals(run_dirs: list[str], cleanup: ExitStack) -> "select.poll | None":
-    """Becomes ready when one of the supervisors exits; None where the system cannot tell us."""
+    """Returns a poll that is ready once a supervisor exits, where the system offers one."""
     pidfd_open = getattr(os, "pidfd_open", None)
     if pidfd_open is None:
         return None
@@ -147,7 +156,7 @@ def _exit_signals(run_dirs: list[str], cleanup: ExitStack) -> "select.poll | Non
 
 
 def stop(run_dir: str) -> None:
-    """Returns once no process of the run is left; raises if one cannot be ended."""
+    """Ends every process of the run, and raises if one cannot be ended."""
     origin = read_note(run_dir, run_folder.PROCESSES).get("run_dir", run_dir)
     if os.path.exists(origin) and not os.path.samefile(origin, run_dir):
         return  # this repository is a copy, and the processes are the original's
@@ -159,7 +168,7 @@ def stop(run_dir: str) -> None:
 
 
 def may_still_write(run_dir: str) -> bool:
-    """Whether an agent that we cannot stop, in a pane of its own, may still use the worktree."""
+    """Returns whether a peer that we cannot stop, in its own pane, may still use the worktree."""
     return bool(read_note(run_dir, run_folder.PEER).get("busy"))
 
 
@@ -194,25 +203,12 @@ def _end_leftovers(run_dir: str, mark: str, session: int | None, started: float 
 
 
 def outcome(run_dir: str) -> Outcome:
-    """How a run that is no longer running ended."""
+    """Returns how a run ended. It must no longer be running."""
     if ending := read_note(run_dir, run_folder.ENDING):
-        return Outcome(**{name: ending[name] for name in Outcome._fields if name in ending})
+        found = Outcome(**{name: ending[name] for name in Outcome._fields if name in ending})
+        return found._replace(refused=tuple(found.refused))
     crash = read_if_present(os.path.join(run_dir, run_folder.SUPERVISOR_ERRORS))
     if crash is None:
         return Outcome(error="the agent was never started")
     said = crash.decode(errors="replace").strip().rpartition("\n")[2]
     return Outcome(error=f"the supervisor died before the agent had finished: {said}".rstrip(": "))
-
-
-def transcript_path(run_dir: str) -> str:
-    return os.path.join(run_dir, run_folder.TRANSCRIPT)
-
-
-def last_line(run_dir: str) -> str:
-    """What the agent last said or did, as one short line."""
-    from dwp_git.agents.output.activity import latest_activity
-
-    with suppress(FileNotFoundError), open(transcript_path(run_dir), "rb") as transcript:
-        transcript.seek(max(0, os.fstat(transcript.fileno()).st_size - _LAST_LINE_BYTES))
-        return latest_activity(transcript.read(_LAST_LINE_BYTES).decode(errors="replace"))
-    return ""

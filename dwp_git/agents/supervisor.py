@@ -4,73 +4,80 @@ import json
 import os
 import sys
 import time
+from contextlib import nullcontext
 
 from dwp_git.agents import supervisor_files as run_folder
+from dwp_git.agents.outcome import Outcome
 from dwp_git.agents.output.reader import AgentOutput
-from dwp_git.agents.supervisor_files import read_note, write_note
+from dwp_git.agents.permissions import Permissions
+from dwp_git.agents.presets import PRESETS
+from dwp_git.agents.supervisor_files import Order, read_note, write_note
 from dwp_git.process.keeper import Keeper, Sink
 from dwp_git.process.log import Log
 from dwp_git.process.masking import current_masker
 
 # The run folder is the current one, so that it is still found if the repository is moved.
 _HERE = "."
-_NO_TROUBLE = {"fatal": False, "transient": False, "retry_at": None}
 
 
 def main(run_dir: str) -> None:
-    """The order comes on stdin: it may hold secrets, so it is in no file and on no command line."""
+    """Runs the order on stdin. It may hold secrets, so it is in no file and on no command line."""
     os.chdir(run_dir)
-    order = json.load(sys.stdin)
-    keeper, masker = Keeper(), current_masker(order["private_files"])
+    order = Order(*json.load(sys.stdin))
+    order = order._replace(permissions=Permissions(*order.permissions))
+    preset = PRESETS.get(order.kind)
+    with preset.tidying(order.permissions, order.cwd) if preset else nullcontext():
+        outcome, survivors = _supervise(order)
+    write_note(_HERE, run_folder.ENDING, **outcome._asdict(), survivors=survivors)
+
+
+def _supervise(order: Order) -> tuple[Outcome, list[int]]:
+    """Returns how the agent's run went, and the processes that could not be ended."""
+    keeper, masker = Keeper(), current_masker(order.private_files)
     log = Log(os.path.join(_HERE, run_folder.TRANSCRIPT), masker, streams=2)
-    output = AgentOutput(order["format"], masker)
-    there_before = _matching(order["litter"], order["cwd"])
+    allowed = order.permissions.programs if order.permissions.edits else None
+    output = AgentOutput(order.format, masker, allowed)
+
+    def sink(keep: Sink, read: Sink) -> Sink:
+        def take(chunk: bytes) -> None:
+            keep(chunk)
+            read(chunk)
+            keeper.expect_exit(order.exit_seconds if output.finished else None)
+
+        return take
+
     try:
         pid = keeper.start(
-            ["-c", 'exec "$@"', "sh", *order["command"]],
-            mark=order["mark"],
-            cwd=order["cwd"],
-            env=order["env"],
+            'exec "$@"',
+            order.command,
+            mark=order.mark,
+            cwd=order.cwd,
+            env=order.env,
             stdin_path=os.path.abspath(run_folder.PROMPT),
-            sinks=(
-                _both(log.streams[0], output.add_stdout),
-                _both(log.streams[1], output.add_stderr),
-            ),
+            sinks=[*map(sink, log.streams, (output.add_stdout, output.add_stderr))],
         )
     except OSError as error:
-        write_note(_HERE, run_folder.ENDING, error=f"the agent could not be started: {error}")
-        return
+        return Outcome(error=f"the agent could not be started: {error}"), []
     try:
         known = read_note(_HERE, run_folder.PROCESSES)
         write_note(_HERE, run_folder.PROCESSES, **known, pid=pid, started=time.time())
     finally:
-        keeper.watch(order["timeout"])
+        keeper.watch(order.timeout, interrupt=output.format.answers_interrupt)
     log.close()
-    survivors = _dismiss_peer(order["mark"]) or keeper.survivors
-    _remove(_matching(order["litter"], order["cwd"]) - there_before)
-    ending = output.judge(keeper.exit_code) | _cut_short(keeper, order["timeout"])
-    write_note(_HERE, run_folder.ENDING, **ending, survivors=survivors)
+    survivors = _dismiss_peer(order.mark) or keeper.survivors
+    # How an agent exits after its final result, when we end it, says nothing of its work.
+    exit_code = 0 if keeper.overstayed else keeper.exit_code
+    return output.judge(exit_code, _cut_short(keeper, order.timeout)), survivors
 
 
-def _both(first: Sink, second: Sink) -> Sink:
-    def sink(chunk: bytes) -> None:
-        first(chunk)
-        second(chunk)
-
-    return sink
-
-
-def _cut_short(keeper: Keeper, timeout: float) -> dict[str, object]:
-    """Whatever the agent says once it is told to end, it has not finished."""
+def _cut_short(keeper: Keeper, timeout: float) -> str | None:
     if keeper.timed_out:
-        return {"error": f"timed out after {timeout:g} s", **_NO_TROUBLE}
-    if keeper.stopped:
-        return {"error": "stopped before it had finished", **_NO_TROUBLE}
-    return {}
+        return f"timed out after {timeout:g} s"
+    return "stopped before it had finished" if keeper.stopped else None
 
 
 def _dismiss_peer(mark: str) -> list[int]:
-    """A pane's processes are Herdr's children, not ours: only the mark ties them to this run."""
+    """Closes the run's Herdr pane. Its processes are Herdr's children, found only by the mark."""
     if not read_note(_HERE, run_folder.PEER):
         return []
     from dwp_git.agents.transports.herdr_peer import dismiss
@@ -78,18 +85,3 @@ def _dismiss_peer(mark: str) -> list[int]:
 
     dismiss(_HERE, close_pane=True)
     return Descendants(mark).end()
-
-
-def _matching(pattern: str | None, folder: str) -> set[str]:
-    if pattern is None:
-        return set()
-    from glob import glob
-
-    return {os.path.join(folder, name) for name in glob(pattern, root_dir=folder)}
-
-
-def _remove(folders: set[str]) -> None:
-    for folder in folders:
-        from shutil import rmtree
-
-        rmtree(folder, ignore_errors=True)

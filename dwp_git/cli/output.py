@@ -103,12 +103,14 @@ class Output:
             sys.stdout.write(_rendered(lines(), sys.stdout, exact=exact))
         sys.stdout.flush()
 
-    def verbatim(self, data: bytes) -> None:
-        """A patch or a log: exact bytes for a pipe, made harmless and paged for a terminal."""
+    def verbatim(self, data: bytes, *, paged: bool = True) -> None:
+        """Writes a patch or a log: exact bytes to a pipe, and harmless text to a terminal."""
         if sys.stdout.isatty():
-            _page(harmless(data.decode(errors="replace").replace("\r\n", "\n")))
+            text = harmless(data.decode(errors="replace").replace("\r\n", "\n"))
+            (_page if paged else sys.stdout.write)(text)
         else:
             sys.stdout.buffer.write(data)
+        sys.stdout.flush()
 
     def say(self, *lines: Line, exact: bool = False) -> None:
         """Commentary. Losing it must not stop the work."""

@@ -14,6 +14,8 @@ from dwp_git.host.descriptors import Descriptor
 
 SECONDS = 10
 _MOST_OUTPUT = 1_000_000
+# A descriptor has room for one interface. These change nothing that we use.
+_LATER_INTERFACES = {"herdr": (2,)}
 
 
 class Unusable(Exception):
@@ -37,8 +39,10 @@ def detect(descriptor: Descriptor, root: str) -> None:
         found = _interface(descriptor.interface_from, printed)
         if found is None:
             raise Unusable("its interface version cannot be read")
-        if found != descriptor.interface:
-            raise Unusable(f"it has interface {found}, and git dwp needs {descriptor.interface}")
+        known = [descriptor.interface, *_LATER_INTERFACES.get(descriptor.key, ())]
+        if found not in known:
+            needed = " or ".join(map(str, known))
+            raise Unusable(f"it has interface {found}, and git dwp needs {needed}")
 
 
 def _require_a_path(descriptor: Descriptor, root: str) -> None:

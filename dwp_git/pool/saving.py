@@ -75,12 +75,7 @@ def save_work(
     if filling is None or filling.commit != base:  # The launch was cut off: no agent has run.
         return Saved(base)
     private.restore_settings()
-    included = set(filling.included)
-    provided = included.union(checkout.spared())
-
-    def left_out(path: str) -> bool:
-        return drop(path) or not provided.isdisjoint([path, *ancestors(path)])
-
+    included, left_out = set(filling.included), _leaving_out(checkout, filling, drop)
     left, (head, entries, unreadable) = working_tree(checkout, left_out)
     unfinished = _unfinished(checkout, entries)
     own = history.own_change(private, base, None if unfinished else head, left)
@@ -123,6 +118,29 @@ def save_work(
         withheld=withheld,
         users_files=[each.path for each in footing.uncommitted if is_absent(each.old)],
     )
+
+
+def work_so_far(
+    repo: Repository, worktree: str, base: str, *options: str, drop: Callable[[str], bool]
+) -> bytes:
+    """Returns `git diff-tree OPTIONS` of what a delegate has changed, without disturbing it."""
+    checkout = Checkout(repo, worktree)
+    filling = checkout.filling()
+    if filling is None or filling.commit != base:
+        return b""
+    left_out = _leaving_out(checkout, filling, drop)
+    found = differences(checkout.git, base, working_tree(checkout, left_out)[0])
+    changes = _without_set_up([each for each in found if not left_out(each.path)], filling)
+    tree = edited_tree(checkout.private, base, {change.path: change.new for change in changes})
+    return checkout.git.run("diff-tree", *options, base, tree).stdout
+
+
+def _leaving_out(
+    checkout: Checkout, filling: Filling, drop: Callable[[str], bool]
+) -> Callable[[str], bool]:
+    """Returns the test for paths that are no work: dropped ones, and those that we provided."""
+    provided = {*filling.included, *checkout.spared()}
+    return lambda path: drop(path) or not provided.isdisjoint([path, *ancestors(path)])
 
 
 def load_work(repo: Repository, bundle_path: str, commit: str) -> None:

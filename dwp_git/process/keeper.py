@@ -11,6 +11,14 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from math import inf
+from typing import TYPE_CHECKING
+
+from dwp_git.process.environment import mark_file, shell_command
+
+if TYPE_CHECKING:
+    from dwp_git.process.descendants import Descendants
 
 Sink = Callable[[bytes], None]
 
@@ -18,6 +26,8 @@ _PR_SET_CHILD_SUBREAPER = 36
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT)
 _CHUNK_BYTES = 1 << 16
 _DRAIN_SECONDS = 1.0
+_INTERRUPT_SECONDS = 2.0
+_SEARCH_SECONDS = 1.0
 
 
 def _adopt_orphans() -> bool:
@@ -31,16 +41,19 @@ def _adopt_orphans() -> bool:
 
 
 class Keeper:
-    """Told to stop by a signal, or by the end of the `lifeline` pipe."""
+    """Runs one program at a time. A signal, or the end of the `lifeline` pipe, stops it."""
 
     _child: "subprocess.Popen[bytes]"
 
     def __init__(self, lifeline: int | None = None):
         self.exit_code: int | None = None
         self.timed_out = False
+        self.overstayed = False  # it was ended after `expect_exit`
         self.stopped = False
         self.survivors: list[int] = []
         self._mark = ""
+        self._exit_by = inf
+        self._family: Descendants | None = None
         self._sinks: dict[int, Sink] = {}
         self._lifelines = [] if lifeline is None else [lifeline]
         self._sees_orphans = _adopt_orphans()
@@ -54,7 +67,8 @@ class Keeper:
 
     def start(
         self,
-        command: Sequence[str],
+        script: str,
+        arguments: Sequence[str] = (),
         *,
         mark: str,
         cwd: str,
@@ -62,19 +76,27 @@ class Keeper:
         stdin_path: str,
         sinks: Sequence[Sink],
     ) -> int:
-        """One sink takes both output streams; two take stdout and stderr. Returns the pid."""
-        self._mark, self.exit_code, self.timed_out = mark, None, False
+        """Starts a script of sh, and returns its pid.
+
+        One sink takes both output streams; two take stdout and stderr.
+        """
+        self._mark, self._exit_by, self._family = mark, inf, None
+        self.exit_code, self.timed_out, self.overstayed = None, False, False
         pipes = [os.pipe() for _ in sinks]
-        # Not posix_spawn: Pythons built for old C libraries cannot start a session with it.
-        with open(stdin_path, "rb") as stdin:
+        with ExitStack() as files:
+            marked = (
+                [] if self._sees_orphans else [files.enter_context(open(mark_file(mark), "xb"))]
+            )
+            # Not posix_spawn: Pythons built for old C libraries cannot start a session with it.
             self._child = subprocess.Popen(
-                ["sh", *command],
+                [*shell_command(script, env), "sh", *arguments],
                 executable="/bin/sh",
                 cwd=cwd,
-                env={**env, "PWD": cwd, self._mark: "1"},
-                stdin=stdin,
+                env={**env, "PWD": cwd, mark: "1"},
+                stdin=files.enter_context(open(stdin_path, "rb")),
                 stdout=pipes[0][1],
                 stderr=pipes[-1][1],
+                pass_fds=[file.fileno() for file in marked],
                 start_new_session=True,
             )
         for (reading, writing), sink in zip(pipes, sinks, strict=True):
@@ -82,13 +104,19 @@ class Keeper:
             self._sinks[reading] = sink
         return self._child.pid
 
-    def watch(self, timeout: float) -> None:
-        """Returns when the program and all its descendants have ended and their output is read."""
-        deadline = time.monotonic() + timeout
+    def expect_exit(self, seconds: float | None) -> None:
+        """Gives the program that long to exit, from the first such call. None takes it back."""
+        self._exit_by = inf if seconds is None else min(self._exit_by, time.monotonic() + seconds)
+
+    def watch(self, timeout: float, *, interrupt: bool = False) -> None:
+        """Returns when the program and all its descendants have ended and their output is read.
+
+        With `interrupt`, a program that must be ended first gets SIGINT and a moment to answer.
+        """
         try:
-            while self.exit_code is None and not self.stopped and not self.timed_out:
-                self._attend(min(deadline - time.monotonic(), 60))
-                self.timed_out = self.exit_code is None and time.monotonic() >= deadline
+            self._await_exit(time.monotonic() + timeout)
+            if interrupt and self.exit_code is None:
+                self._interrupt()
         finally:
             self._end_descendants()
         # A process that is not ours may hold the pipes, so their end is not waited for.
@@ -98,8 +126,29 @@ class Keeper:
         while self._sinks:
             os.close(self._sinks.popitem()[0])
 
+    def _await_exit(self, deadline: float) -> None:
+        next_search = time.monotonic() + _SEARCH_SECONDS
+        while self.exit_code is None and not self.stopped:
+            now = time.monotonic()
+            if now >= min(deadline, self._exit_by):
+                self.overstayed = self._exit_by < inf
+                self.timed_out = not self.overstayed
+                return
+            if now >= next_search:
+                next_search = now + _SEARCH_SECONDS
+                if not self._sees_orphans:  # Note them while their parents still lead to them.
+                    self._descendants().find()
+            self._attend(min(deadline, self._exit_by, next_search) - now)
+
+    def _interrupt(self) -> None:
+        with suppress(OSError):
+            os.killpg(self._child.pid, signal.SIGINT)
+        deadline = time.monotonic() + _INTERRUPT_SECONDS
+        while self.exit_code is None and (left := deadline - time.monotonic()) > 0:
+            self._attend(left)
+
     def _attend(self, seconds: float) -> bool:
-        """Handles what happens within `seconds`; false if nothing did."""
+        """Handles what happens within `seconds`, and returns whether anything did."""
         watched = [self._signals, *self._lifelines, *self._sinks]
         ready = select.select(watched, [], [], max(seconds, 0))[0]
         for descriptor in ready:
@@ -116,7 +165,7 @@ class Keeper:
         return bool(ready)
 
     def _reap(self) -> bool:
-        """Whether any child is left."""
+        """Collects the children that have ended, and returns whether any is left."""
         try:
             while (ended := os.waitpid(-1, os.WNOHANG))[0]:
                 if ended[0] == self._child.pid and self.exit_code is None:
@@ -126,12 +175,16 @@ class Keeper:
             return False
         return True
 
+    def _descendants(self) -> "Descendants":
+        from dwp_git.process.descendants import Descendants  # psutil is slow to import
+
+        if self._family is None:
+            self._family = Descendants(self._mark, session=self._child.pid, parent=os.getpid())
+        return self._family
+
     def _end_descendants(self) -> None:
         if self._reap() or not self._sees_orphans:
-            from dwp_git.process.descendants import Descendants
-
-            family = Descendants(self._mark, session=self._child.pid, parent=os.getpid())
-            self.survivors = family.end(pause=self._attend_for, hidden=self._reap)
+            self.survivors = self._descendants().end(pause=self._attend_for, hidden=self._reap)
 
     def _attend_for(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds

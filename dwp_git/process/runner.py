@@ -34,8 +34,7 @@ def _run(
     mark: str,
 ) -> int | None:
     log = Log(log_path, Masker(secrets))
-    shell = ["-c", "--", command]
-    keeper.start(shell, mark=mark, cwd=cwd, env=env, stdin_path=os.devnull, sinks=log.streams)
+    keeper.start(command, mark=mark, cwd=cwd, env=env, stdin_path=os.devnull, sinks=log.streams)
     keeper.watch(timeout)
     log.close(f"\n[git dwp ended this after {timeout:g} s]\n" if keeper.timed_out else "")
     if log.failure:

@@ -1,9 +1,6 @@
-import subprocess
-
 import pytest
 
 from support.model_server import ModelServer
-from support.processes import Escapees
 from support.real_agents import wire_real_agents
 from support.runs import Runs
 from support.standins import StandIns
@@ -13,19 +10,6 @@ from support.standins import StandIns
 def agents(repo):
     with Runs(repo) as runs:
         yield runs
-
-
-@pytest.fixture
-def escapees(tmp_path):
-    return Escapees(tmp_path / "escapees")
-
-
-@pytest.fixture
-def bystander(repo):
-    """Looks like what an agent leaves behind, in the same folder, but is the user's."""
-    with subprocess.Popen(["sleep", "120"], cwd=repo.root, start_new_session=True) as process:
-        yield process
-        process.kill()
 
 
 @pytest.fixture

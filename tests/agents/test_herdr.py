@@ -3,7 +3,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from dwp_git.agents import runs
+from dwp_git.agents import runs, transcripts
 from dwp_git.agents.fan_out import fan_out_of
 from dwp_git.agents.transports.herdr import LONGEST_PROMPT
 from dwp_git.errors import DelegationRefused, DwpError, WrongUsage
@@ -60,7 +60,7 @@ def test_stop_closes_the_ask_and_ends_the_peer(agents, standins, tmp_path, super
     standins.agent_does(f"{escapees.script}; sleep 100")
     run_dir = agents.start(through_herdr(agents.project))
     escapees.pids()
-    wait_until(lambda: "waiting" in runs.last_line(run_dir))
+    wait_until(lambda: "waiting" in transcripts.last_line(run_dir))
     if supervisor_dies:
         psutil.Process(int(Path(run_dir, "supervisor.pid").read_text())).kill()
         ended(run_dir)
@@ -75,7 +75,7 @@ def test_a_peer_in_its_own_pane_is_left_running_and_reported(agents, standins, t
     standins.add_pane("local:w1:p2")
     standins.agent_does(f"{peer.script}; sleep 100")
     run_dir = agents.start(through_herdr(agents.project, target="local:w1:p2"))
-    wait_until(lambda: "waiting" in runs.last_line(run_dir))
+    wait_until(lambda: "waiting" in transcripts.last_line(run_dir))
     runs.stop(run_dir)
     assert peer.living() == ["plain"]
     assert (states(standins), standins.panes()) == (["cancelled"], ["local:w1:p1", "local:w1:p2"])

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from dwp_git.agents.agent import Place
+from dwp_git.agents.permissions import LOOKING_AROUND
 from dwp_git.agents.presets import PRESETS
 from dwp_git.errors import DwpError
 from support.runs import choose
@@ -95,7 +96,7 @@ def test_no_preset_switches_off_permissions(repo, install, kind, read_only):
     repo.git("config", f"dwp.agent.{kind}.args", "--extra 'two words'")
     allow = ("pytest", "*", "x) Bash(*")
     agent = choose(repo, kind=kind, read_only=read_only, model="big", allow=allow)
-    command = agent.command(Place(str(repo.root), os.devnull, 1))
+    command = agent.command(Place("/worktree", os.devnull, 1))
     assert command[-4:] == ["--extra", "two words", "--model", "big"]
     assert not {"--auto", "--yolo", "yolo", "Bash", "bypassPermissions"} & set(command)
     said = " ".join([*command[1:], *agent.environment.values()])
@@ -107,7 +108,8 @@ def test_opencode_may_run_only_the_allowed_programs(repo, install):
     install("opencode")
     repo.git("config", "dwp.allow", "make, npm test")
     rules = choose(repo, kind="opencode", allow=("pytest",)).environment["OPENCODE_PERMISSION"]
-    allowed = dict.fromkeys(["pytest *", "make *", "npm test *"], "allow")
+    programs = ["pytest", "make", "npm test", "dwp-check", *LOOKING_AROUND]
+    allowed = {f"{program} *": "allow" for program in programs}
     assert list(json.loads(rules)["bash"].items()) == [("*", "deny"), *allowed.items()]
 
 

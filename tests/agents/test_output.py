@@ -9,20 +9,21 @@ from hypothesis import strategies as st
 
 from dwp_git.agents.output.activity import latest_activity
 from dwp_git.agents.output.formats import FORMATS
-from dwp_git.agents.output.reader import LONGEST_EVENT, LONGEST_TEXT, AgentOutput
+from dwp_git.agents.output.reader import LONGEST_EVENT, AgentOutput
+from dwp_git.agents.output.report import LONGEST_TEXT
 from dwp_git.agents.runs import Outcome
 from dwp_git.model.secrets import MASK, Masker
 
 SECRET = "pa55-w0rd"
 
 
-def judge(format, stdout="", stderr="", exit_code=0, chunk=65536):
-    output = AgentOutput(format, Masker([SECRET]))
+def judge(format, stdout="", stderr="", exit_code=0, chunk=65536, cut_short=None):
+    output = AgentOutput(format, Masker([SECRET]), allowed=["ls"])
     for add, text in (output.add_stdout, stdout), (output.add_stderr, stderr):
         data = text if isinstance(text, bytes) else text.encode()
         for start in range(0, len(data), chunk):
             add(data[start : start + chunk])
-    return Outcome(**output.judge(exit_code))
+    return output.judge(exit_code, cut_short)
 
 
 def lines(*events):
@@ -118,7 +119,7 @@ def test_a_long_text_is_cut_with_a_mark_and_no_part_of_a_secret():
 )
 def test_the_result_is_still_read_after_an_event_that_cannot_be(junk):
     assert judge("json", junk + "\n" + lines({"text": "Done.", "tokens": 5}))[1:6:4] == ("Done.", 5)
-    assert latest_activity(junk[:65536])
+    assert latest_activity(junk[:65536].encode(), "json")
 
 
 KEYS = """type result is_error errors subtype usage modelUsage total_cost_usd input_tokens item text
@@ -156,11 +157,11 @@ def test_any_output_gives_a_storable_outcome_however_it_is_split(pieces, chunk, 
         )
         assert outcome.error or not (exit_code or outcome.fatal)
         assert (outcome.cost_usd or 0) >= 0 and (outcome.tokens or 0) >= 0
-    assert latest_activity(data.decode(errors="replace")).isprintable()
+        assert latest_activity(data, format).isprintable()
 
 
 def test_the_latest_activity_is_what_a_person_would_read():
     tool = {"type": "tool_use", "input": {"command": "pytest -q"}}
     events = lines({"type": "assistant", "message": {"content": [tool]}}, {"type": "system"})
-    assert latest_activity(events) == "pytest -q"
-    assert latest_activity("10%\r\x1b[32m90%\x1b[0m\n\n") == "90%"
+    assert latest_activity(events.encode(), "claude") == "$ pytest -q"
+    assert latest_activity(b"10%\r\x1b[32m90%\x1b[0m\n\n", "text") == "90%"

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from dwp_git.agents import runs
+from dwp_git.agents import runs, transcripts
 from dwp_git.model.secrets import MASK
 from dwp_git.process.interpreter import python_command
 from support.processes import FINDABLE, Escapees, is_alive, wait_until
@@ -81,7 +81,7 @@ def test_a_run_is_seen_from_its_start_to_its_end(agents):
     run_dir = agents.start("echo first; echo second; until [ -e go ]; do sleep 0.02; done")
     other = agents.start("sleep 100")
     assert runs.is_running(run_dir)
-    wait_until(lambda: runs.last_line(run_dir) == "second")
+    wait_until(lambda: transcripts.last_line(run_dir) == "second")
     assert runs.wait_for_any([other, run_dir], 0.05) == []
     agents.project.write("go", "")
     assert runs.wait_for_any([other, run_dir], None) == [run_dir]
@@ -97,7 +97,7 @@ def test_a_run_that_never_started(tmp_path):
     runs.stop(run_dir)
     assert runs.wait_for_any([run_dir], None) == [run_dir]
     assert runs.outcome(run_dir).error == "the agent was never started"
-    assert runs.last_line(run_dir) == ""
+    assert transcripts.last_line(run_dir) == ""
 
 
 def test_no_agent_starts_if_its_folder_is_gone(agents, tmp_path):
@@ -135,7 +135,7 @@ def test_stop_outruns_a_process_that_keeps_forking(agents):
     os.mkfifo(fifo)
     with open(os.open(fifo, os.O_RDONLY | os.O_NONBLOCK), "rb") as held:
         run_dir = agents.start(f'"{sys.executable}" -c "{hop}" 3>held; sleep 100')
-        wait_until(lambda: runs.last_line(run_dir) == ".")
+        wait_until(lambda: transcripts.last_line(run_dir) == ".")
         runs.stop(run_dir)
         assert held.read() == b""
 
@@ -195,7 +195,7 @@ def test_the_launchers_terminal_and_pipes_do_not_reach_the_run(repo, number):
 
 def test_a_copy_of_the_run_folder_stops_nothing_but_a_moved_one_does(agents, tmp_path):
     run_dir = agents.start("echo $$; exec sleep 100")
-    agent = int(wait_until(lambda: runs.last_line(run_dir)))
+    agent = int(wait_until(lambda: transcripts.last_line(run_dir)))
     runs.stop(str(shutil.copytree(run_dir, tmp_path / "copy")))
     assert is_alive(agent)
     moved = str(Path(run_dir).rename(tmp_path / "moved"))

@@ -18,6 +18,17 @@ class Shell(NamedTuple):
     command: str
 
 
+class Tool(NamedTuple):
+    """A call of any of claude's tools."""
+
+    name: str
+    arguments: dict
+
+
+class Stall:
+    """No answer, until the server closes."""
+
+
 class Refusal(NamedTuple):
     status: int
     type: str
@@ -35,7 +46,9 @@ def _anthropic(step, call_id):
         block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": step}
     else:
         name, arguments = "Bash", step._asdict()
-        if isinstance(step, Write):
+        if isinstance(step, Tool):
+            name, arguments = step
+        elif isinstance(step, Write):
             name, arguments = "Write", {"file_path": step.path, "content": step.content}
         block = {"type": "tool_use", "id": call_id, "name": name, "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
@@ -83,14 +96,20 @@ class ModelServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.scripts = {}
         self.requests = []
+        self.stalled = threading.Event()
+        self._closing = threading.Event()
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
         return self
 
     def __exit__(self, *_):
+        self._closing.set()
         self.shutdown()
         self.server_close()
+
+    def handle_error(self, *_):
+        """Ignores an agent that was ended before it had its answer."""
 
     def next_step(self, body, call_marker):
         """Each request repeats the conversation, so its tool results say how far it has come."""
@@ -104,13 +123,17 @@ class ModelServer(ThreadingHTTPServer):
         if path.startswith("/v1/messages"):
             speak, marker = _anthropic, '"tool_use_id"'
         step, call_id = self.next_step(body, marker)
+        if isinstance(step, Stall):
+            self.stalled.set()
+            self._closing.wait()
+            step = Refusal(500, "api_error", "The server has closed")
         if isinstance(step, Refusal):
             return refused(step)
         return 200, {"Content-Type": "text/event-stream"}, speak(step, call_id)
 
 
 def refused(refusal):
-    error = {"type": refusal.type, "code": refusal.status, "message": refusal.message}
+    error = {"type": refusal.type, "code": refusal.type, "message": refusal.message}
     content = json.dumps({"type": "error", "error": error | refusal.fields})
     return refusal.status, {"Content-Type": "application/json", **refusal.headers}, content
 

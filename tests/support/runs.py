@@ -3,7 +3,7 @@
 import itertools
 from pathlib import Path
 
-from dwp_git.agents import runs
+from dwp_git.agents import runs, transcripts
 from dwp_git.agents.agent import Request
 from dwp_git.agents.choosing import choose_agent
 from dwp_git.git.repository import Repository
@@ -30,7 +30,7 @@ class Runs:
         for run_dir in self._started:
             runs.stop(run_dir)
 
-    def start(self, agent, *, prompt="Do the task.\n", timeout=120, private_files=(), cwd=None):
+    def start(self, agent, *, prompt="Do the task.\n", timeout=120, cwd=None, **options):
         """`agent` is an Agent, or a script for sh."""
         if isinstance(agent, str):
             agent = choose(self.project, "sh", "-c", agent)
@@ -46,7 +46,7 @@ class Runs:
             prompt_file=str(self.project.write(f"../prompts/{name}.md", prompt)),
             cwd=str(cwd or self.project.root),
             timeout=timeout,
-            private_files=private_files,
+            **{"private_files": (), **options},
         )
         return run_dir
 
@@ -55,7 +55,7 @@ class Runs:
 
     @property
     def transcript(self):
-        return Path(runs.transcript_path(self._started[-1])).read_text(errors="replace")
+        return Path(transcripts.transcript_path(self._started[-1])).read_text(errors="replace")
 
 
 def ended(run_dir):

@@ -22,6 +22,7 @@ _FATAL = (
     r"|spend(?:ing)? limit|reached maximum budget|credit balance is too low"
     r"|insufficient[ _](?:quota|credits?|balance)|check your plan and billing"
     r"|model[ _]?not[ _]?found|issue with the selected model|model is not supported"
+    r"|is not found for api version"
     r"|llm provider not provided|litellm\.notfounderror|agent ['\"].{1,200}['\"] not found"
     r"|unknown (?:option|arguments?)\b|unexpected argument '|unrecognized arguments"
 )
@@ -36,6 +37,16 @@ _TRANSIENT = (
 _STATUS = r"(?:api error|status):? ([45]\d\d)\b|\b(401) unauthorized"
 _FATAL_STATUSES = frozenset({401, 402, 403, 404})
 _TRANSIENT_STATUSES = frozenset({408, 429, *range(500, 600)})
+
+# Finished work may well be described with the words above. So in plain output, only a last line
+# that is wholly one of the agents' own notices counts, or one that is marked as an error.
+_NOTICE = (
+    r"(?:error: )?(?:not logged in|invalid api key|credit balance is too low"
+    r"|(?:claude ai )?usage limit reached|you(?:'|\u2019| ha)ve hit your (?:[\w-]+ ){0,2}limit)"
+    r"(?:\.?|(?: ?[·|]|[.,:;]| -) ?(?:please|run|fix|try|upgrade|visit|resets?|your limit|\d).*)"
+)
+_MARKED_ERROR = r"\[?(?:api error|error|fatal): .*"
+_LONGEST_NOTICE = 1000
 
 _RESET = r"(?:resets?|try again|retry)(?: at| in| after| on)? "
 _SPAN = r"(\d{1,6}(?:\.\d{1,9})?) ?(ms|d|h|m|s)[a-z]*,? ?(?:and )?"
@@ -59,6 +70,13 @@ def trouble_in(error: str, status: int | None = None) -> Trouble | None:
     if status in _TRANSIENT_STATUSES or re.search(_TRANSIENT, error, re.IGNORECASE):
         return Trouble.TRANSIENT
     return Trouble.FATAL if status in _FATAL_STATUSES else None
+
+
+def notice_ending(output: str, *, failed: bool) -> str | None:
+    """Returns the last line of plain output if it is the agent's notice of trouble."""
+    line = output.rstrip()[-_LONGEST_NOTICE:].rpartition("\n")[2].strip()
+    pattern = f"{_NOTICE}|{_MARKED_ERROR}" if failed else _NOTICE
+    return line if re.fullmatch(pattern, line, re.IGNORECASE) and trouble_in(line) else None
 
 
 def reset_in(error: str, now: float) -> float | None:

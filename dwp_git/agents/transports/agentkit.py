@@ -1,6 +1,8 @@
 """The `agentkit` transport: `ak run`, which starts an agent under the user's own profiles."""
 
-from dwp_git.agents.agent import Agent, Place, Request
+from dwp_git.agents.agent import Agent, Place, Request, Shell
+from dwp_git.agents.permissions import READ_ONLY, Permissions
+from dwp_git.agents.presets import PRESETS
 from dwp_git.errors import WrongUsage
 from dwp_git.git.repository import Repository
 from dwp_git.process.programs import require_program
@@ -23,7 +25,12 @@ def agentkit_agent(repo: Repository, request: Request) -> Agent:
         options = ["--cwd", place.cwd, "--timeout", str(place.timeout), "--output-format", "json"]
         return [program, "run", kind, *profile, *options, *asking, "--", "-"]
 
-    return Agent(kind, command, "agentkit", prompt_problem=_prompt_problem)
+    if not request.read_only:
+        permissions = Permissions(edits=True, programs=(), repository_settings=True)
+        return Agent(kind, command, "agentkit", permissions, Shell.OWN_PATH, {}, _prompt_problem)
+    # ak passes no arguments on, but it does pass variables, by which opencode is restricted.
+    environment = PRESETS[kind].environment(READ_ONLY) if kind in PRESETS else {}
+    return Agent(kind, command, "agentkit", READ_ONLY, Shell.NONE, environment, _prompt_problem)
 
 
 def _prompt_problem(text: str) -> str | None:

@@ -1,20 +1,20 @@
 """The `local` transport: a known agent's CLI, a command from git config, or any command."""
 
+import os
 import re
 import shlex
 
-from dwp_git import notices
-from dwp_git.agents.agent import Agent, Request
+from dwp_git.agents.agent import Agent, Place, Request, Shell
 from dwp_git.agents.output.formats import FORMATS
-from dwp_git.agents.presets import PRESETS, Permissions
+from dwp_git.agents.permissions import READ_ONLY, Permissions, writer_permissions
+from dwp_git.agents.presets import PRESETS
 from dwp_git.errors import DwpError, WrongUsage, did_you_mean
 from dwp_git.git.repository import Repository
+from dwp_git.process.environment import shell_command
 from dwp_git.process.programs import on_path, require_program
 
 ANY_COMMAND = "command"
 
-# Free of what the agents' permission rules treat as syntax.
-_PROGRAM = r"[\w./+@][\w./+@= -]*"
 _SHELL_WORD = (
     r"\.|case|cd|command|echo|eval|exec|exit|export|for|if|printf|read|set|source|trap|ulimit"
     r"|umask|unset|until|while"
@@ -23,13 +23,13 @@ _SHELL_WORD = (
 
 def local_agent(repo: Repository, request: Request) -> Agent:
     kind, script = _kind_and_script(repo, request)
-    permissions = Permissions(request.read_only, _allowed_programs(repo, request))
+    permissions = READ_ONLY if request.read_only else writer_permissions(repo, request.allow)
     format = _format(repo, kind)
     if request.command:
         hint = "name a program that exists after `--`, such as: -- ./agent.sh"
         command = [require_program(request.command[0], hint=hint), *request.command[1:]]
     elif script:
-        command = ["sh", "-c", "--", _anchored(repo, script)]
+        command = shell_command(_anchored(repo, script), os.environ)
     else:
         return _preset_agent(repo, request, kind, permissions)
     environment = {
@@ -38,7 +38,8 @@ def local_agent(repo: Repository, request: Request) -> Agent:
         "DWP_READ_ONLY": "1" if request.read_only else "",
         "DWP_ALLOW": "\n".join(permissions.programs),
     }
-    return Agent(kind, lambda _: command, format, environment)
+    shell = Shell.NONE if request.read_only else Shell.OUR_PATH
+    return Agent(kind, lambda _: command, format, permissions, shell, environment)
 
 
 def configured_kinds(repo: Repository) -> list[str]:
@@ -77,20 +78,6 @@ def _no_agent(repo: Repository) -> DwpError:
     )
 
 
-def _allowed_programs(repo: Repository, request: Request) -> list[str]:
-    if request.read_only:
-        return []
-    entries = [*request.allow, *repo.config.get("dwp.allow", ())]
-    programs = (program.strip() for entry in entries for program in entry.split(","))
-    allowed = []
-    for program in dict.fromkeys(programs):
-        if re.fullmatch(_PROGRAM, program):
-            allowed.append(program)
-        elif re.search(r"[*(]", program):  # the others are a check's own syntax, such as `[`
-            notices.warn(f"{program} is not allowed: name a program, such as make or 'npm test'")
-    return allowed
-
-
 def _format(repo: Repository, kind: str) -> str:
     key = f"dwp.agent.{kind}.format"
     format = repo.setting(key) or (kind if kind in PRESETS else "text")
@@ -120,12 +107,15 @@ def _preset_agent(repo: Repository, request: Request, kind: str, permissions: Pe
     if request.model:
         chosen += ["--model", request.model]
     if request.profile:
-        if preset.profile_flag is None:
+        if preset.profile is None:
             raise WrongUsage(f"{kind} has no profiles", hint="leave out --profile")
-        chosen += [preset.profile_flag, request.profile]
-    command = [program, *preset.arguments(permissions), *chosen]
-    environment = preset.environment(permissions)
-    return Agent(kind, lambda _: command, kind, environment, litter=preset.litter)
+        chosen += preset.profile(request.profile)
+
+    def command(place: Place) -> list[str]:
+        return [program, *preset.headless, *preset.permit(permissions, place.cwd), *chosen]
+
+    shell = Shell.OUR_PATH if permissions.edits and preset.runs_commands else Shell.NONE
+    return Agent(kind, command, kind, permissions, shell, preset.environment(permissions))
 
 
 def _extra_arguments(repo: Repository, kind: str) -> list[str]:

@@ -197,27 +197,34 @@ def integrate(task: str | None, name: str | None, drop_outside: bool) -> None:
         output.suggest(f"git dwp gate -t {target.task}")
 
 
-def _show(
-    task: str | None, name: str | None, key: str, read: Callable[["Plan", str], bytes]
-) -> None:
+def _named(task: str | None, name: str | None) -> tuple["Plan", lookup.Target]:
     plan = open_for_reading(chosen_plan())
-    target = lookup.existing(plan, lookup.target_of(plan, task, name))
-    content = read(plan, target.id)
+    return plan, lookup.existing(plan, lookup.target_of(plan, task, name))
+
+
+def _show(plan: "Plan", target: lookup.Target, key: str, content: bytes) -> None:
     if output.json:
-        output.result(
-            {"plan": plan.name, **target._asdict(), key: content.decode(errors="replace")}, list
-        )
+        text = content.decode(errors="replace")
+        output.result({"plan": plan.name, **target._asdict(), key: text}, list)
     else:
         output.verbatim(content)
 
 
-@command.command(examples=["git dwp delegate logs -t writer"])
+@command.command(examples=["git dwp delegate logs -t writer -f"])
 @_which
-def logs(task: str | None, name: str | None) -> None:
-    """Show what a delegate has printed, with secrets masked."""
+@click.option("-f", "--follow", is_flag=True, help="Go on until the agent ends.")
+@click.option("--raw", is_flag=True, help="Show the agent's JSON events as it printed them.")
+def logs(task: str | None, name: str | None, follow: bool, raw: bool) -> None:
+    """Show what a delegate has said and done, with secrets masked."""
     from dwp_git.flows.delegation.logs_and_diff import transcript
 
-    _show(task, name, "log", transcript)
+    plan, target = _named(task, name)
+    lines = transcript(plan, target.id, raw=raw or output.json, follow=follow)
+    if follow and not output.json:
+        for line in lines:
+            output.verbatim(line, paged=False)
+    else:
+        _show(plan, target, "log", b"".join(lines))
 
 
 @command.command(
@@ -229,7 +236,8 @@ def logs(task: str | None, name: str | None) -> None:
 @_which
 @click.option("--stat", is_flag=True, help="Only the files and their sizes of change.")
 def diff(task: str | None, name: str | None, stat: bool) -> None:
-    """Show what a collected or cancelled delegate changed, as a patch."""
+    """Show what a delegate has changed, as a patch, also while it runs."""
     from dwp_git.flows.delegation.logs_and_diff import patch
 
-    _show(task, name, "diff", lambda plan, name: patch(plan, name, summary=stat))
+    plan, target = _named(task, name)
+    _show(plan, target, "diff", patch(plan, target.id, summary=stat))

@@ -37,6 +37,8 @@ gate = "pytest -q tests/test_orders.py"
 # edits_checks = ["tests/test_orders.py"]  # tests that it may rewrite
 # timeout = 600                  # seconds, for the gate
 # agent_timeout = 3600           # seconds, for an agent
+# kind = "codex"                 # its agent, in place of dwp.agent
+# model = ["small", "large"]     # the next with each retry; needs model_routing
 # parallel = false               # never hand it to a writing agent
 
 # [[task]]                       # a task with several criteria

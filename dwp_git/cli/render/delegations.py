@@ -1,7 +1,9 @@
 """How the `delegate` commands show delegations and their results."""
 
-from collections.abc import Iterator
+import shlex
+from collections.abc import Iterator, Sequence
 
+from dwp_git.agents.outcome import Refusal
 from dwp_git.cli.output import Line, one_line, paint
 from dwp_git.errors import listed
 from dwp_git.flows.delegation.lookup import Target
@@ -16,7 +18,8 @@ def delegation_lines(delegations: list[Json]) -> Iterator[Line]:
     for each in delegations:
         landing = each["commit"] and ("reverted" if each["reverted"] else "landed")
         state = each["activity"] or landing or each["state"]
-        who = f"{each['kind'] or each['via']}{'' if each['worktree'] else ', read-only'}"
+        traits = each["kind"] or each["via"], each["model"], "" if each["worktree"] else "read-only"
+        who = ", ".join(filter(None, traits))
         yield (
             f"{each['id']}  {each['task']:<{column}}  ",
             paint(f"{state:<9}", _COLOURS.get(state)),
@@ -28,6 +31,13 @@ def delegation_lines(delegations: list[Json]) -> Iterator[Line]:
 
 def path_lines(heading: str, paths: list[str]) -> list[str]:
     return [f"{heading}: {listed(paths)}"] if paths else []
+
+
+def refusal_lines(refused: Sequence[Refusal]) -> Iterator[str]:
+    """Yields what an agent's permissions kept it from doing, and the options that would let it."""
+    yield from (f"Refused: {one_line(each['action'])}" for each in refused)
+    if programs := dict.fromkeys(program for each in refused for program in each["allow"]):
+        yield "To allow that: " + " ".join(f"--allow {shlex.quote(each)}" for each in programs)
 
 
 def ending_lines(target: Target, state: str, result: Result | None) -> Iterator[Line]:

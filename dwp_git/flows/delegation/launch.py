@@ -9,6 +9,8 @@ from dwp_git import notices
 from dwp_git.agents import runs
 from dwp_git.agents.agent import Agent, Request
 from dwp_git.agents.choosing import choose_agent
+from dwp_git.agents.own_checks import Check
+from dwp_git.agents.permissions import allowances_for, is_allowable
 from dwp_git.errors import DwpError, WrongUsage
 from dwp_git.flows import actions, budget
 from dwp_git.flows.delegation.admission import Asked, admit, default_via
@@ -16,6 +18,7 @@ from dwp_git.flows.delegation.base import Base, take_base
 from dwp_git.flows.delegation.ending import fail_cut_off_launches, fail_unstarted
 from dwp_git.flows.delegation.lookup import run_folder
 from dwp_git.flows.delegation.prompting import PromptInput, Retry, build_prompt
+from dwp_git.flows.delegation.routing import Route, route_of
 from dwp_git.flows.delegation.run_folder import ensure_clone_id, new_delegation_id
 from dwp_git.flows.private_files import private_files
 from dwp_git.flows.task.checks import run_setup
@@ -28,6 +31,8 @@ from dwp_git.model.journal.pairs import format_pairs
 from dwp_git.model.journal.state import Reservation
 from dwp_git.model.plan.contract import AGENT_SECONDS
 from dwp_git.model.plan.contract_rules import programs_of
+from dwp_git.model.proof.checks import checks_of, gates_of, invariant_checks, timeout_of
+from dwp_git.model.queue.facts import also_checked
 from dwp_git.pool.pool import Pool
 from dwp_git.pool.saving import lay_over, note_setup
 from dwp_git.process.masking import current_masker
@@ -55,19 +60,25 @@ class LaunchOptions(NamedTuple):
 
 
 @cache
-def _programs_in(checks: frozenset[str]) -> list[str]:
-    return sorted({name for check in checks for name in programs_of(check)})
+def _allowances_for(checks: frozenset[str]) -> list[str]:
+    """Returns what lets an agent type these checks out, with or without their variables."""
+    found = (name for check in checks for name in (*programs_of(check), *allowances_for(check)))
+    return sorted(set(filter(is_allowable, found)))
 
 
-def agent_for(plan: Plan, via: str, options: LaunchOptions) -> Agent:
+def routed(plan: Plan, task: str, options: LaunchOptions) -> LaunchOptions:
+    """Returns the options with the agent and the model of the task's next try."""
+    given = Route(options.kind, options.model)
+    route = route_of(plan, task, given, has_command=bool(options.command))
+    return options._replace(kind=route.kind, model=route.model)
+
+
+def agent_for(plan: Plan, via: str, options: LaunchOptions, task: str | None = None) -> Agent:
+    """Returns the agent that the options choose, or with `task` the one for its next try."""
     contract = plan.contract
-    checks = [
-        check
-        for task in contract.tasks
-        for criterion, check in contract.checks(task).items()
-        if not contract.needs_signoff(criterion)
-    ]
-    checks += [contract.invariant_check(name) or "" for name in contract.invariants]
+    options = routed(plan, task, options) if task else options
+    checks = [gate for each in contract.tasks for gate in gates_of(contract, each)]
+    checks += invariant_checks(contract)
     request = Request(
         via=via,
         kind=options.kind,
@@ -76,7 +87,7 @@ def agent_for(plan: Plan, via: str, options: LaunchOptions) -> Agent:
         target=options.target,
         command=options.command,
         read_only=options.read_only,
-        allow=(*_programs_in(frozenset(checks)), *options.allow),
+        allow=(*_allowances_for(frozenset(checks)), *options.allow),
     )
     return choose_agent(plan.repo, request)
 
@@ -103,6 +114,7 @@ class Launch:
     def run(self) -> str:
         """Returns the delegation's id as soon as the agent is running."""
         fail_cut_off_launches(self.plan, self.task)
+        self.options = routed(self.plan, self.task, self.options)
         with ExitStack() as until_started:
             agent, worktree = self._record(until_started)
             try:
@@ -146,7 +158,8 @@ class Launch:
         if self.retry:
             self.retry.add_adaptation(batch, self.task)
         writes, base = not options.read_only, self.base.commit
-        given = PromptInput(self.task, worktree, writes, options.prompt, self.retry, base)
+        check = agent.check_command(self.folder.path) if self._checks() else None
+        given = PromptInput(self.task, worktree, writes, options.prompt, self.retry, base, check)
         prompt = build_prompt(plan, batch, given, current_masker(self.private_files))
         agent.check_prompt(prompt.decode())
         batch.attach(prompt_path(self.id), prompt)
@@ -170,11 +183,24 @@ class Launch:
                 branch=self.base.branch,
                 clone=ensure_clone_id(plan.repo),
                 bytes=str(len(prompt)),
+                model=options.model,
             ),
         )
         batch.add(launched | {"worktree": None if options.read_only else relative})
         if options.impact:
             batch.add(budget.reservation(self.id, options.impact))
+
+    def _checks(self) -> list[Check]:
+        """Returns what the delegate's `dwp-check` runs: all that its work will be judged by."""
+        contract = self.plan.contract
+        if self.options.read_only:
+            return []
+        tasks = [self.task, *also_checked(contract, self.plan.state, self.task)]
+        timeouts: dict[str, float] = {}
+        for task in tasks:
+            for command in checks_of(contract, task):
+                timeouts.setdefault(command, timeout_of(contract, task))
+        return [Check(*each) for each in timeouts.items()]
 
     def _start(self, agent: Agent, worktree: str) -> None:
         plan = self.plan
@@ -198,4 +224,5 @@ class Launch:
             cwd=worktree,
             timeout=self.options.timeout or limit,
             private_files=self.private_files,
+            checks=self._checks(),
         )

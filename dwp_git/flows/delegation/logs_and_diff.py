@@ -1,22 +1,34 @@
 """What a delegate said and what it changed, for people to read."""
 
 import os
+from collections.abc import Iterable
+from functools import partial
 
-from dwp_git.agents import runs
+from dwp_git.agents import runs, transcripts
 from dwp_git.errors import DwpError
-from dwp_git.files import read_if_present
-from dwp_git.flows.delegation.lookup import run_folder
-from dwp_git.pool.saving import load_work
+from dwp_git.flows.delegation.lookup import is_supervised, launch_facts, run_folder
+from dwp_git.model.paths.ownership import is_generated
+from dwp_git.pool.pool import Pool
+from dwp_git.pool.saving import load_work, work_so_far
 from dwp_git.record.store.layout import is_attachment_name
 from dwp_git.record.store.plan import Plan
 
 
-def transcript(plan: Plan, name: str) -> bytes:
-    """All that it printed where this clone ran it; otherwise the result on the record."""
-    found = read_if_present(runs.transcript_path(run_folder(plan, name).path))
+def transcript(plan: Plan, name: str, *, raw: bool, follow: bool) -> Iterable[bytes]:
+    """Returns the lines that it printed if this clone ran it, or else its result on the record."""
+    folder = run_folder(plan, name)
+    if plan.state.delegations[name]["state"] == "launched" and is_supervised(plan, name):
+        if follow and not runs.was_started(folder.path):
+            with folder.lock():
+                pass  # A launch that is still preparing the worktree holds it.
+    elif not os.path.exists(transcripts.transcript_path(folder.path)):
+        return [_recorded_result(plan, name)]
+    return transcripts.transcript_lines(folder.path, raw=raw, follow=follow)
+
+
+def _recorded_result(plan: Plan, name: str) -> bytes:
     recorded = plan.state.delegations[name].get("result_path", "")
-    if found is None and is_attachment_name(recorded):
-        found = plan.store.read(recorded)
+    found = plan.store.read(recorded) if is_attachment_name(recorded) else None
     if found is None:
         raise DwpError(
             f"this repository holds no output of {name}",
@@ -26,21 +38,23 @@ def transcript(plan: Plan, name: str) -> bytes:
 
 
 def patch(plan: Plan, name: str, *, summary: bool) -> bytes:
+    """Returns what a delegate has changed: in its worktree while it runs, and later as saved."""
     folder = run_folder(plan, name)
+    form = ("-r", "-M", "--stat") if summary else ("-r", "-M", "--patch", "--binary")
+    if plan.state.delegations[name]["state"] == "launched" and is_supervised(plan, name):
+        with folder.lock():  # Nobody frees the worktree meanwhile.
+            if folder.result() is None and (worktree := Pool(plan.repo).path_of(name)):
+                base, drop = launch_facts(plan, name)["base"], partial(is_generated, plan.contract)
+                return work_so_far(plan.repo, worktree, base, *form, drop=drop)
     result = folder.result()
-    if plan.state.delegations[name]["state"] == "launched":
-        hint = f"git dwp delegate collect --id {name} --wait"
-        raise DwpError(f"{name} has not been collected, so its work is not saved yet", hint=hint)
     if result is None or (result["commit"] and not os.path.exists(folder.bundle)):
         hint = "work stays in the clone that ran the delegate, until `git dwp clean`"
         raise DwpError(f"this repository holds no saved work of {name}", hint=hint)
     if result["commit"] is None:
         return b""
     load_work(plan.repo, folder.bundle, result["commit"])
-    form = ("--stat",) if summary else ("--patch", "--binary")
-    sides = result["base"], result["commit"]
-    return plan.repo.git.run("diff-tree", "-r", "-M", *form, *sides).stdout
+    return plan.repo.git.run("diff-tree", *form, result["base"], result["commit"]).stdout
 
 
 def last_line(plan: Plan, name: str) -> str:
-    return runs.last_line(run_folder(plan, name).path)
+    return transcripts.last_line(run_folder(plan, name).path)

@@ -28,7 +28,7 @@ def target_of(plan: Plan, task: str | None, name: str | None) -> Target:
 
 
 def existing(plan: Plan, target: Target) -> Target:
-    """For commands that only read, and so record no refusal."""
+    """Returns the target if it exists. This is for readers, which record no refusal."""
     delegation = plan.state.delegations.get(target.id)
     if delegation is None or delegation["task"] != target.task:
         raise DwpError(
@@ -51,7 +51,7 @@ def is_another_clones(plan: Plan, name: str) -> bool:
 
 
 def is_supervised(plan: Plan, name: str) -> bool:
-    """Whether this clone started the delegate, as opposed to a caller, a clone or another tool."""
+    """Returns whether this clone started the delegate, not a caller, a clone or another tool."""
     facts = launch_facts(plan, name)
     return "base" in facts and "clone" in facts and not is_another_clones(plan, name)
 
@@ -61,14 +61,15 @@ def run_folder(plan: Plan, name: str) -> RunFolder:
 
 
 def observed(plan: Plan, name: str) -> Json:
-    """`activity` is running or ended for an open delegate of ours, and otherwise None."""
+    """Returns how a delegation stands. `activity` is set only for an open one of this clone."""
     delegation = plan.state.delegations[name]
-    view = {
+    view: Json = {
         "id": name,
         "task": delegation["task"],
         "state": delegation["state"],
         "via": delegation["via"],
         "kind": delegation.get("kind"),
+        "model": launch_facts(plan, name).get("model"),
         "worktree": delegation.get("worktree"),
         "launched": delegation["ts"],
         "ended": delegation.get("ended"),
@@ -76,11 +77,13 @@ def observed(plan: Plan, name: str) -> Json:
         "reverted": delegation.get("reverted", False),
         "activity": None,
         "last_line": None,
+        "silent_seconds": None,
     }
     if delegation["state"] == "launched" and is_supervised(plan, name):
-        from dwp_git.agents import runs
+        from dwp_git.agents import runs, transcripts
 
         path = run_folder(plan, name).path
         view["activity"] = "running" if runs.is_running(path) else "ended"
-        view["last_line"] = runs.last_line(path)
+        view["last_line"] = transcripts.last_line(path)
+        view["silent_seconds"] = transcripts.silent_seconds(path)
     return view

@@ -214,6 +214,8 @@ def _extras(plan: Json) -> Json:
             edits_checks=_unique(task.get("edits_checks", ())),
             timeout=task.get("timeout"),
             agent_timeout=task.get("agent_timeout"),
+            kind=task.get("kind"),
+            model=[model] if isinstance(model := task.get("model"), str) else model,
         )
         for task in plan["task"]
     }

@@ -27,6 +27,7 @@ class PlanFileRules:
     def problems(self) -> Problems:
         tasks = self.items((), self.plan, "task")
         yield from self.delegation()
+        yield from self.models(tasks)
         yield from self.paths((), self.plan, "shared")
         yield from self.paths((), self.plan, "generated")
         yield from self.paths((), self.plan, "protect")
@@ -72,6 +73,12 @@ class PlanFileRules:
         elif (granted or delegate) and not self.surroundings.has_transport:
             text = f"asks for delegation, but {NO_TRANSPORT}; run: {ENABLE_TRANSPORT}"
             yield Problem(("delegate" if delegate else "grants",), text)
+
+    def models(self, tasks: dict[Path, Json]) -> Problems:
+        naming = [at for at, task in tasks.items() if self.value(at, task, "model")]
+        if naming and "model_routing" not in self.items((), self.plan, "grants").values():
+            text = 'needs a grant; add at the top of the file: grants = ["model_routing"]'
+            yield Problem((*naming[0], "model"), text)
 
     def prerequisites(self, tasks: dict[Path, Json]) -> Problems:
         named = {full_id("T-", str(task.get("id"))): at for at, task in tasks.items()}

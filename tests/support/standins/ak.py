@@ -78,7 +78,12 @@ def run(options, prompt):
 
 log_call("ak")
 if sys.argv[1:] == ["doctor", "--json"]:
-    print(json.dumps({"interface": 1, "version": "0.5.1", "permissions": "auto", "problems": []}))
+    print(json.dumps({"interface": 1, "version": "1.5.0", "permissions": "auto", "problems": []}))
+elif sys.argv[1:2] == ["env"] and len(sys.argv) == 4:
+    if sys.argv[3] not in PROFILES:
+        print(f"ak: no profile {sys.argv[3]}", file=sys.stderr)
+        sys.exit(3)
+    print(f"CLAUDE_CONFIG_DIR=/profiles/{sys.argv[2]}/{sys.argv[3][1:]}")
 elif sys.argv[1:2] == ["run"]:
     asked = parse(sys.argv[2:])
     check(*asked)

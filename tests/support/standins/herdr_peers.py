@@ -1,4 +1,4 @@
-"""Stands in for `herdr-peers`, protocol 1. As there, `cancel` does not stop the peer."""
+"""Stands in for `herdr-peers`, protocol 2. As there, `cancel` does not stop the peer."""
 
 import argparse
 import os
@@ -6,7 +6,7 @@ import re
 import sys
 import time
 
-from state import FOLDER, load, log_call, save
+from state import FOLDER, QUESTION, load, log_call, save
 
 STAMP_AND_CLAUSE_BYTES = 700
 
@@ -35,6 +35,10 @@ def ask(given):
         fail(4, "message too large")
     if "[herdr-peers]" in body or re.search(r"[\x00-\x08\x0b-\x1f\x7f]", body):
         fail(4, "a marker or control character in the body")
+    if re.search(r"[\u200b\u2060\ufeff\u200e\u200f\u061c\u202a-\u202e\u2066-\u2069]", body):
+        fail(4, "an invisible or bidirectional character in the body")
+    if os.path.exists(QUESTION):
+        fail(4, "the peer is blocked")
     if not (load(f"panes/{given.address}") or {}).get("agent"):
         fail(1, f"no agent in {given.address}")
     ulid = f"{time.time_ns():026d}"
@@ -65,7 +69,7 @@ def cancel(given):
 
 log_call("herdr-peers")
 parser = argparse.ArgumentParser("herdr-peers", allow_abbrev=False)
-parser.add_argument("--version", action="version", version="herdr-peers 1.2.2 (protocol 1)")
+parser.add_argument("--version", action="version", version="herdr-peers 2.0.0 (protocol 2)")
 verbs = parser.add_subparsers(dest="verb", required=True)
 for verb, arguments in {
     "ask": ["address", "text", "--task", "--worktree", "--profile"],

@@ -5,6 +5,8 @@ import os
 import sys
 
 FOLDER = os.environ["STANDINS"]
+# While this file exists, an agent that starts in a pane shows a question.
+QUESTION = f"{FOLDER}/question"
 AGENT = ["sh", f"{FOLDER}/agent.sh"]
 
 

@@ -117,7 +117,7 @@ from dwp_git.process import keeper
 keeper._adopt_orphans = lambda: False
 kept = keeper.Keeper()
 place = {"cwd": ".", "env": os.environ, "stdin_path": os.devnull}
-kept.start(["-c", sys.argv[1]], mark=f"MARK_{os.getpid()}", sinks=[print], **place)
+kept.start(sys.argv[1], mark=f"MARK_{os.getpid()}", sinks=[print], **place)
 kept.watch(60)
 """
 
