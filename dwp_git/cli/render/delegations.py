@@ -46,5 +46,6 @@ def ending_lines(target: Target, state: str, result: Result | None) -> Iterator[
         return
     yield from (result["error"] or "").splitlines()
     yield from (f"  | {line}" for line in result["text"].splitlines())
+    yield from refusal_lines(result["refused"])
     yield from path_lines("Changed", result["changed_paths"])
     yield from path_lines("Ignored by git, so left out", result["new_ignored_paths"])

@@ -16,6 +16,8 @@ from dwp_git.record.store.plan import Plan
 
 _MOST_IGNORED_PATHS = 1000
 _PATHS_TOLD = 5
+# A refused command may name any file of the user's.
+_NOT_RECORDED = ("private_paths", "refused")
 
 
 def save_result(plan: Plan, name: str, outcome: runs.Outcome, *, cancelled: bool) -> Result:
@@ -59,6 +61,8 @@ def save_result(plan: Plan, name: str, outcome: runs.Outcome, *, cancelled: bool
         unsaved=list(saved.unsaved),
         kept_worktree=kept,
         usage={"cost_usd": outcome.cost_usd, "tokens": outcome.tokens},
+        model=outcome.model,
+        refused=list(outcome.refused),
         private_paths=[at for at in saved.users_files if at in said and not is_allowed(at)],
     )
 
@@ -66,7 +70,7 @@ def save_result(plan: Plan, name: str, outcome: runs.Outcome, *, cancelled: bool
 def for_the_record(result: Result) -> Json:
     """Returns the result without the names of the user's untracked files."""
     private = result["private_paths"]
-    public: Json = {key: value for key, value in result.items() if key != "private_paths"}
+    public: Json = {key: value for key, value in result.items() if key not in _NOT_RECORDED}
     for key in ("text", "error"):
         public[key] = public[key] and without_names(public[key], private)
     for key in ("changed_paths", "unsaved"):

@@ -6,6 +6,7 @@ import time
 from contextlib import AbstractContextManager
 from typing import TypedDict, cast
 
+from dwp_git.agents.outcome import Refusal
 from dwp_git.files import read_if_present, write_atomically
 from dwp_git.git.locks import hold
 from dwp_git.git.repository import Repository
@@ -32,6 +33,8 @@ class Result(TypedDict):
     unsaved: list[str]  # what a bundle cannot hold, so that the worktree is kept
     kept_worktree: str | None
     usage: Json
+    model: str | None  # as the agent itself names it
+    refused: list[Refusal]
     private_paths: list[str]  # the user's untracked files that it names; the record omits them
 
 
@@ -40,6 +43,8 @@ _LATER_FIELDS: Json = {
     "retry_at": None,
     "needs_person": False,
     "private_paths": [],
+    "model": None,
+    "refused": [],
 }
 
 
