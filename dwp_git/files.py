@@ -1,7 +1,7 @@
 """Writes files durably, and keeps paths inside their folders."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from dwp_git.errors import DwpError
@@ -31,7 +31,7 @@ def list_folder(path: str) -> list[str]:
 
 
 def write_atomically(
-    path: str, data: bytes, *, mode: int | None = None, durable: bool = True
+    path: str, data: bytes | Iterable[bytes], *, mode: int | None = None, durable: bool = True
 ) -> None:
     """Replaces a file in one step. `durable=False` skips fsync, for what can be rebuilt."""
     folder, temporary = os.path.dirname(path), temporary_for(path)
@@ -39,7 +39,7 @@ def write_atomically(
     remove_if_present(temporary)
     try:
         with _naming(path), open(temporary, "xb") as file:
-            file.write(data)
+            file.writelines([data] if isinstance(data, bytes) else data)
             file.flush()
             if mode is not None:
                 os.fchmod(file.fileno(), mode)

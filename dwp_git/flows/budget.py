@@ -10,6 +10,7 @@ from dwp_git.model.journal.state import Reservation
 from dwp_git.model.rules.obstacles import Obstacle
 from dwp_git.record.store.batch import Batch, Refused, now
 from dwp_git.record.store.plan import Plan
+from dwp_git.record.store.writer import Action, writing
 
 if TYPE_CHECKING:
     from dwp_git.host.abilities import Abilities
@@ -20,7 +21,7 @@ def names_of(abilities: "Abilities") -> list[str]:
 
 
 def meters(plan: Plan, caps: Json | None = None) -> list[str]:
-    """The effective abilities, which are only worth detecting if a limit depends on them."""
+    """Returns the effective abilities, or none without detecting them if no limit needs one."""
     if caps is None and not any(map(limits.needs_meter, plan.contract.limits.values())):
         return []
     from dwp_git.host.abilities import effective_abilities
@@ -35,7 +36,7 @@ def _exhaustion(limit: str, detail: str) -> Json:
 def over_budget(
     batch: Batch, abilities: Collection[str], dispatches: int, impact: Reservation | None = None
 ) -> Refused:
-    """The limits that leave no room, if any, and the exhaustion that a refusal must record."""
+    """Returns the limits that leave no room, with the exhaustion that a refusal must record."""
     standings = limits.standings(batch.contract, batch.state, abilities, now())
     found = limits.shortfalls(standings, dispatches, impact)
     short = [each for each in found if each.limit not in batch.state.exhausted]  # those are holds
@@ -50,10 +51,24 @@ def over_budget(
 
 
 def record_exhaustion(batch: Batch, abilities: Collection[str], unit: str) -> None:
-    """Call when the counter of `unit` has moved."""
+    """Adds `LIMIT: exhausted` for each limit of `unit` that has been reached."""
     for limit in limits.standings(batch.contract, batch.state, abilities, now()):
         if limit.unit.lower() == unit.lower() and limit.reached and not limit.exhausted:
             batch.add(_exhaustion(limit.id, limit.describe()))
+
+
+def overdue_clocks(plan: Plan) -> list[limits.Standing]:
+    """Returns the time limits that have been reached since the last write."""
+    return [
+        each for each in limits.running_clocks(plan.contract, plan.state, now()) if each.reached
+    ]
+
+
+def record_time_limits(plan: Plan) -> None:
+    """Records the exhaustion of each time limit that has been reached."""
+    for limit in overdue_clocks(plan):
+        with writing(plan, Action("authorize", f"exhaust the limit {limit.id}")) as batch:
+            record_exhaustion(batch, (), limit.unit)
 
 
 def record_usage(batch: Batch, unit: str, amount: float | None, source: str, evidence: str) -> None:

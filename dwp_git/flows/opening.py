@@ -179,12 +179,14 @@ def _private_files(repo: Repository) -> list[str]:
 
 
 def open_for_writing(given: str | None) -> Plan:
+    from dwp_git.flows.budget import record_time_limits
     from dwp_git.record.store.writer import catch_up, require_no_raw_write
 
     repo = writable_repository()
     plan = Plan(repo, choose_plan(repo, given, for_writing=True))
     require_no_raw_write(plan)
     catch_up(plan)
+    record_time_limits(plan)
     return plan
 
 

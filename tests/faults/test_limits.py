@@ -1,6 +1,7 @@
 """The stated limits, met through the commands. Whatever is past one changes nothing."""
 
 import json
+import os
 
 import pytest
 
@@ -69,6 +70,21 @@ def test_a_journal_of_too_many_lines_is_refused_before_any_is_checked(planned, t
     (planned.folder / "journal.ndjson").write_bytes(b"{}\n" * 1_000_001)
     other = Project.with_first_commit(tmp_path / "other")
     assert "1,000,000" in other.dwp("adopt", planned.folder, expect=6).stderr
+
+
+@pytest.mark.parametrize(("place", "code"), [("folder", 6), ("store", 0)])
+def test_a_journal_grown_to_3_gb_is_never_read_into_memory(planned, place, code):
+    os.truncate(getattr(planned, place) / "journal.ndjson", 3 << 30)
+    planned.run(*CAPPED, "status")
+    planned.run(*CAPPED, "verify", expect=code)
+
+
+def test_a_file_too_large_for_memory_lands_and_is_known_after_a_rebase(planned):
+    planned.delegate("docs", "mkdir docs; echo done >docs/export.txt; truncate -s 130M docs/big")
+    planned.run(*CAPPED, "delegate", "integrate", "-t", "docs")
+    planned.git("commit", "--amend", "--message", "Reworded, and without its trailers")
+    said = planned.run(*CAPPED, "why", "HEAD", "--format", "json").stdout
+    assert json.loads(said)["stories"][0]["relation"] == "rewritten"
 
 
 def test_deeply_nested_json_is_refused_wherever_it_is_given(planned):

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import time
 
 import pytest
 
@@ -55,6 +56,17 @@ def test_reaching_a_limit_checkpoints_and_holds_dispatch_until_it_is_recovered(h
     assert "is exhausted" in here.refused("start", "-t", "b", stage="task_start")
     here.dwp("resources", "recover", "spend")
     here.dwp("start", "-t", "b")
+
+
+def test_a_time_limit_is_exhausted_once_it_is_reached_with_no_launch(here, monkeypatch):
+    here.plan(TASKS + limit("night", 8, "hours"), "a")
+    assert not report(here)["exhausted"]
+    later = time.gmtime(time.time() + 9 * 3600)
+    monkeypatch.setattr(time, "gmtime", lambda *_: later)
+    assert report(here)["exhausted"]
+    here.dwp("gate", "-t", "a")
+    here.dwp("gate", "-t", "a")
+    assert len(here.statements("LIMIT: exhausted night")) == 1
 
 
 def test_only_an_exhausted_limit_can_be_recovered(here):

@@ -4,7 +4,6 @@ import os
 from contextlib import suppress
 
 from dwp_git.errors import DwpError, RecordInvalid
-from dwp_git.files import read_bytes
 from dwp_git.flows.audit.verify import altered_copies
 from dwp_git.flows.opening import chosen_or_all, lost_stores, unsealed_folders
 from dwp_git.git.repository import Repository
@@ -26,12 +25,14 @@ from dwp_git.record.verify.store import Verified, verify_store
 def _set_aside(plan: Plan, write: RawWrite) -> Json:
     path = plan.folder.file(write.name)
     if os.path.islink(path):
-        foreign = b"a link to " + os.fsencode(os.readlink(path))
+        kept = plan.store.quarantine(write.name, b"a link to " + os.fsencode(os.readlink(path)))
+    elif not os.path.isfile(path):
+        kept = plan.store.quarantine(write.name, b"not a file")
     else:
-        foreign = read_bytes(path) if os.path.isfile(path) else b"not a file"
-        if write.name == layout.JOURNAL:  # the lines before it are the writer's own
-            foreign = foreign[foreign.rfind(b"\n", 0, write.offset) + 1 :]
-    kept = plan.store.quarantine(write.name, foreign)
+        with open(path, "rb") as file:
+            if write.name == layout.JOURNAL:  # the lines before it are the writer's own
+                file.seek(plan.store.journal_bytes(0, write.offset).rfind(b"\n") + 1)
+            kept = plan.store.quarantine_rest(write.name, file)
     return repair_event(
         write.offset, f"a raw write at {write.name}:{write.line} was moved to {kept}"
     )

@@ -6,7 +6,8 @@ import stat
 from contextlib import suppress
 from hashlib import file_digest
 
-from dwp_git.files import read_bytes, resolve_inside
+from dwp_git.errors import DwpError
+from dwp_git.files import resolve_inside
 from dwp_git.flows.task.evidence_files import find_evidence
 from dwp_git.flows.task.snapshot import nested_git, nested_surfaces
 from dwp_git.git.process import Git, GitError
@@ -15,6 +16,7 @@ from dwp_git.model.paths.ownership import on_surface, surface_of
 from dwp_git.model.views.context import manifest
 from dwp_git.record.store.plan import Plan
 
+_LARGEST_SUMMARY = 64 << 20
 _FINGERPRINT = re.compile(r"""inputs_fingerprint["'`*]*\s*[:=]\s*["'`]*([0-9a-f]{64})""")
 _TASK = re.compile(r'(?:"task":\s*"|^# )(T-[a-z0-9-]+)', re.MULTILINE)
 
@@ -63,7 +65,12 @@ def task_manifest(plan: Plan, task: str, files: dict[str, str | None]) -> Json:
 
 def read_summary(path: str) -> tuple[str | None, str | None]:
     """The task and the fingerprint in a saved manifest, or in any text that quotes them."""
-    text = read_bytes(path).decode("utf-8-sig", errors="replace")
+    with open(path, "rb") as file:
+        data = file.read(_LARGEST_SUMMARY + 1)
+    if len(data) > _LARGEST_SUMMARY:
+        hint = "name a file that `git dwp context` wrote, or one that quotes its fingerprint"
+        raise DwpError(f"{path} is larger than the limit of {_LARGEST_SUMMARY >> 20} MB", hint=hint)
+    text = data.decode("utf-8-sig", errors="replace")
     with suppress(ValueError, KeyError, TypeError):
         saved = parse_json(text)
         return str(saved["task"]), str(saved["freshness"]["inputs_fingerprint"])

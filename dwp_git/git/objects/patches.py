@@ -5,7 +5,8 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
-from typing import Any
+from tempfile import TemporaryFile
+from typing import Any, NamedTuple
 
 from dwp_git.git.repository import Repository
 from dwp_git.git.streams import AS_STORED, conversation
@@ -14,26 +15,51 @@ from dwp_git.git.streams import AS_STORED, conversation
 Patch = dict[str, dict[str, Any]]
 
 _MOST_LINES = 50_000
+# A larger file is known by its blobs alone, since git would hold it in memory to find its lines.
+_LARGEST_DIFFED = 16 << 20
 _MARK_LENGTH = 12
 _COMMIT = re.compile(rb"[0-9a-f]{40,64}\n")
 _MODE = re.compile(rb"(old|deleted file|new|new file) mode (\d+)\n")
 _BLOBS = re.compile(rb"index (\w+)\.\.(\w+)")
 # Spelled out, so that no setting or attribute makes two clones see different lines.
 _DIFF = (
-    *("diff-tree", "--stdin", "--always", "--root", "-r", "--patch", "--unified=0", "--text"),
-    *("--no-renames", "--no-prefix", "--full-index", "--no-ext-diff", "--no-textconv"),
-    *("--diff-algorithm=myers", "--indent-heuristic", "--submodule=short"),
-    *("--ignore-submodules=none", "--", ":(top,exclude).dwp/plans/"),
+    *("diff-tree", "--stdin", "--always", "--root", "-r", "--no-renames"),
+    "--ignore-submodules=none",
 )
+_AS_LINES = (
+    *("--patch", "--unified=0", "--text", "--no-prefix", "--full-index", "--no-ext-diff"),
+    *("--no-textconv", "--diff-algorithm=myers", "--indent-heuristic", "--submodule=short"),
+)
+_NO_PLANS = ":(top,exclude).dwp/plans/"
+
+
+class _Entry(NamedTuple):
+    """One changed file of a commit, with its old and its new side."""
+
+    commit: str
+    path: str
+    modes: tuple[str, str]
+    blobs: tuple[str, str]
+
+    def facts(self) -> dict[str, Any]:
+        """Returns the change as a `Patch` holds it, with the blobs in place of the lines."""
+        removed, added = (
+            [*[f"mode {mode}"] * (self.modes[0] != self.modes[1]), f"blob {blob}"]
+            if blob.strip("0")
+            else []
+            for mode, blob in zip(self.modes, self.blobs, strict=True)
+        )
+        digest = sha256(" ".join([*self.modes, *self.blobs]).encode()).hexdigest()
+        return {"digest": digest, "added": added, "removed": removed}
 
 
 def line_mark(line: bytes) -> str:
-    """Stands for a line without giving its text away. Blank lines all have the empty mark."""
+    """Returns a short digest that stands for a line, or an empty one for a blank line."""
     return sha256(line.removesuffix(b"\n")).hexdigest()[:_MARK_LENGTH] if line.strip() else ""
 
 
 def unquoted(name: bytes) -> str:
-    """A path as git prints it where there is no `-z`."""
+    """Returns a path that git printed without `-z`, and may have quoted."""
     return os.fsdecode(codecs.escape_decode(name[1:-1])[0] if name[:1] == b'"' else name)
 
 
@@ -93,17 +119,54 @@ def _parsed(lines: Iterable[bytes]) -> Iterator[tuple[str, Patch]]:
         yield commit, {path: each.facts() for path, each in files.items()}
 
 
-def patches_of(repo: Repository, commits: list[str]) -> dict[str, Patch]:
-    """One git process for all. A merge changes nothing of its own, and plan folders never count."""
-    from tempfile import TemporaryFile
+def _listed(names: Iterable[str]) -> bytes:
+    return "".join(f"{name}\n" for name in names).encode()
 
+
+def _large_files(repo: Repository, commits: list[str]) -> list[_Entry]:
+    """Returns the changes of these commits that have a side too large to diff."""
+    raw = (*_DIFF, "--raw", "-z", "--no-abbrev", "--", _NO_PLANS)
+    fields = iter(repo.git.fields(*raw, stdin=_listed(commits), env=AS_STORED))
+    entries, commit = [], ""
+    for field in fields:
+        if field.startswith(":"):
+            old_mode, new_mode, old, new, _ = field[1:].split()
+            entries.append(_Entry(commit, next(fields), (old_mode, new_mode), (old, new)))
+        else:
+            commit = field
+    blobs = [blob for entry in entries for blob in entry.blobs]
+    asking = ("cat-file", "--batch-check=%(objectsize)")
+    sizes = repo.git.text(*asking, stdin=_listed(blobs), env=AS_STORED).splitlines()
+    large = {
+        blob
+        for blob, size in zip(blobs, sizes, strict=True)
+        if size.isdecimal() and int(size) > _LARGEST_DIFFED  # an absent side is "missing"
+    }
+    return [entry for entry in entries if not large.isdisjoint(entry.blobs)]
+
+
+def _diffed(repo: Repository, commits: list[str], skipped: list[str]) -> dict[str, Patch]:
+    exclusions = (_NO_PLANS, *(f":(top,exclude,literal){path}" for path in skipped))
+    with TemporaryFile() as listed:
+        listed.write(_listed(commits))
+        listed.seek(0)
+        with conversation(repo.git, *_DIFF, *_AS_LINES, "--", *exclusions, stdin=listed) as (
+            _,
+            said,
+        ):
+            return dict(_parsed(said))
+
+
+def patches_of(repo: Repository, commits: list[str]) -> dict[str, Patch]:
+    """Returns what each commit changes outside plan folders. A merge changes nothing of its own."""
     found: dict[str, Patch] = {commit: {} for commit in commits}
-    if commits:
-        with TemporaryFile() as listed:
-            listed.write("".join(f"{commit}\n" for commit in commits).encode())
-            listed.seek(0)
-            with conversation(repo.git, *_DIFF, stdin=listed) as (_, said):
-                found.update(_parsed(said))
+    large: dict[str, Patch] = {}
+    for entry in _large_files(repo, commits) if commits else ():
+        large.setdefault(entry.commit, {})[entry.path] = entry.facts()
+    if usual := [commit for commit in commits if commit not in large]:
+        found |= _diffed(repo, usual, [])
+    for commit, files in large.items():
+        found[commit] = _diffed(repo, [commit], list(files)).get(commit, {}) | files
     return found
 
 
@@ -111,9 +174,8 @@ def paths_of(repo: Repository, commits: list[str]) -> dict[str, list[str]]:
     """Returns the paths that each commit changes, with one git process. A merge changes none."""
     found: dict[str, list[str]] = {commit: [] for commit in commits}
     names = ("diff-tree", "--stdin", "--root", "-r", "-z", "--name-only", "--no-renames")
-    listed = "".join(f"{commit}\n" for commit in commits).encode()
     paths: list[str] = []
-    for field in repo.git.fields(*names, stdin=listed, env=AS_STORED) if commits else ():
+    for field in repo.git.fields(*names, stdin=_listed(commits), env=AS_STORED) if commits else ():
         if field in found:
             paths = found[field]
         else:

@@ -28,7 +28,7 @@ _LARGEST = 1e18
 
 
 def bounded(amount: float) -> float:
-    """JSON has integers that no float can hold."""
+    """Returns the amount, capped: JSON has integers that no float can hold."""
     return min(amount, _LARGEST)
 
 
@@ -102,7 +102,7 @@ class Standing(NamedTuple):
 
     @property
     def reached(self) -> bool:
-        """Dispatches are not judged here: the last allowed one must still be able to launch."""
+        """Whether it is used up. A dispatch limit never is, since its last start must launch."""
         if not (self.enforced and self.used) or counter_of(self.unit) == "dispatches":
             return False
         return self.used >= self.limit or self.exceeded_by(0)
@@ -167,6 +167,25 @@ def standings(
             )
         )
     return found
+
+
+def running_clocks(contract: Contract, state: State, now: str) -> list[Standing]:
+    """Returns the enforced time limits that are not yet exhausted. A finished plan has none."""
+    clocks = [
+        each
+        for each in standings(contract, state, (), now)
+        if each.enforced and counter_of(each.unit) == "wall_clock" and not each.exhausted
+    ]
+    return [] if not clocks or all(map(state.is_complete, contract.tasks)) else clocks
+
+
+def seconds_to_exhaustion(contract: Contract, state: State, now: str) -> float | None:
+    """Returns how soon a time limit is reached, at least a second, or None if there is none."""
+    left = (
+        max(1, (each.limit - each.reserve - (each.used or 0)) * _size_of(each.unit))
+        for each in running_clocks(contract, state, now)
+    )
+    return min(left, default=None)
 
 
 class Shortfall(NamedTuple):

@@ -119,12 +119,15 @@ def holds(contract: Contract, state: State, task: str | None = None) -> Obstacle
 
 
 def exhausted_limits(state: State) -> Obstacles:
-    for limit, detail in state.exhausted.items():
-        yield Obstacle(
-            "limit",
-            f"the limit {limit} is exhausted: {detail}",
-            f"raise it with `git dwp amend`, then: git dwp resources recover {limit}",
-        )
+    return (exhausted_limit(*each) for each in state.exhausted.items())
+
+
+def exhausted_limit(limit: str, detail: str) -> Obstacle:
+    return Obstacle(
+        "limit",
+        f"the limit {limit} is exhausted: {detail}",
+        f"raise it with `git dwp amend`, then: git dwp resources recover {limit}",
+    )
 
 
 def way_to_collect(delegation: str) -> str:

@@ -14,7 +14,7 @@ from dwp_git.model.plan.generations import Unsupported
 from dwp_git.model.plan.sealing import refuse_oversize
 from dwp_git.model.rules.obstacles import Obstacles
 from dwp_git.record.folder.generation import unsupported_generation
-from dwp_git.record.folder.plan_folder import LARGEST_READ, read_inside
+from dwp_git.record.folder.plan_folder import LARGEST_HISTORY, LARGEST_READ, read_inside
 from dwp_git.record.store import layout
 from dwp_git.record.store.batch import MOST_EVENTS
 from dwp_git.record.store.files import Line
@@ -27,8 +27,6 @@ from dwp_git.record.verify.replay import (
     too_many_events,
 )
 from dwp_git.record.verify.store import Digests
-
-_LARGEST_HISTORY = 1 << 30
 
 
 class Foreign(NamedTuple):
@@ -102,14 +100,14 @@ def _checked(folder: str) -> Foreign:
 
 def refuse_oversize_files(folder: str, names: list[str]) -> None:
     """Refuses record files that are too large to check, before any is read into memory."""
-    room = _LARGEST_HISTORY
+    room = LARGEST_HISTORY
     for name in names:
         path = os.path.join(folder, name)
         size = os.path.getsize(path) if os.path.isfile(path) else 0
         is_journal = name.endswith(".ndjson")
         room -= size if is_journal else 0
         if room < 0 or (size > LARGEST_READ and not is_journal):
-            most = _LARGEST_HISTORY if is_journal else LARGEST_READ
+            most = LARGEST_HISTORY if is_journal else LARGEST_READ
             raise broken(name, None, "size", f"it is larger than the limit of {most >> 20:,} MB")
 
 

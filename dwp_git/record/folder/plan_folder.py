@@ -21,6 +21,7 @@ from dwp_git.record.store.files import CHUNK, Seal, Store
 
 # The most that we read of a file in a plan folder that another tool wrote, its journals aside.
 LARGEST_READ = 64 << 20
+LARGEST_HISTORY = 1 << 30
 
 
 class RawWrite(NamedTuple):

@@ -4,17 +4,19 @@ import os
 
 from dwp_git.errors import RecordInvalid
 from dwp_git.git.repository import Repository
-from dwp_git.record.folder.plan_folder import RawWrite
+from dwp_git.record.folder.plan_folder import LARGEST_HISTORY, RawWrite
 from dwp_git.record.store import layout
 from dwp_git.record.store.files import Store, store_of
 from dwp_git.record.tracked.changes import was_fetched
 
 
 def came_by_pull(repo: Repository, plan: str, write: RawWrite) -> bool:
-    """Whether it only adds to the record, and is just what a fetched commit holds."""
+    """Whether the raw write only adds to the record, and is just what a fetched commit holds."""
     store, path = store_of(repo, plan), f"{layout.PLANS}/{plan}/{write.name}"
     whole = os.path.join(repo.root, path)
     if os.path.islink(whole) or not os.path.isfile(whole):  # git would wait for ever on a FIFO
+        return False
+    if os.path.getsize(whole) > LARGEST_HISTORY:  # no plan's, and slow to hash
         return False
     if write.name == layout.JOURNAL:
         adds = write.offset == store.last_seal().length

@@ -4,15 +4,17 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, suppress
+from functools import partial
 from hashlib import sha256
+from io import BytesIO
 from mmap import ACCESS_READ, mmap
-from typing import TYPE_CHECKING, NamedTuple
+from typing import IO, TYPE_CHECKING, NamedTuple
 
 from dwp_git.errors import DwpError, RecordInvalid
 from dwp_git.files import list_folder, read_if_present, shortened, write_at, write_atomically
 from dwp_git.git.locks import hold
 from dwp_git.git.repository import Repository
-from dwp_git.model.canonical import digest, hex_digest, parse_json
+from dwp_git.model.canonical import digest, parse_json
 from dwp_git.model.plan.contract import Contract, extras_name
 from dwp_git.record.store import layout
 
@@ -171,10 +173,9 @@ class Store:
         for name, remaining in self._journals(seal)[0 if archived else -1 :]:
             with open(self.file(name), "rb") as file:
                 for number, data in enumerate(file, 1):
-                    if remaining <= 0:
-                        break
-                    remaining -= len(data)
                     yield Line(name, number, data)
+                    if (remaining := remaining - len(data)) <= 0:
+                        break  # before reading on: what follows the seal may be one huge line
 
     def lines_backwards(self, seal: Seal) -> Iterator[bytes]:
         for name, end in reversed(self._journals(seal)):
@@ -225,6 +226,14 @@ class Store:
 
     def quarantine(self, name: str, data: bytes) -> str:
         """Keeps foreign bytes, once however often it is asked; returns their name in the store."""
-        kept = f"{layout.QUARANTINE}/{hex_digest(data)[:12]}-{shortened(os.path.basename(name))}"
-        write_atomically(self.file(kept), data)
+        return self.quarantine_rest(name, BytesIO(data))
+
+    def quarantine_rest(self, name: str, file: IO[bytes]) -> str:
+        """Like `quarantine`, for all that is left to read in a file of any size."""
+        start, running = file.tell(), sha256()
+        for chunk in iter(partial(file.read, CHUNK), b""):
+            running.update(chunk)
+        file.seek(start)
+        kept = f"{layout.QUARANTINE}/{running.hexdigest()[:12]}-{shortened(os.path.basename(name))}"
+        write_atomically(self.file(kept), iter(partial(file.read, CHUNK), b""))
         return kept

@@ -74,7 +74,9 @@ def clear(plan: Plan) -> Iterator[Json]:
     _remove_unsealed_files(plan)
     yield from _unrecorded_repairs(plan.store)
     if os.path.getsize(plan.store.journal) > plan.seal.length:
-        kept = plan.store.quarantine(layout.JOURNAL, plan.store.journal_bytes(plan.seal.length))
+        with open(plan.store.journal, "rb") as journal:
+            journal.seek(plan.seal.length)
+            kept = plan.store.quarantine_rest(layout.JOURNAL, journal)
         yield repair_event(plan.seal.length, f"bytes past the last seal were moved to {kept}")
     if not plan.raw_writes and (cut := plan.folder.cut_inside_a_line()):
         yield repair_event(cut, "the plan folder's journal was cut inside a line")
