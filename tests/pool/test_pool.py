@@ -57,7 +57,7 @@ def test_the_next_delegate_finds_nothing_of_the_last(repo, mess):
     assert contents(second.root) == contents(repo.root)
     assert second.git("status").endswith("nothing to commit, working tree clean")
     assert second.git("ls-files", "-v") == "H README.md\nH src/app.txt"
-    assert second.git("for-each-ref") == branches
+    assert second.git("for-each-ref", "refs/heads") == branches
     assert not any(second.save()[1:])
     assert not second.bundle.exists()
 

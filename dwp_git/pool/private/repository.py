@@ -15,6 +15,8 @@ from dwp_git.pool.trash import delete_now
 # Our own files in the git folder start with this, and outlive a reset.
 OWN_PREFIX = "dwp-"
 _FIRST_REFS = f"{OWN_PREFIX}refs"
+# Keeps `git gc` in the slot from taking the commit that the work is measured against.
+_START = "refs/worktree/start"
 _SHARED_FILES = ("info/grafts", "shallow")
 _UNSHARED_REFS = ("refs/stash", "refs/bisect/", "refs/worktree/", "refs/rewritten/")
 _LIST_REFS = ("for-each-ref", "--format=%(objectname) %(refname) %(symref) %(HEAD)")
@@ -149,6 +151,7 @@ class PrivateRepository(Repository):
         if head:
             self._write("HEAD", f"ref: {head}\n")
         self._write(head or "HEAD", f"{commit}\n")
+        self._write(_START, f"{commit}\n")
 
     def _copy(self, folder: str, name: str) -> None:
         content = read_if_present(os.path.join(folder, name))

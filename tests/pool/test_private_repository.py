@@ -1,0 +1,173 @@
+"""Whatever git command runs in a slot or in the checkout, the other side is not hurt."""
+
+import errno
+import os
+from pathlib import Path
+
+import pytest
+
+from dwp_git.pool.committing import commit_tree
+from dwp_git.pool.pool import Pool
+from dwp_git.pool.saving import load_work
+from support.checkouts import Delegate, contents, files_of, opened, require
+from support.project import Project
+
+ACCIDENTS = """\
+echo new > new; git stash; git stash pop || :
+git checkout -qB main HEAD^; git checkout -q develop; git commit -qm mine --allow-empty
+git tag -d v1; git branch -D main; git remote remove origin
+git config core.hooksPath /dev/null; git config --unset user.signingKey
+for hook in "$(git rev-parse --git-dir)"/hooks/*; do echo > "$hook"; done
+git reflog expire --expire=now --all; git gc -q --prune=now
+"""
+PUSHES = [
+    "git push origin HEAD:x",
+    "git push --no-verify --mirror origin",
+    "git push --no-verify {remote} HEAD:x",
+    "git push --no-verify {checkout} HEAD:x",
+    "git push short: HEAD:x",
+    "git remote add new {remote}; git push --no-verify new HEAD:x",
+    "git -C lib push origin HEAD:refs/heads/x",
+]
+
+
+def git_folder(project):
+    """All files of the user's repository but ours."""
+    found = contents(project.root / ".git")
+    return {path: data for path, data in found.items() if not path.startswith("dwp/")}
+
+
+def filtered(repo, name):
+    repo.write(".gitattributes", f"*.data filter={name} -text\n")
+    repo.write("old.data", "old words\n")
+    return repo.commit()
+
+
+def test_a_slot_sees_the_users_history_and_its_accidents_stay_there(repo, tmp_path):
+    repo.git("clone", "--quiet", "--bare", ".", tmp_path / "remote")
+    repo.run("sh", "-ec", "git remote add origin ../remote; git fetch -q; git branch develop")
+    repo.run("sh", "-ec", "git tag -am one v1; git remote set-head origin main")
+    repo.git("config", "user.signingKey", 'a "key"\\\n# of mine')
+    repo.commit()
+    repo.run("sh", "-ec", "echo mine > README.md; git stash -q")
+    repo.write(
+        ".git/hooks/commit-msg", '#!/bin/sh\necho "on $(git branch --show-current)" > "$1"', 0o755
+    )
+    delegate, before = Delegate(repo), git_folder(repo)
+
+    for question in ("describe", "config user.signingKey", "symbolic-ref refs/remotes/origin/HEAD"):
+        assert delegate.git(*question.split()) == repo.git(*question.split())
+    delegate.does("git fetch origin; git commit -qm x --allow-empty")
+    assert delegate.git("log", "-1", "--format=%s") == "on main"
+    delegate.does(ACCIDENTS)
+
+    assert git_folder(repo) == before
+    assert delegate.save().changed == ["new"]
+    delegate.release()
+    again = Delegate(repo)
+    assert again.root == delegate.root
+    shared = ("for-each-ref", "refs/heads", "refs/remotes", "refs/tags")
+    assert again.git(*shared, "refs/stash") == repo.git(*shared)
+    again.git("fsck", "--no-dangling")
+
+
+def test_a_slot_cannot_push(repo, tmp_path):
+    remote = Project(tmp_path / "remote")
+    repo.git("init", "--quiet", "--bare", remote.root)
+    repo.git("remote", "add", "origin", remote.root)
+    repo.git("config", "remote.origin.pushurl", remote.root)
+    repo.git("config", "--global", f"url.{remote.root}.pushInsteadOf", "short:")
+    repo.git("submodule", "add", Project.with_first_commit(tmp_path / "lib").root, "lib")
+    repo.commit()
+    delegate, before = Delegate(repo), git_folder(repo)
+    for push in PUSHES:
+        script = push.format(remote=remote.root, checkout=repo.root)
+        assert "cannot push" in delegate.run("sh", "-c", script, expect=None).stderr.replace(
+            "-", " "
+        )
+    assert remote.git("for-each-ref") == ""
+    assert git_folder(repo) == before
+
+
+@pytest.mark.parametrize("links", [True, False], ids=["hard links", "no hard links"])
+def test_the_users_gc_takes_nothing_from_a_slot(repo, monkeypatch, links):
+    def refuse(*_):
+        raise OSError(errno.EPERM, "no hard links here")
+
+    if not links:
+        monkeypatch.setattr(os, "link", refuse)
+    repo.git("gc", "--quiet")
+    repo.run(
+        "sh", "-ec", "git switch -qc side; echo side > side; git add side; git commit -qm side"
+    )
+    repo.git("switch", "--quiet", "main")
+    repo.write("draft", "uncommitted\n")
+    delegate = Delegate(repo).does("echo work >> draft")
+    repo.run("sh", "-ec", "git branch -qD side; git reflog expire --expire=now --all")
+    repo.git("gc", "--quiet", "--prune=now")
+    delegate.git("fsck", "--no-dangling")
+    assert delegate.git("show", "side:side") == "side"
+    saved = delegate.save()
+    assert repo.git("show", f"{saved.base}:draft", f"{saved.commit}:draft").split() == [
+        *("uncommitted", "uncommitted", "work")
+    ]
+
+
+def test_a_reused_slot_lets_go_of_packs_that_the_user_has_replaced(repo):
+    repo.git("gc", "--quiet")
+    Delegate(repo).release()
+    repo.commit()
+    repo.git("gc", "--quiet")
+    packs = Path(Delegate(repo).git("rev-parse", "--git-path", "objects/pack"))
+    assert [pack.stat().st_nlink for pack in packs.glob("*.pack")] == [2]
+
+
+def test_a_clone_that_borrows_its_objects_has_working_slots(repo, tmp_path):
+    repo.git("clone", "--quiet", "--shared", ".", tmp_path / "clone")
+    clone = Project(tmp_path / "clone")
+    clone.write(".git/objects/info/alternates", "../../../project/.git/objects\n")
+    assert Delegate(clone).does("echo x >> README.md").save().changed == ["README.md"]
+
+
+def test_lfs_prune_on_either_side_loses_nothing(repo, tmp_path):
+    require("git-lfs")
+    repo.git("init", "--quiet", "--bare", tmp_path / "remote")
+    repo.git("remote", "add", "origin", tmp_path / "remote")
+    repo.git("lfs", "install", "--local", "--skip-repo")
+    filtered(repo, "lfs")
+    delegate, before = Delegate(repo), git_folder(repo)
+    delegate.does("git checkout -qB main HEAD^; git reflog expire --expire=now --all")
+    delegate.does('git lfs prune; test -z "$(find $(git rev-parse --git-dir)/lfs/objects -type f)"')
+    assert git_folder(repo) == before
+
+    delegate = Delegate(repo, "two").does("echo new words > new.data")
+    saved = delegate.save()
+    delegate.release()
+    repo.git("lfs", "prune")
+    load_work(opened(repo), str(delegate.bundle), saved.commit)
+    repo.git("merge", "--quiet", saved.commit)
+    assert repo.read("new.data") == "new words\n"
+
+
+def test_git_crypt_lock_keeps_the_users_key_and_stores_no_plaintext(repo):
+    require("git-crypt")
+    repo.git("crypt", "init")
+    filtered(repo, "git-crypt")
+    delegate, before = Delegate(repo), git_folder(repo)
+    delegate.does("git crypt lock; touch old.data; echo new words > new.data")
+    assert git_folder(repo) == before
+    saved = delegate.save()
+    assert saved.changed == ["new.data"]
+    assert "GITCRYPT" in repo.git("cat-file", "blob", f"{saved.commit}:new.data")
+
+
+def test_a_commit_made_in_a_slot_comes_home_without_a_ref(repo):
+    here, head, refs = opened(repo), repo.git("rev-parse", "HEAD"), repo.git("for-each-ref")
+    hook = "#!/bin/sh\ngit branch --show-current > branch; git add branch"
+    repo.write(".git/hooks/pre-commit", hook, 0o755)
+    with Pool(here).borrowed(head, branch="dwp/night") as slot:
+        work = Delegate(repo).does("echo work > work").save().commit
+        commit = commit_tree(here, slot, head, work, "Work")
+    assert files_of(repo, commit) == ["README.md", "branch", "src/app.txt", "work"]
+    assert repo.git("show", f"{commit}:branch") == "dwp/night"
+    assert repo.git("for-each-ref") == refs
