@@ -1,15 +1,12 @@
-"""What the commands are held against, and the plans that `run` is timed on."""
+"""What the commands are held against."""
 
 import json
-import shutil
 import sys
 from pathlib import Path
-from random import Random
 
 from speed import trees
 from speed.calls import Call, git, unhooked
-from speed.shapes import check_of, plan_file
-from speed.sites import AGENT, Site
+from speed.sites import Site
 from speed.trials import Steps, Trial
 
 # The standard's own schema is not part of this project.
@@ -39,11 +36,6 @@ def importing(modules: str) -> Trial:
     return steps
 
 
-def the_check_alone(site: Site) -> Steps:
-    site.stage_work()
-    yield Call(site.root, ("sh", "-c", check_of(site.task)))
-
-
 def jsonschema_alone(site: Site) -> Steps:
     journal = site.root / ".dwp/plans" / site.plan / "journal.ndjson"
     yield Call(site.root, (sys.executable, "-c", _VALIDATE, str(PUBLISHED_SCHEMA), str(journal)))
@@ -56,7 +48,7 @@ def worktree_add(site: Site) -> Steps:
 
 
 def _with_prek(site: Site) -> Path:
-    """A clone with prek and without git dwp, and with a change staged."""
+    """Returns a clone with prek and without git dwp, and with a change staged."""
     root = site.folder / "scratch/with-prek"
     if site.first_time("install prek"):
         site.git("clone", "--quiet", ".", root).run()
@@ -73,20 +65,3 @@ def prek_commit(site: Site) -> Steps:
 
 def commit_without_prek(site: Site) -> Steps:
     yield unhooked(_with_prek(site), "commit", "--quiet", "--message", "Work")
-
-
-def running(tasks: int, seconds: int) -> Trial:
-    """Independent tasks in a new repository of 500 files, so the pool starts out empty."""
-
-    def steps(site: Site) -> Steps:
-        folder = site.scratch()
-        root, file, random = folder / "project", folder / "plan.toml", Random(tasks)
-        trees.make_repository(root, random, 500)
-        trees.set_up_dwp(root)
-        file.write_text(plan_file(random, "side by side", [[]] * tasks))
-        git(root, "dwp", "create", file).run()
-        script = f"sleep {seconds} && {AGENT}" if seconds else AGENT
-        yield git(root, "dwp", "run", "-j", "8", "--", "sh", "-c", script)
-        shutil.rmtree(folder, ignore_errors=True)  # the pool may still be emptying its trash
-
-    return steps

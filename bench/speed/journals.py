@@ -52,7 +52,7 @@ class History:
     def work(self, tasks: list[str], events: int, *, commits: bool) -> None:
         """Completes the tasks, each after as many failed tries as its share of `events` allows."""
         for number, task in enumerate(tasks, 1):
-            self.sight = task_snapshot_of(self.plan, task, self.snapshot)
+            self.task_snapshot = task_snapshot_of(self.plan, task, self.snapshot)
             self.prompt = b""
             while self.plan.state.count < events * number // len(tasks) - 10:
                 with write_to(self.plan) as batch:
@@ -78,7 +78,7 @@ class History:
             )
 
     def _delegate(self, batch: Batch, task: str, state: str) -> str:
-        add_start(batch, start_event(self.plan, task, self.sight))
+        add_start(batch, start_event(self.plan, task, self.task_snapshot))
         name, worktree = f"d{self.random.getrandbits(80):020x}", "../project.dwp/1"
         self.prompt = self.prompt or build_prompt(
             self.plan, batch, PromptInput(task, worktree), Masker([])
@@ -116,7 +116,7 @@ class History:
         unhooked(self.root, "commit", "--quiet", "-m", f"Do {task}", "-m", trailers).run()
         parent = self.snapshot.head
         self._look()
-        self.sight = task_snapshot_of(self.plan, task, self.snapshot)
+        self.task_snapshot = task_snapshot_of(self.plan, task, self.snapshot)
         landed, files = integration_record(self.plan.repo, task, name, parent, self.snapshot.head)
         batch.files.update(files)
         batch.add(landed)
@@ -127,7 +127,9 @@ class History:
         path = f"gates/{task}/{batch.next_seq}-{criterion}.log"
         batch.attach(path, log)
         head, tree, _ = self.snapshot
-        note = format_pairs(commit=head, tree=tree, log=digest(log), surface=self.sight.digest)
+        note = format_pairs(
+            commit=head, tree=tree, log=digest(log), surface=self.task_snapshot.digest
+        )
         ran = {"command": check_of(task), "cwd": ".", "exit_code": exit_code}
         evidence = {"trust": "observed", "evidence_path": path, "note": note}
         run = event("gate_run", TOOL, task=task, criterion=criterion, timeout_seconds=600)

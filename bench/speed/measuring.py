@@ -1,4 +1,4 @@
-"""Timing one command's rows: all that they compare takes turns, so drift hits each alike."""
+"""Times one command's rows. All that they compare takes turns, so drift hits each alike."""
 
 import time
 from statistics import median
@@ -9,9 +9,15 @@ from speed.inputs import Inputs
 from speed.rows import Figure, Row, Timed
 
 _FEWEST_ROUNDS, _MOST_ROUNDS = 3, 15
-_ENOUGH_SECONDS, _MOST_SECONDS = 12, 30  # for one command
 _LONGEST_WARM_UP = 3
 Round = dict[Timed, Sample]
+
+
+class Budget(NamedTuple):
+    """How long one command is timed: for `rounds`, or else for as many as fit into `seconds`."""
+
+    seconds: float
+    rounds: int | None = None
 
 
 class Measured(NamedTuple):
@@ -31,7 +37,7 @@ class Measured(NamedTuple):
     @property
     def met(self) -> bool:
         worst = max(self.ratio, self.memory_ratio) if self.row.memory_too else self.ratio
-        return self.baseline.seconds > 0 and worst <= self.row.goal
+        return self.row.goal is not None and self.baseline.seconds > 0 and worst <= self.row.goal
 
 
 def _sample(inputs: Inputs, timed: Timed) -> Sample:
@@ -41,19 +47,19 @@ def _sample(inputs: Inputs, timed: Timed) -> Sample:
     return sample
 
 
-def _rounds(inputs: Inputs, parts: list[Timed], repeat: int | None) -> list[Round]:
-    """`repeat` rounds; or else many of a quick command, and few of a slow one."""
+def _rounds(inputs: Inputs, parts: list[Timed], budget: Budget) -> list[Round]:
+    """Returns many rounds of a quick command and few of a slow one, after one to warm up."""
     rounds: list[Round] = []
-    began, warm = time.monotonic(), repeat == 1
-    while len(rounds) < (repeat or _MOST_ROUNDS):
+    began, warm = time.monotonic(), budget.rounds == 1
+    while len(rounds) < (budget.rounds or _MOST_ROUNDS):
         order = parts[::-1] if len(rounds) % 2 else parts
         rounds.append({timed: _sample(inputs, timed) for timed in order})
         spent = time.monotonic() - began
         if not warm and spent < _LONGEST_WARM_UP:
             rounds.clear()
         warm = True
-        allowed = _ENOUGH_SECONDS if len(rounds) >= _FEWEST_ROUNDS else _MOST_SECONDS
-        if not repeat and spent > allowed:
+        allowed = budget.seconds * (1 if len(rounds) >= _FEWEST_ROUNDS else 2.5)
+        if not budget.rounds and spent > allowed:
             break
     return rounds
 
@@ -67,12 +73,12 @@ def value_of(figure: Figure | float, rounds: list[Round]) -> Sample:
     return Sample(seconds / figure.per, max(each[figure.timed].peak_bytes for each in rounds))
 
 
-def measure(inputs: Inputs, rows: list[Row], repeat: int | None) -> list[Measured]:
+def measure(inputs: Inputs, rows: list[Row], budget: Budget) -> list[Measured]:
     parts = list(dict.fromkeys(timed for row in rows for timed in row.parts()))
     for timed in parts:
         inputs.site(timed.shape)
     try:
-        rounds = _rounds(inputs, parts, repeat)
+        rounds = _rounds(inputs, parts, budget)
     finally:
         inputs.rewind()
     return [

@@ -13,7 +13,7 @@ from speed.calls import git
 from speed.measuring import Measured
 from speed.rows import Row
 
-_PACKAGES = ("git-dwp", "click", "filelock", "jsonschema", "pygit2", "prek")
+_PACKAGES = ("git-dwp", "click", "filelock", "jsonschema-rs", "pygit2", "prek", "mergetrain")
 HEADER = (
     "| command | input | median | baseline | its median | ratio | goal | | peak memory | rounds |\n"
     "|---|---|--:|---|--:|--:|--:|---|--:|--:|"
@@ -52,8 +52,7 @@ def measured_line(measured: Measured) -> str:
         row.against,
         _time(baseline.seconds),
         f"{measured.ratio:.2f}",
-        f"{row.goal:g}",
-        "met" if measured.met else "**missed**",
+        *((f"{row.goal:.3g}", "met" if measured.met else "**missed**") if row.goal else ("", "")),
         f"{ours.peak_bytes / 2**20:.0f} MiB{growth}",
         rounds,
     )

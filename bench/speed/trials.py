@@ -30,7 +30,7 @@ def trial(name: str) -> Callable[[Trial], Trial]:
 
 
 def _plain(name: str, arguments: str = "", before: str = "") -> None:
-    """A command that needs no preparation, or only one other command `before` it."""
+    """Adds a command that needs no preparation, or only one other command `before` it."""
 
     @trial(name)
     def steps(site: Site) -> Steps:
@@ -227,6 +227,11 @@ def _delegate_and_collect(site: Site) -> None:
     _delegate(site, "collect", "--wait").run()
 
 
+def _land_work(site: Site) -> None:
+    _delegate_and_collect(site)
+    _delegate(site, "integrate").run()
+
+
 @trial("delegate launch")
 def _warm_launch(site: Site) -> Steps:
     if site.first_time("warm the pool"):
@@ -251,10 +256,18 @@ def _cancel(site: Site) -> Steps:
 @trial("delegate integrate")
 def _integrate(site: Site) -> Steps:
     if site.first_time("warm the pool"):
-        _delegate_and_collect(site)
-        _delegate(site, "integrate").run()
+        _land_work(site)
     _delegate_and_collect(site)
     yield _delegate(site, "integrate")
+
+
+@trial("gate (in a worktree)")
+def _gate_landed_work(site: Site) -> Steps:
+    if site.first_time("warm the pool"):
+        _land_work(site)
+        site.dwp("gate", "-t", site.task).run()
+    _land_work(site)
+    yield site.dwp("gate", "-t", site.task)
 
 
 _plain("retry", "-t {task} -m Again")
@@ -342,19 +355,8 @@ def _first_sync(site: Site) -> Steps:
 
 @trial("git commit")
 def _commit(site: Site) -> Steps:
-    commit = site.git("commit", "--quiet", "--allow-empty", "--message", "Work")
-    if site.first_time("let the guard see each plan"):
-        commit.run()
-        commit.run()
     site.stage_work()
-    yield commit
-
-
-@trial("git commit (after a write)")
-def _commit_after_a_write(site: Site) -> Steps:
-    for commit in _commit(site):
-        site.observe()
-        yield commit
+    yield site.git("commit", "--quiet", "--message", "Work")
 
 
 @trial("git commit (no hook)")
