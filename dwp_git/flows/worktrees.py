@@ -1,23 +1,50 @@
-"""Worktrees that are ready for a check or an agent: checked out, set up, with their variables."""
+"""Worktrees that are ready for a check, an agent or a commit hook, with their variables."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from dwp_git.errors import DwpError
-from dwp_git.flows.task.checks import run_setup
+from dwp_git import notices
+from dwp_git.flows.activity import activity
+from dwp_git.flows.dependencies import (
+    Preparation,
+    SetupFailed,
+    Source,
+    Step,
+    fresh_scratch,
+    install_advice,
+)
+from dwp_git.git.objects.trees import NO_HOOKS, is_object_id
 from dwp_git.git.repository import Repository
 from dwp_git.model.plan.contract import AGENT_SECONDS
+from dwp_git.pool.committing import commit_staged, commit_without_hooks, has_commit_hooks
+from dwp_git.pool.environments.ports import FOR_AGENTS, FOR_CHECKS, reserved_ports
+from dwp_git.pool.environments.project import Place
 from dwp_git.pool.pool import Pool
+from dwp_git.pool.worktree import Checkout
 
-
-class SetupFailed(DwpError):
-    """A worktree's set-up command or installer failed."""
+__all__ = [
+    "SetupFailed",
+    "Worktree",
+    "agents_worktree",
+    "check_variables",
+    "clean_worktree",
+    "commit_with_hooks",
+    "install_advice",
+]
 
 
 class Worktree(NamedTuple):
     path: str
     env: dict[str, str]  # what a command that runs there gets, on top of our own variables
+
+
+@contextmanager
+def check_variables() -> Iterator[dict[str, str]]:
+    """Yields what every check gets. Its ports are its own until the block ends."""
+    with reserved_ports(FOR_CHECKS) as port:
+        yield {"CI": "true", "DWP_PORT": str(port)}
 
 
 @contextmanager
@@ -34,7 +61,76 @@ def clean_worktree(
     Build output may stay only from checks of `accepted` and its ancestors. `branch` names the
     branch that the worktree is on, and `timeout` bounds each step of its set-up.
     """
-    with Pool(repo).borrowed(commit, accepted=accepted, branch=branch) as path:
-        if problem := run_setup(repo, path):
-            raise SetupFailed(problem, hint="mend the command: git config dwp.setup COMMAND")
-        yield Worktree(path, {"CI": "true"})
+    if not is_object_id(commit):
+        commit = repo.git.text("rev-parse", "--verify", f"{commit}^{{commit}}")
+    with Pool(repo).borrowed(commit, accepted=accepted, branch=branch, hook=False) as path:
+        variables = _equip(Checkout(repo, path), Source(commit, None, accepted), timeout)
+        with check_variables() as of_checks:
+            yield Worktree(path, variables | of_checks)
+
+
+def agents_worktree(
+    repo: Repository, path: str, commit: str, tree: str | None, *, task: str, timeout: float
+) -> Worktree:
+    """Equips the agent's worktree at `path`, which holds `commit` with any `tree` laid over it."""
+    checkout = Checkout(repo, path)
+    try:
+        variables = _equip(checkout, Source(commit, tree, commit), timeout, task, for_agent=True)
+    except SetupFailed as failure:
+        if not failure.blames_commit:
+            raise
+        # Only the agent can mend the manifest that its last try broke.
+        notices.warn(f"the agent of {task} starts without its new dependencies: {failure.message}")
+        variables = _equip(checkout, Source(commit, None, commit), timeout, task, for_agent=True)
+    # The agent outlives this process, so its ports are free now, and not reserved.
+    with reserved_ports(FOR_AGENTS) as port:
+        return Worktree(path, variables | {"DWP_PORT": str(port)})
+
+
+def commit_with_hooks(
+    repo: Repository,
+    head: str,
+    tree: str,
+    message: str,
+    *,
+    accepted: str | None = None,
+    branch: str | None = None,
+    timeout: float = AGENT_SECONDS,
+    task: str | None = None,
+) -> str:
+    """Commits `tree` on `head` as the user. Any hooks run with the tree's dependencies."""
+    if not has_commit_hooks(repo):
+        return commit_without_hooks(repo, head, tree, message)
+    with Pool(repo).borrowed(head, accepted=accepted, branch=branch, hook=False) as path:
+        checkout = Checkout(repo, path)
+        checkout.lay(head, tree)
+        variables = _equip(checkout, Source(head, tree, accepted or head), timeout, task)
+        with activity(repo, "running the commit hooks", task):
+            return commit_staged(checkout, head, message, variables, timeout)
+
+
+def _equip(
+    checkout: Checkout,
+    source: Source,
+    timeout: float,
+    task: str | None = None,
+    *,
+    for_agent: bool = False,
+) -> dict[str, str]:
+    """Gives a filled worktree its dependencies, runs what sets it up, and returns its variables."""
+    preparation = Preparation(checkout.repo, os.path.dirname(checkout.path), timeout, task)
+    with notices.working("copying dependencies"):
+        provided = preparation.provide(checkout, source)
+        for demand in preparation.survey.demands(source.revision):
+            demand.project.warm_up(checkout.path)
+    place = Place(checkout.path, fresh_scratch(checkout), provided.roots, may_install=True)
+    hook = checkout.checkout_hook()
+    steps = [Step("the post-checkout hook", hook, "mend the hook")] if hook else []
+    steps += filter(None, [preparation.setup_in_place(source, provided)])
+    for step in steps:
+        preparation.run(step, checkout.path, preparation.variables(place, source.revision))
+    if for_agent and (steps or provided.roots):
+        checkout.note_set_up()
+    elif steps:  # what is checked or committed is the tree alone
+        checkout.git.run(*NO_HOOKS, "checkout-index", "--all", "--force", "--index")
+    return preparation.variables(place._replace(may_install=for_agent), source.revision)

@@ -36,7 +36,7 @@ def test_a_sound_repository_is_healthy_and_stays_untouched(planned):
     before = files()
     report = planned.json("doctor")
     assert ({each["level"] for each in report["findings"]}, report["healthy"]) == ({"ok"}, True)
-    assert len({each["area"] for each in report["findings"]}) == 8
+    assert len({each["area"] for each in report["findings"]}) == 9
     assert (files(), calls()) == (before, [])
 
 

@@ -1,11 +1,10 @@
 import pytest
 
 from dwp_git.errors import DelegationRefused, DwpError
+from dwp_git.flows.worktrees import commit_with_hooks
 from dwp_git.git.checkout.fast_forward import in_the_way, land, take_back
 from dwp_git.git.checkout.operations import require_no_operation
 from dwp_git.git.merging import merge_work, restrict
-from dwp_git.pool.committing import commit_tree
-from dwp_git.pool.pool import Pool
 from support.checkouts import Delegate, contents, files_of, opened
 
 WORK = "echo changed > README.md; echo added > added; rm src/app.txt"
@@ -17,8 +16,7 @@ def committed(repo, script=WORK, message="Work"):
     delegate = Delegate(repo).does(script)
     tree = merge_work(here, head, delegate.base, delegate.save().commit).tree
     delegate.release()
-    with Pool(here).borrowed(head) as worktree:
-        return head, commit_tree(here, worktree, head, tree, message)
+    return head, commit_with_hooks(here, head, tree, message)
 
 
 def state(repo):

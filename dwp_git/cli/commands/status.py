@@ -54,6 +54,9 @@ def _header(status: Json, done: int) -> Iterator[Line]:
     if run := status["run"]:
         age = duration(max(0, time.time() - run["started"]))
         yield paint("A run is live", "green"), f": process {run['pid']}, started {age} ago"
+    for step in status["preparing"]:
+        whose = f"A worktree for {step['task']}" if step["task"] else "A worktree"
+        yield f"{whose} has been {step['text']} for {duration(max(0, time.time() - step['since']))}"
     if status["adopted_through"]:
         yield f"Events up to {status['adopted_through']} were adopted, not witnessed"
     for hold in status["holds"]:

@@ -3,18 +3,13 @@
 from contextlib import ExitStack
 from shlex import quote
 
-from dwp_git import notices
-from dwp_git.errors import DelegationRefused
 from dwp_git.flows.delegation.lookup import Target, branch_name, launch_facts
-from dwp_git.flows.task.checks import run_setup
+from dwp_git.flows.worktrees import commit_with_hooks
 from dwp_git.git.objects.commits import resolved
 from dwp_git.git.repository import Repository
 from dwp_git.model.journal.pairs import as_recorded
 from dwp_git.model.plan.contract import Contract
 from dwp_git.model.rules.obstacles import Obstacle, Obstacles
-from dwp_git.pool.committing import commit_tree
-from dwp_git.pool.pool import Pool
-from dwp_git.pool.worktree import Checkout
 from dwp_git.record.store.plan import Plan
 
 
@@ -40,15 +35,4 @@ def branch_obstacles(plan: Plan, name: str, then: str = "") -> Obstacles:
 def commit_elsewhere(
     repo: Repository, head: str, tree: str, message: str, wiped_by: ExitStack | None = None
 ) -> str:
-    """In a pool worktree. `dwp.setup` can take minutes, so it runs only if a hook fails without."""
-    with Pool(repo).borrowed(head, wiped_by=wiped_by) as worktree, notices.working("committing"):
-        try:
-            return commit_tree(repo, worktree, head, tree, message)
-        except DelegationRefused as refusal:
-            if not repo.setting("dwp.setup"):
-                raise
-            if problem := run_setup(repo, worktree):
-                notices.warn(f"the hook did not get its set-up: {problem}")
-                raise refusal
-        Checkout(repo, worktree).point_at(head)  # of the set-up, only ignored files stay
-        return commit_tree(repo, worktree, head, tree, message)
+    return commit_with_hooks(repo, head, tree, message)

@@ -21,9 +21,9 @@ from dwp_git.flows.delegation.prompting import PromptInput, Retry, build_prompt
 from dwp_git.flows.delegation.routing import Route, route_of
 from dwp_git.flows.delegation.run_folder import ensure_clone_id, new_delegation_id
 from dwp_git.flows.private_files import private_files
-from dwp_git.flows.task.checks import run_setup
 from dwp_git.flows.task.snapshot import task_snapshot_of
 from dwp_git.flows.task.start import add_start, start_event
+from dwp_git.flows.worktrees import agents_worktree
 from dwp_git.host.abilities import Abilities, effective_abilities
 from dwp_git.model.canonical import Json, digest
 from dwp_git.model.journal.events import event, prompt_path
@@ -34,7 +34,7 @@ from dwp_git.model.plan.contract_rules import programs_of
 from dwp_git.model.proof.checks import checks_of, gates_of, invariant_checks, timeout_of
 from dwp_git.model.queue.facts import also_checked
 from dwp_git.pool.pool import Pool
-from dwp_git.pool.saving import lay_over, note_setup
+from dwp_git.pool.saving import lay_over
 from dwp_git.process.masking import current_masker
 from dwp_git.record.store.batch import Batch
 from dwp_git.record.store.plan import Plan
@@ -204,16 +204,15 @@ class Launch:
 
     def _start(self, agent: Agent, worktree: str) -> None:
         plan = self.plan
-        with notices.working("preparing a worktree"):
-            self.pool.prepare(worktree, self.base.commit)
-        if self.retry and self.retry.tree:
-            lay_over(plan.repo, worktree, self.base.commit, self.retry.tree)
-        if problem := run_setup(plan.repo, worktree):
-            raise DwpError(problem, hint="mend the command: git config dwp.setup COMMAND")
-        if plan.repo.setting("dwp.setup"):
-            note_setup(plan.repo, worktree)
-        self.pool.pin(self.id)
         limit = plan.contract.extra("tasks", self.task).get("agent_timeout", AGENT_SECONDS)
+        timeout, base = self.options.timeout or limit, self.base.commit
+        tree = self.retry.tree if self.retry else None
+        with notices.working("preparing a worktree"):
+            self.pool.prepare(worktree, base, hook=False)
+        if tree:
+            lay_over(plan.repo, worktree, base, tree)
+        ready = agents_worktree(plan.repo, worktree, base, tree, task=self.task, timeout=timeout)
+        self.pool.pin(self.id)
         runs.start(
             agent,
             run_dir=self.folder.path,
@@ -222,7 +221,8 @@ class Launch:
             delegation_id=self.id,
             prompt_file=plan.store.file(prompt_path(self.id)),
             cwd=worktree,
-            timeout=self.options.timeout or limit,
+            timeout=timeout,
+            env=ready.env,
             private_files=self.private_files,
             checks=self._checks(),
         )

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from dwp_git import notices
 from dwp_git.errors import DwpError
-from dwp_git.flows.doctor import setup, work
+from dwp_git.flows.doctor import environments, setup, work
 from dwp_git.flows.doctor.findings import Finding, Findings, from_error, ok, problem
 from dwp_git.git.repository import Repository
 
@@ -16,6 +16,7 @@ _CHECKS: dict[str, Callable[[Repository], Findings]] = {
     "agents": setup.check_agents,
     "store": work.check_store,
     "pool": work.check_pool,
+    "packages": environments.check_environments,
     "delegates": work.check_supervisors,
 }
 

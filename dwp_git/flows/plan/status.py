@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from dwp_git.flows.activity import current_activities
 from dwp_git.flows.delegation.run_folder import clone_id
 from dwp_git.flows.review.standing import review_command, standing_verdict
 from dwp_git.flows.unattended.live_run import LiveRun, live_run
@@ -209,4 +210,5 @@ def checkout_status(plan: Plan) -> Json:
         task["now_in"] = found.get(task["id"])
         if plan.state.is_blocked(task["id"]):
             task["status"] = "blocked"
-    return status | {"guard": off and {"why": off[0], "next": off[1]}}
+    preparing = [each._asdict() for each in current_activities(plan.repo)]
+    return status | {"guard": off and {"why": off[0], "next": off[1]}, "preparing": preparing}

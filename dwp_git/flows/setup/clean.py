@@ -11,6 +11,7 @@ from dwp_git.git.repository import Repository
 from dwp_git.git.scratch import abandoned_scratch
 from dwp_git.model.canonical import Json
 from dwp_git.pool import slots
+from dwp_git.pool.environments.store import STORE_NAME
 from dwp_git.pool.pool import Pool
 from dwp_git.pool.private.repository import PrivateRepository
 from dwp_git.pool.slots import IDLE, KEPT, LEASED, Slot
@@ -18,7 +19,7 @@ from dwp_git.pool.trash import delete_now, size_on_disk, throw_away, trash_in
 
 
 class _Item(NamedTuple):
-    kind: str  # worktree, run or leftover
+    kind: str  # worktree, packages, run or leftover
     id: str
     path: str
     reason: str
@@ -74,6 +75,7 @@ def _survey(repo: Repository, plan: str | None) -> Iterator[_Item]:
     runs = Runs(repo)
     if plan is None:
         yield from (_worktree(repo, slot, runs) for slot in slots.read_slots(repo))
+        yield from _dependencies(repo)
         yield from _leftovers(repo)
     for run in runs.each(plan):
         yield _Item("run", run.id, run.path, run.reason, run.in_use, run.precious)
@@ -96,6 +98,15 @@ def _worktree(repo: Repository, slot: Slot, runs: Runs) -> _Item:
     if here is None:
         return item._replace(kind="leftover", reason="its folder is gone, or not ours")
     return item._replace(reason=slot.reason or "its work was never saved", precious=True)
+
+
+def _dependencies(repo: Repository) -> Iterator[_Item]:
+    """The pool's copies of dependencies. A command reads them only while it has a lease."""
+    in_use = any(slot.state == LEASED for slot in slots.read_slots(repo))
+    reason = "a command is using them" if in_use else "they are copied or installed again"
+    for path in (os.path.join(folder, STORE_NAME) for folder in _pool_folders(repo)):
+        if os.path.isdir(path):
+            yield _Item("packages", STORE_NAME, path, reason, in_use)
 
 
 def _leftovers(repo: Repository) -> Iterator[_Item]:
@@ -128,7 +139,7 @@ def _named(items: list[_Item], ids: Sequence[str]) -> list[_Item]:
     named = [item for item in items if item.id in ids]
     for item in named:
         if item.in_use:
-            leased = item.slot and item.slot.state == LEASED
+            leased = item.kind == "packages" or (item.slot and item.slot.state == LEASED)
             cancel = f"end it first, which saves its work: git dwp delegate cancel --id {item.id}"
             hint = "let that command finish" if leased else cancel
             raise DwpError(f"{item.id} is in use: {item.reason}", hint=hint)
@@ -144,6 +155,8 @@ def _put_aside(repo: Repository, item: _Item) -> None:
     elif item.kind == "worktree":
         throw_away(item.path, os.path.dirname(item.path))
         Pool(repo).discard_repository(item.path)
+    elif item.kind == "packages":
+        throw_away(item.path, os.path.dirname(item.path))
     elif not os.path.isdir(item.path):
         delete_now([item.path])
 

@@ -1,0 +1,226 @@
+"""Choosing the dependencies for a worktree, and installing them if nobody has yet.
+
+A commit that declares what the user has installed gets a copy of the user's environment. For any
+other, the installer or `dwp.setup` runs once, in a worktree of its own, and the result is stored.
+"""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from dwp_git.errors import TIMED_OUT, DwpError
+from dwp_git.flows.activity import activity
+from dwp_git.flows.task.checks import run_check, tail
+from dwp_git.git.process import Git
+from dwp_git.git.repository import Repository
+from dwp_git.pool.environments.mirror import Mirror
+from dwp_git.pool.environments.project import Place, digest, is_below
+from dwp_git.pool.environments.relocation import to_worktree
+from dwp_git.pool.environments.store import DependencySet, Store, StoreDamaged, walk
+from dwp_git.pool.environments.survey import survey_of
+from dwp_git.pool.pool import Pool
+from dwp_git.pool.trash import delete_now
+from dwp_git.pool.worktree import Checkout
+
+# The manifests of ecosystems that have no module, for which `dwp.setup` is the installer.
+_OTHER_MANIFESTS = (
+    *("*.lock", "*.lockfile", "*-lock.json", "Gemfile", "*.gemspec", "composer.json", "Pipfile"),
+    *("environment.yml", "pom.xml", "*.gradle", "*.gradle.kts", "mix.exs", "*.csproj"),
+    *("pubspec.yaml", "Package.swift", "Package.resolved", "deno.json"),
+)
+_BUILD_FOLDERS = re.compile(r"(^|/)(_?build|dist|lib|out|target|\.next|\.nuxt|\.output)$")
+_COMMITS_SEARCHED = 2000
+
+
+class SetupFailed(DwpError):
+    """A worktree's set-up command, installer or post-checkout hook failed."""
+
+    # True if the commit changed its manifests, so that the fault is likely the commit's.
+    blames_commit = False
+
+
+class Source(NamedTuple):
+    """What a worktree holds: `commit`, or `tree` laid over it."""
+
+    commit: str
+    tree: str | None = None
+    accepted: str | None = None  # by default, the commit that the user was on
+
+    @property
+    def revision(self) -> str:
+        return self.tree or self.commit
+
+
+class Step(NamedTuple):
+    """A command that prepares a worktree."""
+
+    name: str
+    command: str
+    hint: str
+    folder: str = ""
+
+
+class Preparation:
+    """Gives the worktrees of one pool folder their dependencies and variables."""
+
+    def __init__(self, repo: Repository, pool_folder: str, timeout: float, task: str | None):
+        self.repo, self.timeout, self.task = repo, timeout, task
+        self.survey = survey_of(repo)
+        self.store = Store(pool_folder)
+        command = repo.setting("dwp.setup")
+        hint = "mend the command: git config dwp.setup COMMAND"
+        self.setup = Step("dwp.setup", command, hint) if command else None
+
+    def provide(self, checkout: Checkout, source: Source) -> DependencySet:
+        """Puts the dependencies that `source` declares into the worktree."""
+        with suppress(StoreDamaged):  # the store has forgotten the set, and makes it again
+            return self._mirror(checkout, self._set_for(source))
+        return self._mirror(checkout, self._set_for(source))
+
+    def setup_in_place(self, source: Source, provided: DependencySet) -> Step | None:
+        """`dwp.setup`, if no stored result can stand in for it."""
+        return self.setup if provided.is_incomplete or not self._key(source.revision) else None
+
+    def variables(self, place: Place, revision: str) -> dict[str, str]:
+        variables = self.survey.relocation.variables(place.worktree, os.environ)
+        for demand in reversed(self.survey.demands(revision)):  # outer projects have the last word
+            variables |= demand.project.variables(place, {**os.environ, **variables})
+        return variables
+
+    def run(self, step: Step, worktree: str, variables: dict[str, str]) -> None:
+        with activity(self.repo, f"running {step.name}", self.task):
+            folder = os.path.join(worktree, step.folder)
+            ran = run_check(self.repo, step.command, folder, self.timeout, variables)
+        if ran.exit_code:
+            late = f"took more than {self.timeout:g} s" if ran.exit_code == TIMED_OUT else None
+            message = f"{step.name} {late or f'exited {ran.exit_code}'}"
+            raise SetupFailed(message, details=tail(ran.log).splitlines(), hint=step.hint)
+
+    def _mirror(self, checkout: Checkout, dependencies: DependencySet) -> DependencySet:
+        Mirror(checkout).fill(self.store, dependencies)
+        return dependencies
+
+    def _set_for(self, source: Source) -> DependencySet:
+        users = self.survey.stored(self.store)
+        key = self._key(source.revision)
+        if key is None:
+            return users
+        prefix = digest(f"{users.name} {key}".encode())
+        accepted = source.accepted or self.survey.reader.head
+        # What is installed at the accepted commit serves every task, and no task had a hand in it.
+        is_unchanged = self._key(accepted) == key
+        with self.store.lock(prefix):
+            if found := self._trusted_set(prefix, source, accepted):
+                return found
+            try:
+                return self._install(prefix, Source(accepted) if is_unchanged else source, users)
+            except SetupFailed as failure:
+                failure.blames_commit = not is_unchanged
+                raise
+
+    def _key(self, revision: str) -> str | None:
+        """Text that is the same for revisions that can share an install; None if none is due."""
+        if self.setup:
+            patterns = (*self.survey.patterns, *_OTHER_MANIFESTS)
+            manifests = self.survey.reader.blobs(revision, patterns)
+            scripts = self.survey.reader.blobs(revision, _paths_in(self.setup.command))
+            return ascii([self.setup.command, manifests, scripts]) if manifests else None
+        demands = self.survey.demands(revision)
+        due = [(each.project.folder, each.declared) for each in demands if each.installer]
+        return ascii(due) if due else None
+
+    def _trusted_set(self, prefix: str, source: Source, accepted: str) -> DependencySet | None:
+        """An install runs the project's scripts, so one made for a rejected try serves no other."""
+        names = [name for name in self.store.names() if name.startswith(prefix)]
+        if not names:
+            return None
+        tips = (source.commit, accepted, self.survey.reader.head)
+        history = ("rev-list", f"--max-count={_COMMITS_SEARCHED}", "--format=%T", *tips, "--")
+        trees = {*self.repo.git.text(*history).split(), source.tree}
+        usable = (name for name in names if name.rpartition("-")[2] in trees)
+        return next(filter(None, map(self.store.load, usable)), None)
+
+    def _install(self, prefix: str, source: Source, users: DependencySet) -> DependencySet:
+        name = f"{prefix}-{self.repo.git.text('rev-parse', f'{source.revision}^{{tree}}')}"
+        with Pool(self.repo).borrowed(source.commit, hook=False) as path:
+            checkout = Checkout(self.repo, path)
+            if source.tree:
+                checkout.lay(source.commit, source.tree)
+            self._mirror(checkout, users)
+            place = Place(path, fresh_scratch(checkout), users.roots, may_install=True)
+            variables = self.variables(place, source.revision)
+            earlier = set(_untracked(path))
+            for step in [self.setup] if self.setup else self._installers(source.revision, path):
+                self.run(step, path, variables)
+            demands = self.survey.demands(source.revision)
+            installed = {root for each in demands for root in each.project.installed(path)}
+            described = DependencySet(name, sorted(installed), sorted(installed))
+            if self.setup:
+                described = _with_output_of_setup(described, path, earlier)
+            files = (
+                (file, os.path.join(path, file))
+                for root in described.roots
+                for file in walk(os.path.join(path, root), root)
+            )
+            # The worktree's name is unique, so wherever a file has it, the file means the worktree.
+            return self.store.add(described, files, to_worktree([path]), lambda _: True)
+
+    def _installers(self, revision: str, worktree: str) -> Iterator[Step]:
+        hint = "mend what it names, or give the command that installs: git config dwp.setup COMMAND"
+        for demand in self.survey.demands(revision):
+            project = demand.project
+            if demand.installer and os.path.isdir(os.path.join(worktree, project.folder)):
+                name = f"the installer for {project.title}"
+                yield Step(name, demand.installer, hint, project.folder)
+
+
+def fresh_scratch(checkout: Checkout) -> str:
+    """A folder for what is installed outside the worktree, without what its last user left."""
+    scratch = os.path.join(checkout.state_folder, "scratch")
+    if os.path.lexists(scratch):
+        delete_now([scratch])
+    return scratch
+
+
+def _with_output_of_setup(
+    installed: DependencySet, worktree: str, earlier: set[str]
+) -> DependencySet:
+    """Adds the other files that `dwp.setup` made, except build output, which is one commit's."""
+    made = [
+        path
+        for path in _untracked(worktree)
+        if path not in earlier
+        and not path.endswith("__pycache__")
+        and not any(is_below(path, root) for root in installed.roots)
+    ]
+    kept = [path for path in made if not _BUILD_FOLDERS.search(path)]
+    roots = [root for root in installed.roots if not any(is_below(root, path) for path in kept)]
+    hidden = {*roots, *_untracked(worktree, "--ignored", "--exclude-standard")}
+    roots = sorted([*roots, *kept])
+    return DependencySet(installed.name, roots, sorted(hidden.intersection(roots)), kept != made)
+
+
+def _untracked(worktree: str, *options: str) -> list[str]:
+    listed = Git(worktree).fields("ls-files", "-z", "--others", "--directory", *options)
+    return [path.rstrip("/") for path in listed]
+
+
+def _paths_in(command: str) -> tuple[str, ...]:
+    """The words of a shell command, any of which may be a script of the project's."""
+    with suppress(ValueError):
+        return tuple(word.strip(";").removeprefix("./") for word in shlex.split(command))
+    return ()
+
+
+def install_advice(repo: Repository, before: str, after: str) -> list[str]:
+    """A sentence for each install that the user needs to go from one commit to the other."""
+    survey = survey_of(repo)
+    earlier = {each.project.title: each.declared for each in survey.demands(before)}
+    return [
+        f"The {project.name} dependencies changed. To install them: {command}"
+        for project, _, declared in survey.demands(after)
+        if declared != earlier.get(project.title, {}) and (command := project.advice(declared))
+    ]

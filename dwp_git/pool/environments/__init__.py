@@ -1,0 +1,1 @@
+"""Giving a worktree the project's dependencies. `project.py` has the interface of an ecosystem."""

@@ -1,0 +1,1 @@
+"""One module for each ecosystem, each with one subclass of `Project`."""

@@ -1,0 +1,63 @@
+"""Reading manifests and lock files from a commit or from the user's checkout."""
+
+import os
+from codecs import BOM_UTF8
+from collections.abc import Mapping
+
+from dwp_git.files import read_bytes
+from dwp_git.git.objects.trees import differences
+from dwp_git.git.repository import Repository
+from dwp_git.pool.environments.project import Manifests, matching
+
+
+class ManifestReader:
+    """Lists the files of `HEAD` once. For another commit, git only tells what differs."""
+
+    def __init__(self, repo: Repository):
+        self.repo = repo
+        self.head = repo.head()
+        lines = repo.git.fields("ls-tree", "-r", "-z", "--full-tree", self.head)
+        self._head_entries = {path: entry for entry, path in (x.split("\t", 1) for x in lines)}
+        self._head_blobs: dict[tuple[str, ...], dict[str, str]] = {}
+        self._contents: dict[str, bytes] = {}
+
+    def blobs(self, revision: str, patterns: tuple[str, ...]) -> dict[str, str]:
+        """The ids of the matching regular files of a commit or tree, by path."""
+        if patterns not in self._head_blobs:
+            self._head_blobs[patterns] = _blobs(self._head_entries, patterns)
+        changes = differences(self.repo.git, self.head, revision) if revision != self.head else []
+        changed = {change.path: change.new for change in changes}
+        kept = {p: blob for p, blob in self._head_blobs[patterns].items() if p not in changed}
+        return dict(sorted((kept | _blobs(changed, patterns)).items()))
+
+    def read(self, blobs: Mapping[str, str]) -> Manifests:
+        if unread := set(blobs.values()) - self._contents.keys():
+            request = "".join(f"{blob}\n" for blob in unread).encode()
+            output, position = self.repo.git.run("cat-file", "--batch", stdin=request).stdout, 0
+            for blob in unread:
+                start = output.index(b"\n", position) + 1
+                end = start + int(output[position:start].split()[2])
+                self._contents[blob], position = _normalized(output[start:end]), end + 1
+        return {path: self._contents[blob] for path, blob in blobs.items()}
+
+    def in_checkout(self, patterns: tuple[str, ...]) -> Manifests:
+        """The manifests of `HEAD`, with the user's uncommitted edits."""
+        blobs = self.blobs(self.head, patterns)
+        files = {path: os.path.join(self.repo.root, path) for path in blobs}
+        found = {
+            p: _normalized(read_bytes(file)) for p, file in files.items() if os.path.isfile(file)
+        }
+        return {**found, **self.read({path: blobs[path] for path in blobs.keys() - found})}
+
+
+def _blobs(entries: Mapping[str, str], patterns: tuple[str, ...]) -> dict[str, str]:
+    """Each of git's entries starts with a mode and ends with an id."""
+    return {
+        path: entries[path].split()[-1]
+        for path in matching(entries, patterns)
+        if entries[path].startswith("100") and "node_modules/" not in path
+    }
+
+
+def _normalized(content: bytes) -> bytes:
+    return content.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n")

@@ -1,0 +1,137 @@
+"""The interface of an ecosystem. To add one, subclass `Project` and list it in `survey.py`."""
+
+import os
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from hashlib import sha256
+from shlex import quote
+from typing import ClassVar, NamedTuple, Self
+
+# The contents of manifests and lock files, by their paths from the repository's root.
+Manifests = Mapping[str, bytes]
+# What manifests ask for, by section. An install is due when this changes.
+Declared = dict[str, list[str]]
+
+
+class Place(NamedTuple):
+    """A worktree that a project's commands will run in."""
+
+    worktree: str
+    scratch: str  # an empty folder outside the worktree, which only its present user has
+    provided: Sequence[str]  # the dependency folders that it was given
+    may_install: bool  # agents and set-up commands may; checks and hooks only use what is there
+
+
+class Lack(NamedTuple):
+    """Something that a worktree will not have, and what the user can do about it."""
+
+    text: str
+    fix: str | None
+
+
+class Project(ABC):
+    """A folder of the repository that has dependencies of one ecosystem."""
+
+    name: ClassVar[str]
+    # Patterns for the names of manifests and lock files.
+    manifest_names: ClassVar[tuple[str, ...]]
+    # Patterns for the installed files that may name the checkout, and must name the worktree.
+    relocated: ClassVar[tuple[str, ...]] = ()
+    # Names of caches that lie directly in an installed folder. They are not copied.
+    caches: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, checkout: str, folder: str):
+        self.checkout = checkout
+        self.folder = folder  # from the repository's root, for which it is empty
+
+    @classmethod
+    @abstractmethod
+    def find(cls, checkouts: Sequence[str], manifests: Manifests) -> list[Self]:
+        """The projects that the manifests describe. The user is in the first of `checkouts`."""
+
+    @abstractmethod
+    def describe(self) -> str:
+        """What a worktree gets, as a phrase for `doctor`."""
+
+    def lacks(self, manifests: Manifests) -> Iterator[Lack]:
+        """What a worktree will not get."""
+        yield from ()
+
+    def installed(self, root: str) -> list[str]:
+        """The untracked files and folders that an install has made in the working tree `root`."""
+        return []
+
+    def copies(self) -> dict[str, str]:
+        """What a worktree gets from the user: its path there, and where the user has it."""
+        return {path: os.path.join(self.checkout, path) for path in self.installed(self.checkout)}
+
+    def build_inputs(self) -> tuple[str, ...]:
+        """Patterns for the names of sources that an install compiles. They count as manifests."""
+        return ()
+
+    def declared(self, manifests: Manifests) -> Declared:
+        """The parts of the manifests that decide what is installed."""
+        return {}
+
+    def installer(self, before: Declared, after: Declared) -> str | None:
+        """A shell command, to run in `folder`, that brings an install from `before` to `after`."""
+        return None
+
+    def users_installer(self, declared: Declared) -> str | None:
+        """The command that the user would type to install what is declared."""
+        return None
+
+    def variables(self, place: Place, inherited: Mapping[str, str]) -> dict[str, str]:
+        """The variables to set for commands in the worktree."""
+        return {}
+
+    def warm_up(self, worktree: str) -> None:  # noqa: B027 (most ecosystems have no such cache)
+        """Fills the build cache of a worktree that has none."""
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} in {self.folder}" if self.folder else self.name
+
+    def advice(self, declared: Declared) -> str | None:
+        """`users_installer`, as a command to paste at the repository's root."""
+        command = self.users_installer(declared)
+        return f"(cd {quote(self.folder)} && {command})" if command and self.folder else command
+
+    def path(self, *names: str) -> str:
+        """The path from the repository's root of a file in the project's folder."""
+        return os.path.join(self.folder, *names)
+
+    def own(self, manifests: Manifests, patterns: Sequence[str]) -> dict[str, bytes]:
+        """The matching manifests in and below the project's folder, by their paths from there."""
+        start = self.path("")
+        found = matching(manifests, patterns)
+        return {path[len(start) :]: manifests[path] for path in found if path.startswith(start)}
+
+
+def matching(paths: Iterable[str], patterns: Sequence[str]) -> list[str]:
+    """The paths that end in one of the patterns, in which `*` stands for part of a name."""
+    choices = "|".join(re.escape(each[::-1]).replace(r"\*", "[^/]*") for each in patterns)
+    # Matched backwards, most paths fail at their last letter.
+    backwards = re.compile(f"(?:{choices})(?:/|$)")
+    return [path for path in paths if backwards.match(path[::-1])]
+
+
+def folders_with(manifests: Manifests, patterns: Sequence[str]) -> list[str]:
+    """The folders that hold a matching manifest, each before those below it."""
+    return sorted({os.path.dirname(path) for path in matching(manifests, patterns)})
+
+
+def is_below(path: str, folder: str) -> bool:
+    """Whether `path` is `folder` or lies in it. Every relative path lies in the empty folder."""
+    return f"{path}/".startswith(os.path.join(folder, ""))
+
+
+def digest(content: bytes) -> str:
+    return sha256(content).hexdigest()[:32]
+
+
+def prepended(folders: Sequence[str], search_path: str | None) -> str:
+    """A value for a variable like `PATH` that starts with `folders`."""
+    rest = search_path.split(os.pathsep) if search_path else []
+    return os.pathsep.join([*folders, *(each for each in rest if each not in folders)])

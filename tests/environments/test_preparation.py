@@ -1,0 +1,244 @@
+"""What holds in every ecosystem: `dwp.setup`, the store, variables, ports, agents and hooks."""
+
+import os
+import shutil
+import socket
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from dwp_git.errors import DelegationRefused
+from dwp_git.flows.worktrees import (
+    SetupFailed,
+    agents_worktree,
+    check_variables,
+    clean_worktree,
+    commit_with_hooks,
+    install_advice,
+)
+from dwp_git.pool.environments import ports
+from dwp_git.pool.saving import lay_over
+from support.checkouts import Delegate, contents, opened, set_up
+from support.ecosystems import check, commit_aside, empty_venv
+
+# It installs whatever the manifest says, and counts its runs.
+SETUP = "echo >>~/runs; mkdir -p deps; cp Gemfile deps/got; pwd >deps/place; sh install.sh"
+
+
+@pytest.fixture
+def gems(repo):
+    repo.write("Gemfile", "one")
+    repo.write("install.sh", ". ./lib.sh")
+    repo.write("lib.sh", "")
+    repo.write(".gitignore", "deps\ndist\n")
+    repo.commit()
+    repo.git("config", "dwp.setup", SETUP)
+    return repo
+
+
+@pytest.fixture
+def web(repo):
+    """A JavaScript project whose user has installed one package, and ignores nothing."""
+    repo.write("package.json", '{"dependencies": {"tool": "1"}}')
+    repo.commit()
+    repo.write("node_modules/tool/index.js", "tool")
+    repo.write("node_modules/.vite/results.json", "of the checkout's code")
+    return repo
+
+
+def runs():
+    return len(Path("~/runs").expanduser().read_text())
+
+
+def test_setup_runs_once_for_each_state_of_the_manifests_and_its_script(gems):
+    commits = [commit_aside(gems, {"src/app.txt": str(number)}) for number in range(3)]
+    repo = opened(gems)
+
+    def installed(commit):
+        with clean_worktree(repo, commit) as worktree:
+            assert Path(worktree.path, "deps/place").read_text() == f"{worktree.path}\n"
+            return Path(worktree.path, "deps/got").read_text()
+
+    with ThreadPoolExecutor(3) as threads:
+        assert list(threads.map(installed, commits)) == ["one"] * 3
+    assert runs() == 1
+    assert installed(commit_aside(gems, {"Gemfile": "two"})) == "two"
+    assert installed(commit_aside(gems, {"install.sh": ""})) == "one"
+    assert (check(gems, "HEAD", "cat deps/got"), runs()) == ("one", 3)
+
+
+def test_what_a_rejected_try_installed_serves_no_other(gems):
+    rejected = commit_aside(gems, {"Gemfile": "two", "lib.sh": "touch deps/cheat"})
+    check(gems, rejected, "test -e deps/cheat")
+    accepted = commit_aside(gems, {"Gemfile": "two"})
+    check(gems, accepted, "test ! -e deps/cheat")
+    gems.git("merge", "--quiet", accepted)
+    check(gems, commit_aside(gems, {"src/app.txt": "later"}), "grep two deps/got")
+    assert runs() == 2
+
+
+@pytest.mark.parametrize("has_manifest", [True, False])
+def test_setup_runs_for_every_commit_if_it_builds_or_no_manifest_is_known(repo, has_manifest):
+    repo.write("Gemfile" if has_manifest else "unknown", "")
+    repo.commit()
+    folder = "dist" if has_manifest else "made"
+    repo.git("config", "dwp.setup", f"mkdir -p {folder}; cp src/app.txt {folder}; echo >>README.md")
+    for text in ("first", "second"):
+        commit = commit_aside(repo, {"src/app.txt": text})
+        assert check(repo, commit, f"git diff --exit-code && cat {folder}/app.txt") == text
+
+
+def test_a_failed_install_is_blamed_on_the_commit_only_if_that_changed_a_manifest(gems):
+    gems.git("config", "dwp.setup", "grep one Gemfile || { echo no such gem; exit 3; }")
+    with pytest.raises(SetupFailed, match=r"dwp\.setup exited 3: no such gem") as failure:
+        check(gems, commit_aside(gems, {"Gemfile": "typo"}), "true")
+    assert failure.value.blames_commit
+    gems.git("config", "dwp.setup", "sleep 600")
+    with pytest.raises(SetupFailed, match=r"took more than 0\.1 s") as failure:
+        check(gems, commit_aside(gems, {"src/app.txt": ""}), "true", timeout=0.1)
+    assert not failure.value.blames_commit
+
+
+def test_an_agent_can_start_on_a_try_whose_manifest_does_not_install(gems):
+    gems.git("config", "dwp.setup", f"grep one Gemfile && {{ {SETUP}; }}")
+    tree = gems.git("rev-parse", commit_aside(gems, {"Gemfile": "typo"}) + "^{tree}")
+    agent, repo = Delegate(gems), opened(gems)
+    lay_over(repo, str(agent.root), agent.base, tree)
+    agents_worktree(repo, str(agent.root), agent.base, tree, task="work", timeout=60)
+    assert (agent.read("Gemfile"), agent.read("deps/got")) == ("typo", "one")
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "f=node_modules/tool/index.js; cp -p $f was; printf evil >$f; touch -r was $f",
+        "touch node_modules/tool/extra; chmod 0 node_modules/tool",
+        "rm -r node_modules",
+        "rm -r node_modules; ln -s {checkout}/node_modules .",
+        "rm -r node_modules/tool; ln -s {checkout}/node_modules/tool node_modules",
+        "rm -r node_modules ../dwp-dependencies/files",
+    ],
+)
+def test_the_next_check_finds_the_dependencies_as_the_user_has_them(web, damage):
+    before = contents(web.root)
+    check(web, "HEAD", damage.format(checkout=web.root))
+    listing = "git status --porcelain; find node_modules -type f; cat node_modules/tool/*"
+    head = web.git("rev-parse", "HEAD")
+    assert check(web, head, listing, accepted=head) == "node_modules/tool/index.js\ntool"
+    assert contents(web.root) == before
+
+
+def test_a_large_library_is_shared_and_a_write_to_it_is_undone(web):
+    library = web.write("node_modules/tool/big.so", bytes(5 << 20))
+    check(web, "HEAD", "find node_modules -name big.so -links 2 | grep .")
+    check(web, "HEAD", "printf x | dd conv=notrunc of=node_modules/tool/big.so")
+    check(web, "HEAD", f"cmp node_modules/tool/big.so {library}")
+    assert library.read_bytes() == bytes(5 << 20)
+
+
+def test_what_the_user_installs_later_reaches_worktrees_and_old_copies_go(web):
+    for version in range(10):
+        web.write("node_modules/tool/index.js", f"version {version}")
+        with clean_worktree(opened(web), "HEAD") as worktree:
+            got = Path(worktree.path, "node_modules/tool/index.js").read_text()
+        assert got == f"version {version}"
+    assert len(os.listdir(f"{web.root}.dwp/dwp-dependencies/files")) == 8
+    web.dwp("clean")
+    assert not os.path.exists(f"{web.root}.dwp")
+
+
+def test_a_dependency_that_landed_is_installed_until_the_user_has_it(web, tmp_path, monkeypatch):
+    web.write("../bin/npm", "#!/bin/sh\necho by npm >node_modules/extra\n", 0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}/bin{os.pathsep}{os.environ['PATH']}")
+    before = web.git("rev-parse", "HEAD")
+    check(web, before, "test ! -e node_modules/extra")
+    scripts = '\ufeff{"scripts": {"test": "true"},\r\n"dependencies": {"tool": "1"}}'
+    unchanged = commit_aside(web, {"package.json": scripts})
+    check(web, unchanged, "test ! -e node_modules/extra")
+    assert install_advice(opened(web), before, unchanged) == []
+
+    after = commit_aside(web, {"package.json": '{"dependencies": {"tool": "1", "extra": "1"}}'})
+    web.git("merge", "--quiet", after)
+    assert check(web, after, "cat node_modules/extra") == "by npm"
+    advice = "The JavaScript dependencies changed. To install them: npm install"
+    assert install_advice(opened(web), before, after) == [advice]
+    assert "npm install" in web.dwp("doctor", expect=None).stdout
+    web.write("node_modules/extra", "by the user")
+    assert check(web, after, "cat node_modules/extra") == "by the user"
+    assert "npm install" not in web.dwp("doctor", expect=None).stdout
+
+
+def test_a_file_that_a_commit_tracks_is_never_replaced_by_the_users(repo):
+    repo.write("setup.py", "")
+    repo.write("shop/__init__.py", "")
+    repo.write(".gitignore", "_version.py\n")
+    repo.commit()
+    repo.write("shop/_version.py", "generated")
+    assert check(repo, "HEAD", "cat shop/_version.py") == "generated"
+    tracked = commit_aside(repo, {"shop/_version.py": "tracked"})
+    assert check(repo, tracked, "cat shop/_version.py") == "tracked"
+    assert check(repo, "HEAD", "cat shop/_version.py") == "generated"
+
+
+def test_search_paths_name_the_worktree(repo, tmp_path, monkeypatch):
+    (tmp_path / "alias").symlink_to(repo.root)
+    monkeypatch.setenv("PYTHONPATH", f"{repo.root}:{repo.root}-other:relative")
+    monkeypatch.setenv("NODE_PATH", f"{tmp_path}/alias/lib")
+    monkeypatch.setenv("PATH", f"{repo.root}/bin:{os.environ['PATH']}")
+    here, *values = check(repo, "HEAD", "echo $PWD $PYTHONPATH $NODE_PATH ${PATH%%:*} $CI").split()
+    assert values == [f"{here}:{repo.root}-other:relative", f"{here}/lib", f"{here}/bin", "true"]
+
+
+def test_included_tools_work_in_the_worktree(repo):
+    repo.write(".gitignore", "tools\n")
+    repo.write(".worktreeinclude", "tools/\n")
+    repo.commit()
+    venv = empty_venv(repo.root / "tools/env")
+    repo.write("tools/env/bin/where", f"#!{venv}/bin/python\nimport sys; print(sys.prefix)", 0o755)
+    here, prefix = check(repo, "HEAD", "pwd; tools/env/bin/where").split()
+    assert prefix == f"{here}/tools/env"
+
+
+def test_ports_are_free_and_go_to_no_other_process(repo):
+    blocks = range(19000, 19060, 20)
+    other = (
+        "from dwp_git.pool.environments.ports import *\n"
+        f"with reserved_ports({blocks}) as port: print(port)"
+    )
+    with socket.create_server(("127.0.0.1", 19009)), ports.reserved_ports(blocks) as ours:
+        theirs = int(repo.run(sys.executable, "-c", other).stdout)
+        assert {ours, theirs} == {19020, 19040}
+    with check_variables() as one, check_variables() as another:
+        assert abs(int(one["DWP_PORT"]) - int(another["DWP_PORT"])) >= 10
+
+
+def test_an_agent_gets_the_dependencies_and_they_are_no_part_of_its_work(web):
+    shutil.move(web.root / "node_modules", web.root.parent)
+    set_up(web)
+    shutil.move(web.root.parent / "node_modules", web.root)
+    web.write(".git/info/exclude", "node_modules\n")
+    web.finish("work", "test $DWP_PORT && echo done $(cat node_modules/tool/*) >src/done")
+    assert web.git("show", "--name-only", "--format=") == "src/done"
+    assert web.read("src/done") == "done tool\n"
+
+
+def test_hooks_have_the_dependencies_show_in_status_and_are_bounded(gems, tmp_path):
+    set_up(gems)
+    status = f"(unset GIT_INDEX_FILE GIT_DIR; cd {gems.root}; git dwp status >>~/seen)"
+    gems.write(".git/hooks/post-checkout", f"#!/bin/sh\ntest -e deps/got && {status}", 0o755)
+    gems.write(".git/hooks/commit-msg", f"#!/bin/sh\n{status}; cat deps/got >>$1", 0o755)
+    head = gems.git("rev-parse", "HEAD")
+    tree = gems.git("rev-parse", commit_aside(gems, {"Gemfile": "two"}) + "^{tree}")
+    made = commit_with_hooks(opened(gems), head, tree, "Subject\n", task="work")
+    assert gems.git("log", "-1", "--format=%T %B", made).split() == [tree, "Subject", "two"]
+    seen = (tmp_path / "home/seen").read_text()
+    assert "running the post-checkout hook" in seen
+    assert "running the commit hooks" in seen
+    assert "hook" not in gems.dwp("status").stdout
+
+    (gems.root / ".git/hooks/post-checkout").unlink()
+    gems.write(".git/hooks/commit-msg", "#!/bin/sh\nsleep 600", 0o755)
+    with pytest.raises(DelegationRefused, match="took more than"):
+        commit_with_hooks(opened(gems), head, tree, "Subject\n", timeout=0.2)
