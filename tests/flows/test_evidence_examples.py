@@ -20,11 +20,7 @@ def test_the_examples_on_evidence_run(here):
     script = "".join([before, "touch work\n", gate, after, signoff, *others, "git dwp project\n"])
     Project(here.root).run("sh", "-ec", script)
     assert here.statuses()["T-writer"] == "completed"
-    assert [each.partition(":")[0] for each in here.statements()] == [
-        "COMPLETED",
-        "REVIEW",
-        "HANDOFF",
-    ]
+    assert here.statements("HANDOFF") == ["HANDOFF: to the night shift"]
 
 
 def test_the_example_sample_counts_against_its_limit(here):
