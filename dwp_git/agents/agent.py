@@ -22,10 +22,11 @@ class Request(NamedTuple):
     command: tuple[str, ...] = ()
     read_only: bool = False
     allow: tuple[str, ...] = ()
+    setting: str = "dwp.agent"  # the git setting that names the agent, where `kind` does not
 
     def named_kind(self, repo: Repository) -> str:
         """Returns the kind, for a transport that starts an agent by its name alone."""
-        kind = self.kind or repo.setting("dwp.agent") or ""
+        kind = self.kind or repo.setting(self.setting) or ""
         if not re.fullmatch(r"\w[\w.-]*", kind):
             raise WrongUsage(
                 f"the {self.via} transport needs the name of an agent",

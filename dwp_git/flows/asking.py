@@ -43,13 +43,14 @@ class Answer(NamedTuple):
     edited: list[str]  # tracked files that the agent changed, although it was only to read
 
 
-def read_only_agent(repo: Repository, choice: AgentChoice) -> Agent:
+def read_only_agent(repo: Repository, choice: AgentChoice, setting: str = "dwp.agent") -> Agent:
     """Returns the chosen agent with its read-only permissions, or raises if it cannot be run."""
     via = choice.via or default_via(
         effective_abilities(repo.root, None), has_command=bool(choice.command)
     )
     names = choice.kind, choice.profile, choice.model
-    return choose_agent(repo, Request(via, *names, command=choice.command, read_only=True))
+    request = Request(via, *names, command=choice.command, read_only=True, setting=setting)
+    return choose_agent(repo, request)
 
 
 class Question(NamedTuple):

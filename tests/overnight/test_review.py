@@ -103,7 +103,8 @@ def test_a_long_change_reaches_the_reviewer_whole_as_a_file(done):
     done.write("a.txt", "done\n" * 50_000 + "the end\n")
     done.commit()
     agent = "grep -q dwp-review.patch && grep -q '^+the end' dwp-review.patch && echo REVIEW: clean"
-    done.dwp("review", "--", "sh", "-c", agent)
+    done.git("config", "dwp.reviewer", agent)
+    done.dwp("review")
 
 
 def test_the_diff_holds_only_the_plans_change_also_after_a_rebase(done):

@@ -50,7 +50,7 @@ def configured_kinds(repo: Repository) -> list[str]:
 def _kind_and_script(repo: Repository, request: Request) -> tuple[str, str | None]:
     if request.command:
         return request.kind or ANY_COMMAND, None
-    kind = request.kind or repo.setting("dwp.agent")
+    kind = request.kind or repo.setting(request.setting)
     if not kind:
         raise _no_agent(repo)
     script = repo.setting(f"dwp.agent.{kind}.command")

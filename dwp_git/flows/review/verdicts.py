@@ -24,6 +24,7 @@ from dwp_git.process.masking import current_masker
 from dwp_git.record.store.plan import Plan
 from dwp_git.record.store.writer import require, writing
 
+REVIEWER = "dwp.reviewer"
 # The AI Diff Reviewer's skill, and the places of a repository's rules, of which it takes the first.
 _SKILL = ".agents/skills/ai-diff-reviewer/SKILL.md"
 _RULES = (
@@ -47,8 +48,7 @@ class Reviewed(NamedTuple):
 
 def choose_reviewer(repo: Repository, choice: AgentChoice) -> Agent:
     """Returns the agent that the command line names, else `dwp.reviewer`, else `dwp.agent`."""
-    kind = choice.kind or (None if choice.command else repo.setting("dwp.reviewer"))
-    return read_only_agent(repo, choice._replace(kind=kind))
+    return read_only_agent(repo, choice, REVIEWER if repo.setting(REVIEWER) else "dwp.agent")
 
 
 def review_by_agent(
