@@ -1,5 +1,6 @@
 """Running git on more input or output than should be held in memory."""
 
+import os
 import subprocess
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -9,8 +10,9 @@ from dwp_git.git.process import Git, GitError
 
 # A replacement ref could show us another object than the one that other clones get.
 AS_STORED = {"GIT_NO_REPLACE_OBJECTS": "1"}
-# Past this size git streams a blob too, instead of holding it.
-_STREAMING = ("-c", "core.bigFileThreshold=8m")
+# Past this size git streams a blob too, and diffs it as a binary file, instead of holding it.
+STREAMING = ("-c", "core.bigFileThreshold=8m")
+_CHUNK = 1 << 18
 
 
 @contextmanager
@@ -19,7 +21,7 @@ def conversation(
 ) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
     """Gives git's input and its output, all of which must be read. Raises if git fails."""
     source = stdin or subprocess.PIPE
-    with git.start(*_STREAMING, *arguments, env=AS_STORED, stdin=source) as process:
+    with git.start(*STREAMING, *arguments, env=AS_STORED, stdin=source) as process:
         given = stdin or process.stdin
         assert given and process.stdout
         try:
@@ -38,7 +40,7 @@ def conversation(
 
 
 def fed(git: Git, *arguments: str, chunks: Iterable[bytes]) -> str:
-    """The output of a command that says little before it has read everything."""
+    """Feeds a command that says little before it has read everything, and returns its output."""
     answer = b""
     with conversation(git, *arguments) as (given, said):
         for chunk in chunks:
@@ -46,3 +48,28 @@ def fed(git: Git, *arguments: str, chunks: Iterable[bytes]) -> str:
         given.close()
         answer = said.read()
     return answer.decode().strip()
+
+
+def small_blob(git: Git, name: str, most: int) -> bytes | None:
+    """Returns a blob's content, or None if it has more than `most` bytes."""
+    with conversation(git, "cat-file", "blob", name) as (_, said):
+        content = said.read(most + 1)
+        while said.read(_CHUNK):
+            pass
+    return content if len(content) <= most else None
+
+
+def holds_checkout_of(git: Git, oid: str, path: str, *, or_beginning: bool = False) -> bool:
+    """Whether the file at `path` in git's folder is what checking out that blob would write.
+
+    With `or_beginning`, the file may also be cut short.
+    """
+    same = True
+    with (
+        open(os.path.join(git.folder, path), "rb") as file,
+        conversation(git, "cat-file", "--filters", f"--path={path}", oid) as (_, said),
+    ):
+        while expected := said.read(_CHUNK):
+            found = file.read(len(expected))
+            same = same and (expected.startswith(found) if or_beginning else expected == found)
+        return same and not file.read(1)

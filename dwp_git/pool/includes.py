@@ -7,7 +7,7 @@ import os
 import shutil
 
 from dwp_git import notices
-from dwp_git.files import read_bytes, resolve_inside
+from dwp_git.files import resolve_inside
 from dwp_git.git.objects.trees import ancestors, nul_terminated
 from dwp_git.git.repository import Repository
 from dwp_git.pool.trash import delete_now
@@ -63,7 +63,7 @@ def copy_included(parent: str, worktree: str, paths: list[str]) -> None:
         is_installed = is_relocated(path) or os.access(source, os.X_OK)
         if os.path.islink(source):
             os.symlink(relocation.link_target(source, path), target)
-        elif is_installed and (template := relocation.template(read_bytes(source))):
+        elif is_installed and (template := relocation.template(source)):
             with open(target, "xb") as file:
                 file.write(filled_in(template, worktree))
             shutil.copymode(source, target)

@@ -8,14 +8,18 @@ from functools import cached_property, lru_cache
 from dwp_git.git.checkout.snapshot import tree_entries
 from dwp_git.git.objects.trees import GITLINK, edited_tree, private_commit
 from dwp_git.git.repository import Repository
+from dwp_git.git.streams import small_blob
 from dwp_git.model.proof.restoring import Edits
 
 _ERRORS = "surrogateescape"
+_LARGEST_TEXT = 8 << 20
 
 
 @lru_cache(maxsize=256)
 def _text_of(repo: Repository, blob: str) -> str:
-    return repo.git.run("cat-file", "blob", blob).stdout.decode(errors=_ERRORS)
+    """Returns a blob's text. One too large to be source code reads as its id."""
+    content = small_blob(repo.git, blob, _LARGEST_TEXT)
+    return blob if content is None else content.decode(errors=_ERRORS)
 
 
 class CommitFiles(Mapping[str, str]):

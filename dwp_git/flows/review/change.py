@@ -9,6 +9,7 @@ from dwp_git.git.checkout.status import read_status
 from dwp_git.git.objects.commits import Commit, read_commits, resolved
 from dwp_git.git.objects.trees import differences, edited_tree
 from dwp_git.git.repository import Repository
+from dwp_git.git.streams import STREAMING
 from dwp_git.model.commits.trailers import claims_in
 from dwp_git.model.paths.ownership import is_work
 from dwp_git.model.paths.patterns import Surface
@@ -25,7 +26,7 @@ class Change(NamedTuple):
 
     def diff(self, repo: Repository, *form: str) -> bytes:
         """`form` is git's, such as `--patch` or `--stat`."""
-        return repo.git.run("diff-tree", "-r", "-M", *form, self.base, self.tree).stdout
+        return repo.git.run(*STREAMING, "diff-tree", "-r", "-M", *form, self.base, self.tree).stdout
 
 
 def plan_change(plan: Plan, commit: str) -> Change:

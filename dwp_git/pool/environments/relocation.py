@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from urllib.parse import quote
 
-from dwp_git.files import list_folder, read_if_present
+from dwp_git.files import list_folder, read_bytes, read_if_present
 from dwp_git.git.repository import Repository
 from dwp_git.pool.environments.project import is_below
 
@@ -17,6 +17,7 @@ _PATH_VARIABLES = (
     *("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PERL5LIB", "RUBYLIB", "BUNDLE_GEMFILE"),
 )
 _LONGEST_INTERPRETER = 120
+_LARGEST_TEMPLATE = 1 << 20
 
 
 def users_checkouts(repo: Repository) -> list[str]:
@@ -47,8 +48,9 @@ class Relocation:
         paths = b"|".join(map(re.escape, self._templates))
         self._pattern = re.compile(rb"(?<![\w.])(?:%b)(?![\w.+@\x80-\xff-])" % paths)
 
-    def template(self, content: bytes) -> bytes | None:
-        """The text with a placeholder for each such path; None if it has none, or is no text."""
+    def template(self, file: str) -> bytes | None:
+        """Returns a small text file with a placeholder for each such path, if it has any."""
+        content = read_bytes(file) if os.path.getsize(file) <= _LARGEST_TEMPLATE else b""
         if b"\0" in content or not any(path in content for path in self._templates):
             return None
         return self._pattern.sub(lambda found: self._templates[found[0]], content)

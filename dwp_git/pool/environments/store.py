@@ -21,7 +21,6 @@ from dwp_git.pool.environments.relocation import Relocation
 
 STORE_NAME = "dwp-dependencies"
 _MOST_SETS = 8
-_LARGEST_TEMPLATE = 1 << 20
 _SMALLEST_LINKED = 4 << 20
 # Stored files have this time, in nanoseconds, so a later write to one shows.
 _SEALED = 1_000_000_000 * 10**9
@@ -144,8 +143,7 @@ class Store:
             return Entry(Kind.LINK, relocation.link_target(source, place), 0, 0)
         if not stat.S_ISREG(facts.st_mode):
             return None
-        may_move = moves and facts.st_size <= _LARGEST_TEMPLATE
-        template = relocation.template(read_bytes(source)) if may_move else None
+        template = relocation.template(source) if moves else None
         with BytesIO(template) if template else open(source, "rb") as content:
             name = self._keep(content, mode)
         return Entry(Kind.TEMPLATE if template else Kind.FILE, name, mode, facts.st_mtime_ns)

@@ -7,6 +7,7 @@ from dwp_git.files import read_if_present
 from dwp_git.git.checkout.index_flags import LIST_FLAGS, hidden_files
 from dwp_git.git.checkout.status import IGNORED, Entry, Status, read_status
 from dwp_git.git.objects.trees import scratch_index
+from dwp_git.git.streams import holds_checkout_of
 from dwp_git.pool.private.repository import crypt_keys
 from dwp_git.pool.worktree import PLAIN, Checkout
 
@@ -57,5 +58,5 @@ def _is_as_written(checkout: Checkout, entry: Entry) -> bool:
     if os.lstat(path).st_ctime_ns > checkout.filled_at():
         return False
     mode, oid = entry.committed.split()
-    written = checkout.git.run("cat-file", "--filters", f"--path={entry.path}", oid).stdout
-    return written == read_if_present(path) and os.access(path, os.X_OK) == (mode == "100755")
+    same_mode = os.access(path, os.X_OK) == (mode == "100755")
+    return same_mode and holds_checkout_of(checkout.git, oid, entry.path)
