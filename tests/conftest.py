@@ -12,6 +12,7 @@ from hypothesis import settings
 from support.crash_jobs import COLLECT, INTEGRATE, LAUNCH, WRITE
 from support.processes import Escapees
 from support.project import Project
+from support.templates import from_template
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -69,22 +70,25 @@ def home(tmp_path, monkeypatch):
 @pytest.fixture
 def repo(tmp_path):
     """A repository with one commit, which git dwp has not touched."""
-    return Project.with_first_commit(tmp_path / "project")
+    root = tmp_path / "project"
+    return from_template(Project(root), lambda _: Project.with_first_commit(root))
 
 
 @pytest.fixture
 def project(repo):
     """A repository after `git dwp init --enable local`, with what that wrote committed."""
-    repo.dwp("init", "--enable", "local")
-    repo.commit("Set up git dwp")
-    return repo
+
+    def init(repo):
+        repo.dwp("init", "--enable", "local")
+        repo.commit("Set up git dwp")
+
+    return from_template(repo, init)
 
 
 @pytest.fixture
 def planned(project):
     """A project with the plan `support.project.PLAN`: writer, then route; docs beside them."""
-    project.create()
-    return project
+    return from_template(project, Project.create)
 
 
 @pytest.fixture

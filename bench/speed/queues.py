@@ -90,7 +90,9 @@ def mergetrain(work: Work) -> Trial:
             unhooked(worktree, "commit", "--quiet", "--message", f"Do {task}").run()
             job = ("--task", task, "--branch", task, "--worktree", str(worktree))
             Call(root, ("mergetrain", "enqueue", "--auto", *job)).run()
-        yield Call(root, ("mergetrain", "daemon", "--once"))
+        # It exits 1 if it has turned a branch down.
+        code = int(bool(work.broken_at_first))
+        yield Call(root, ("sh", "-c", f"mergetrain daemon --once; [ $? = {code} ]"))
         _require_landed(remote, work.tasks - len(work.broken_at_first))
         shutil.rmtree(folder)
 

@@ -260,3 +260,16 @@ def test_repair_sets_pulled_lines_aside_only_when_the_plan_is_named(repo):
     assert "have their author sync" in other.dwp("repair", expect=6).stderr
     assert b"not synced" in (other.folder / "journal.ndjson").read_bytes()
     assert "Repaired" in other.dwp("repair", "--plan", NAME).stdout
+
+
+def test_plans_that_have_not_changed_cost_no_git_process(planned):
+    def processes():
+        planned.dwp("sync")
+        planned.dwp("start", "-t", "writer", "--restart", "--plan", "001")
+        return sum(each.startswith("run ") for each in planned.dwp("sync", fault="trace").points)
+
+    publish(planned)
+    alone = processes()
+    for name in ("second plan", "third plan"):
+        planned.create(PLAN.replace("csv export", name))
+    assert processes() == alone
