@@ -3,6 +3,7 @@
 import shlex
 import signal
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from dwp_git.errors import TIMED_OUT, DelegationRefused, DwpError
 from dwp_git.files import read_bytes, write_atomically
@@ -18,6 +19,16 @@ from dwp_git.process.command import run_logged
 from dwp_git.process.masking import current_masker
 
 _COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
+_MEND = "mend what it names, and try again; the work is kept"
+
+
+class CannotCommit(DelegationRefused):
+    """Git cannot write the commit, whatever it holds. Most often the signing failed."""
+
+
+class Objection(NamedTuple):
+    hook: str
+    lines: list[str]
 
 
 def has_commit_hooks(repo: Repository) -> bool:
@@ -34,7 +45,11 @@ def commit_without_hooks(repo: Repository, head: str, tree: str, message: str) -
     if done.returncode:
         error = GitError(command, done)
         # A signal, such as Ctrl-C, is no verdict on the work.
-        raise error if done.returncode < 0 else _refusal(error.details)
+        raise (
+            error
+            if done.returncode < 0
+            else CannotCommit(error.message, details=error.details, hint=_MEND)
+        )
     return done.stdout.decode().strip()
 
 
@@ -76,13 +91,13 @@ def objection_to_anything(
     message: str,
     env: Mapping[str, str] = {},
     timeout: float = AGENT_SECONDS,
-) -> list[str] | None:
+) -> Objection | None:
     """Returns what the hooks say against this message with no change at all, if they object."""
     checkout = Checkout(repo, worktree)
     for hook in (("pre-commit",), ("commit-msg", "--", _message_file(checkout, message))):
         objection = _objection(checkout, ("hook", "run", "--ignore-missing", *hook), env, timeout)
         if objection is not None:
-            return objection
+            return Objection(hook[0], objection)
     return None
 
 
@@ -115,6 +130,6 @@ def _refusal(details: list[str]) -> DelegationRefused:
     return DelegationRefused(
         "git commit refused the delegate's work",
         details=details,
-        hint="mend what it names, and try again; the work is kept. Hooks run in a worktree, "
-        "which gets ignored files from dwp.setup or .worktreeinclude",
+        hint=f"{_MEND}. Hooks run in a worktree, which gets ignored files from dwp.setup or "
+        ".worktreeinclude",
     )

@@ -9,6 +9,7 @@ from contextlib import suppress
 from dwp_git.errors import DwpError
 from dwp_git.git.process import clean_environment
 from dwp_git.model.secrets import Masker
+from dwp_git.process.cancellation import current_cancellation
 from dwp_git.process.environment import new_mark
 from dwp_git.process.interpreter import python_command
 
@@ -42,19 +43,6 @@ class _Runner:
 
 # Starting Python costs more than a quick check does, so a runner is used again.
 _idle: list[_Runner] = []
-_busy: set[_Runner] = set()
-
-
-def prepare_to_run() -> None:
-    """Optional. Lets a runner start up while the caller does its other work."""
-    if not _idle:
-        _idle.append(_Runner())
-
-
-def interrupt_commands() -> None:
-    """Ends the commands that other threads are waiting for; their `run_logged` raises."""
-    for runner in list(_busy):
-        runner.process.terminate()
 
 
 def run_logged(
@@ -66,7 +54,10 @@ def run_logged(
     masker: Masker,
     env: Mapping[str, str] = {},
 ) -> int:
-    """Runs `sh -c command` and returns its exit code: 124 on a time-out, 128 + N after signal N."""
+    """Runs `sh -c command` and returns its exit code: 124 on a time-out, 128 + N after signal N.
+
+    It raises Cancelled, once the command has ended, if the cancellation in force is requested.
+    """
     mark = new_mark()
     answer = _ask_a_runner(
         command=command,
@@ -93,11 +84,11 @@ def run_logged(
 
 def _ask_a_runner(**order: object) -> object:
     runner, answer = _living_runner(), None
-    _busy.add(runner)
     try:
-        answer = runner.ask(order)
+        with current_cancellation().stopping_with(runner.process.terminate):
+            said = runner.ask(order)
+        answer = said  # only now is it certain that nobody has told the runner to end
     finally:
-        _busy.discard(runner)
         if isinstance(answer, int):
             _idle.append(runner)
         else:

@@ -41,19 +41,6 @@ def test_what_is_unblocked_starts_at_once_and_not_in_waves(project, tmp_path):
     assert told.index(("T-first", "completed")) < told.index(("T-slow", "collected"))
 
 
-def test_a_slow_gate_keeps_no_slot_idle_and_its_commit_out_of_sight(project, tmp_path):
-    """The gate of `a` passes only once `c`, which waits for a slot, has run."""
-    latch, gating = Latch(tmp_path), tmp_path / "gating"
-    project.create(plan_of(task("a", gate=f"touch {gating}; {latch.script}"), task("b"), task("c")))
-    b = f"until [ -e {gating} ]; do sleep 0.05; done"
-    c = f"ls > {tmp_path}/seen; touch {latch.open_file}"
-    told = run(project, f"case $DWP_TASK in T-b) {b};; T-c) {c};; esac; {ANY_TASK}", "-j", "1")[
-        "told"
-    ]
-    assert told.index(("T-c", "launched")) < told.index(("T-a", "completed"))
-    assert "a.txt" not in (tmp_path / "seen").read_text()
-
-
 def test_no_more_than_j_delegates_are_open(project):
     project.create(plan_of(*map(task, "abcd")))
     run(project, ANY_TASK, "-j", "2")

@@ -6,30 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from dwp_git.flows.run import accepting
 from support.agents import ANY_TASK, Latch, plan_of, task
-from support.processes import wait_until
 from support.project import Project
 from support.whole_runs import landed, launches, once, run, undone
 
 CHAIN = plan_of(task("a"), task("b", 'after = ["a"]'))
-
-
-def test_a_dependant_never_starts_from_before_its_prerequisite(here, tmp_path, monkeypatch):
-    """Another agent ends between the completion of `a` and the end of its thread."""
-    latch, complete = Latch(tmp_path), accepting.complete_task
-
-    def lingering(plan, name, **options):
-        complete(plan, name, **options)
-        if name == "T-a":
-            latch.open()
-            wait_until(lambda: "T-e" in launches(here))
-
-    monkeypatch.setattr(accepting, "complete_task", lingering)
-    tasks = task("a"), task("b", 'after = ["a"]'), task("c"), task("d"), task("e")
-    here.create(plan_of(*tasks, top="retries = 0"))
-    cases = f"T-b) cat a.txt || exit;; T-c|T-d) {latch.script};;"
-    run(here, f"case $DWP_TASK in {cases} esac; {ANY_TASK}", "-j", "2")
 
 
 def test_a_prerequisite_whose_work_is_not_here_holds_its_dependant(here):

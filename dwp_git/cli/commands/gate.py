@@ -10,7 +10,7 @@ from dwp_git.errors import TIMED_OUT
 from dwp_git.model.canonical import parse_json
 
 if TYPE_CHECKING:
-    from dwp_git.flows.task.gate import Checked
+    from dwp_git.flows.task.results import Checked
 
 
 def _json_string(_: click.Context, __: click.Parameter, text: str | None) -> str | None:
@@ -23,7 +23,7 @@ def _json_string(_: click.Context, __: click.Parameter, text: str | None) -> str
     return value
 
 
-def _lines(checks: list["Checked"], folder: str) -> Iterator[Line]:
+def _lines(checks: list["Checked"], folder: str, on_commit: bool) -> Iterator[Line]:
     for check in checks:
         mark = paint("passed", "green") if check.passed else paint("FAILED", "red", bold=True)
         yield mark, f"  {check.id}  {check.command}"
@@ -33,6 +33,8 @@ def _lines(checks: list["Checked"], folder: str) -> Iterator[Line]:
             yield from (f"  | {line}" for line in check.output.splitlines()[-20:])
             cause = "timed out" if check.exit_code == TIMED_OUT else f"exit {check.exit_code}"
             yield f"  {cause}; log: {folder}/{check.log}"
+    where = "HEAD, in a clean worktree" if on_commit else "your working tree, not a commit"
+    yield paint(f"Checked: {where}", dim=True)
 
 
 @click.command(
@@ -59,29 +61,35 @@ def _lines(checks: list["Checked"], folder: str) -> Iterator[Line]:
     multiple=True,
     help="A file of the check, for a control whose contract names none.",
 )
+@click.option("--here", is_flag=True, help="Run in this checkout, even for a delegate's work.")
 def command(
     task: str,
     criterion: str | None,
     given: str | None,
     timeout: float | None,
     artifact: tuple[str, ...],
+    here: bool,
 ) -> int:
-    """Run a task's checks, and the plan's invariant checks, at the root of this checkout, and
-    record the results. A control also runs its check on the old code. Exits 1 if any fails."""
+    """Run a task's checks and the plan's invariant checks, and record the results. A delegate's
+    work that has landed is checked on HEAD, in a clean worktree; work done by hand is checked in
+    this checkout. A control also runs its check on the old code. Exits 1 if any fails."""
     from dwp_git.flows.opening import open_for_writing
     from dwp_git.flows.task.gate import GateOptions, run_gates
 
     plan = open_for_writing(chosen_plan())
     task = plan.contract.task_named(task)
-    checks = run_gates(plan, task, GateOptions(criterion, given, timeout, artifact)).checks
+    checks, on_commit = run_gates(
+        plan, task, GateOptions(criterion, given, timeout, artifact, here)
+    )
     passed = all(check.passed for check in checks)
     data = {
         "plan": plan.name,
         "task": task,
         "passed": passed,
+        "where": "commit" if on_commit else "working_tree",
         "checks": [each._asdict() for each in checks],
     }
-    output.result(data, lambda: _lines(checks, plan.folder.relative))
+    output.result(data, lambda: _lines(checks, plan.folder.relative, on_commit))
     if passed and sys.stdout.isatty():
         from dwp_git.model.queue.readiness import next_command
 

@@ -12,24 +12,26 @@ from dwp_git.cli.render.wording import TRANSITIONS
 from dwp_git.errors import INTERRUPTED, CompletionRefused
 
 if TYPE_CHECKING:
-    from dwp_git.flows.run.transitions import Tell, Transition
+    from dwp_git.flows.run.transitions import OnEvent, Transition
     from dwp_git.record.store.plan import Plan
 
 
 def _at_outset(plan: "Plan", task: str) -> "Transition":
-    """The run tells nothing of a task that it will not touch, so the board must know already."""
-    from dwp_git.flows.run.moves import move_for
-    from dwp_git.flows.run.transitions import Transition
+    """Returns a task's first row: the run tells nothing of a task that it will not touch."""
+    from dwp_git.flows.delegation.run_folder import clone_id
+    from dwp_git.flows.run.transitions import Change, Transition
+    from dwp_git.model.queue.standing import Action, standing_of
 
-    if plan.state.is_complete(task):
-        return Transition(task, "completed")
-    move = move_for(plan, task)
-    if move.kind == "leave" and move.obstacle:
-        return Transition(task, "left", move.obstacle.text)
-    return Transition(task, "waiting")
+    standing = standing_of(plan.contract, plan.state, task, clone_id(plan.repo))
+    change = {Action.NONE: Change.COMPLETED, Action.LEAVE: Change.LEFT}.get(standing.action)
+    return Transition(
+        task,
+        change or Change.WAITING,
+        standing.obstacle.text if change and standing.obstacle else "",
+    )
 
 
-def _teller(plan: "Plan") -> "AbstractContextManager[Tell]":
+def _display(plan: "Plan") -> "AbstractContextManager[OnEvent]":
     if sys.stdout.isatty() and not output.json and os.environ.get("TERM") != "dumb":
         from dwp_git.cli.render.board import Board
         from dwp_git.flows.delegation.logs_and_diff import last_line
@@ -70,23 +72,46 @@ def _teller(plan: "Plan") -> "AbstractContextManager[Tell]":
     metavar="N",
     help="Delegates at once; default: 4.",
 )
+@click.option(
+    "--checks",
+    cls=Count,
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Candidates checked at once; default: the cores, at most -j.",
+)
+@click.option("--task", "-t", "tasks", metavar="TASK", multiple=True, help="Only this task.")
 @click.option("--branch", metavar="NAME", help="Work on this new branch.")
-@click.option("--dirty", is_flag=True, help="Go ahead although tracked files have changes.")
+@click.option("--dirty", is_flag=True, help="Let agents, but no check, see uncommitted changes.")
+@click.option(
+    "--wait",
+    metavar="DURATION",
+    help="Wait this long in all for an agent's provider; default: 10m.",
+)
 @agent_options
-def command(jobs: int | None, branch: str | None, dirty: bool, **launch: Any) -> int:
-    """Delegate every ready task, then land, gate and complete each as its agent ends. Work that
-    fails its gate is taken off the branch and tried again. Exits 0 if every task is complete, and
-    otherwise 4, with what is left and why. Run it again to resume."""
+def command(
+    jobs: int | None,
+    checks: int | None,
+    tasks: tuple[str, ...],
+    branch: str | None,
+    dirty: bool,
+    wait: str | None,
+    **launch: Any,
+) -> int:
+    """Hand every ready task to an agent, and put each result through a merge queue: the branch
+    moves only to a commit whose own checks have passed in a clean worktree. Work that fails is
+    tried again. Exits 0 if every task is complete, and otherwise 4, with what is left and why.
+    Run it again to resume."""
     from dwp_git.cli.render.run_summary import summary_lines
     from dwp_git.flows.delegation.launch import LaunchOptions
     from dwp_git.flows.opening import open_for_writing
-    from dwp_git.flows.run.run import RunOptions, run_plan
+    from dwp_git.flows.run.config import RunOptions
+    from dwp_git.flows.run.run import run_plan
 
     plan = open_for_writing(chosen_plan())
-    with _teller(plan) as tell:
-        account = run_plan(plan, RunOptions(LaunchOptions(**launch), jobs, branch, dirty), tell)
-    account = output.pasteable(account)
-    output.result({"event": "summary", **account}, lambda: summary_lines(plan, account))
-    if not account["undone"]:
-        return 0
-    return INTERRUPTED if account["interrupted"] else CompletionRefused.exit_code
+    options = RunOptions(LaunchOptions(**launch), jobs, checks, branch, dirty, tasks, wait)
+    with _display(plan) as on_event:
+        summary = output.pasteable(run_plan(plan, options, on_event))
+    output.result({"event": "summary", **summary}, lambda: summary_lines(plan, summary))
+    if summary["interrupted"]:
+        return INTERRUPTED
+    return CompletionRefused.exit_code if summary["undone"] or summary["problems"] else 0

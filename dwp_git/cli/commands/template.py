@@ -14,6 +14,7 @@ goal = "Users can download their orders as CSV."
 # generated = ["dist/"]          # dropped from results, never a change
 # protect = ["data/cases.json"]  # count as a check's files, as its tests do
 # retries = 2                    # how often a failed gate may be tried again
+# exclusive = true               # checks cannot run side by side
 # grants = ["model_routing"]     # permissions beyond the usual ones
 # generation = "v8"              # of the Deep Work Plan standard; default: v7
 

@@ -10,19 +10,22 @@ from rich.text import Text
 
 from dwp_git.cli.output import harmless, one_line, output
 from dwp_git.cli.render.wording import TRANSITIONS, duration
-from dwp_git.flows.run.transitions import Transition
+from dwp_git.flows.run.transitions import Change, Transition
 
-_AT_REST = ("completed", "left", "cancelled", "waiting", "failed", "refused", "reverted")
+# The states in which something is under way, each as the board words it.
 _BUSY = {
-    "launched": "running",
-    "resumed": "running",
-    "integrated": "gating",
-    "collected": "to land",
+    Change.LAUNCHED: "running",
+    Change.RESUMED: "running",
+    Change.COLLECTED: "queued",
+    Change.CHECKING: "checking",
+    Change.CHECKED: "queued",
+    Change.INTEGRATED: "landed",
 }
+_AGENT_AT_WORK = (Change.LAUNCHED, Change.RESUMED)
 
 
 class _Row:
-    def __init__(self, state: str, detail: str = ""):
+    def __init__(self, state: Change, detail: str = ""):
         self.state = state
         self.tries = 0
         self.began: float | None = None
@@ -32,15 +35,12 @@ class _Row:
         self.delegation: str | None = None
 
     def take(self, news: Transition) -> None:
-        if news.state == "integrated":
-            self.detail = f"landed as {news.detail}"
-        elif (self.state, news.state) != ("gate_failed", "reverted"):  # the cause says more
-            self.detail = news.detail
+        self.detail = news.detail
         self.state = news.state
         self.delegation = news.delegation or self.delegation
-        self.tries += news.state in ("launched", "resumed")
+        self.tries += news.state in _AGENT_AT_WORK
         self.began = self.began or time.monotonic()
-        self.ended = time.monotonic() if news.state in _AT_REST else None
+        self.ended = None if news.state in _BUSY else time.monotonic()
         if news.cost_usd is not None:
             self.cost = (self.cost or 0) + news.cost_usd
 
@@ -56,7 +56,7 @@ class Board:
 
     def __call__(self, news: Transition) -> None:
         if news.task not in self.rows:  # an amendment added it; another thread draws the old dict
-            self.rows = self.rows | {news.task: _Row("waiting")}
+            self.rows = self.rows | {news.task: _Row(Change.WAITING)}
         self.rows[news.task].take(news)
         if not self.live.is_started:  # only now, so that what is said before a launch stays
             output.has_board = True
@@ -74,8 +74,8 @@ class Board:
         by_interest = sorted(
             self.rows,
             key=lambda task: (
-                self.rows[task].state in _AT_REST,
-                self.rows[task].state == "completed",
+                self.rows[task].state not in _BUSY,
+                self.rows[task].state is Change.COMPLETED,
             ),
         )
         fitting = set(by_interest[: max(1, self.console.height - 3)])
@@ -83,8 +83,8 @@ class Board:
 
     def _cells(self, task: str) -> list[Text]:
         row = self.rows[task]
-        label, colour = TRANSITIONS.get(row.state, (row.state, "dim"))
-        running = _BUSY.get(row.state) == "running"
+        label, colour = TRANSITIONS[row.state]
+        running = row.state in _AGENT_AT_WORK
         last = self.last_line(row.delegation) if running and row.delegation else row.detail
         elapsed = duration((row.ended or time.monotonic()) - row.began) if row.began else ""
         return [
@@ -97,7 +97,7 @@ class Board:
         ]
 
     def _frame(self) -> Group:
-        done = sum(row.state == "completed" for row in self.rows.values())
+        done = sum(row.state is Change.COMPLETED for row in self.rows.values())
         caption = f"{done} of {len(self.rows)} done. Ctrl-C stops the agents and keeps their work."
         # Not the table's own caption: that fills its line, so an echoed ^C would shift the board.
         return Group(self._table(), Text(caption, "italic", no_wrap=True, overflow="ellipsis"))

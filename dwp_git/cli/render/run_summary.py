@@ -5,24 +5,37 @@ from collections.abc import Iterator
 from shlex import quote
 
 from dwp_git.cli.output import Line, output, paint
-from dwp_git.cli.render.wording import counted, quantity_rows, review_lines, task_rows
+from dwp_git.cli.render.delegations import refusal_lines
+from dwp_git.cli.render.wording import counted, next_line, quantity_rows, task_rows
+from dwp_git.flows.delegation.lookup import run_folder
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.dead_ends import dead_ends_of
-from dwp_git.model.rules.obstacles import record_statement
+from dwp_git.model.proof.grade import proof_of
+from dwp_git.model.queue.facts import tries_of
 from dwp_git.record.store.plan import Plan
 
 
 def _clues(plan: Plan, task: str) -> Iterator[str]:
-    """Commands that show why the task's last try failed."""
-    attempt = plan.state.attempts.get(task)
-    if not (attempt and attempt["delegation"]):
+    """Yields the commands that show why the task's last try failed."""
+    if not (tries := tries_of(plan.state, task)):
         return
-    launched = plan.state.delegations[attempt["delegation"]]["seq"]
-    for failure in dead_ends_of(plan.state, task):
-        if "cause" in failure and failure["seq"] > launched:
-            log = os.path.join(plan.repo.root, plan.folder.relative, failure["cause"])
-            yield f"the gate's output: cat {quote(os.path.relpath(log))}"
+    latest = plan.state.delegations[tries[-1]]
+    failures = (each for each in dead_ends_of(plan.state, task) if each["seq"] > latest["seq"])
+    logs = [each["cause"] for each in failures if "cause" in each]
+    if "ruling" in latest and latest["ruling"]["evidence"]:
+        logs.append(latest["ruling"]["evidence"])
+    for log in logs[-1:]:
+        path = os.path.join(plan.repo.root, plan.folder.relative, log)
+        yield f"the details: cat {quote(os.path.relpath(path))}"
+    if result := run_folder(plan, tries[-1]).result():
+        yield from refusal_lines(result["refused"])
     yield output.pasteable(f"the agent's output: git dwp delegate logs -t {task}")
+
+
+def _landed(plan: Plan, task: Json) -> tuple[str, str, list[str]]:
+    proof = proof_of(plan.contract, plan.state, task["task"])
+    title = f"{(task['commit'] or '')[:7]:<7} {task['title']}"
+    return task["task"], title, [proof.sentence()] if proof else []
 
 
 def _undone(plan: Plan, task: Json, interrupted: bool) -> Iterator[str]:
@@ -36,25 +49,27 @@ def _undone(plan: Plan, task: Json, interrupted: bool) -> Iterator[str]:
         yield f"next: {task['next']}"
 
 
-def summary_lines(plan: Plan, account: Json) -> Iterator[Line]:
-    landed, undone, interrupted = account["landed"], account["undone"], account["interrupted"]
+def summary_lines(plan: Plan, summary: Json) -> Iterator[Line]:
+    landed, undone, interrupted = summary["landed"], summary["undone"], summary["interrupted"]
     total = counted(len(landed) + len(undone), "task")
     yield paint(
-        f"{account['plan']}: {len(landed)} of {total} done", "red" if undone else "green", bold=True
+        f"{summary['plan']}: {len(landed)} of {total} done", "red" if undone else "green", bold=True
     )
-    rows = [
-        (each["task"], f"{(each['commit'] or '')[:7]:<7} {each['title']}", list[str]())
-        for each in landed
-    ]
-    yield from task_rows("Landed", "green", rows)
+    yield from task_rows("Landed", "green", [_landed(plan, each) for each in landed])
     rows = [(each["task"], each["title"], [*_undone(plan, each, interrupted)]) for each in undone]
     yield from task_rows("Not done", "red", rows)
+    for problem in summary["problems"]:
+        yield ""
+        yield paint(problem["why"], "red")
+        yield from [f"  next: {problem['next']}"] if problem["next"] else ()
+    if summary["installs"]:
+        yield from ("", *summary["installs"])
     yield ""
     yield "Cost:"
-    yield from quantity_rows(account["quantities"])
+    yield from quantity_rows(summary["quantities"])
     yield ""
-    yield f"Final review: {account['review']}"
-    if not undone and account["review"] != "clean":
-        yield from review_lines(output.pasteable(record_statement("REVIEW: clean")))
+    yield f"Final review: {summary['review']}"
+    if not summary["problems"]:
+        yield from next_line(summary["next"])
     if interrupted:
         yield "Interrupted. The agents' work is kept: run the same command again to resume."

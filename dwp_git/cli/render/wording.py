@@ -15,15 +15,18 @@ _QUANTITIES = {
 _WIDE = 200
 # A run's transitions, each with its label and colour.
 TRANSITIONS = {
+    "waiting": ("waiting", "yellow"),
     "launched": ("launched", "yellow"),
     "resumed": ("resumed", "yellow"),
     "collected": ("collected", "cyan"),
     "failed": ("failed", "red"),
     "cancelled": ("cancelled", "red"),
-    "integrated": ("integrated", "cyan"),
-    "refused": ("refused", "red"),
-    "gate_failed": ("gate failed", "red"),
-    "reverted": ("taken back", "red"),
+    "checking": ("checking", "cyan"),
+    "checked": ("checked", "cyan"),
+    "refused": ("rejected", "red"),
+    "gate_failed": ("rejected", "red"),
+    "held": ("needs you", "magenta"),
+    "integrated": ("landed", "green"),
     "completed": ("completed", "green"),
     "left": ("left to you", "red"),
 }
@@ -67,12 +70,6 @@ def next_line(command: str | None) -> Iterator[Line]:
     if command:
         yield ""
         yield "Next: ", paint(command, bold=True)
-
-
-def review_lines(command: str) -> Iterator[Line]:
-    yield ""
-    yield "Review the whole change, then record the verdict:"
-    yield "  ", paint(command, bold=True)
 
 
 def reasons_to_wait(task: str, reasons: list[str]) -> list[str]:

@@ -13,10 +13,12 @@ from dwp_git.flows.delegation.lookup import (
     run_folder,
 )
 from dwp_git.flows.delegation.results import for_the_record, save_result
+from dwp_git.flows.delegation.rulings import add_ruling, ruling_on
 from dwp_git.flows.delegation.run_folder import Result
 from dwp_git.git.locks import LockBusy
 from dwp_git.model.canonical import Json, digest, pretty
 from dwp_git.model.journal.events import LAUNCH_FIELDS, delegation_folder, event
+from dwp_git.model.queue.facts import Reason
 from dwp_git.model.rules.obstacles import Obstacle, Obstacles
 from dwp_git.model.rules.record import ending_obstacles
 from dwp_git.pool.pool import Pool
@@ -73,7 +75,13 @@ def _free_worktree(plan: Plan, name: str, result: Result) -> None:
     notices.warn(f"the worktree {pool.path_of(name)} is kept, since {reason}")
 
 
-def _end(plan: Plan, target: Target, verb: str, unstarted: str | None = None) -> Result:
+def _end(
+    plan: Plan,
+    target: Target,
+    verb: str,
+    unstarted: str | None = None,
+    if_cancelled: Reason = Reason.AGENT,
+) -> Result:
     """Ends a delegation whose lock the caller holds. After a crash, it can be run again."""
     folder, action = run_folder(plan, target.id), actions.delegating(verb, target.task)
     plan.refresh()
@@ -88,8 +96,11 @@ def _end(plan: Plan, target: Target, verb: str, unstarted: str | None = None) ->
         folder.write("result", result)
     _free_worktree(plan, target.id, result)
     path, source = result_path(target.id), f"the report of {target.id}"
+    ruling = ruling_on(plan, target, result, if_cancelled)
     with writing(plan, action) as batch:
         add_ending(batch, target, result["state"], path, pretty(for_the_record(result)))
+        if ruling:
+            add_ruling(batch, target, result, *ruling)
         budget.record_usage(batch, "USD", result["usage"]["cost_usd"], source, path)
         budget.record_usage(batch, "tokens", result["usage"]["tokens"], source, path)
     return result
@@ -126,7 +137,7 @@ def collect(
         return _end(plan, target, "collect")
 
 
-def stop_and_save(plan: Plan, target: Target) -> Result:
-    """Cancels a delegate that this clone started."""
+def stop_and_save(plan: Plan, target: Target, reason: Reason = Reason.AGENT) -> Result:
+    """Cancels a delegate that this clone started. `reason` decides whether that costs a retry."""
     with run_folder(plan, target.id).lock():
-        return _end(plan, target, "cancel")
+        return _end(plan, target, "cancel", if_cancelled=reason)

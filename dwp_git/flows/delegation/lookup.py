@@ -7,6 +7,7 @@ from dwp_git.flows.delegation.run_folder import RunFolder, clone_id
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.pairs import parse_pairs
 from dwp_git.model.plan.contract import full_id
+from dwp_git.model.queue.standing import is_run_by
 from dwp_git.record.store.plan import Plan
 
 
@@ -52,8 +53,7 @@ def is_another_clones(plan: Plan, name: str) -> bool:
 
 def is_supervised(plan: Plan, name: str) -> bool:
     """Returns whether this clone started the delegate, not a caller, a clone or another tool."""
-    facts = launch_facts(plan, name)
-    return "base" in facts and "clone" in facts and not is_another_clones(plan, name)
+    return is_run_by(plan.state, name, clone_id(plan.repo))
 
 
 def run_folder(plan: Plan, name: str) -> RunFolder:

@@ -1,134 +1,150 @@
-"""One delegate of a run, from its launch until it is collected or cancelled."""
+"""One agent of a run, from its launch until it is collected or cancelled."""
 
-import re
-from functools import partial
-from threading import Event
 from typing import NamedTuple
 
 from dwp_git.agents import runs
 from dwp_git.errors import DwpError, listed
-from dwp_git.flows.delegation.base import Base
-from dwp_git.flows.delegation.ending import collect, stop_and_save
-from dwp_git.flows.delegation.launch import Launch, LaunchOptions
+from dwp_git.flows.delegation.base import Base, take_base
+from dwp_git.flows.delegation.ending import collect, result_path, stop_and_save
+from dwp_git.flows.delegation.launch import Launch
 from dwp_git.flows.delegation.lookup import Target, run_folder
 from dwp_git.flows.delegation.prompting import Retry
 from dwp_git.flows.delegation.run_folder import Result
-from dwp_git.flows.delegation.setback import Setback, note_setback
-from dwp_git.flows.run.moves import Move, writers_of
-from dwp_git.flows.run.pacing import ENDINGS, LAUNCHES, queued
-from dwp_git.flows.run.presence import missing_work
-from dwp_git.flows.run.setbacks import Unmendable
-from dwp_git.flows.run.transitions import Tell, Transition
-from dwp_git.git.merging import merge_work, restrict
-from dwp_git.host.abilities import Abilities
-from dwp_git.model.journal.events import delegation_folder
-from dwp_git.model.paths.ownership import may_change
-from dwp_git.pool.saving import load_work
+from dwp_git.flows.queue.saved_work import Work, allowed_paths, merge_onto, saved_work
+from dwp_git.flows.run.config import RunConfig
+from dwp_git.flows.run.prerequisites import missing_work, uncommitted_work
+from dwp_git.flows.run.transitions import Change, OnEvent, Transition
+from dwp_git.flows.task.checks import tail
+from dwp_git.git.checkout.snapshot import Snapshot, tree_of
+from dwp_git.model.queue.facts import Reason, pending_request, tries_of
+from dwp_git.model.queue.standing import Standing
+from dwp_git.process.cancellation import current_cancellation
 from dwp_git.record.store.plan import Plan
 
-# Only for noticing Ctrl-C: an agent's end wakes the wait at once.
+# Only for noticing a cancellation: an agent's end wakes the wait at once.
 _GLANCE_SECONDS = 0.25
 _PATHS_TOLD = 5
-_CACHES = r"(?:cache_*|node_modules|\.egg-info|\.venv)/$"
+_MOST_IGNORED_TOLD = 20
+_REPLY_TOLD = 2000
 
 
-def _latest_work(plan: Plan, task: str) -> tuple[str, str] | None:
-    """Its base and its commit."""
-    for name in writers_of(plan.state, task):
-        if plan.state.has_landed(name):
-            break
-        folder = run_folder(plan, name)
-        result = folder.result()
-        if result and result["usable"] and result["commit"]:
-            try:
-                load_work(plan.repo, folder.bundle, result["commit"])
-            except DwpError:  # it was cleaned away
-                break
-            return result["base"], result["commit"]
-    return None
-
-
-def _retry(plan: Plan, earlier: Target, setback: Setback, base: Base) -> Retry:
-    """Starts from as much of the latest work as the task may keep, and as still fits."""
-    repo, evidence = plan.repo, f"{delegation_folder(earlier.id)}/result.json"
-    retry = Retry(setback.cause, setback.output, evidence, setback.counts)
-    if (latest := _latest_work(plan, earlier.task)) is None:
-        return retry
-    old_base, work = latest
-    work = restrict(repo, old_base, work, partial(may_change, plan.contract, earlier.task))
-    merge = merge_work(repo, base.commit, old_base, work)
-    if lost := merge.conflicts:
-        work = restrict(repo, old_base, work, lambda path: path not in lost)
-        merge = merge_work(repo, base.commit, old_base, work)
-    if merge.conflicts or merge.tree == base.snapshot.tree:
-        return retry
-    return retry._replace(tree=merge.tree, lost=tuple(lost))
-
-
-def _left_out(plan: Plan, task: str, result: Result) -> str:
-    """An ignore rule may have caught some of the work, and its gate may pass without that."""
-    ignored = result["new_ignored_paths"] if task in plan.contract.tasks else []
-    ours = (path for path in ignored if may_change(plan.contract, task, path))
-    lost = [path for path in ours if not re.search(_CACHES, path)]
-    return f"; ignored by git, so left out: {listed(lost, _PATHS_TOLD)}" if lost else ""
+class Unmendable(DwpError):
+    """No other try can mend it, and no other agent would fare better."""
 
 
 class Delegator(NamedTuple):
     """Its methods run in threads, each with a plan of its own."""
 
-    options: LaunchOptions
-    abilities: Abilities
-    stopping: Event
-    tell: Tell
+    config: RunConfig
+    on_event: OnEvent
 
-    def delegate(self, task: str, move: Move, base: Base, plan: Plan) -> None:
-        prerequisites = plan.contract.tasks.get(task, {}).get("prerequisites", ())
-        for missing in missing_work(plan, prerequisites, base.snapshot.head):
+    def delegate(self, plan: Plan, task: str, standing: Standing) -> Result | None:
+        """Launches an agent on the accepted tip, and returns its result."""
+        base = self._base(plan)
+        tip, before = base.snapshot.head, plan.contract.tasks.get(task, {}).get("prerequisites", ())
+        for missing in (*missing_work(plan, before, tip), *uncommitted_work(plan, before, tip)):
             raise DwpError(missing.text, hint=missing.hint)
-        retry = None
-        if move.setback and move.delegation:
-            retry = _retry(plan, Target(move.delegation, task), move.setback, base)
-        launch = Launch(plan, task, self.options, self.abilities, base, retry)
+        retry = _retry(plan, task, standing, base.commit)
+        launch = Launch(plan, task, self.config.launch, self.config.abilities, base, retry)
         try:
-            with queued(LAUNCHES):
-                launch.run()
+            launch.run()
         except DwpError as error:
-            if launch.id in plan.state.delegations and not error.rules:  # the next would fail too
+            if launch.id in plan.state.delegations:  # it was admitted, and could not start
                 raise Unmendable(error.message, details=error.details, hint=error.hint) from None
             raise
-        self.tell(Transition(task, "launched", "again" if retry else "", launch.id))
-        result = self.see_out(Target(launch.id, task), plan)
+        self.on_event(Transition(task, Change.LAUNCHED, "again" if retry else "", launch.id))
+        result = self.see_out(plan, Target(launch.id, task))
         if result and result["fatal"]:
             raise Unmendable(result["error"] or "", hint="mend that, then: git dwp run")
+        return result
 
-    def watch(self, target: Target, plan: Plan) -> None:
-        """No error of its stops this run: what stopped an earlier one may have been mended."""
-        self.tell(Transition(target.task, "resumed", "", target.id))
-        self.see_out(target, plan)
+    def watch(self, plan: Plan, target: Target) -> None:
+        """Takes over an earlier run's agent. Its errors stop nothing: they may be mended by now."""
+        self.on_event(Transition(target.task, Change.RESUMED, "", target.id))
+        self.see_out(plan, target)
 
-    def see_out(self, target: Target, plan: Plan) -> Result | None:
-        """Waits for the delegate and collects it, or cancels it once the run is stopping.
+    def see_out(self, plan: Plan, target: Target) -> Result | None:
+        """Waits for the agent and collects it, or stops it once this job is cancelled.
 
         Another command may end it first. None if its result has been cleaned away since.
         """
-        folder = run_folder(plan, target.id)
-        while not (runs.wait_for_any([folder.path], _GLANCE_SECONDS) or self.stopping.is_set()):
+        folder, stopping = run_folder(plan, target.id), current_cancellation().requested
+        while not (runs.wait_for_any([folder.path], _GLANCE_SECONDS) or stopping.is_set()):
             pass
         with folder.lock():
             plan.refresh()
             if target.id not in plan.state.open_delegations:
                 result = folder.result()
-            elif self.stopping.is_set() and runs.is_running(folder.path):
-                result = stop_and_save(plan, target)
+            elif stopping.is_set() and runs.is_running(folder.path):
+                result = stop_and_save(plan, target, Reason.STOPPED)
             else:
-                with queued(ENDINGS):
-                    result = collect(plan, target, wait=True)
-        if result is None:
-            return None
-        if result["state"] == "cancelled" and self.stopping.is_set():
-            note_setback(plan, target.id, Setback("the run was interrupted", counts=False))
-        state = "collected" if result["state"] == "completed" else result["state"]
-        detail = result["error"] or listed(result["changed_paths"], _PATHS_TOLD)
-        detail += _left_out(plan, target.task, result)
-        self.tell(Transition(target.task, state, detail, target.id, result["usage"]["cost_usd"]))
+                result = collect(plan, target, wait=True)
+        if result:
+            self.on_event(_ending(plan, target, result))
         return result
+
+    def _base(self, plan: Plan) -> Base:
+        """Returns the tip, or with `--dirty` the checkout's files. The start names the tip."""
+        place, name = self.config.branch.place(), self.config.branch.name
+        dirty = self.config.dirty and place.checkout and not place.unfinished_operation()
+        shown = take_base(place.checkout) if dirty and place.checkout else None
+        tip = shown.snapshot.head if shown else place.tip
+        return Base(
+            Snapshot(tip, tree_of(plan.repo, tip), []), shown.commit if shown else tip, name
+        )
+
+
+def _ending(plan: Plan, target: Target, result: Result) -> Transition:
+    ruling, cost = plan.state.delegations[target.id].get("ruling"), result["usage"]["cost_usd"]
+    if ruling and ruling["held"]:
+        return Transition(target.task, Change.HELD, ruling["text"], target.id, cost)
+    state = Change.COLLECTED if result["state"] == "completed" else Change(result["state"])
+    detail = result["error"] or listed(result["changed_paths"], _PATHS_TOLD)
+    return Transition(target.task, state, detail, target.id, cost)
+
+
+def _retry(plan: Plan, task: str, standing: Standing, base: str) -> Retry | None:
+    """Returns what the next try is told, with as much of the earlier work as still fits."""
+    if standing.delegation is None:
+        return None
+    cause, output = _why_not_done(plan, task, standing.delegation)
+    retry = Retry(cause, output, result_path(standing.delegation), standing.costs)
+    work = _latest_work(plan, task)
+    if work is None:
+        return retry
+    work = work.restricted(plan.repo, allowed_paths(plan, task))
+    tree, lost = merge_onto(plan, base, work)
+    if lost:
+        fitting = work.restricted(plan.repo, lambda path: path not in lost)
+        tree, still_conflicting = merge_onto(plan, base, fitting)
+        if still_conflicting:
+            return retry
+    return retry._replace(tree=None if tree == tree_of(plan.repo, base) else tree, lost=tuple(lost))
+
+
+def _latest_work(plan: Plan, task: str) -> Work | None:
+    for name in reversed(tries_of(plan.state, task)):
+        if plan.state.has_landed(name):
+            break
+        if work := saved_work(plan, name):
+            return work
+    return None
+
+
+def _why_not_done(plan: Plan, task: str, name: str) -> tuple[str, str]:
+    """Returns one line on why that try did not get the task done, and what was printed."""
+    ruling, result = plan.state.delegations[name].get("ruling"), run_folder(plan, name).result()
+    if ruling is None:
+        asked = pending_request(plan.state, task)
+        return "another try was asked for" if asked else "it ended without a verdict", ""
+    cause, _, more = ruling["text"].partition("\n")
+    if ruling["reason"] == Reason.BLOCKED:
+        cause = f"its agent said that it was blocked: {cause}"
+    lines = [more, tail(plan.store.read(ruling["evidence"]) or b"") if ruling["evidence"] else ""]
+    if result and result["error"] and not more:
+        lines.append(result["text"][-_REPLY_TOLD:])
+    if result and (ignored := result["new_ignored_paths"]):
+        lines.append(
+            f"Git ignores these, so they were left out: {listed(ignored, _MOST_IGNORED_TOLD)}"
+        )
+    return cause, "\n".join(filter(None, lines))

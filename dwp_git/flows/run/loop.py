@@ -1,205 +1,237 @@
-"""The run's loop. It decides and waits; each delegate, and the judging, has a thread."""
+"""The run's loop: it reads the journal, asks the scheduler, starts its steps, and waits."""
 
-from collections import defaultdict
-from collections.abc import Callable
+import time
 from contextlib import suppress
-from functools import partial
-from itertools import islice
 from queue import Empty, SimpleQueue
-from threading import Event, Thread
-from typing import NamedTuple
 
-from dwp_git.errors import DwpError, RecordInvalid, in_one_line
-from dwp_git.flows.delegation.base import Base, take_base
-from dwp_git.flows.delegation.launch import LaunchOptions
-from dwp_git.flows.delegation.lookup import Target, branch_name
-from dwp_git.flows.run.accepting import Judgement, NotTakenBack
-from dwp_git.flows.run.delegating import Delegator
-from dwp_git.flows.run.moves import Move, move_for
-from dwp_git.flows.run.setbacks import Unmendable
-from dwp_git.flows.run.transitions import Tell, Transition
-from dwp_git.flows.run.turns import turn, turn_if_free
-from dwp_git.git.locks import LockBusy
-from dwp_git.host.abilities import Abilities
-from dwp_git.model.queue.readiness import oldest_first, waiting_since
-from dwp_git.model.rules.obstacles import Obstacle, holds
-from dwp_git.process.command import interrupt_commands
+from dwp_git import notices
+from dwp_git.errors import DwpError, RecordInvalid
+from dwp_git.flows import budget
+from dwp_git.flows.delegation.run_folder import Result, clone_id
+from dwp_git.flows.proof.prover import Finding, FindingKind, Prover
+from dwp_git.flows.queue.candidate import RESUME
+from dwp_git.flows.queue.checking import red_invariant
+from dwp_git.flows.queue.findings import SetAside, Until
+from dwp_git.flows.run.config import RunConfig
+from dwp_git.flows.run.hindrances import Hindrances, clock_time
+from dwp_git.flows.run.jobs import Jobs, News, Report, obstacle_from
+from dwp_git.flows.run.transitions import Change, OnEvent, Transition
+from dwp_git.flows.task.checks import tail
+from dwp_git.model.journal import limits
+from dwp_git.model.queue.flight import Flight, after
+from dwp_git.model.queue.readiness import oldest_first
+from dwp_git.model.queue.scheduler import Kind, Policy, schedule
+from dwp_git.model.queue.standing import Action, Standing, standing_of
+from dwp_git.model.rules.obstacles import Obstacle
+from dwp_git.process.cancellation import Cancellation
+from dwp_git.record.provenance.landings import set_aside_tasks
+from dwp_git.record.store.batch import now
 from dwp_git.record.store.plan import Plan
 from dwp_git.record.store.recovery import is_checkpoint_due
 from dwp_git.record.store.writer import catch_up
 
-# Refusals of a launch that may be over once another delegate has ended or been judged.
-_NO_ROOM = {"limit", "fan-out"}
-_PASSING = {*_NO_ROOM, "one-writer", "invariant", "review"}
-# Refusals that only say that the user restarted the task, or amended the plan, meanwhile.
-_OUTDATED = {"attempt", "live-contract"}
-_GLANCE_SECONDS = 0.2
-_RESUME = "git dwp run"
-
-
-class Crew(NamedTuple):
-    options: LaunchOptions
-    abilities: Abilities
-    jobs: int
-
-
-class _Ended(NamedTuple):
-    task: str
-    error: BaseException | None
-
-
-def _obstacle(error: BaseException) -> Obstacle:
-    if not isinstance(error, DwpError):
-        return Obstacle("error", str(error), _RESUME)
-    return Obstacle("error", in_one_line(error.details) if error.rules else str(error), error.hint)
+# How soon the loop notices the user's commits, and what other commands add to the journal.
+_GLANCE_SECONDS = 0.5
+_LOG_LINES_TOLD = 10
 
 
 class Loop:
-    def __init__(self, plan: Plan, crew: Crew, tell: Tell):
-        self.plan, self.jobs, self.tell = plan, crew.jobs, tell
-        self.branch = plan.repo.branch()
-        self.inbox: SimpleQueue[Transition | _Ended | None] = SimpleQueue()
-        self.stopping = Event()
-        self.delegator = Delegator(crew.options, crew.abilities, self.stopping, self.inbox.put)
-        self.interrupted = False
-        self.endings = 0
-        self.delegated: dict[str, int] = {}  # each task, with `endings` when its thread began
-        self.judging: str | None = None
-        self.base: Base | None = None  # never holds a commit that is still being judged
-        self.base_seq = 0  # it has the work of the tasks that were complete at this seq
-        self.out_of_turn = False  # launches wait for another run's judging
-        self.left: dict[str, Obstacle] = {}
-        self.put_off: dict[str, Obstacle] = {}  # until a thread ends
-        self.no_room: Obstacle | None = None  # stops launches until a delegate ends
-        self.halt: Obstacle | None = None  # stops launches for good
-        self.stuck = False  # stops landings too
+    def __init__(self, plan: Plan, config: RunConfig, on_event: OnEvent):
+        self.plan, self.config, self.on_event = plan, config, on_event
+        self.tip = config.branch.tip()
+        self.prover = Prover(plan, self.tip, config.branch.name)
+        self.inbox: SimpleQueue[News | None] = SimpleQueue()
+        self.jobs = Jobs(plan, config, self.prover, self.inbox.put)
+        self.flight = Flight({}, exclusive=plan.contract.exclusive)
+        self.hindrances = Hindrances(config.wait)
+        self.interruption = Cancellation()
         self.failure: BaseException | None = None
+        self._forked = set_aside_tasks(plan)
+        self._cannot_start: dict[str, Obstacle] = {}
+        self._standings: dict[str, Standing] = {}
+        self._standings_at: object = None
+        self._last_glance = time.monotonic()
+
+    @property
+    def interrupted(self) -> bool:
+        return self.interruption.requested.is_set()
 
     def interrupt(self) -> None:
-        """Safe in a signal handler."""
-        self.interrupted = True
+        """Makes the run stop its jobs and return. It is safe in a signal handler."""
+        self.interruption.cancel()
         self.inbox.put(None)
 
     def run(self) -> None:
-        while True:
-            self.out_of_turn = False
-            if not (self.interrupted or self.failure):
-                try:
-                    self._dispatch()
-                    if is_checkpoint_due(self.plan.store):
-                        catch_up(self.plan)
-                except Exception as error:  # the threads must still be seen out
-                    self.failure = error
-            if self.interrupted or self.failure:
-                self.stopping.set()
-                interrupt_commands()
-            if not (self.delegated or self.judging or self.out_of_turn):
-                break
-            self._wait()
+        """Returns once no task can get any further. It may be called again."""
+        while not (self.interrupted or self.failure):
+            try:
+                if not self._take_steps():
+                    break
+                self._wait()
+            except Exception as error:  # the jobs must still be seen out
+                self.failure = error
+        self._wind_down()
         if self.failure:
             raise self.failure
+        catch_up(self.plan)
+
+    def standings(self) -> dict[str, Standing]:
+        """Returns how each unfinished task of this run stands, the longest waiting first."""
+        plan = self.plan
+        plan.refresh()
+        if self._standings_at != plan.seal:
+            contract, state, clone = plan.contract, plan.state, clone_id(plan.repo)
+            if self.prover.contract.id != contract.id:
+                self.prover.contract, self._cannot_start = contract, {}
+            tasks = [t for t in contract.tasks if self.config.takes(t) and not state.is_complete(t)]
+            ordered = oldest_first(contract, state, tasks)
+            self._standings = {task: self._standing(task, clone) for task in ordered}
+            self._standings_at = plan.seal
+        return self._standings
+
+    def _standing(self, task: str, clone: str | None) -> Standing:
+        standing = standing_of(self.plan.contract, self.plan.state, task, clone)
+        if standing.action is not Action.LAUNCH:
+            return standing
+        attempt = self.plan.state.attempts.get(task)
+        if task in self._forked and attempt and attempt["number"] == 1 and not attempt["tries"]:
+            text = "its work landed on the side of a fork that was set aside"
+            steps = f"git dwp gate -t {task} && git dwp complete -t {task}"
+            hint = f"{steps}, or: git dwp start -t {task} --restart"
+            return Standing(Action.LEAVE, obstacle=Obstacle("fork", text, hint))
+        if task in self._cannot_start:
+            return Standing(Action.LEAVE, obstacle=self._cannot_start[task])
+        return standing
+
+    def _take_steps(self) -> bool:
+        """Starts what can be started, and returns whether there is anything to wait for."""
+        if self._schedule():
+            return True
+        self._glance()  # the user may have cleared the way for some work just now
+        return self._schedule()
+
+    def _schedule(self) -> bool:
+        hindrances, every = self.hindrances, self.standings()
+        standings = hindrances.without_those_aside(self.plan.contract.id, every)
+        may_launch = not (hindrances.stop_launches or hindrances.is_pausing) and self._has_room()
+        policy = Policy(self.config.jobs, self.config.checks, may_launch)
+        steps, self.flight = schedule(standings, self.tip, self.flight, policy)
+        for step in steps:
+            self.jobs.start(step, standings.get(step.task or ""), self.tip, self._delegable(every))
+        launchable = any(each.action is Action.LAUNCH for each in standings.values())
+        waits = launchable and hindrances.is_pausing and not hindrances.stop_launches
+        return waits or not self.flight.is_idle
+
+    def _delegable(self, standings: dict[str, Standing]) -> list[str]:
+        return [task for task, each in standings.items() if each.action is not Action.LEAVE]
+
+    def _has_room(self) -> bool:
+        """Whether a launch may fit the limits. With no agent at work one is tried regardless, so
+        that its refusal goes on the record."""
+        plan, launch = self.plan, self.config.launch
+        if not (self.flight.agents and plan.contract.limits):
+            return True
+        meters = budget.names_of(self.config.abilities)
+        standings = limits.standings(plan.contract, plan.state, meters, now())
+        return not any(limits.shortfalls(standings, 1, launch.impact))
 
     def _wait(self) -> None:
-        """Passes transitions on until a thread has ended, or a signal has come."""
-        # While stopping, look again often: a thread may have begun another check meanwhile.
-        patience = _GLANCE_SECONDS if self.stopping.is_set() or self.out_of_turn else None
+        """Takes in all news, waiting for the first until the next glance is due."""
+        patience = self._last_glance + _GLANCE_SECONDS - time.monotonic()
         with suppress(Empty):
-            while isinstance(news := self.inbox.get(timeout=patience), Transition):
-                self.tell(news)
-            if news:
-                self._ended(*news)
+            self._hear(self.inbox.get(timeout=max(0, patience)))
+            while True:
+                self._hear(self.inbox.get_nowait())
+        if time.monotonic() - self._last_glance >= _GLANCE_SECONDS:
+            self._glance()
+            if is_checkpoint_due(self.plan.store):
+                catch_up(self.plan)
 
-    def _ended(self, task: str, error: BaseException | None) -> None:
-        began = self.delegated.pop(task, None)
-        rules = set(error.rules) if isinstance(error, DwpError) else set()
-        if began is None:
-            self.judging = None
-        elif error and rules and rules <= _PASSING:
-            if began == self.endings:  # otherwise the obstacle may be gone already
-                self.put_off[task] = _obstacle(error)
-                self.no_room = self.put_off[task] if rules <= _NO_ROOM else self.no_room
-            return
-        else:
-            self.no_room = None
-        self.endings += 1
-        self.put_off.clear()
-        if error and not (rules and rules <= _OUTDATED):
-            self._leave(task, error)
-
-    def _leave(self, task: str, error: BaseException) -> None:
-        if self.interrupted and not isinstance(error, NotTakenBack):
-            return
-        if isinstance(error, RecordInvalid) or not isinstance(error, DwpError | OSError):
-            self.failure = error
-            return
-        self.left[task] = obstacle = _obstacle(error)
-        self.tell(Transition(task, "left", obstacle.text))
-        if isinstance(error, Unmendable | OSError):
-            self.halt = Obstacle("halt", f"the run stopped at {task}", obstacle.hint)
-            self.stuck |= isinstance(error, NotTakenBack)
-
-    def _due(self) -> defaultdict[str, dict[str, Move]]:
-        """The moves of the tasks that nothing is busy with, by kind, the longest waiting first."""
-        contract, state = self.plan.contract, self.plan.state
-        busy = {*self.delegated, self.judging, *self.left, *self.put_off}
-        idle = [task for task in contract.tasks if not (task in busy or state.is_complete(task))]
-        due: defaultdict[str, dict[str, Move]] = defaultdict(dict)
-        for task in oldest_first(contract, state, idle):
-            move = move_for(self.plan, task)
-            due[move.kind][task] = move
-        return due
-
-    def _dispatch(self) -> None:
-        self.plan.refresh()
-        due = self._due()
-        held = {hold.rule for hold in holds(self.plan.contract, self.plan.state)}
-        for task, move in due["watch"].items():
-            self.delegated[task] = self.endings
-            self._spawn(task, partial(self.delegator.watch, Target(move.delegation or "", task)))
-        launches = {} if held or self.halt or self.no_room else due["launch"]
-        if not self.judging:
-            self.base = self._new_base() if launches and not due["judge"] else None
-        if self.base:
-            self._launch(launches, self.base)
-        # Under a failed invariant or a critical review, no work could be accepted.
-        waiting = due["judge"] | ({} if held - {"limit"} else due["land"])
-        if waiting and not (self.judging or self.stuck):
-            self.judging = task = next(iter(waiting))
-            self._spawn(task, partial(self._judge, Target(waiting[task].delegation or "", task)))
-
-    def _new_base(self) -> Base | None:
-        self.base_seq = self.plan.state.last_seq
+    def _glance(self) -> None:
+        """Looks at where the branch is, and at whether the checkout is still in any work's way."""
+        self._last_glance = time.monotonic()
         try:
-            with turn_if_free(self.plan.repo):
-                return take_base(self.plan.repo)
-        except LockBusy:
-            self.out_of_turn = True
-            return None
-
-    def _launch(self, launches: dict[str, Move], base: Base) -> None:
-        contract, state = self.plan.contract, self.plan.state
-        if base.branch != self.branch:
-            began, now = branch_name(self.branch), branch_name(base.branch)
-            text = f"the run began on {began}, and the checkout is now on {now}"
-            self.put_off |= dict.fromkeys(launches, Obstacle("branch", text, _RESUME))
+            place = self.config.branch.place()
+            self.hindrances.look_at_checkout(place)
+        except DwpError as error:
+            self.hindrances.halt = obstacle_from(error)
             return
-        ready = (task for task in launches if waiting_since(contract, state, task) <= self.base_seq)
-        for task in islice(ready, max(0, self.jobs - len(self.delegated))):
-            self.delegated[task] = self.endings
-            self._spawn(task, partial(self.delegator.delegate, task, launches[task], base))
+        if place.tip != self.tip:
+            self.tip = place.tip
+            self.hindrances.lift(Until.BRANCH_MOVES)
+            self.hindrances.lift(Until.ANY_JOB_ENDS)
 
-    def _judge(self, target: Target, plan: Plan) -> None:
-        plan.makes_checkpoints = False  # the loop does, while the next commit is being made
-        with turn(plan.repo, self.stopping):
-            Judgement(plan, target, self.inbox.put, self.stopping).run()
+    def _hear(self, news: News | None) -> None:
+        if isinstance(news, Transition):
+            self.on_event(news)
+        elif isinstance(news, Finding):
+            self._hear_finding(news)
+        elif news:
+            self._hear_report(news)
 
-    def _spawn(self, task: str, work: Callable[[Plan], None]) -> None:
-        def carry_out() -> None:
-            try:
-                work(Plan(self.plan.repo, self.plan.name))
-            except BaseException as error:
-                self.inbox.put(_Ended(task, error))
-            else:
-                self.inbox.put(_Ended(task, None))
+    def _hear_finding(self, finding: Finding) -> None:
+        lines = (f"  | {line}" for line in tail(finding.log, _LOG_LINES_TOLD).splitlines())
+        notices.warn("\n".join([finding.text, *lines]))
+        if finding.kind is FindingKind.CANNOT_START:
+            hint = f"install what it needs, or activate the project's environment, then: {RESUME}"
+            self._cannot_start |= dict.fromkeys(
+                finding.tasks, Obstacle("check", finding.text, hint)
+            )
+            self._standings_at = None
+        elif self.tip == self.prover.start:
+            self.hindrances.red = red_invariant(finding.command, self.tip)
 
-        Thread(target=carry_out, name=task).start()
+    def _hear_report(self, report: Report) -> None:
+        step, was_exclusive = report.step, self.flight.exclusive
+        del self.jobs.running[step.job]
+        counts = step.job not in self.flight.aborted and not self.interrupted
+        self.flight = after(self.flight, step.job, report.outcome)
+        self.failure = self.failure or report.failure
+        if not counts or self.failure:
+            return
+        if self.flight.exclusive and not was_exclusive:
+            notices.warn(
+                f"the checks of {step.task} failed beside others and pass alone, so from now on "
+                "checks run one at a time\n  to run them side by side, take ports from $DWP_PORT; "
+                "to start this way, set `exclusive = true` in the plan file"
+            )
+        if step.kind is Kind.SETTLE:
+            self._glance()
+        if report.set_aside:
+            self._set_aside(step.task, report.set_aside, report.halts)
+        elif step.kind in (Kind.LAUNCH, Kind.WATCH, Kind.SETTLE):
+            self.hindrances.lift(Until.ANY_JOB_ENDS)
+        if report.result and step.task:
+            self._hear_result(step.task, report.result)
+
+    def _set_aside(self, task: str | None, why: SetAside, halts: bool) -> None:
+        if task is None:
+            notices.warn(f"the checks could not be tried before the work: {why.obstacle.text}")
+            return
+        is_news = why.until is not Until.ANY_JOB_ENDS or task not in self.hindrances.refused
+        self.hindrances.set_aside(task, why, self.plan.contract.id, self.standings().get(task))
+        if is_news:
+            waits = why.until is not Until.NEXT_RUN
+            self.on_event(
+                Transition(task, Change.WAITING if waits else Change.LEFT, why.obstacle.text)
+            )
+        if halts:
+            self.hindrances.halt = Obstacle("halt", f"the run stopped at {task}", why.obstacle.hint)
+
+    def _hear_result(self, task: str, result: Result) -> None:
+        if not result["transient"]:
+            self.hindrances.backoff = self.hindrances.backoff.after_success()
+        elif until := self.hindrances.wait_out(result["error"] or "", result["retry_at"]):
+            detail = f"for its agent's provider, until {clock_time(until)}"
+            self.on_event(Transition(task, Change.WAITING, detail))
+
+    def _wind_down(self) -> None:
+        """Cancels the jobs that are left, and waits for them. Agents' work is saved."""
+        self.jobs.cancel_all()
+        if self.flight.survey:
+            aborted = self.flight.aborted | {self.flight.survey}
+            self.flight = self.flight._replace(survey=None, aborted=aborted)
+        while self.jobs.running:
+            with suppress(RecordInvalid):
+                self._hear(self.inbox.get())
+        self.jobs.join()

@@ -1,17 +1,33 @@
-"""What a run tells as it goes."""
+"""What a run tells of its tasks as it goes."""
 
 from collections.abc import Callable
+from enum import StrEnum
 from typing import NamedTuple
+
+
+class Change(StrEnum):
+    WAITING = "waiting"  # for other tasks, or for an agent's provider
+    LAUNCHED = "launched"
+    RESUMED = "resumed"
+    COLLECTED = "collected"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+    CHECKING = "checking"
+    CHECKED = "checked"  # it has a verdict, which waits for the candidates ahead
+    REFUSED = "refused"  # its work could not be made into a commit
+    GATE_FAILED = "gate_failed"
+    HELD = "held"
+    INTEGRATED = "integrated"
+    COMPLETED = "completed"
+    LEFT = "left"
 
 
 class Transition(NamedTuple):
     task: str
-    # launched, resumed, collected, failed, cancelled, integrated, refused, gate_failed, reverted,
-    # completed or left
-    state: str
+    state: Change
     detail: str = ""
     delegation: str | None = None
     cost_usd: float | None = None
 
 
-Tell = Callable[[Transition], None]
+OnEvent = Callable[[Transition], None]

@@ -10,7 +10,7 @@ import json
 import os
 
 from dwp_git.files import read_if_present, write_atomically
-from dwp_git.git.checkout.snapshot import Snapshot, tree_entries
+from dwp_git.git.checkout.snapshot import Snapshot, take_snapshot, tree_entries
 from dwp_git.git.checkout.status import UNTRACKED
 from dwp_git.git.locks import hold
 from dwp_git.git.repository import Repository
@@ -35,6 +35,13 @@ def by_products_in(repo: Repository, snapshot: Snapshot) -> set[str]:
     known = known_by_products(repo) if untracked else {}
     entries = tree_entries(repo, snapshot.tree, untracked & known.keys())
     return {path for path, _ in entries.items() & known.items()}
+
+
+def uncommitted_paths(repo: Repository) -> list[str]:
+    """Returns the checkout's changed and untracked files, less the by-products."""
+    snapshot = take_snapshot(repo)
+    made = by_products_in(repo, snapshot)
+    return [change.path for change in snapshot.changes if change.path not in made]
 
 
 def remember_by_products(repo: Repository, left: dict[str, str]) -> None:

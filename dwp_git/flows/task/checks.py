@@ -7,7 +7,6 @@ from dwp_git import notices
 from dwp_git.flows.private_files import private_files
 from dwp_git.git.repository import Repository
 from dwp_git.git.scratch import scratch_file
-from dwp_git.model.plan.contract import AGENT_SECONDS
 from dwp_git.process.command import run_logged
 from dwp_git.process.masking import current_masker
 
@@ -37,12 +36,3 @@ def run_check(
                 command, cwd=folder, timeout=timeout, log_path=path, masker=masker, env=env
             )
         return Ran(code, log.read())
-
-
-def run_setup(repo: Repository, worktree: str) -> str | None:
-    """Runs `dwp.setup` in a fresh worktree; returns what went wrong, if anything."""
-    command = repo.setting("dwp.setup")
-    ran = run_check(repo, command, worktree, AGENT_SECONDS) if command else None
-    if ran and ran.exit_code:
-        return f"dwp.setup exited {ran.exit_code}\n{tail(ran.log)}".strip()
-    return None

@@ -3,7 +3,7 @@
 from dwp_git.flows import actions, budget
 from dwp_git.flows.task.by_products import by_products_in
 from dwp_git.flows.task.snapshot import TaskSnapshot, look
-from dwp_git.git.checkout.snapshot import Change, working_changes
+from dwp_git.git.checkout.snapshot import Change
 from dwp_git.git.checkout.status import UNTRACKED
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.events import event
@@ -31,12 +31,6 @@ def users_changes(plan: Plan, changes: list[Change]) -> list[Change]:
         and as_recorded(change.path) not in plan.state.plan_files
         and not written_by_init(plan.repo, change.path)
     ]
-
-
-def users_edits(plan: Plan) -> list[str]:
-    """Returns the tracked files among `users_changes`, as they are now."""
-    tracked = [change for change in working_changes(plan.repo) if change.code != UNTRACKED]
-    return [change.path for change in users_changes(plan, tracked)]
 
 
 def _porcelain(contract: Contract, task: str, changes: list[Change]) -> str:

@@ -1,4 +1,4 @@
-"""Moving the user's checkout by one commit, forwards or back. Both survive being cut off."""
+"""Fast-forwarding the user's checkout by one commit, in a way that survives being cut off."""
 
 import os
 import subprocess
@@ -7,9 +7,10 @@ from contextlib import suppress
 
 from dwp_git.errors import DelegationRefused, DwpError
 from dwp_git.files import read_bytes, read_if_present, remove_if_present, write_atomically
-from dwp_git.git.checkout.mtimes import fresh_stamps, outwait, tell_apart
+from dwp_git.git.checkout.mtimes import fresh_stamps, tell_apart
 from dwp_git.git.checkout.operations import require_no_operation
 from dwp_git.git.checkout.status import IGNORED, read_status
+from dwp_git.git.objects.commits import resolved
 from dwp_git.git.objects.trees import (
     GITLINK,
     Difference,
@@ -23,6 +24,7 @@ from dwp_git.git.process import GitError
 from dwp_git.git.repository import Repository
 
 _MOST_PATHSPECS = 200
+_MARK = "dwp-landing"
 _FAST_FORWARD = (
     *("-c", "maintenance.auto=false", "merge", "--quiet", "--ff-only", "--no-squash"),
     *("--no-autostash", "--no-overwrite-ignore", "--no-verify-signatures"),
@@ -78,16 +80,19 @@ def land(repo: Repository, head: str, commit: str) -> None:
     move.end()
 
 
-def take_back(repo: Repository, head: str, commit: str) -> None:
-    """Undoes `land`. `git reset --keep` would unstage the user's changes."""
-    move = _Move(repo, commit, head)
-    if move.is_done():
+def undo_cut_off_landing(repo: Repository) -> None:
+    """Puts back as HEAD has them the files that a killed `land` had begun to write."""
+    mark = os.path.join(repo.git_dir, _MARK)
+    commits = (read_if_present(mark) or b"").decode().split()
+    if not commits:
         return
-    outwait(fresh_stamps(repo.root, move.paths).values())
-    move.begin()
-    move.move_files()
-    _run_to_the_end(repo, "update-ref", "-m", "git dwp: take back", "HEAD", head, commit)
-    move.end()
+    require_no_operation(repo)
+    head = repo.head()
+    if head in commits and (other := resolved(repo, commits[commits[0] == head])):
+        back = _Move(repo, other, head)
+        back.absorb()
+        back.move_files()
+    remove_if_present(mark)
 
 
 def _undo_failed_landing(repo: Repository, head: str, commit: str, error: GitError) -> DwpError:
@@ -120,7 +125,7 @@ class _Move:
         self.paths = [change.path for change in self.changes]
         self.index = os.path.join(repo.git_dir, "index")
         # While this names the two commits, a missing or cut file is git's doing, not the user's.
-        self.mark = os.path.join(repo.git_dir, "dwp-landing")
+        self.mark = os.path.join(repo.git_dir, _MARK)
         self.name = " ".join(sorted((source, target))).encode()
 
     def is_done(self) -> bool:

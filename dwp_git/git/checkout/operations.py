@@ -28,12 +28,9 @@ _LOCK_PATIENCE_SECONDS = 1.0
 _LONGEST_WAIT_SECONDS = 3600
 _GLANCE_SECONDS = 0.2
 _CLOCK_SLACK_SECONDS = 2.0
+_OPTIONS_WITH_A_VALUE = ("-c", "-C", "--git-dir", "--work-tree", "--namespace", "--config-env")
 # Those that live long: in a pager, or as an editor's helper.
 _NEVER_LOCKING = {"blame", "cat-file", "diff", "dwp", "fsmonitor--daemon", "log", "show"}
-
-
-class CheckoutLocked(DelegationRefused):
-    pass
 
 
 def unfinished_operation(git: Git, git_dir: str) -> str | None:
@@ -48,7 +45,7 @@ def unfinished_operation(git: Git, git_dir: str) -> str | None:
     return None
 
 
-def require_no_operation(repo: Repository) -> None:
+def require_no_operation(repo: Repository, *, locks_too: bool = True) -> None:
     """Refuses while git is in the middle of something in the user's checkout."""
     if operation := unfinished_operation(repo.git, repo.git_dir):
         way_out = "reset" if operation == "bisect" else "--abort"
@@ -57,47 +54,58 @@ def require_no_operation(repo: Repository) -> None:
             hint=f"finish it, or give it up with `git {operation} {way_out}`; then try again",
         )
     deadline = time.monotonic() + _LOCK_PATIENCE_SECONDS
-    while held := _held_locks(repo):
+    while locks_too and (held := _held_locks(repo)):
         if time.monotonic() > deadline:
-            raise CheckoutLocked(
+            raise DelegationRefused(
                 f"{held[0]} exists: a git command is running, or was killed",
                 hint=f"if none is running, remove it and try again: rm {shlex.join(held)}",
             )
         time.sleep(0.01)
 
 
-def outwait_git(repo: Repository, stopping: Event) -> bool:
-    """Waits while a git command holds the checkout, as `git commit` does with its editor open.
+def outwait_git(repo: Repository, stopping: Event) -> None:
+    """Waits while the user commits in the checkout, or while a running git command locks it.
 
-    False if the lock stays: it is a killed command's, or we are stopping, or out of patience.
+    A plain `git commit` holds no lock while its editor is open, and fails if HEAD moves meanwhile.
     """
     deadline, told = time.monotonic() + _LONGEST_WAIT_SECONDS, False
-    while (held := _held_locks(repo)) and _may_be_in_use(repo, held[0]):
+    while verb := _running_git_command(repo):
         if not told:
-            notices.inform(f"waiting for a git command of yours, which holds {held[0]}")
+            notices.inform(f"waiting for a git command of yours to end: git {verb}")
             told = True
         if stopping.wait(_GLANCE_SECONDS) or time.monotonic() > deadline:
-            return False
-    return not _held_locks(repo)
+            return
 
 
-def _may_be_in_use(repo: Repository, lock: str) -> bool:
-    """Git closes the file while it waits, so all that shows is an older git at the root."""
+def _running_git_command(repo: Repository) -> str | None:
+    """Git closes a lock file while it waits, so its holder shows only as an older git process."""
     import psutil
 
+    locked_at = 0.0
     with suppress(FileNotFoundError):
-        made = os.path.getmtime(lock) + _CLOCK_SLACK_SECONDS
-        gits = (each for each in psutil.process_iter(["name"]) if each.info["name"] == "git")
-        for git in set(gits) - set(psutil.Process().parents()):
-            with suppress(psutil.Error):
-                at_the_root = git.cwd() == os.path.realpath(repo.root)
-                if (
-                    at_the_root
-                    and git.create_time() < made
-                    and _NEVER_LOCKING.isdisjoint(git.cmdline())
-                ):
-                    return True
-    return False
+        locked_at = max(map(os.path.getmtime, _held_locks(repo)), default=0)
+    root = os.path.realpath(repo.root)
+    for git in psutil.process_iter(["name"]):
+        with suppress(psutil.Error):
+            if git.info["name"] != "git" or git.cwd() != root:
+                continue
+            verb = _verb_of(git.cmdline())
+            may_lock = (
+                verb not in _NEVER_LOCKING and git.create_time() < locked_at + _CLOCK_SLACK_SECONDS
+            )
+            if (verb == "commit" or may_lock) and git not in psutil.Process().parents():
+                return verb
+    return None
+
+
+def _verb_of(command: list[str]) -> str:
+    words = iter(command[1:])
+    for word in words:
+        if word in _OPTIONS_WITH_A_VALUE:
+            next(words, None)
+        elif not word.startswith("-"):
+            return word
+    return ""
 
 
 def _held_locks(repo: Repository) -> list[str]:

@@ -6,19 +6,21 @@ from dwp_git.model.journal.pairs import pairs_of
 from dwp_git.model.journal.state import Request, Ruling, State
 from dwp_git.model.journal.statements import Statement
 from dwp_git.model.plan.contract import Contract
+from dwp_git.model.proof import facts as proof_facts
 
 
 def candidate(contract: Contract, state: State, said: Statement, event: Json) -> None:
     if delegation := state.delegations.get(said.delegation):
         delegation["candidate"] = said.commit
         delegation.pop("ruling", None)
+    if failed := pairs_of(event).get("failed"):  # a pass on this tree would make that check flaky
+        proof_facts.note_run(state, said.subject, failed, False, pairs_of(event).get("tree"))
 
 
 def ruling(contract: Contract, state: State, said: Statement, event: Json) -> None:
     delegation = state.delegations.get(said.delegation)
     if delegation is None:
         return
-    delegation.pop("candidate", None)
     delegation["ruling"] = Ruling(
         seq=state.last_seq,
         held=said.kind == "HELD",

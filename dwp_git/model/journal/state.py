@@ -92,7 +92,7 @@ class Delegation(TypedDict):
     result_digest: NotRequired[str]
     commit: NotRequired[str]  # once integrated
     reverted: NotRequired[bool]
-    candidate: NotRequired[str]  # the commit that passed, from then until it has a ruling or lands
+    candidate: NotRequired[str]  # the latest commit on which its checks have run
     ruling: NotRequired[Ruling]
     approved: NotRequired[list[str]]  # the reasons for holding it that a person has lifted
 

@@ -57,7 +57,6 @@ def _integrated(contract: Contract, state: State, said: Statement) -> None:
     if delegation := state.delegations.get(said.delegation):
         delegation["commit"] = state.landed[delegation["task"]] = said.commit
         delegation["reverted"] = False
-        delegation.pop("candidate", None)
         delegation.pop("ruling", None)
 
 

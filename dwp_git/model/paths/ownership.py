@@ -32,3 +32,7 @@ def on_surface(contract: Contract, task: str, paths: list[str]) -> list[str]:
 def may_change(contract: Contract, task: str, path: str) -> bool:
     allowed = _compiled((*contract.surface(task), *contract.shared))
     return allowed.covers(path) and is_work(contract, path)
+
+
+def is_shared(contract: Contract, path: str) -> bool:
+    return _compiled(tuple(contract.shared)).covers(path)

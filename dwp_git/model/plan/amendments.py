@@ -96,6 +96,7 @@ def _plan(contract: Contract) -> Json:
         "dependencies": [each for each in document["dependencies"] if each["name"] != pin],
         "shared": contract.shared,
         "generated": contract.generated,
+        "exclusive": contract.exclusive,
         "protect": contract.extras.get("protect", []),
         "task order": " ".join(contract.tasks),
     }

@@ -70,6 +70,7 @@ class Contract:
         }
         self.grants: list[str] = document["permissions"]["granted"]
         self.shared: list[str] = self.extras.get("shared", [])
+        self.exclusive: bool = self.extras.get("exclusive", False)
         self.generated: list[str] = self.extras.get("generated", [])
         self.scheduling: Json = DEFAULT_SCHEDULING | document.get("scheduling", {})
 

@@ -230,6 +230,7 @@ def _extras(plan: Json) -> Json:
     return _given(
         shared=_unique(plan.get("shared", ())),
         generated=_unique(plan.get("generated", ())),
+        exclusive=plan.get("exclusive"),
         protect=_unique(plan.get("protect", ())),
         tasks=_given(**tasks),
         criteria=_given(**criteria),

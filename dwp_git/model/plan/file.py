@@ -19,6 +19,7 @@ _TOP_LEVEL = (
     "delegate",
     "grants",
     "retries",
+    "exclusive",
     "shared",
     "generated",
     "protect",

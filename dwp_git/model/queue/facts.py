@@ -1,5 +1,6 @@
 """What the journal says of a try's way through the queue, and the events that say it."""
 
+import re
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -11,6 +12,10 @@ from dwp_git.model.journal.state import Request, Ruling, State
 from dwp_git.model.plan.contract import Contract
 
 _LONGEST_TEXT = 4000
+# A conflict is not the work's fault, but each relaunch must count against some cap.
+_FREE_CONFLICTS = 3
+# Agents write Markdown, so the word may be in bold or in a heading. Indented, it is a quotation.
+_BLOCKED = re.compile(r"^ {0,3}(?:#+ )?[*_]{0,3}BLOCKED[*_]{0,3}:[*_]{0,3}(.*)", re.M | re.S)
 
 
 class Reason(StrEnum):
@@ -127,14 +132,30 @@ def also_checked(contract: Contract, state: State, task: str) -> list[str]:
 
 def blocked_words(reply: str) -> str | None:
     """Returns what follows `BLOCKED:` at the start of a line of an agent's reply, if anything."""
-    lines = reply.splitlines()
-    for number, line in enumerate(lines):
-        # Agents write Markdown, so the word may be in bold, in a heading or in backticks.
-        word, colon, rest = line.lstrip(" \t#*_`").partition(":")
-        if colon and word.rstrip("*_`") == "BLOCKED":
-            said = "\n".join([rest.lstrip("*_` "), *lines[number + 1 :]]).strip()
-            return said or "the agent gave no reason"
-    return None
+    found = _BLOCKED.search(reply)
+    return found and (found[1].strip() or "the agent gave no reason")
+
+
+def ruling_terms(
+    contract: Contract, state: State, task: str, delegation: str, reason: Reason
+) -> tuple[bool, bool]:
+    """Returns whether work that is ruled out for `reason` is held, and whether that costs a retry.
+
+    Only the latest try can be held: an earlier one is judged again merely in case it passes now.
+    """
+    is_latest = tries_of(state, task)[-1:] == [delegation]
+    own = state.delegations[delegation].get("ruling")
+    before = count_rulings(state, task, reason) - bool(own and own["reason"] == reason)
+    if reason is Reason.OUTSIDE:
+        held = is_latest and bool(before or not retries_left(contract, state, task))
+        return held, not held
+    if reason is Reason.CONFLICT:
+        return False, before >= _FREE_CONFLICTS
+    if reason in (Reason.BLOCKED, Reason.UNFIT):
+        return True, False
+    if reason in (Reason.CHECK_FILES, Reason.SIGNOFF):
+        return is_latest, False
+    return False, reason in (Reason.AGENT, Reason.HOOK, Reason.CHECK)
 
 
 def _with_text(statement: str, text: str) -> str:

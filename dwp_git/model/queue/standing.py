@@ -70,6 +70,11 @@ def reasons_not_to_delegate(contract: Contract, state: State, task: str) -> Obst
             yield Obstacle("control", text, by_hand)
 
 
+def terms_of(contract: Contract, state: State, task: str) -> tuple[str, int]:
+    """Returns what an amendment, a restart or a request for a retry changes for a started task."""
+    return contract.id, state.attempts[task]["epoch"]
+
+
 def _leave(rule: str, text: str, hint: str, delegation: str | None = None) -> Standing:
     return Standing(Action.LEAVE, delegation, Obstacle(rule, text, hint))
 
@@ -90,7 +95,7 @@ def _unjudged(contract: Contract, state: State, task: str) -> str | None:
         if delegation["state"] != "completed" or (ruling and ruling["reason"] in NEVER_LANDS):
             continue
         if ruling is None:
-            due = name in (*landed, tries[-1]) or "candidate" in delegation
+            due = name in (*landed, tries[-1])
         elif ruling["held"] and name == tries[-1]:
             due = need_of(contract, state, task) is None
         else:
@@ -116,7 +121,7 @@ def _judging(contract: Contract, state: State, task: str, name: str, clone: str 
     for invariant in _awaited_invariants(contract, state, task):
         hint = obstacles.evaluate_invariant(contract, invariant, task)
         return _leave("invariant", f"{invariant} has no check, so it needs your verdict", hint)
-    return Standing(Action.JUDGE, name, terms=(contract.id, state.attempts[task]["epoch"]))
+    return Standing(Action.JUDGE, name, terms=terms_of(contract, state, task))
 
 
 def _launching(contract: Contract, state: State, task: str) -> Standing:

@@ -53,7 +53,10 @@ def _completed(contract: Contract, state: State, said: Statement) -> Obstacles:
         yield from obstacles.completion_obstacles(contract, state, task)
 
 
-def integration_obstacles(contract: Contract, state: State, name: str, task: str) -> Obstacles:
+def integration_obstacles(
+    contract: Contract, state: State, name: str, task: str, *, returning: bool = False
+) -> Obstacles:
+    """Yields why the try's work may not land. `returning` work has landed, and was reset away."""
     delegation = state.delegations.get(name)
     if delegation is None or delegation["task"] != task:
         hint = "see all delegations: git dwp delegate observe"
@@ -71,7 +74,7 @@ def integration_obstacles(contract: Contract, state: State, name: str, task: str
         yield Obstacle("integration", f"{name} was read-only, so it has no work to bring in", hint)
     yield from obstacles.abandoned(state)
     yield from queue.held_work(state, name, (*NEVER_LANDS, Reason.CHECK_FILES))
-    if state.has_landed(name):
+    if state.has_landed(name) and not returning:
         text = f"{name} has already landed as {delegation['commit'][:12]}"
         yield Obstacle("lands-once", text, f"git dwp gate -t {task}")
     elif state.is_complete(task):

@@ -110,9 +110,3 @@ def proof_of_landing(record: Record, landing: Landing) -> Proof | None:
 def set_aside_tasks(record: Record) -> set[str]:
     """Returns the tasks that had a commit on the losing side of a fork."""
     return {landing.task for landing in all_landings(record) if landing.fate is Fate.SET_ASIDE}
-
-
-def was_accepted(record: Record, task: str, delegation: str) -> bool:
-    """Whether the task was completed after that try landed, whatever has been amended since."""
-    own = [each for each in record.state.commits.get(task, ()) if each.delegation == delegation]
-    return bool(own) and own[-1].completed

@@ -17,18 +17,16 @@ _RULES = ".gitignore"
 _PATHS_TOLD = 5
 
 
-def at_risk(repo: Repository, old: str, new: str, base: str) -> list[str]:
-    """Call before a move between `old` and `new`. What the snapshot `base` holds is the user's."""
+def at_risk(repo: Repository, old: str, new: str) -> list[str]:
+    """Returns the ignored paths that a move from `old` to `new` may expose. Call it before."""
     if not any(os.path.basename(path) == _RULES for path in changed_paths(repo, old, new)):
         return []
     entries = read_status(repo.git, "--ignored=matching", "--ignore-submodules=dirty").entries
-    ignored = [entry.path.rstrip("/") for entry in entries if entry.code == IGNORED]
-    theirs = {at for path in tree_entries(repo, base, ignored) for at in (*ancestors(path), path)}
-    return [path for path in ignored if path not in theirs]
+    return [entry.path.rstrip("/") for entry in entries if entry.code == IGNORED]
 
 
 def keep_from_agents(repo: Repository, once_ignored: list[str]) -> None:
-    """Call after the move, with what `at_risk` gave."""
+    """Makes by-products of those paths from `at_risk` that the move has exposed, and warns."""
     if not once_ignored:
         return
     snapshot = take_snapshot(repo)

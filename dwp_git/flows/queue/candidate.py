@@ -1,0 +1,113 @@
+"""Building a run's candidate: a try's work as one commit on top of those ahead of it."""
+
+from dwp_git.errors import in_one_line, listed
+from dwp_git.flows.delegation.lookup import Target, run_folder
+from dwp_git.flows.queue.building import Builder, Unlandable, about_paths, branch_obstacles
+from dwp_git.flows.queue.findings import RuledOut, SetAside, Until
+from dwp_git.flows.queue.saved_work import Work, allowed_paths, merge_onto, saved_work
+from dwp_git.flows.worktrees import SetupFailed
+from dwp_git.git.checkout.branch import Branch, Place
+from dwp_git.git.objects.commits import is_ancestor
+from dwp_git.model.paths.ownership import is_work, on_surface
+from dwp_git.model.queue.facts import Reason, is_approved, tries_of
+from dwp_git.model.queue.flight import Built, Candidate
+from dwp_git.model.rules.obstacles import Obstacle
+from dwp_git.record.store.plan import Plan
+
+RESUME = "git dwp run"
+_LINES_IN_A_RULING = 8
+_PATHS_TOLD = 20
+_REPLY_TOLD = 1500
+
+
+def checkout_obstacle(place: Place, paths: list[str]) -> SetAside | None:
+    """Returns why the user's checkout cannot take a change of these paths now, if it cannot."""
+    if operation := place.unfinished_operation():
+        hint = f"finish or abort it, then: {RESUME}"
+        obstacle = Obstacle("checkout", f"its work waits for your git {operation}", hint)
+    elif edited := place.in_the_way(paths):
+        text = "its work waits for your uncommitted or ignored files at:"
+        hint = f"commit them or move them aside, then: {RESUME}"
+        obstacle = about_paths("in-the-way", text, edited, hint)
+    else:
+        return None
+    return SetAside(obstacle, Until.CHECKOUT_CLEARS, tuple(paths))
+
+
+def build(
+    plan: Plan, branch: Branch, candidate: Candidate, tip: str
+) -> Built | RuledOut | SetAside:
+    """Returns the candidate's commit, which is its parent if that has all of the work already."""
+    task, name, parent = candidate.task, candidate.delegation, candidate.parent
+    assert parent
+    allowed = allowed_paths(plan, task)
+    builder = Builder(plan, Target(name, task), branch.name, allowed, RESUME, tip)
+    try:
+        if candidate.rewritten:
+            return Built(builder.commit(parent, candidate.rewritten[-1]))
+        if plan.state.has_landed(name) and not _was_reset_away(plan, name, parent):
+            return Built(parent)
+        for elsewhere in branch_obstacles(plan, name, branch.name, RESUME):
+            return SetAside(elsewhere)
+        work = saved_work(plan, name)
+        if work is None:
+            return RuledOut(Reason.LOST, "its saved work has been cleaned away")
+        if is_approved(plan.state, name, Reason.OUTSIDE):
+            work = work.restricted(plan.repo, lambda path: is_work(plan.contract, path))
+        if objection := _objection_to(builder, work):
+            return objection
+        tree, paths = builder.merge(parent, work)
+        if not paths:
+            return Built(parent)
+        return checkout_obstacle(branch.place(), paths) or Built(builder.commit(parent, tree))
+    except Unlandable as unlandable:
+        return _after_refusal(branch, unlandable)
+    except SetupFailed as failure:
+        return after_failed_setup(failure)
+
+
+def after_failed_setup(failure: SetupFailed) -> RuledOut:
+    """Blames the work if it changed the dependencies, and otherwise raises the failure."""
+    if not failure.blames_commit:
+        raise failure
+    return RuledOut(Reason.CHECK, failure.message, "\n".join(failure.details).encode())
+
+
+def _was_reset_away(plan: Plan, name: str, tip: str) -> bool:
+    """Whether work that landed is gone from the branch, and still fits on it."""
+    if is_ancestor(plan.repo, plan.state.delegations[name]["commit"], tip):
+        return False
+    work = saved_work(plan, name)
+    return work is not None and not merge_onto(plan, tip, work).conflicts
+
+
+def _objection_to(builder: Builder, work: Work) -> RuledOut | None:
+    plan, (name, task) = builder.plan, builder.target
+    if outside := [path for path in work.paths if not builder.allowed(path)]:
+        result = run_folder(plan, name).result()
+        reply = result["text"].strip()[-_REPLY_TOLD:] if result else ""
+        text = f"it changed {listed(outside, _PATHS_TOLD)}, which {task} may not change"
+        text += f"\nThe agent said: {reply}" if reply else ""
+        return RuledOut(
+            Reason.OUTSIDE,
+            text,
+            "\n".join(outside).encode(errors="replace") if outside[_PATHS_TOLD:] else b"",
+        )
+    is_mend = any(map(plan.state.has_landed, tries_of(plan.state, task)))
+    vouched_for = is_mend or is_approved(plan.state, name, Reason.OUTSIDE)
+    if not (vouched_for or on_surface(plan.contract, task, work.paths)):
+        paths = ", ".join(plan.contract.surface(task))
+        return RuledOut(Reason.AGENT, f"it changed only shared files, and nothing in {paths}")
+    return None
+
+
+def _after_refusal(branch: Branch, unlandable: Unlandable) -> RuledOut | SetAside:
+    if unlandable.reason is None:
+        return SetAside(unlandable.obstacle)
+    # With --dirty, the work was written on top of edits that the branch does not have yet.
+    conflicts = unlandable.paths if unlandable.reason is Reason.CONFLICT else []
+    if conflicts and (waiting := checkout_obstacle(branch.place(), conflicts)):
+        return waiting
+    lines = unlandable.obstacle.text.splitlines()
+    whole = unlandable.obstacle.text.encode(errors="replace") if lines[_LINES_IN_A_RULING:] else b""
+    return RuledOut(unlandable.reason, in_one_line(lines[:_LINES_IN_A_RULING]), whole)

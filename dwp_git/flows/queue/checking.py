@@ -1,0 +1,189 @@
+"""Running a candidate's checks in a clean worktree, on exactly its commit."""
+
+import os
+import time
+
+from dwp_git import notices
+from dwp_git.errors import listed
+from dwp_git.flows.proof.prover import Prover, cannot_start
+from dwp_git.flows.queue.candidate import RESUME, after_failed_setup
+from dwp_git.flows.queue.collisions import Collisions
+from dwp_git.flows.queue.findings import Checking, Findings, Passed, RuledOut, SetAside, Until
+from dwp_git.flows.task.checks import run_check, tail
+from dwp_git.flows.task.control import Control
+from dwp_git.flows.task.results import Check, CheckResult, gates_of, invariant_checks_of
+from dwp_git.flows.worktrees import SetupFailed, Worktree, clean_worktree
+from dwp_git.git.checkout.snapshot import tree_of
+from dwp_git.git.objects.commits import resolved
+from dwp_git.git.objects.trees import scratch_index
+from dwp_git.git.process import Git
+from dwp_git.model.paths.ownership import is_work, may_change
+from dwp_git.model.proof.checks import timeout_of
+from dwp_git.model.queue.facts import Reason, also_checked, is_approved, missing_signoffs
+from dwp_git.model.queue.flight import Candidate, Rewritten, Suspicion, Verdict
+from dwp_git.model.rules.obstacles import AMEND, Obstacle
+from dwp_git.process.programs import syntax_error
+from dwp_git.record.store.batch import now
+from dwp_git.record.store.plan import Plan
+
+# One round settles a formatter, and two a pair of formatters.
+_MOST_REWRITES = 2
+_PATHS_TOLD = 5
+
+
+class Checker:
+    """Serves one run, from many threads."""
+
+    def __init__(self, branch: str | None, prover: Prover):
+        self.branch, self.prover = branch, prover
+        self.collisions = Collisions()
+        # A verdict on top of a candidate counts only if that one passed the invariants.
+        self.candidates: set[str] = set()
+        self.strays_told: set[str] = set()
+
+    def check(self, plan: Plan, candidate: Candidate, accepted: str) -> Verdict | Rewritten:
+        """`accepted` is the branch's tip. The checks stop at the first that fails."""
+        try:
+            return _Job(self, plan, candidate, accepted).run()
+        except SetupFailed as failure:
+            return Verdict(False, findings=after_failed_setup(failure))
+
+
+def red_invariant(command: str, commit: str) -> Obstacle:
+    text = f"the invariant `{command}` fails without any task's work, on {commit[:12]}"
+    return Obstacle(
+        "invariant", text, f"make it pass in a fresh clone, commit that, then: {RESUME}"
+    )
+
+
+class _Job:
+    def __init__(self, checker: Checker, plan: Plan, candidate: Candidate, accepted: str):
+        assert candidate.parent and candidate.commit
+        self.checker, self.plan, self.candidate, self.accepted = checker, plan, candidate, accepted
+        self.repo, self.task = plan.repo, candidate.task
+        self.parent, self.commit = candidate.parent, candidate.commit
+        self.timeout = timeout_of(plan.contract, self.task)
+
+    def run(self) -> Verdict | Rewritten:
+        if self.commit != self.parent:
+            self.checker.candidates.add(self.commit)
+        began, results = now(), []
+        options = {"accepted": self.accepted, "branch": self.checker.branch}
+        with clean_worktree(self.repo, self.commit, **options, timeout=self.timeout) as worktree:
+            for check in self._checks():
+                results.append(self._run(check, worktree))
+                if not results[-1].passed:
+                    break
+            rewritten = self._rewritten_tree(worktree)
+        checking = Checking(began, now(), results, self._failed_before())
+        if rewritten and len(self.candidate.rewritten) < _MOST_REWRITES:
+            return Rewritten(rewritten)
+        if results and not results[-1].passed:
+            check, ran, _ = results[-1]
+            suspicion = self.checker.collisions.suspicion(check.command, ran.log)
+            return Verdict(False, suspicion, self._after_failure(checking))
+        if rewritten:
+            text = "its checks rewrite the task's files every time that they run"
+            return Verdict(False, findings=RuledOut(Reason.CHECK, text, checking=checking))
+        findings = self._after_passes(checking)
+        return Verdict(isinstance(findings, Passed), findings=findings)
+
+    def _checks(self) -> list[Check]:
+        """Returns the task's own gates first, since those are the likeliest to fail."""
+        contract, state = self.plan.contract, self.plan.state
+        others = also_checked(contract, state, self.task)
+        mended = [gate._replace(artifacts=()) for o in others for gate in gates_of(contract, o)]
+        return [*gates_of(contract, self.task), *mended, *invariant_checks_of(contract)]
+
+    def _run(self, check: Check, worktree: Worktree) -> CheckResult:
+        began = time.monotonic()
+        ran = run_check(self.repo, check.command, worktree.path, self.timeout, worktree.env)
+        if ran.exit_code:
+            return CheckResult(check, ran)
+        self.checker.collisions.note_pass(check.command, began, time.monotonic())
+        if not check.artifacts:
+            return CheckResult(check, ran)
+        start = self.plan.state.attempts[self.task]["fingerprint"]
+        control = Control(self.repo, check.command, self.timeout, check.artifacts, start)
+        return CheckResult(check, ran, control.old_leg(tree_of(self.repo, self.commit)))
+
+    def _failed_before(self) -> str | None:
+        """Returns the check that failed beside others for no reason that it named."""
+        earlier = self.candidate.verdict and self.candidate.verdict.findings
+        if self.candidate.alone is Suspicion.CHECKS and isinstance(earlier, RuledOut):
+            return earlier.checking and earlier.checking.results[-1].check.id
+        return None
+
+    def _rewritten_tree(self, worktree: Worktree) -> str | None:
+        """Returns the commit's tree with what the checks made of the task's files, if anything."""
+        contract, repo = self.plan.contract, self.repo
+        listing = ("diff", "--name-only", "-z", "--no-renames", "--ignore-submodules", self.commit)
+        changed = Git(worktree.path).run(*listing, "--", check=False).stdout
+        paths = [path for path in os.fsdecode(changed).split("\0")[:-1] if is_work(contract, path)]
+        own = [path for path in paths if may_change(contract, self.task, path)]
+        if strays := sorted({*paths} - {*own} - self.checker.strays_told):
+            self.checker.strays_told.update(strays)
+            notices.warn(
+                f"a check of {self.task} rewrites {listed(strays, _PATHS_TOLD)}\n"
+                "  that is dropped; to have it committed, list it under `shared` in the plan file"
+            )
+        if not own:
+            return None
+        # The user's repository reads the files, so it gets their objects and applies its filters.
+        git = Git(worktree.path, {"GIT_DIR": repo.git_dir, "GIT_WORK_TREE": worktree.path})
+        with scratch_index(repo, git) as index:
+            index.run("read-tree", self.commit)
+            index.add(own)
+            tree = index.write_tree()
+        return None if tree == tree_of(repo, self.commit) else tree
+
+    def _after_failure(self, checking: Checking) -> RuledOut | SetAside:
+        check, ran, old = failed = checking.results[-1]
+        if old:
+            text = f"the control of {check.id} was {failed.control_verdict}: {old.remark}"
+            if old.blames_check:
+                return RuledOut(Reason.CHECK, text, checking=checking)
+            return SetAside(Obstacle("control", text, f"mend that, then: {RESUME}"))
+        if complaint := syntax_error(check.command):
+            text = f"the check of {check.id} is not valid sh: {complaint}"
+            return SetAside(Obstacle("check", text, AMEND))
+        if cannot_start(check.command, ran):
+            text = f"the check of {check.id} cannot start: {tail(ran.log, 1)}"
+            hint = f"install what it needs, or activate the project's environment, then: {RESUME}"
+            return SetAside(Obstacle("check", text, hint))
+        if check.task is None and (before := self._red_without_the_work(check)):
+            return SetAside(red_invariant(check.command, before), Until.BRANCH_MOVES)
+        text = f"{check.id} failed: `{check.command}` exited {ran.exit_code}"
+        return RuledOut(Reason.CHECK, text, ran.log, checking)
+
+    def _without_the_work(self) -> str:
+        """Returns the parent or, for work that is on the branch, the commit before that work."""
+        landed = self.plan.state.delegations[self.candidate.delegation].get("commit")
+        before = self.commit == self.parent and landed and resolved(self.repo, f"{landed}^")
+        return before or self.parent
+
+    def _red_without_the_work(self, check: Check) -> str | None:
+        before, trials = self._without_the_work(), self.checker.prover.trials
+        if before in self.checker.candidates:
+            return None
+        # A failure that is remembered may have been a collision, so it is not taken on trust.
+        tries = (trials.run, trials.run_again)
+        red = all(
+            run(before, check.command, self.timeout, self.accepted).exit_code for run in tries
+        )
+        return before if red else None
+
+    def _after_passes(self, checking: Checking) -> Findings:
+        contract, state, name = self.plan.contract, self.plan.state, self.candidate.delegation
+        prover = self.checker.prover
+        for check, ran, _ in checking.results:
+            prover.trials.remember(self.commit, check.command, ran)
+        examination = prover.examine(
+            self.task, self._without_the_work(), self.commit, self.accepted
+        )
+        if (held := examination.held) and not is_approved(state, name, Reason.CHECK_FILES):
+            return RuledOut(Reason.CHECK_FILES, held.text, held.diff, checking)
+        if unsigned := missing_signoffs(contract, state, self.task, name):
+            text = f"its checks pass, and {listed(unsigned)} needs a person's sign-off"
+            return RuledOut(Reason.SIGNOFF, text, checking=checking)
+        return Passed(checking, examination)

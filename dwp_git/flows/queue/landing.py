@@ -1,0 +1,62 @@
+"""Fast-forwarding the user's branch by one commit, and finding a landing that was cut off."""
+
+from dwp_git.errors import DelegationRefused
+from dwp_git.flows.delegation.lookup import Target, run_folder
+from dwp_git.flows.queue import unignored
+from dwp_git.git.checkout import fast_forward
+from dwp_git.git.checkout.branch import Branch, Place
+from dwp_git.git.objects.commits import is_ancestor, resolved
+from dwp_git.model.journal.events import TOOL, observation
+from dwp_git.record.provenance.landings import integration_record
+from dwp_git.record.store.batch import Batch
+from dwp_git.record.store.plan import Plan
+
+
+def advance(branch: Branch, place: Place, commit: str) -> bool:
+    """Moves the branch from `place` to its child `commit`. False if it has moved meanwhile.
+
+    The caller holds the landing lock.
+    """
+    if checkout := place.checkout:
+        ignored = unignored.at_risk(checkout, place.tip, commit)
+        try:
+            fast_forward.land(checkout, place.tip, commit)
+        except DelegationRefused:
+            if branch.place().tip == place.tip == checkout.head():
+                raise
+            return False
+        unignored.keep_from_agents(checkout, ignored)
+        # Git moved whichever branch was checked out, and the user may have switched just then.
+        if (tip := branch.tip()) != place.tip:
+            return tip == commit or is_ancestor(branch.repo, commit, tip)
+    return branch.set_tip(place.tip, commit)
+
+
+def add_loss(batch: Batch, target: Target) -> None:
+    """Adds `REVERTED:` for a try that lands again, since its first commit was reset away."""
+    if batch.state.has_landed(target.id):
+        lost = batch.state.delegations[target.id]["commit"]
+        batch.add(observation(f"REVERTED: {target.task} {target.id} {lost}", TOOL))
+
+
+def add_landing(plan: Plan, batch: Batch, target: Target, parent: str, commit: str) -> None:
+    name, task = target
+    add_loss(batch, target)
+    integrated, files = integration_record(plan.repo, task, name, parent, commit)
+    for path, data in files.items():
+        batch.attach(path, data)
+    batch.add(integrated)
+
+
+def unrecorded_landing(plan: Plan, delegation: str, tip: str) -> tuple[str, str] | None:
+    """Returns the parent and the commit of a try that reached the branch but not the record."""
+    result = run_folder(plan, delegation).result()
+    base = result and resolved(plan.repo, result["base"])
+    if not base:
+        return None
+    trailer = f"--grep=^DWP-Delegation: {delegation}$"
+    search = ("rev-list", "--parents", "--no-merges", "-1", "--basic-regexp", trailer)
+    found = plan.repo.git.text(*search, tip, f"^{base}", "--").split()
+    if len(found) != 2 or found[0] == plan.state.delegations[delegation].get("commit"):
+        return None
+    return found[1], found[0]

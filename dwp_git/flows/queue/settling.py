@@ -1,0 +1,148 @@
+"""Settling the first candidate of the queue: landing it if it passed, and recording its verdict.
+
+Only the results that decide are recorded. A rejected commit's passes are not, since other tools
+take any passing `gate_run` for the task's end.
+"""
+
+from typing import NamedTuple
+
+from dwp_git.errors import DelegationRefused
+from dwp_git.flows import actions
+from dwp_git.flows.delegation.lookup import Target, run_folder
+from dwp_git.flows.delegation.run_folder import clone_id
+from dwp_git.flows.proof.prover import add_proof
+from dwp_git.flows.queue.building import as_obstacle
+from dwp_git.flows.queue.candidate import checkout_obstacle
+from dwp_git.flows.queue.findings import Checking, Passed, RuledOut, SetAside
+from dwp_git.flows.queue.landing import add_landing, add_loss, advance
+from dwp_git.flows.task.results import Seen, add_result, keep_log, seen_on_commit
+from dwp_git.git.checkout.branch import Branch
+from dwp_git.git.checkout.operations import outwait_git
+from dwp_git.git.checkout.snapshot import changed_paths, tree_of
+from dwp_git.model.canonical import digest
+from dwp_git.model.journal.events import observation
+from dwp_git.model.paths.privacy import without_names
+from dwp_git.model.proof.checks import timeout_of
+from dwp_git.model.queue.facts import candidate_event, ruling_event, ruling_terms
+from dwp_git.model.queue.flight import Candidate
+from dwp_git.model.queue.standing import Action, standing_of
+from dwp_git.model.rules.obstacles import completion_obstacles
+from dwp_git.process.cancellation import current_cancellation
+from dwp_git.record.store.batch import Batch
+from dwp_git.record.store.plan import Plan
+from dwp_git.record.store.writer import writing
+
+
+class Settlement(NamedTuple):
+    plan: Plan
+    branch: Branch
+    candidate: Candidate
+
+    def accept(self, passed: Passed) -> bool | SetAside:
+        """Lands the commit and completes its task. False if the verdict is outdated."""
+        seen = seen_on_commit(self.plan, self.candidate.task, self._commits()[1])
+        cancellation = current_cancellation()
+        if checkout := self.branch.place().checkout:
+            outwait_git(checkout, cancellation.requested)
+        cancellation.raise_if_requested()
+        with self.plan.repo.landing_lock():
+            moved = self._move_branch()
+            if moved is True:
+                with writing(self.plan, actions.completing(self.candidate.task)) as batch:
+                    self._add_acceptance(batch, passed, seen)
+            return moved
+
+    def rule_out(self, finding: RuledOut) -> bool:
+        """Records that the work is rejected or held. False if the verdict is outdated."""
+        plan, task, name = self.plan, self.candidate.task, self.candidate.delegation
+        if self.branch.tip() != self.candidate.parent:
+            return False
+        with writing(plan, actions.gating(task)) as batch:
+            if not self._verdict_stands():
+                return False
+            if finding.checking:
+                self._add_candidate(batch, finding.checking)
+            shown = finding.checking and self._add_failed_gate(batch, finding.checking)
+            evidence = None
+            if finding.evidence and not shown:
+                kept = self._public(finding.evidence.decode(errors="replace")).encode()
+                evidence = keep_log(batch, task, finding.reason, kept), digest(kept)
+            reason, text = finding.reason, self._public(finding.text)
+            held, costs = ruling_terms(batch.contract, batch.state, task, name, reason)
+            batch.add(
+                ruling_event(task, name, reason, text, held=held, costs=costs, evidence=evidence)
+            )
+        return True
+
+    def _public(self, text: str) -> str:
+        """Returns the text without secrets, and without the names of the user's untracked files."""
+        result = run_folder(self.plan, self.candidate.delegation).result()
+        return actions.masked(without_names(text, result["private_paths"] if result else ()))
+
+    def _commits(self) -> tuple[str, str]:
+        assert self.candidate.parent and self.candidate.commit
+        return self.candidate.parent, self.candidate.commit
+
+    def _verdict_stands(self) -> bool:
+        """Whether the journal still asks for this work to be judged, and on the same terms."""
+        plan, candidate = self.plan, self.candidate
+        if candidate.task not in plan.contract.tasks:
+            return False
+        now = standing_of(plan.contract, plan.state, candidate.task, clone_id(plan.repo))
+        wanted = (Action.JUDGE, candidate.delegation, candidate.terms)
+        return (now.action, now.delegation, now.terms) == wanted
+
+    def _move_branch(self) -> bool | SetAside:
+        (parent, commit), place = self._commits(), self.branch.place()
+        self.plan.refresh()
+        if place.tip != parent or not self._verdict_stands():
+            return False
+        if commit == parent:
+            return True
+        paths = changed_paths(self.plan.repo, parent, commit)
+        if place.unfinished_operation():
+            return checkout_obstacle(place, paths) or False
+        try:
+            return advance(self.branch, place, commit)
+        except DelegationRefused as refusal:
+            return checkout_obstacle(place, paths) or SetAside(as_obstacle("checkout", refusal))
+
+    def _add_acceptance(self, batch: Batch, passed: Passed, seen: Seen) -> None:
+        """Records the landing, and its evidence unless the plan changed while the branch moved."""
+        task, (parent, commit) = self.candidate.task, self._commits()
+        target, stands = Target(self.candidate.delegation, task), self._verdict_stands()
+        is_new = commit != parent and task in batch.contract.tasks
+        if is_new:
+            add_loss(batch, target)
+        if stands:
+            self._add_candidate(batch, passed.checking)
+            for result in passed.checking.results:
+                if result.check.task in (None, task):
+                    add_result(batch, task, result, seen, timeout_of(batch.contract, task))
+        if is_new:
+            add_landing(self.plan, batch, target, parent, commit)
+        if stands:
+            add_proof(batch, task, commit, passed.examination)
+            if not any(completion_obstacles(batch.contract, batch.state, task)):
+                batch.add(observation(f"COMPLETED: {task}"))
+
+    def _add_candidate(self, batch: Batch, checking: Checking) -> None:
+        parent, commit = self._commits()
+        last = checking.results[-1] if checking.results else None
+        pairs = {
+            "parent": parent,
+            "tree": tree_of(self.plan.repo, commit),
+            "began": checking.began,
+            "ended": checking.ended,
+            "failed": last.check.id if last and last.ran.exit_code else checking.failed_before,
+        }
+        batch.add(candidate_event(self.candidate.task, self.candidate.delegation, commit, **pairs))
+
+    def _add_failed_gate(self, batch: Batch, checking: Checking) -> bool:
+        """Adds the `gate_run` that failed, with its log. False if it is not the task's own."""
+        task, last = self.candidate.task, next(reversed(checking.results), None)
+        if last is None or last.passed or last.check.task != task:
+            return False
+        seen = seen_on_commit(self.plan, task, self._commits()[1])
+        add_result(batch, task, last, seen, timeout_of(batch.contract, task))
+        return True

@@ -1,0 +1,31 @@
+"""What the user asked of a run, and what follows from that on this machine."""
+
+from typing import NamedTuple
+
+from dwp_git.flows.delegation.launch import LaunchOptions
+from dwp_git.git.checkout.branch import Branch
+from dwp_git.host.abilities import Abilities
+
+
+class RunOptions(NamedTuple):
+    launch: LaunchOptions
+    jobs: int | None = None
+    checks: int | None = None
+    branch: str | None = None
+    dirty: bool = False
+    tasks: tuple[str, ...] = ()  # none means all
+    wait: str | None = None  # a duration, such as 10m
+
+
+class RunConfig(NamedTuple):
+    launch: LaunchOptions
+    abilities: Abilities
+    branch: Branch
+    jobs: int
+    checks: int
+    dirty: bool
+    tasks: tuple[str, ...]
+    wait: float
+
+    def takes(self, task: str) -> bool:
+        return not self.tasks or task in self.tasks

@@ -1,0 +1,80 @@
+"""What keeps a run from launching or judging, apart from the journal. It ends with the run."""
+
+import time
+from datetime import datetime
+from typing import NamedTuple
+
+from dwp_git.flows.queue.candidate import RESUME, checkout_obstacle
+from dwp_git.flows.queue.findings import SetAside, Until
+from dwp_git.git.checkout.branch import Place
+from dwp_git.model.queue.backoff import Backoff
+from dwp_git.model.queue.standing import Standing
+from dwp_git.model.rules.obstacles import Obstacle
+
+
+class _Entry(NamedTuple):
+    why: SetAside
+    terms: object  # it is looked at again once these change
+
+
+def clock_time(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds).astimezone().strftime("%Y-%m-%d %H:%M:%S %Z")
+
+
+class Hindrances:
+    def __init__(self, wait: float):
+        self.halt: Obstacle | None = None  # stops launches for good
+        self.red: Obstacle | None = None  # stops them until the branch moves
+        self.backoff = Backoff(wait)
+        self.refused: set[str] = set()  # tasks whose launch was refused go behind the others
+        self._aside: dict[str, _Entry] = {}
+
+    @property
+    def stop_launches(self) -> bool:
+        return bool(self.halt or self.red)
+
+    @property
+    def is_pausing(self) -> bool:
+        return time.time() < self.backoff.until
+
+    def obstacle_of(self, task: str) -> Obstacle | None:
+        return self._aside[task].why.obstacle if task in self._aside else None
+
+    def set_aside(self, task: str, why: SetAside, contract: str, standing: Standing | None) -> None:
+        self._aside[task] = _Entry(why, (contract, standing))
+        if why.until is Until.ANY_JOB_ENDS:
+            self.refused.add(task)
+        if why.until is Until.BRANCH_MOVES:
+            self.red = why.obstacle
+
+    def without_those_aside(
+        self, contract: str, standings: dict[str, Standing]
+    ) -> dict[str, Standing]:
+        """Returns the standings of the tasks that the run may work on, the most urgent first."""
+        self._aside = {
+            task: entry
+            for task, entry in self._aside.items()
+            if entry.terms == (contract, standings.get(task))
+        }
+        free = [task for task in standings if task not in self._aside]
+        return {task: standings[task] for task in sorted(free, key=self.refused.__contains__)}
+
+    def lift(self, until: Until) -> None:
+        self._aside = {task: e for task, e in self._aside.items() if e.why.until is not until}
+        if until is Until.BRANCH_MOVES:
+            self.red = None
+
+    def look_at_checkout(self, place: Place) -> None:
+        for task, (why, _) in list(self._aside.items()):
+            if why.until is Until.CHECKOUT_CLEARS and not checkout_obstacle(place, list(why.paths)):
+                del self._aside[task]
+
+    def wait_out(self, error: str, reset: float | None) -> float | None:
+        """Pauses launches for passing trouble, and returns until when; None if it stops them."""
+        if backoff := self.backoff.after_trouble(time.time(), reset):
+            self.backoff = backoff
+            return backoff.until
+        when = f"after {clock_time(reset)}" if reset and reset > time.time() else "later"
+        text = f"the agent is not available, and the run may wait no longer: {error}"
+        self.halt = Obstacle("trouble", text, f"come back {when}, or wait: {RESUME} --wait 6h")
+        return None

@@ -1,0 +1,188 @@
+"""Carrying out the scheduler's steps. Each runs in a thread, and ends with one report."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from threading import Thread
+from typing import NamedTuple
+
+from dwp_git.errors import DwpError, RecordInvalid, in_one_line
+from dwp_git.flows.delegation.lookup import Target
+from dwp_git.flows.delegation.run_folder import Result
+from dwp_git.flows.proof.prover import Finding, Prover
+from dwp_git.flows.queue.candidate import RESUME, build
+from dwp_git.flows.queue.checking import Checker
+from dwp_git.flows.queue.findings import Passed, RuledOut, SetAside, Until
+from dwp_git.flows.queue.settling import Settlement
+from dwp_git.flows.run.config import RunConfig
+from dwp_git.flows.run.delegating import Delegator, Unmendable
+from dwp_git.flows.run.transitions import Change, Transition
+from dwp_git.model.proof.grade import proof_of
+from dwp_git.model.queue.facts import Reason
+from dwp_git.model.queue.flight import Built, Candidate, Outcome, Verdict
+from dwp_git.model.queue.scheduler import Kind, Step
+from dwp_git.model.queue.standing import Standing, terms_of
+from dwp_git.model.rules.obstacles import Obstacle, completion_obstacles
+from dwp_git.process.cancellation import Cancellation, Cancelled
+from dwp_git.record.provenance.notes import update_note
+from dwp_git.record.store.plan import Plan
+
+
+class Report(NamedTuple):
+    """How a job ended."""
+
+    step: Step
+    outcome: Outcome = None
+    set_aside: SetAside | None = None
+    halts: bool = False  # what set the task aside would stop any other agent too
+    result: Result | None = None
+    failure: BaseException | None = None  # a bug or a damaged record, which ends the run
+
+
+News = Report | Transition | Finding
+
+
+def obstacle_from(error: DwpError | OSError) -> Obstacle:
+    if isinstance(error, OSError):
+        return Obstacle("error", str(error), RESUME)
+    return Obstacle("error", in_one_line(error.details) if error.rules else str(error), error.hint)
+
+
+class Jobs:
+    def __init__(self, plan: Plan, config: RunConfig, prover: Prover, post: Callable[[News], None]):
+        self.repo, self.plan_name = plan.repo, plan.name
+        self.config, self.prover, self.post = config, prover, post
+        self.delegator = Delegator(config, post)
+        self.checker = Checker(config.branch.name, prover)
+        self.running: dict[int, Cancellation] = {}
+        self._threads: list[Thread] = []
+
+    def start(self, step: Step, standing: Standing | None, tip: str, tasks: list[str]) -> None:
+        """`tasks` are those whose checks a survey tries."""
+        if step.kind in (Kind.ABORT, Kind.STEER):
+            self.running[step.job].cancel()
+            return
+        work: dict[Kind, Callable[[Plan, Step], Report]] = {
+            Kind.LAUNCH: partial(self._launch, standing),
+            Kind.WATCH: partial(self._watch, standing),
+            Kind.SURVEY: partial(self._survey, tasks),
+            Kind.BUILD: partial(self._build, tip),
+            Kind.CHECK: partial(self._check, tip),
+            Kind.SETTLE: self._settle,
+        }
+        self.running[step.job] = cancellation = Cancellation()
+        thread = Thread(target=self._carry_out, args=(step, work[step.kind], cancellation))
+        self._threads = [*filter(Thread.is_alive, self._threads), thread]
+        thread.start()
+
+    def cancel_all(self) -> None:
+        for cancellation in list(self.running.values()):
+            cancellation.cancel()
+
+    def join(self) -> None:
+        for thread in self._threads:
+            thread.join()
+
+    def _carry_out(
+        self, step: Step, work: Callable[[Plan, Step], Report], cancellation: Cancellation
+    ) -> None:
+        plan = None
+        try:
+            plan = Plan(self.repo, self.plan_name)
+            plan.makes_checkpoints = False  # the loop makes one for many writes
+            outdated = step.task and step.task not in plan.contract.tasks
+            with cancellation.in_force():
+                report = Report(step) if outdated and step.candidate else work(plan, step)
+        except Cancelled:
+            report = Report(step)
+        except BaseException as error:
+            report = _after_error(step, error)
+        self.post(report)
+        if plan and step.kind is Kind.SETTLE and step.task:
+            with suppress(RecordInvalid):  # the loop meets it too
+                update_note(plan, step.task)  # after the report, so that the next can land
+
+    def _launch(self, standing: Standing | None, plan: Plan, step: Step) -> Report:
+        assert standing and step.task
+        return Report(step, result=self.delegator.delegate(plan, step.task, standing))
+
+    def _watch(self, standing: Standing | None, plan: Plan, step: Step) -> Report:
+        assert standing and standing.delegation and step.task
+        self.delegator.watch(plan, Target(standing.delegation, step.task))
+        return Report(step)
+
+    def _survey(self, tasks: list[str], plan: Plan, step: Step) -> Report:
+        self.prover.survey(tasks, self.post)
+        return Report(step)
+
+    def _build(self, tip: str, plan: Plan, step: Step) -> Report:
+        assert step.candidate
+        built = build(plan, self.config.branch, step.candidate, tip)
+        if isinstance(built, SetAside) and built.until is Until.CHECKOUT_CLEARS:
+            return Report(step, set_aside=built)  # whatever becomes of the candidates ahead
+        return Report(step, built if isinstance(built, Built) else Verdict(False, findings=built))
+
+    def _check(self, tip: str, plan: Plan, step: Step) -> Report:
+        candidate = step.candidate
+        assert candidate and candidate.commit
+        self._tell(candidate, Change.CHECKING, candidate.commit[:12])
+        outcome = self.checker.check(plan, candidate, tip)
+        if isinstance(outcome, Verdict):
+            self._tell(candidate, Change.CHECKED, "passed" if outcome.passed else "did not pass")
+        return Report(step, outcome)
+
+    def _settle(self, plan: Plan, step: Step) -> Report:
+        candidate = step.candidate
+        assert candidate and candidate.verdict
+        settlement, findings = (
+            Settlement(plan, self.config.branch, candidate),
+            candidate.verdict.findings,
+        )
+        settled: bool | SetAside
+        if isinstance(findings, Passed):
+            settled = settlement.accept(findings)
+            if settled is True:
+                self._tell_acceptance(plan, candidate)
+                settled = _why_incomplete(plan, candidate) or settled
+        elif isinstance(findings, RuledOut):
+            if settled := settlement.rule_out(findings):
+                self._tell_ruling(plan, candidate)
+        else:
+            assert isinstance(findings, SetAside)
+            settled = self.config.branch.tip() == candidate.parent and findings
+        return Report(step, set_aside=settled if isinstance(settled, SetAside) else None)
+
+    def _tell_acceptance(self, plan: Plan, candidate: Candidate) -> None:
+        if candidate.commit and candidate.commit != candidate.parent:
+            self._tell(candidate, Change.INTEGRATED, candidate.commit[:12])
+        if plan.state.is_complete(candidate.task):
+            proof = proof_of(plan.contract, plan.state, candidate.task)
+            self._tell(candidate, Change.COMPLETED, proof.brief() if proof else "")
+
+    def _tell_ruling(self, plan: Plan, candidate: Candidate) -> None:
+        ruling = plan.state.delegations[candidate.delegation]["ruling"]
+        rejection = Change.GATE_FAILED if ruling["reason"] == Reason.CHECK else Change.REFUSED
+        self._tell(candidate, Change.HELD if ruling["held"] else rejection, ruling["text"])
+
+    def _tell(self, candidate: Candidate, change: Change, detail: str) -> None:
+        self.post(Transition(candidate.task, change, detail, candidate.delegation))
+
+
+def _why_incomplete(plan: Plan, candidate: Candidate) -> SetAside | None:
+    """Returns what a task still lacks although its checks passed, since no new check gives it."""
+    contract, state, task = plan.contract, plan.state, candidate.task
+    if state.is_complete(task) or terms_of(contract, state, task) != candidate.terms:
+        return None
+    return next(map(SetAside, completion_obstacles(contract, state, task)), None)
+
+
+def _after_error(step: Step, error: BaseException) -> Report:
+    if isinstance(error, RecordInvalid) or not isinstance(error, DwpError | OSError):
+        return Report(step, failure=error)
+    halts = isinstance(error, Unmendable | OSError)
+    # A refused launch may be admitted once another agent has ended, or another task has landed.
+    passing = step.kind is Kind.LAUNCH and not halts
+    aside = SetAside(obstacle_from(error), Until.ANY_JOB_ENDS if passing else Until.NEXT_RUN)
+    if step.kind in (Kind.BUILD, Kind.CHECK):  # a candidate ahead may be to blame
+        return Report(step, Verdict(False, findings=aside))
+    return Report(step, set_aside=aside, halts=halts)

@@ -1,0 +1,84 @@
+"""The two places where `gate` runs checks: a clean worktree on HEAD, or the user's checkout."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Protocol
+
+from dwp_git import notices
+from dwp_git.errors import listed
+from dwp_git.flows.task.checks import Ran, run_check
+from dwp_git.flows.task.results import Seen, seen_on_commit
+from dwp_git.flows.task.snapshot import TaskSnapshot, look, note_by_products
+from dwp_git.flows.worktrees import Worktree, check_variables, clean_worktree
+from dwp_git.git.checkout.snapshot import Snapshot
+from dwp_git.model.paths.ownership import is_work, may_change
+from dwp_git.record.store.plan import Plan
+
+_PATHS_TOLD = 5
+
+
+class Site(Protocol):
+    def run(self, command: str) -> tuple[Ran, Seen, Snapshot | None]:
+        """Returns a check's result, what it ran on, and that as a snapshot if it is a checkout."""
+
+
+@contextmanager
+def on_head(plan: Plan, task: str, timeout: float) -> Iterator[Site]:
+    repo = plan.repo
+    head = repo.head()
+    with clean_worktree(repo, head, branch=repo.branch(), timeout=timeout) as worktree:
+        yield _OnCommit(plan, worktree, seen_on_commit(plan, task, head), timeout)
+
+
+@contextmanager
+def in_checkout(plan: Plan, task: str, timeout: float) -> Iterator[Site]:
+    with check_variables() as env:
+        yield _InCheckout(plan, task, env, timeout)
+
+
+class _OnCommit:
+    def __init__(self, plan: Plan, worktree: Worktree, seen: Seen, timeout: float):
+        self.plan, self.worktree, self.seen, self.timeout = plan, worktree, seen, timeout
+
+    def run(self, command: str) -> tuple[Ran, Seen, None]:
+        path, env = self.worktree
+        return run_check(self.plan.repo, command, path, self.timeout, env), self.seen, None
+
+
+class _InCheckout:
+    """Anybody may edit the checkout meanwhile, so it is looked at before and after each check."""
+
+    def __init__(self, plan: Plan, task: str, env: dict[str, str], timeout: float):
+        self.plan, self.task, self.env, self.timeout = plan, task, env, timeout
+
+    def run(self, command: str) -> tuple[Ran, Seen, Snapshot]:
+        repo, before = self.plan.repo, look(self.plan, self.task)
+        ran = run_check(repo, command, repo.root, self.timeout, self.env)
+        after = look(self.plan, self.task, earlier=before)
+        left = note_by_products(repo, before, after)
+        before, after = before.without(left), after.without(left)
+        self._warn_of_changes(command, before, after)
+        head, tree, _ = before.snapshot
+        moved = after.snapshot.tree if after.snapshot.tree != tree else None
+        return ran, Seen(head, tree, before.digest, tree_after=moved), before.snapshot
+
+    def _warn_of_changes(self, command: str, before: TaskSnapshot, after: TaskSnapshot) -> None:
+        contract, task = self.plan.contract, self.task
+        if changed := sorted({path for path, _ in before.work.items() ^ after.work.items()}):
+            notices.warn(
+                f"{listed(changed, 1)} changed while `{command}` ran, so it must run again\n"
+                "  if it is the check that writes it: delete it, ignore it, or list it as "
+                "`generated`"
+            )
+        modified = _modified(after) - _modified(before)
+        beyond = (path for path in modified if not may_change(contract, task, path))
+        if strays := sorted(path for path in beyond if is_work(contract, path)):
+            notices.warn(
+                f"{listed(strays, _PATHS_TOLD)} changed while `{command}` ran, and stays "
+                f"uncommitted\n  if the check writes it, let {task} change it: "
+                "list it under `shared`"
+            )
+
+
+def _modified(files: TaskSnapshot) -> set[str]:
+    return {change.path for change in files.snapshot.changes} - files.untracked
