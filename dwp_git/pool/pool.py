@@ -31,13 +31,8 @@ class Pool:
     def reserve(self, holder: str, purpose: Purpose = Purpose.AGENT) -> str:
         """Leases a slot to this process, and returns its path. `prepare` fills it."""
         wanted = shape(self.repo)
-        # A check gets the slot whose last commit has had the most time to be accepted.
-        choose = min if purpose == Purpose.CHECK else max
         with self.repo.lock():
-            idle = [slot for slot in self.tidy() if slot.state == IDLE]
-            fitting = [slot for slot in idle if (slot.shape, slot.purpose) == (wanted, purpose)]
-            slot = choose(fitting, key=lambda slot: slot.idle_since, default=None)
-            slot = slot or slots.new_slot(self.repo, wanted, purpose)
+            slot = self._idle_slot(wanted, purpose) or slots.new_slot(self.repo, wanted, purpose)
             self._lease(slot)
             return self._write(slot._replace(state=LEASED, holder=holder)).path
 
@@ -136,17 +131,6 @@ class Pool:
         finally:
             self.release(holder)
 
-    def tidy(self) -> list[Slot]:
-        """Follows a move, drops leftovers, and returns the rest. The caller holds the lock."""
-        sound = []
-        for slot in slots.read_slots(self.repo):
-            healed = self._healed(slot)
-            if self.is_leftover(healed or slot):
-                self._drop(healed or slot)
-            elif healed:
-                sound.append(healed)
-        return sound
-
     def is_leftover(self, slot: Slot) -> bool:
         """Returns whether the slot holds nobody's work and cannot be used again."""
         if slot.state == IDLE:
@@ -170,6 +154,24 @@ class Pool:
         git_dir = PrivateRepository(self.repo, path).git_dir
         if os.path.isdir(git_dir):
             throw_away(git_dir, self.repo.private_dir)
+
+    def _idle_slot(self, wanted: str, purpose: Purpose) -> Slot | None:
+        """Returns the best idle slot, and drops the leftovers that it meets on its way."""
+        idle = []
+        for slot in slots.read_slots(self.repo):
+            if slot.repository != self.repo.common_dir:
+                slot = self._healed(slot) or slot
+            if slot.state == LEASED and self.is_leftover(slot):
+                self._drop(slot)
+            elif (slot.state, slot.shape, slot.purpose) == (IDLE, wanted, purpose):
+                idle.append(slot)
+        # An agent gets the latest. A check gets the one whose last commit has had the most time to
+        # be accepted.
+        for slot in sorted(idle, key=lambda it: it.idle_since, reverse=purpose == Purpose.AGENT):
+            if not self.is_leftover(slot):
+                return slot
+            self._drop(slot)
+        return None
 
     def _hold(self, holder: str, state: str, reason: str) -> None:
         with self.repo.lock():

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from dwp_git.git.checkout.operations import unfinished_operation
 from dwp_git.git.checkout.status import UNTRACKED, Entry
+from dwp_git.git.merging import Merge
 from dwp_git.git.objects.trees import (
     GITLINK,
     Difference,
@@ -78,7 +79,8 @@ def save_work(
     included, left_out = set(filling.included), _leaving_out(checkout, filling, drop)
     left, (head, entries, unreadable) = working_tree(checkout, left_out)
     unfinished = _unfinished(checkout, entries)
-    own = history.own_change(private, base, None if unfinished else head, left)
+    visited = history.visited_commits(private, base, head)
+    own = Merge(left, []) if unfinished else history.own_change(private, base, head, visited, left)
     tree = left if own.conflicts else own.tree
     found = differences(checkout.git, base, tree)
     changes = _without_set_up([each for each in found if not left_out(each.path)], filling)
@@ -89,7 +91,7 @@ def save_work(
     if changes != found or footing.base != base:
         tree = edited_tree(private, footing.base, {change.path: change.new for change in changes})
     result = private_commit(private.git, tree, [footing.base], "a result") if changes else None
-    commits, lost_commits = _history(checkout, filling, head, tree)
+    commits, lost_commits = _history(checkout, filling, head, visited, tree)
     new_ignored = new_ignored_paths(checkout, entries, left_out)
     named = named_ignored_files(checkout, entries, touches, included)
     withheld = [
@@ -166,10 +168,10 @@ def _unfinished(checkout: Checkout, entries: Iterable[Entry]) -> str | None:
 
 
 def _history(
-    checkout: Checkout, filling: Filling, head: str | None, tree: str
+    checkout: Checkout, filling: Filling, head: str | None, visited: set[str], tree: str
 ) -> tuple[str | None, list[str]]:
     """Returns one commit that reaches the delegate's commits and stashes, and what it omits."""
-    tips = history.own_tips(checkout.private, filling.commit, head)
+    tips = history.own_tips(checkout.private, filling.commit, visited)
     if not tips:
         return None, []
     if filling.included and history.holds_any(

@@ -14,6 +14,9 @@ WAYS = {
     "rebased": f"{COMMIT}; git pull -q --rebase origin main",
     "reset to the remote": f"git fetch -q; git reset -q --hard origin/main; {COMMIT}",
     "on an older branch": f"git switch -q develop; {COMMIT}",
+    "merged and squashed": "git tag base; git pull -q --no-rebase --no-edit origin main; "
+    f"git reset -q --soft base; {COMMIT}",
+    "only looked": f"git fetch -q; git switch -qd origin/main; git switch -q main; {WORK}",
     "amended": f"{WORK}; git commit -qa --amend -m work",
     "undid a commit only": f"git reset -q --soft HEAD~2; {WORK}",
 }

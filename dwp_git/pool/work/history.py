@@ -1,7 +1,6 @@
 """Telling the commits that a delegate made from those that it fetched, merged or rebased onto."""
 
 import os
-from collections.abc import Iterable
 from functools import reduce
 
 from dwp_git.files import read_if_present
@@ -10,36 +9,38 @@ from dwp_git.git.objects.trees import private_commit
 from dwp_git.pool.private.repository import PrivateRepository
 
 
-def own_change(private: PrivateRepository, base: str, head: str | None, tree: str) -> Merge:
+def visited_commits(private: PrivateRepository, base: str, head: str | None) -> set[str]:
+    """Returns the commits other than `base` that the delegate has been on, or has stashed."""
+    if private.is_linked_worktree:  # Its stash is the user's.
+        logs = ["HEAD"]
+    else:
+        logs = [at for at in ("HEAD", "refs/stash") if os.path.exists(private.file(f"logs/{at}"))]
+    visited = {head or base}
+    for ref in logs:
+        visited.update((private.git.query("rev-list", "--walk-reflogs", ref, "--") or "").split())
+    return visited - {base}
+
+
+def own_change(
+    private: PrivateRepository, base: str, head: str | None, visited: set[str], tree: str
+) -> Merge:
     """Returns `base` with the delegate's own change, given the files that it left as `tree`."""
-    if head is None or head == base:
-        return Merge(tree, [])
-    own = _own_commits(private, base, [head])
-    floors = {parent for parents in own.values() for parent in parents} - own.keys()
-    floors = floors if own else {head}
-    if floors <= {base}:
-        return Merge(tree, [])
-    # The commits alone do not say whether the files still hold `base`. They do after a rebase or
-    # an amend, and do not after a switch to another branch. So the closest start is taken.
-    starts = [base, _merged(private, floors), _merged(private, {base, *floors})]
-    start = min(starts, key=lambda commit: _distance(private, commit, tree))
+    # The commits alone do not say what the files hold. They still hold `base` after a rebase, but
+    # not after a switch, and a soft reset hides a merge. So the closest possible start is taken.
+    starts = [base]
+    for tips in ({head or base} - {base}, visited):
+        floors = _floors(private, base, tips)
+        if floors - {base}:
+            starts += [_merged(private, floors), _merged(private, {base, *floors})]
+    start = min(starts, key=lambda commit: _distance(private, commit, tree)) if starts[1:] else base
     if start == base:
         return Merge(tree, [])
     return merge_work(private, base, start, private_commit(private.git, tree, [start], "as left"))
 
 
-def own_tips(private: PrivateRepository, base: str, head: str | None) -> list[str]:
+def own_tips(private: PrivateRepository, base: str, visited: set[str]) -> list[str]:
     """Returns the newest of the delegate's commits and stashes, abandoned ones included."""
-    if private.is_linked_worktree:  # Its stash is the user's.
-        logs = ["HEAD"]
-    else:
-        logs = [
-            ref for ref in ("HEAD", "refs/stash") if os.path.exists(private.file(f"logs/{ref}"))
-        ]
-    visited = {head or base}
-    for ref in logs:
-        visited.update((private.git.query("rev-list", "--walk-reflogs", ref, "--") or "").split())
-    own = _own_commits(private, base, visited) if visited != {base} else {}
+    own = _own_commits(private, base, visited)
     return sorted(set(own).difference(*own.values()))
 
 
@@ -50,10 +51,16 @@ def holds_any(private: PrivateRepository, tips: list[str], base: str, paths: lis
     return not set(paths).isdisjoint(private.git.fields("diff-tree", *options, stdin=commits))
 
 
-def _own_commits(
-    private: PrivateRepository, base: str, tips: Iterable[str]
-) -> dict[str, list[str]]:
+def _floors(private: PrivateRepository, base: str, tips: set[str]) -> set[str]:
+    """Returns the commits of others that `tips` are, or that the delegate's own stand on."""
+    own = _own_commits(private, base, tips)
+    return tips.union(*own.values()) - own.keys()
+
+
+def _own_commits(private: PrivateRepository, base: str, tips: set[str]) -> dict[str, list[str]]:
     """Returns the commits below `tips` that are neither the user's nor fetched, with parents."""
+    if not tips:
+        return {}
     fetched = os.fsdecode(read_if_present(private.file("FETCH_HEAD")) or b"").split("\n")
     others = [base, *private.first_tips(), *(line.partition("\t")[0] for line in fetched)]
     revisions = "".join(f"{each}\n" for each in (*tips, *(f"^{oid}" for oid in others if oid)))
