@@ -155,11 +155,6 @@ def lay_over(repo: Repository, worktree: str, base: str, tree: str) -> None:
     Checkout(repo, worktree).lay(base, tree)
 
 
-def note_setup(repo: Repository, worktree: str) -> None:
-    """Notes what a set-up has written in the slot, which is no part of the delegate's result."""
-    Checkout(repo, worktree).note_set_up()
-
-
 def _unfinished(checkout: Checkout, entries: Iterable[Entry]) -> str | None:
     operation = unfinished_operation(checkout.git, checkout.private.git_dir)
     if operation in (None, "bisect"):

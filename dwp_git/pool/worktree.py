@@ -89,10 +89,6 @@ class Checkout:
         copy_included(self.repo.root, self.path, included)
         self._write(filling._replace(commit=commit, included=included, submodules=links))
 
-    def point_at(self, commit: str) -> None:
-        """Puts the tracked files and the index back as `commit` has them."""
-        self.git.run(*_READ_TREE, "--reset", commit)
-
     def checkout_hook(self) -> str | None:
         """Returns the shell command that runs the user's post-checkout hook, if there is one."""
         filling = self.filling()

@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 from dwp_git.errors import DelegationRefused
+from dwp_git.flows.worktrees import commit_with_hooks
 from dwp_git.git.checkout.mtimes import Stamp
-from dwp_git.pool.committing import commit_tree, commit_without_hooks, has_commit_hooks
+from dwp_git.pool.committing import commit_without_hooks, has_commit_hooks
 from dwp_git.pool.pool import Pool
 from dwp_git.pool.worktree import Checkout
 from support.checkouts import Delegate, opened, require
@@ -44,8 +45,8 @@ def test_what_the_hooks_of_a_refused_commit_built_does_not_stay(repo, pool):
     head = repo.git("rev-parse", "HEAD")
     work = Delegate(repo).does("touch work").save().commit
     repo.write(".git/hooks/pre-commit", "#!/bin/sh\nmkdir out; touch out/hook; exit 1", 0o755)
-    with pool.borrowed(head, accepted=head) as slot, pytest.raises(DelegationRefused):
-        commit_tree(pool.repo, slot, head, work, "Work")
+    with pytest.raises(DelegationRefused):
+        commit_with_hooks(pool.repo, head, work, "Work", accepted=head)
     assert check(pool, head, head) == []
 
 

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from dwp_git.pool.committing import commit_tree
-from dwp_git.pool.pool import Pool
+from dwp_git.flows.worktrees import commit_with_hooks
 from dwp_git.pool.saving import load_work
 from support.checkouts import Delegate, contents, files_of, opened, require
 from support.project import Project
@@ -165,9 +164,8 @@ def test_a_commit_made_in_a_slot_comes_home_without_a_ref(repo):
     here, head, refs = opened(repo), repo.git("rev-parse", "HEAD"), repo.git("for-each-ref")
     hook = "#!/bin/sh\ngit branch --show-current > branch; git add branch"
     repo.write(".git/hooks/pre-commit", hook, 0o755)
-    with Pool(here).borrowed(head, branch="dwp/night") as slot:
-        work = Delegate(repo).does("echo work > work").save().commit
-        commit = commit_tree(here, slot, head, work, "Work")
+    work = Delegate(repo).does("echo work > work").save().commit
+    commit = commit_with_hooks(here, head, work, "Work", branch="dwp/night")
     assert files_of(repo, commit) == ["README.md", "branch", "src/app.txt", "work"]
     assert repo.git("show", f"{commit}:branch") == "dwp/night"
     assert repo.git("for-each-ref") == refs

@@ -4,7 +4,8 @@ import pytest
 
 from dwp_git.errors import DwpError
 from dwp_git.pool.pool import Pool
-from dwp_git.pool.saving import Saved, lay_over, load_work, note_setup, save_work
+from dwp_git.pool.saving import Saved, lay_over, load_work, save_work
+from dwp_git.pool.worktree import Checkout
 from support.checkouts import Delegate, files_of, opened
 from support.project import Project
 
@@ -150,14 +151,9 @@ def test_earlier_work_can_be_laid_over_a_worktree(repo):
     assert retry.save().changed == ["README.md", "work"]
 
 
-@pytest.mark.parametrize("by", ["hook", "setup"])
-def test_what_was_written_before_the_delegate_began_is_not_its_work(repo, by):
-    script = "echo set up | tee lock both >> README.md"
-    if by == "hook":
-        repo.write(".git/hooks/post-checkout", f"#!/bin/sh\n{script}\n", 0o755)
-    delegate = Delegate(repo)
-    if by == "setup":
-        note_setup(opened(repo), str(delegate.does(script).root))
+def test_what_was_written_before_the_delegate_began_is_not_its_work(repo):
+    delegate = Delegate(repo).does("echo set up | tee lock both >> README.md")
+    Checkout(opened(repo), str(delegate.root)).note_set_up()
     assert delegate.save().commit is None
     saved = delegate.does("echo work >> both; git add -A; git commit -qm all").save()
     assert (
