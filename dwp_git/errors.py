@@ -8,7 +8,11 @@ INTERRUPTED = 130
 
 
 class DwpError(Exception):
-    """`message` names the object and the obstacle, `hint` the way out, best a command to paste."""
+    """An error that users see.
+
+    `message` names the object and the obstacle. `hint` gives the way out, if possible as a command
+    to paste.
+    """
 
     exit_code = 1
     kind = "error"
@@ -30,7 +34,10 @@ class WrongUsage(DwpError):
 
 
 class SeveralPlans(WrongUsage):
-    """`details` are the plans to choose from. The command line adds the hint."""
+    """The user must choose a plan.
+
+    `details` are the candidates, and the command line adds the hint.
+    """
 
 
 class NotApproved(DwpError):
@@ -64,7 +71,7 @@ class StillRunning(DwpError):
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """A sentence to append to a message, or nothing when no known word is close."""
+    """Returns " (did you mean X?)" for a message, or nothing if no known word is close."""
     from difflib import get_close_matches
 
     close = get_close_matches(word, list(known), n=1)
@@ -77,6 +84,6 @@ def listed(names: Sequence[str], most: int = 30) -> str:
 
 
 def in_one_line(lines: Sequence[str]) -> str:
-    """A line that ends in a colon leads into the next."""
+    """Joins lines with semicolons, or with a space after a line that ends in a colon."""
     *leading, last = map(str.strip, lines or [""])
     return "".join(line + (" " if line.endswith(":") else "; ") for line in leading if line) + last

@@ -33,7 +33,7 @@ def inform(text: str) -> None:
 
 
 def plan_named(name: str) -> None:
-    """The user picked one of several plans, so a command that we suggest must name it too."""
+    """Says that the user picked one of several plans, so that suggested commands name it too."""
     listener.plan_named(name)
 
 

@@ -1,1 +1,1 @@
-"""Running git: snapshots, worktrees, integration, notes and hook installation."""
+"""Runs git: the checkout, objects, refs, remotes and the installation of hooks."""

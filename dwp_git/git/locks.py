@@ -18,7 +18,10 @@ class LockBusy(DwpError):
 
 
 class _Lock:
-    """Threads of one process queue up in memory, so that only one of them polls the file."""
+    """A lock between both processes and threads.
+
+    Threads queue up in memory, so that only one of them polls the file.
+    """
 
     def __init__(self, path: str):
         from filelock import FileLock

@@ -32,7 +32,7 @@ def merge_work(repo: Repository, onto: str, base: str, result: str) -> Merge:
 
 
 def restrict(repo: Repository, base: str, result: str, keep: Callable[[str], bool]) -> str:
-    """A commit on `base` with those changes of `result` whose paths are kept."""
+    """Returns a commit on `base` with only those changes of `result` whose paths `keep` accepts."""
     changes = differences(repo.git, base, result)
     kept = {change.path: change.new for change in changes if keep(change.path)}
     if len(kept) == len(changes):

@@ -42,7 +42,7 @@ class GitError(DwpError):
 
 
 def clean_environment() -> dict[str, str]:
-    """This process's environment without git's repository variables."""
+    """Returns this process's environment without git's repository variables."""
     return {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES}
 
 

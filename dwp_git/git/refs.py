@@ -11,7 +11,10 @@ _LOCK_LIFE_SECONDS = 1.0
 
 
 def clear_stale_lock(repo: Repository, ref: str) -> None:
-    """The caller holds the lock of ours under which `ref` is written."""
+    """Removes a ref's lock file that a killed git left behind.
+
+    The caller holds the lock of ours under which `ref` is written.
+    """
     lock = os.path.join(repo.common_dir, f"{ref}.lock")
     deadline = time.monotonic() + _LOCK_LIFE_SECONDS
     with suppress(FileNotFoundError, NotADirectoryError):

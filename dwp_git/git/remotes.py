@@ -30,7 +30,7 @@ def default_remote(repo: Repository, *, pushing: bool) -> str:
 
 
 class Remote:
-    """`name` is a configured remote or a URL. Nothing here forces, deletes or prunes a ref."""
+    """A configured remote or a URL. No method forces, deletes or prunes a ref."""
 
     def __init__(self, repo: Repository, name: str):
         self.repo = repo

@@ -66,13 +66,13 @@ class Repository:
         return commit
 
     def branch(self) -> str | None:
-        """The checked-out branch's short name; None on a detached HEAD."""
+        """Returns the checked-out branch's short name; None on a detached HEAD."""
         ref = self.git.query("symbolic-ref", "--quiet", "HEAD")
         return ref.removeprefix("refs/heads/") if ref else None
 
     @cached_property
     def identity(self) -> str:
-        """`Name <email>`, as the user set it; never one that git guessed from the host name."""
+        """Returns `Name <email>` as the user set it, and never one that git guessed."""
         ident = self.git.query("-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT")
         if ident is None:
             raise DwpError(
@@ -87,7 +87,7 @@ class Repository:
         return linked and os.path.exists(self.pool_note(os.path.basename(self.git_dir)))
 
     def pool_note(self, worktree: str, suffix: str = ".json") -> str:
-        """Where the pool's register tells of one of its worktrees."""
+        """Returns where the pool's register tells of one of its worktrees."""
         return os.path.join(self.private_dir, "pool", worktree + suffix)
 
     def require_identity(self) -> None:
@@ -113,7 +113,7 @@ def _current_folder() -> str:
 
 
 def find_repository(*, allow_bare: bool = False) -> Repository:
-    """The repository that git would use from the current folder."""
+    """Returns the repository that git would use from the current folder."""
     inherited = {name: os.environ[name] for name in REPOSITORY_VARIABLES if name in os.environ}
     here = Git(_current_folder(), inherited)
     questions = ("--git-dir", "--git-common-dir", "--show-toplevel")

@@ -13,7 +13,10 @@ _ABANDONED_AFTER_SECONDS = 3600
 
 @contextmanager
 def scratch_file(repo: Repository) -> Iterator[str]:
-    """A path with no file yet. Whoever needs the file for over an hour must hold it open."""
+    """Yields a path with no file yet, and removes the file afterwards.
+
+    A file that is needed for over an hour must be held open.
+    """
     for leftover in abandoned_scratch(repo):
         remove_if_present(leftover)
     os.makedirs(_folder(repo), exist_ok=True)

@@ -60,7 +60,8 @@ def small_blob(git: Git, name: str, most: int) -> bytes | None:
 
 
 def holds_checkout_of(git: Git, oid: str, path: str, *, or_beginning: bool = False) -> bool:
-    """Whether the file at `path` in git's folder is what checking out that blob would write.
+    """Returns whether the file at `path` in git's folder is what checking out that blob would
+    write.
 
     With `or_beginning`, the file may also be cut short.
     """

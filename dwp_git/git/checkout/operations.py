@@ -34,7 +34,7 @@ _NEVER_LOCKING = {"blame", "cat-file", "diff", "dwp", "fsmonitor--daemon", "log"
 
 
 def unfinished_operation(git: Git, git_dir: str) -> str | None:
-    """The git command that is half done, such as "rebase"."""
+    """Returns the git command that is half done, such as "rebase"."""
     reftable = os.path.isdir(os.path.join(git_dir, "reftable"))
     for mark, operation in _MARKS.items():
         if os.path.exists(os.path.join(git_dir, mark)):

@@ -38,7 +38,10 @@ def working_changes(repo: Repository) -> list[Change]:
 
 
 def take_snapshot(repo: Repository) -> Snapshot:
-    """Tracked and untracked files as they are now; plan folders as they are in HEAD."""
+    """Returns a tree of the tracked and untracked files as they are now.
+
+    Plan folders are taken as they are in HEAD.
+    """
     with repo.git.start(*LIST_FLAGS) as listing:
         status = _status(repo)
         hidden = hidden_files(repo.root, listing.finish().stdout)
@@ -63,7 +66,7 @@ def commit_snapshot(repo: Repository, snapshot: Snapshot) -> str:
 
 
 def tree_with(repo: Repository, base: str, source: str, paths: Iterable[str]) -> str:
-    """A commit like `base`, with the files at or below `paths` as they are in `source`."""
+    """Returns a commit like `base`, with the files at or below `paths` taken from `source`."""
     wanted = {path.rstrip("/") for path in paths}
     entries = {
         change.path: change.new
@@ -79,12 +82,12 @@ def tree_with(repo: Repository, base: str, source: str, paths: Iterable[str]) ->
 
 @cache
 def tree_of(repo: Repository, commit: str) -> str:
-    """`commit` is an id, never a name that can move."""
+    """Returns the tree of a commit, which must be an id and not a name that can move."""
     return repo.git.text("rev-parse", "--verify", f"{commit}^{{tree}}")
 
 
 def tree_entries(repo: Repository, tree: str, prefixes: Iterable[str]) -> dict[str, str]:
-    """Path to "mode oid" for the files at or below `prefixes`; "" is the whole tree."""
+    """Returns "mode oid" by path for the files at or below `prefixes`, where "" is the root."""
     wanted = {prefix.rstrip("/") for prefix in prefixes}
     if not wanted:
         return {}
@@ -107,7 +110,7 @@ def changed_paths(repo: Repository, old: str, new: str, *, plans: bool = False) 
 
 
 def nested_repository(repo: Repository, prefixes: Iterable[str]) -> str | None:
-    """A submodule or nested repository that one of `prefixes` is, or lies in."""
+    """Returns a submodule or nested repository that one of `prefixes` is, or lies in."""
     places = {at for path in prefixes if path for at in (*ancestors(path), path.rstrip("/"))}
     found = {place for place in places if os.path.lexists(os.path.join(repo.root, place, ".git"))}
     if places and not found and os.path.exists(os.path.join(repo.root, ".gitmodules")):

@@ -14,7 +14,7 @@ _FALSE = ("false", "no", "off", "0", "")
 
 
 def guard_off(repo: Repository) -> tuple[str, str] | None:
-    """Why the running git would not run the guard in this checkout, and how to mend that."""
+    """Returns why this git would not run the guard in this checkout, and how to mend that."""
     wanted = layout.SERVER_EVENTS if repo.bare else layout.CHECKOUT_EVENTS
     install = "git dwp hooks install" + (" --server" if repo.bare else "")
     scripts = list_folder(layout.scripts_folder(repo))
@@ -51,7 +51,7 @@ def is_forwarding(repo: Repository) -> bool:
 
 
 def _outranked(repo: Repository) -> bool:
-    """Whether a `core.hooksPath` comes after ours, as one for a single worktree does."""
+    """Returns whether a `core.hooksPath` comes after ours, as one for a single worktree does."""
     return is_forwarding(repo) and layout.active_folder(repo) != layout.forwarding_folder(repo)
 
 

@@ -23,14 +23,20 @@ def quoted(text: str) -> str:
 
 
 def _forwarding_conditions(repo: Repository) -> list[str]:
-    """The forwarding folder's path must be absolute. Should the repository move, these stop
-    matching, and the user's hooks run directly instead of not at all."""
+    """Returns the includeIf conditions under which hooks are forwarded.
+
+    The forwarding folder's path must be absolute. If the repository moves, these stop matching, and
+    the user's hooks run directly instead of not at all.
+    """
     literal = re.sub(r"[*?[\\]", r"\\\g<0>", repo.common_dir)
     return [f"gitdir:{literal}", f"gitdir:{literal}/"]
 
 
 def write_config(repo: Repository, events: Iterable[str], *, forward: bool) -> None:
-    """A git without config hooks ignores them, so they are always written."""
+    """Writes the guard's git config.
+
+    It always has config hooks, since an older git ignores them.
+    """
     lines = []
     for event in events:
         lines += [f'[hook "{config_hook(event)}"]', f"\tevent = {event}"]

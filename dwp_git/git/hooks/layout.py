@@ -25,25 +25,25 @@ def config_hook(event: str) -> str:
 
 
 def guarded_events(repo: Repository) -> list[str]:
-    """The events that the guard was installed for."""
+    """Returns the events that the guard was installed for."""
     events = (*CHECKOUT_EVENTS, *SERVER_EVENTS)
     return [event for event in events if f"hook.{config_hook(event)}.event" in repo.config]
 
 
 def users_hooks_path(repo: Repository) -> str | None:
-    """`core.hooksPath` as the user or a hook manager set it."""
+    """Returns `core.hooksPath` as the user or a hook manager set it."""
     ours = forwarding_folder(repo)
     values = [value for value in repo.config.get("core.hookspath", []) if value != ours]
     return values[-1] if values else None
 
 
 def users_hooks_folder(repo: Repository) -> str:
-    """Where git would look for this checkout's hooks if we did not forward them."""
+    """Returns where git would look for this checkout's hooks if we did not forward them."""
     return _folder_named(repo, users_hooks_path(repo))
 
 
 def active_folder(repo: Repository) -> str:
-    """Where git looks for this checkout's hooks."""
+    """Returns where git looks for this checkout's hooks."""
     return _folder_named(repo, repo.setting("core.hookspath"))
 
 
@@ -54,7 +54,9 @@ def _folder_named(repo: Repository, hooks_path: str | None) -> str:
 
 
 def default_folder_serves(repo: Repository) -> bool:
-    """Whether every worktree uses `.git/hooks`, and that is no link to tracked or shared files."""
+    """Returns whether every worktree uses `.git/hooks`, and that is no link to tracked or shared
+    files.
+    """
     default = default_folder(repo)
     hooks_path = os.path.expanduser(users_hooks_path(repo) or default)
     return os.path.isabs(hooks_path) and os.path.realpath(hooks_path) == default

@@ -47,7 +47,7 @@ def runs_only_the_guard(path: str) -> bool:
 
 
 def _slot(folder: str, event: str) -> str:
-    """The file in which a shim for this event gets run."""
+    """Returns the file in which a shim for this event gets run."""
     path = os.path.join(folder, event)
     managed = re.search(_RUNS_LEGACY, script_at(path)) and os.access(path, os.X_OK)
     return f"{path}.legacy" if managed else path
@@ -63,7 +63,10 @@ def _annex(folder: str) -> str:
 
 
 class HooksFolder:
-    """`told` collects what the user should hear about."""
+    """A hooks folder with its annex.
+
+    `told` collects the changes that the user should hear about.
+    """
 
     def __init__(self, folder: str, scripts: str):
         self.folder = folder
@@ -137,7 +140,7 @@ class HooksFolder:
             os.replace(kept, shim.path)
 
     def _is_mirrored(self, name: str) -> bool:
-        """Whether this entry of the annex is only a link that stands for one in the folder."""
+        """Returns whether this entry of the annex is only a link to one in the folder."""
         path, real = os.path.join(self.annex, name), os.path.join(self.folder, name)
         if not os.path.islink(path):
             return False

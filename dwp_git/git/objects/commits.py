@@ -24,7 +24,7 @@ class Commit(NamedTuple):
 
 
 def read_commits(repo: Repository, *revisions: str) -> list[Commit]:
-    """`revisions` are rev-list's arguments."""
+    """Returns the commits that rev-list selects with the arguments `revisions`."""
     form = ("--no-commit-header", "--encoding=UTF-8", "--format=%H %T %at %ae%n%B%x00")
     listed = repo.git.text("rev-list", *form, *revisions, "--", env=AS_STORED)
     commits = []
@@ -51,7 +51,7 @@ def commits_in_range(repo: Repository, span: str) -> list[Commit]:
 
 
 def resolved(repo: Repository, revision: str, kind: str = "commit") -> str | None:
-    """The object's id, if it is in this repository."""
+    """Returns the id of an object, or None if it is not in this repository."""
     verify = ("rev-parse", "--verify", "--quiet", "--end-of-options")
     if "\0" in revision:  # another tool's record can hold anything
         return None
@@ -60,19 +60,19 @@ def resolved(repo: Repository, revision: str, kind: str = "commit") -> str | Non
 
 
 def is_ancestor(repo: Repository, older: str, newer: str) -> bool:
-    """False too where either is not in this repository."""
+    """Returns whether `newer` is or descends from `older`, and False if either is missing here."""
     command = ("merge-base", "--is-ancestor", "--end-of-options", older, newer)
     return older == newer or not repo.git.run(*command, env=AS_STORED, check=False).returncode
 
 
 def shallow_edge(repo: Repository) -> set[str]:
-    """The commits whose parents a shallow clone hides, so that they seem to add every file."""
+    """Returns the commits whose parents a shallow clone hides. They seem to add every file."""
     listed = (read_if_present(os.path.join(repo.common_dir, "shallow")) or b"").decode().split()
     return set(listed)
 
 
 def require_parents(repo: Repository, commit: str) -> None:
-    """For a commit of the shallow edge, which may also be a true first commit."""
+    """Raises if a shallow clone hides the commit's parents. A true first commit passes."""
     if "\nparent " in repo.git.text("cat-file", "commit", commit).partition("\n\n")[0]:
         raise DwpError(
             f"this clone is shallow, and lacks what came before {commit[:12]}", hint=DEEPEN

@@ -28,7 +28,9 @@ def known_file(name: str, blob: str) -> bytes:
 
 
 def _remove_crash_reports(repo: Repository) -> None:
-    """fast-import leaves one when whoever feeds it is killed. Ours name our committer."""
+    """Removes the crash reports that name our committer. fast-import leaves one when the process
+    that feeds it is killed.
+    """
     for name in list_folder(repo.git_dir):
         if name.startswith("fast_import_crash_"):
             path = os.path.join(repo.git_dir, name)
@@ -39,7 +41,10 @@ def _remove_crash_reports(repo: Repository) -> None:
 def import_commit(
     repo: Repository, message: str, parent: str | None, edits: Iterable[bytes], ref: str | None
 ) -> str:
-    """`edits` are fast-import's commands on the parent's tree. `ref` only moves forward."""
+    """Makes a commit from fast-import's `edits` to the parent's tree, and returns its id.
+
+    If `ref` is given, it is fast-forwarded to the commit.
+    """
 
     def stream() -> Iterator[bytes]:
         yield f"commit {ref or _SCRATCH_REF}\nmark :1\n".encode()

@@ -28,7 +28,7 @@ _SCRATCH = (*NO_HOOKS, "-c", "core.splitIndex=false", "-c", "core.safecrlf=false
 
 
 class Difference(NamedTuple):
-    """`old` and `new` are "mode oid", all zeros on the side where the path is absent."""
+    """One changed path. `old` and `new` are "mode oid", or all zeros where the path is absent."""
 
     path: str
     old: str
@@ -44,7 +44,10 @@ def is_object_id(name: str) -> bool:
 
 
 def differences(git: Git, old: str, new: str) -> list[Difference]:
-    """A landing asks the same several times, and between two ids the answer cannot change."""
+    """Returns the changes between two trees.
+
+    The answer for two ids cannot change, so it is cached.
+    """
     fixed = is_object_id(old) and is_object_id(new)
     return list((_differences if fixed else _differences.__wrapped__)(git, old, new))
 
@@ -61,7 +64,7 @@ def _differences(git: Git, old: str, new: str) -> list[Difference]:
 
 
 def private_commit(git: Git, tree: str, parents: Iterable[str], message: str) -> str:
-    """A commit that is meant for no branch, so it needs no identity and no signature."""
+    """Makes a commit that is meant for no branch, and so needs no identity or signature."""
     options = [word for parent in parents for word in ("-p", parent)]
     return git.text(
         "commit-tree",
@@ -76,17 +79,17 @@ def private_commit(git: Git, tree: str, parents: Iterable[str], message: str) ->
 
 @lru_cache(maxsize=4)
 def is_private(git: Git, commit: str) -> bool:
-    """`commit` is an id."""
+    """Returns whether `private_commit` made the commit with this id."""
     return f"<{OUR_EMAIL}>" in git.text("cat-file", "commit", commit).partition("\n\n")[0]
 
 
 def users_commit(commit: str) -> str:
-    """A revision that names `commit`, or the nearest below it that is not private."""
+    """Returns a revision that names `commit`, or its nearest ancestor that is not private."""
     return f"{commit}^{{/!-^{_OUR_SUBJECT}}}"
 
 
 def ancestors(path: str) -> list[str]:
-    """The folders above `path`, outermost first."""
+    """Returns the folders above `path`, outermost first."""
     parts = path.rstrip("/").split("/")
     return ["/".join(parts[:length]) for length in range(1, len(parts))]
 
@@ -127,7 +130,7 @@ class Index:
             self.run("update-index", "-z", "--index-info", stdin=nul_terminated(lines))
 
     def take_in(self, entries: Iterable[Entry]) -> None:
-        """Like `git add --all` for these entries, but leaves nested repositories out."""
+        """Stages these entries as `git add --all` would, but leaves nested repositories out."""
         gone, present = [], []
         for entry in entries:
             if entry.code[1] == "D" and not entry.conflicted:
@@ -138,7 +141,7 @@ class Index:
         self.add(present)
 
     def entries(self) -> dict[str, str]:
-        """Path to "mode oid"."""
+        """Returns "mode oid" by path."""
         lines = self.run("ls-files", "--stage", "-z").split("\0")[:-1]
         pairs = (line.split("\t", 1) for line in lines)
         return {path: entry.rpartition(" ")[0] for entry, path in pairs}
@@ -157,7 +160,7 @@ def scratch_index(repo: Repository, git: Git, copy_of: str | None = None) -> Ite
 
 
 def edited_tree(repo: Repository, base: str, entries: Mapping[str, str]) -> str:
-    """The tree of `base` with these entries put in."""
+    """Returns the tree of `base` with these entries put in."""
     with scratch_index(repo, repo.git) as index:
         index.run("read-tree", base)
         index.put(entries)

@@ -56,7 +56,7 @@ def check_foreign(folder: str) -> Foreign:
 
 
 def record_names(folder: str) -> list[str]:
-    """The files of a plan folder that only a writer may change."""
+    """Returns the files of a plan folder that only a writer may change."""
     below = list_folder(os.path.join(folder, layout.REVISIONS))
     revisions = [f"{layout.REVISIONS}/{name}" for name in below]
     return list(filter(layout.is_guarded, [*list_folder(folder), *revisions]))

@@ -53,7 +53,9 @@ def _common_length(ours: bytes, theirs: bytes) -> int:
 def first_difference(
     copy: BinaryIO, size: int, store: Store, name: str, seal: Seal
 ) -> RawWrite | None:
-    """None if the first `size` bytes of `copy` are a prefix of the sealed file `name`."""
+    """Returns where the first `size` bytes of `copy` depart from the sealed file `name`, if they
+    do.
+    """
     if not os.path.isfile(store.file(name)):
         return RawWrite(name, 0, 1)
     with open(store.file(name), "rb") as sealed:
@@ -85,7 +87,7 @@ class PlanFolder:
         return os.path.join(self.path, name)
 
     def glance(self) -> dict[str, Look]:
-        """The guarded files that are there now."""
+        """Returns the guarded files that are there now."""
         names, revisions = list_folder(self.path), self.file(layout.REVISIONS)
         guarded = list(filter(layout.is_guarded, names))
         if layout.REVISIONS in names:
@@ -123,12 +125,12 @@ class PlanFolder:
         return os.path.getsize(path) if os.path.exists(path) else 0
 
     def cut_inside_a_line(self) -> int | None:
-        """Where the journal's copy ends, if that is inside an event and can be mended."""
+        """Returns where the journal's copy ends, if that is inside an event and can be mended."""
         length = self.journal_length() if os.access(self.file(layout.JOURNAL), os.W_OK) else 0
         return length if length and self.store.journal_bytes(length - 1, length) != b"\n" else None
 
     def is_current(self, seal: Seal, revision: int) -> bool:
-        """Whether the guarded files are whole. The folder must hold no raw write."""
+        """Returns whether the guarded files are whole. The folder must hold no raw write."""
         glance = self.glance()
         names = [*list_folder(self.store.path), *map(layout.contract_path, range(2, revision + 1))]
         return self.journal_length() == seal.length and all(

@@ -11,7 +11,9 @@ from dwp_git.record.tracked.changes import was_fetched
 
 
 def came_by_pull(repo: Repository, plan: str, write: RawWrite) -> bool:
-    """Whether the raw write only adds to the record, and is just what a fetched commit holds."""
+    """Returns whether the raw write only adds to the record, and is just what a fetched commit
+    holds.
+    """
     store, path = store_of(repo, plan), f"{layout.PLANS}/{plan}/{write.name}"
     whole = os.path.join(repo.root, path)
     if os.path.islink(whole) or not os.path.isfile(whole):  # git would wait for ever on a FIFO
@@ -27,7 +29,7 @@ def came_by_pull(repo: Repository, plan: str, write: RawWrite) -> bool:
 
 
 def only_appends(store: Store, writes: list[RawWrite]) -> bool:
-    """Whether the only raw write follows the journal's last sealed line."""
+    """Returns whether the only raw write follows the journal's last sealed line."""
     end = (layout.JOURNAL, store.last_seal().length)
     return [(write.name, write.offset) for write in writes] == [end]
 

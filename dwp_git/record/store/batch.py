@@ -31,7 +31,10 @@ def now() -> str:
 
 
 class Batch:
-    """Each added event changes `state` at once, so the next one is judged after it."""
+    """Events that will be sealed together.
+
+    Each changes `state` at once, so the next one is judged after it.
+    """
 
     def __init__(self, contract: Contract, state: State):
         self.contract = contract
@@ -50,7 +53,7 @@ class Batch:
             raise Refused(found, also.consequences if also else ())
 
     def objections(self, event: Json) -> list[Obstacle]:
-        """The record rules that the event would break if it were added now."""
+        """Returns the record rules that the event would break if it were added now."""
         return violations(self.contract, self.state, self._stamped(event), ours=True)
 
     def _stamped(self, event: Json) -> Json:

@@ -48,7 +48,7 @@ def drop(store: Store, name: str) -> None:
 
 
 def mark_at_rest(store: Store, at_rest: bool) -> None:
-    """Notes whether a plan is finished and has no open work. Needs the plan's lock.
+    """Records whether a plan is finished and has no open work. Needs the plan's lock.
 
     The mark is a file's name, so that looking through hundreds of plans opens no file. It is void
     once `seals` is written again.

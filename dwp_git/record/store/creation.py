@@ -30,7 +30,7 @@ from dwp_git.record.verify.replay import archives_digest, lines_of, load_contrac
 
 @contextmanager
 def staging(repo: Repository, name: str) -> Iterator[Store]:
-    """An empty store that nobody sees until `publish`. The plan's lock is held meanwhile."""
+    """Yields an empty store that nobody sees until `publish`, and holds the plan's lock."""
     staged = Store(os.path.join(repo.private_dir, "staging", name))
     with plan_lock(repo, name):
         shutil.rmtree(staged.path, ignore_errors=True)
@@ -84,7 +84,7 @@ def create_store(
 
 
 def finish_creation(repo: Repository, name: str) -> Plan:
-    """The steps after the rename. Safe to run again, as after a crash."""
+    """Writes a new plan's folder and checkpoint. It is safe to run again after a crash."""
     with plan_lock(repo, name):
         plan = Plan(repo, name)
         catch_up(plan, checkpoint=True)

@@ -61,7 +61,7 @@ def stores_folder(repo: Repository) -> str:
 
 
 def plan_names(repo: Repository) -> list[str]:
-    """The sealed plans, oldest first."""
+    """Returns the sealed plans, oldest first."""
     names = filter(layout.PLAN_NAME.fullmatch, list_folder(stores_folder(repo)))
     return sorted(names, key=layout.plan_order)
 
@@ -111,7 +111,10 @@ class Store:
             write_atomically(self.file(layout.FORMAT), format_line(version))
 
     def _seals_tail(self) -> tuple[int, bytes]:
-        """Where the last whole line of `seals` ends, and that line. A torn one is no seal."""
+        """Returns where the last whole line of `seals` ends, and that line.
+
+        A torn line is no seal.
+        """
         try:
             with open(self.file(layout.SEALS), "rb", buffering=0) as file:
                 start = file.seek(max(0, file.seek(0, os.SEEK_END) - 2 * _LONGEST_SEAL))
@@ -134,14 +137,16 @@ class Store:
         return seal
 
     def seals(self) -> list[Seal | None]:
-        """Every whole line of `seals`; None for one that is no seal."""
+        """Returns each whole line of `seals` as a seal, or as None if it is malformed."""
         return [Seal.parse(line) for line in (self.read(layout.SEALS) or b"").split(b"\n")[:-1]]
 
     def append_seal(self, seal: Seal) -> None:
         write_at(self.file(layout.SEALS), self._seals_tail()[0], seal.line())
 
     def hash_of(self, length: int) -> "_Hash":
-        """The running hash of the journal's first `length` bytes, or of as many as there are."""
+        """Returns the running hash of the journal's first `length` bytes, or of as many as there
+        are.
+        """
         running = sha256()
         with suppress(FileNotFoundError), open(self.journal, "rb", buffering=0) as file:
             length = min(length, os.fstat(file.fileno()).st_size)
@@ -153,7 +158,7 @@ class Store:
         return running
 
     def extends(self, seal: Seal) -> bool:
-        """Whether the journal begins with the bytes that `seal` was made for."""
+        """Returns whether the journal begins with the bytes that `seal` was made for."""
         return self.hash_of(seal.length).hexdigest() == seal.sha256
 
     def journal_bytes(self, start: int, end: int | None = None) -> bytes:
@@ -169,7 +174,7 @@ class Store:
         return [*archived, (layout.JOURNAL, seal.length)]
 
     def lines(self, seal: Seal, *, archived: bool = True) -> Iterator[Line]:
-        """The whole history up to `seal`, archives first."""
+        """Yields the whole history up to `seal`, archives first."""
         for name, remaining in self._journals(seal)[0 if archived else -1 :]:
             with open(self.file(name), "rb") as file:
                 for number, data in enumerate(file, 1):
@@ -191,7 +196,11 @@ class Store:
                     end = start
 
     def contract(self, revision: int) -> Contract:
-        """Not validated again: the caller compares its id with the one that the journal cites."""
+        """Reads a revision of the contract.
+
+        It is not validated again, since the caller compares its id with the one that the journal
+        cites.
+        """
         name = layout.contract_path(revision)
         try:
             contract = Contract(json.loads(self.read(name) or b""))
@@ -206,13 +215,15 @@ class Store:
         return Contract(contract.document, parse_json(extras))
 
     def texts(self, revision: int) -> dict[str, bytes]:
-        """The plan's `*.md` files as they were sealed with that revision."""
+        """Returns the plan's `*.md` files as they were sealed with that revision."""
         folder = layout.text_folder(revision)
         names = (name for name in list_folder(self.file(folder)) if name.endswith(".md"))
         return {name: self.read(f"{folder}/{name}") or b"" for name in names}
 
     def names(self, revision: int) -> list[str]:
-        """Every file that belongs to the record, but for the journal, its seals and the format."""
+        """Returns every file that belongs to the record, but for the journal, its seals and the
+        format.
+        """
         private = {layout.JOURNAL, *layout.STORE_ONLY} - {layout.TEXT}
         found = []
         for folder, subfolders, files in os.walk(self.path):
@@ -229,7 +240,9 @@ class Store:
         return self.quarantine_rest(name, BytesIO(data))
 
     def quarantine_rest(self, name: str, file: IO[bytes]) -> str:
-        """Like `quarantine`, for all that is left to read in a file of any size."""
+        """Quarantines all that is left to read in a file of any size, and returns its name in the
+        store.
+        """
         start, running = file.tell(), sha256()
         for chunk in iter(partial(file.read, CHUNK), b""):
             running.update(chunk)

@@ -43,7 +43,7 @@ def text_folder(revision: int) -> str:
 def revision_files(
     revision: int, contract: bytes, extras: bytes | None, texts: dict[str, bytes]
 ) -> dict[str, bytes]:
-    """What the store keeps of one revision; `texts` are the plan's `*.md` files."""
+    """Returns what the store keeps of one revision; `texts` are the plan's `*.md` files."""
     files = {f"{text_folder(revision)}/{name}": text for name, text in texts.items()}
     if extras is not None:
         files[extras_name(revision)] = extras
@@ -51,7 +51,10 @@ def revision_files(
 
 
 def is_live_by(name: str, revision: int) -> bool:
-    """False for a file of a later revision, which an amendment that crashed may have left."""
+    """Returns whether a file belongs to this revision or an earlier one.
+
+    An amendment that crashed may have left files of a later one.
+    """
     if name == revision_path(1):
         return revision > 1
     match = re.match(_REVISION_FILE, name)
@@ -59,12 +62,12 @@ def is_live_by(name: str, revision: int) -> bool:
 
 
 def is_guarded(name: str) -> bool:
-    """Whether only the writer may change this file of a plan folder."""
+    """Returns whether only the writer may change this file of a plan folder."""
     return bool(_GUARDED.fullmatch(name))
 
 
 def is_attachment_name(name: str) -> bool:
-    """Whether evidence may be kept under this name without replacing part of the record."""
+    """Returns whether evidence may be kept under this name without replacing part of the record."""
     parts = name.split("/")
     return (
         name.isprintable()
@@ -75,13 +78,13 @@ def is_attachment_name(name: str) -> bool:
 
 
 def archives_among(names: list[str]) -> list[str]:
-    """The journal archives, oldest first."""
+    """Returns the journal archives, oldest first."""
     matches = (ARCHIVE.fullmatch(name) for name in names)
     return [name for _, name in sorted((int(match[1]), match[0]) for match in matches if match)]
 
 
 def attachments_of(event: Json) -> list[str]:
-    """The files that an event points to, and that the store may hold."""
+    """Returns the files that an event points to, and that the store may hold."""
     named = [event.get("evidence_path"), event.get("result_path")]
     named += [event[leg].get("log") for leg in ("old_leg", "new_leg") if leg in event]
     if "prompt_digest" in event:

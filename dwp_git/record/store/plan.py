@@ -57,7 +57,9 @@ class Plan:
             self._judged = (glance, seal)
 
     def forget(self) -> None:
-        """The state holds events that were never sealed, so the next `refresh` must load it."""
+        """Makes the next `refresh` load the state again, since it holds events that were not
+        sealed.
+        """
         self.seal = Seal(0, "")
 
     def _load(self, seal: Seal) -> None:
@@ -112,7 +114,7 @@ class Plan:
         )
 
     def save_cache(self) -> None:
-        """The caller holds the plan's lock."""
+        """Caches the state and the summary. Needs the plan's lock."""
         cache.save(self.store, "state", self.seal, vars(self.state))
         cache.save(self.store, "summary", self.seal, summary := self.summary())
         cache.mark_at_rest(self.store, summary == _AT_REST)

@@ -25,7 +25,10 @@ def repair_event(offset: int, cause: str) -> Json:
 
 
 def announce_files(plan: Plan, names: Iterable[str]) -> None:
-    """Notes the files that a write is about to add. The note is void once the seal moves."""
+    """Records the files that a write is about to add, so that they can be removed after a crash.
+
+    The record is void once the seal moves.
+    """
     if new := [name for name in names if not os.path.exists(plan.store.file(name))]:
         cache.save(plan.store, _NEW_FILES, plan.seal, new)
 
@@ -43,7 +46,7 @@ def checkpoint_made(store: Store) -> None:
 
 
 def announce_repair(store: Store, repair: Json) -> None:
-    """A damaged store takes no event, so its repair is noted first and recorded once it can be."""
+    """Keeps a repair's event for the next write, since a damaged store cannot take it yet."""
     if repair not in (noted := _unrecorded_repairs(store)):
         write_atomically(store.file(_UNRECORDED), canonical([*noted, repair]))
 
@@ -59,7 +62,7 @@ def _unrecorded_repairs(store: Store) -> list[Json]:
 
 
 def are_present(plan: Plan) -> bool:
-    """Without the lock, a writer that is still at work looks the same."""
+    """Returns whether a write was cut off. Without the lock, a running write looks the same."""
     return (
         os.path.getsize(plan.store.journal) != plan.seal.length
         or plan.folder.journal_length() != plan.seal.length

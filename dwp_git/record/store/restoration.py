@@ -33,7 +33,7 @@ def _replace(store: Store, name: str, good: bytes, how: str, offset: int = 0) ->
 
 
 def _holding(journal: bytes, seals: Iterable[Seal]) -> list[Seal]:
-    """The seals that hold for this copy of the journal, shortest first."""
+    """Returns the seals that hold for this copy of the journal, shortest first."""
     running, offset, holding = sha256(), 0, []
     for seal in sorted(seals):
         running.update(memoryview(journal)[offset : seal.length])
@@ -48,8 +48,11 @@ def _whole_lines(data: bytes) -> bytes:
 
 
 def has_lost_seals(store: Store, folder: PlanFolder) -> bool:
-    """Whether `seals` was cut inside a line. A crash leaves a torn seal too, but then the plan
-    folder, which is written after the seal, does not have the events that it was for."""
+    """Returns whether `seals` was cut inside a line.
+
+    A crash leaves a torn seal too. But then the plan folder, which is written after the seal, does
+    not have the events that it was for.
+    """
     if (store.read(layout.SEALS) or b"").endswith(b"\n"):
         return False
     sealed = store.last_seal().length
@@ -66,7 +69,7 @@ def _are_seals_lost(store: Store, folder: PlanFolder, checkpoint: Checkpoint | N
 
 
 def _lines_without_a_seal(copies: dict[str, bytes], sealed: bytes, seals: set[Seal]) -> bytes:
-    """The store's whole lines after `sealed`, where a cut took what could vouch for them."""
+    """Returns the store's whole lines after `sealed`, if their seals were cut off."""
     ours, theirs = copies[_STORE], copies[_FOLDER]
     following = min((seal.length for seal in seals if seal.length > len(sealed)), default=None)
     if not ours.startswith(sealed) or (following is not None and len(ours) >= following):
@@ -153,7 +156,10 @@ def restore_store(repo: Repository, store: Store) -> None:
 
 
 def rebuild_store(repo: Repository, name: str, checkpoint: Checkpoint) -> None:
-    """For a store that is gone. Anybody can write the plan folder, so it adds nothing to this."""
+    """Rebuilds a missing store from its checkpoint.
+
+    The plan folder adds nothing, since anybody can write to it.
+    """
     with staging(repo, name) as staged:
         extract(repo, checkpoint.commit, staged, durable=True)
         length = verify_store(staged).seal.length

@@ -215,8 +215,11 @@ def sealing_appended(plan: Plan) -> Iterator[Batch]:
 
 
 def record_repairs(plan: Plan, repairs: list[Json]) -> None:
-    """The one write that a raw write does not stop. The caller holds the lock and has kept the
-    foreign bytes; they are only removed once the repair is on the record."""
+    """Records repairs, which is the one write that a raw write does not stop.
+
+    The caller holds the lock and has kept the foreign bytes. They are removed only once the repair
+    is on the record.
+    """
     with _batch(plan) as batch:
         for repair in repairs:
             batch.add(repair)

@@ -39,7 +39,10 @@ def _differs(store: Store, fetched: Store, name: str) -> bool:
 
 
 def _require_same_past(plan: Plan, fetched: Store, verified: Verified) -> None:
-    """What no seal covers must stay too. The first seal says which events were adopted."""
+    """Refuses a checkpoint that changes our contracts, archives or first seal.
+
+    The journal's seals cover none of these, and the first seal says which events were adopted.
+    """
     revision = min(plan.contract.revision, verified.state.revision)
     guarded = filter(layout.is_guarded, fetched.names(revision))
     changed = [name for name in guarded if _differs(plan.store, fetched, name)]
@@ -74,7 +77,7 @@ def _move_files(plan: Plan, fetched: Store, verified: Verified) -> None:
 
 
 def _extend(plan: Plan, fetched: Store, verified: Verified) -> None:
-    """As with any write, the seal is the commit point."""
+    """Appends the fetched events and files to the store. The seal is the commit point."""
     store, start = plan.store, plan.seal.length
     added = fetched.journal_bytes(start, verified.seal.length)
     if not added.startswith(unsealed := store.journal_bytes(start)):
@@ -114,9 +117,10 @@ def _take_verified(
 
 
 def take_checkpoint(repo: Repository, name: str, commit: str, *, give_way: bool = False) -> Taken:
-    """None if it holds nothing new. Raises RecordInvalid or Forked, with the store untouched.
+    """Takes a checkpoint into the store and says how, or returns None if it holds nothing new.
 
-    Afterwards the plan's ref is `commit` or descends from it, so the next push fast-forwards.
+    Raises RecordInvalid or Forked with the store untouched. Afterwards the plan's ref is `commit`
+    or descends from it, so the next push fast-forwards.
     """
     store = store_of(repo, name)
     with staging(repo, name) as fetched:

@@ -73,7 +73,7 @@ def _aside_folder(repo: Repository) -> str:
 
 
 def unfinished(repo: Repository) -> list[str]:
-    """The plans whose fork is being settled, or was when a sync was killed."""
+    """Returns the plans whose fork is being settled, or was when a sync was killed."""
     return list(filter(layout.PLAN_NAME.fullmatch, list_folder(_aside_folder(repo))))
 
 
@@ -100,7 +100,10 @@ def give_way(plan: Plan, fetched: Store) -> None:
 
 
 def _starts(plan: Plan, tail: list[Json]) -> Iterator[Json]:
-    """Our starts still hold where the rules allow, so `complete` and controls see the work."""
+    """Yields this clone's starts that the rules allow on top of the remote's journal.
+
+    With them, `complete` and controls still see the work that was done here.
+    """
     judge = Batch(plan.contract, plan.state)  # a batch gives each event a new seq and time
     latest = {
         (event["type"], event["task"]): event
@@ -119,7 +122,10 @@ def _keep_changes(plan: Plan, ours: Store, landings: list[Landing]) -> None:
 
 
 def _clear_folder(plan: Plan, ours: VerifiedRecord) -> None:
-    """Our side's logs and plan text would pass for the user's edits of theirs."""
+    """Removes this clone's side of a fork from the plan folder.
+
+    Its logs and plan text would otherwise pass for the user's edits.
+    """
     for write in plan.raw_writes:
         if found := plan.folder.read(write.name):
             plan.store.quarantine(write.name, found)

@@ -20,7 +20,7 @@ def _not_append_only(plan: str, problem: str) -> RecordInvalid:
 
 
 def _line_of_commits(repo: Repository, plan: str, old: str | None, new: str) -> list[str]:
-    """The commits from `old`, or from the first, to `new`, which must form one line."""
+    """Returns the commits from `old`, or from the first, to `new`, which must form one line."""
     if old and not is_ancestor(repo, old, new):
         raise _not_append_only(plan, f"{new[:10]} does not descend from {old[:10]}")
     span = f"{old}..{new}" if old else new

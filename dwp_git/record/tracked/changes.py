@@ -39,13 +39,19 @@ def _changes(fields: list[str], commit: str | None = None) -> Iterator[Change]:
 
 
 def staged_changes(repo: Repository, parent: str, env: Mapping[str, str]) -> list[Change]:
-    """`env` names the index, which under `commit -a` or `commit PATH` is not the usual one."""
+    """Returns how the index changes record files.
+
+    `env` names the index, which under `commit -a` or `commit PATH` is not the usual one.
+    """
     command = ("diff-index", "--cached", "--ita-invisible-in-index", *_RAW, parent)
     return list(_changes(repo.git.fields(*command, "--", layout.PLANS, env=env)))
 
 
 def committed_changes(repo: Repository, *revisions: str) -> list[Change]:
-    """Newest first, and for a merge against each parent. `revisions` are rev-list's arguments."""
+    """Returns how commits change record files, newest first.
+
+    `revisions` are rev-list's arguments. A merge is compared with each parent.
+    """
     # Given the path, rev-list would hide a merge that drops one side's lines.
     commits = repo.git.run("rev-list", "--topo-order", *revisions, "--", env=AS_STORED).stdout
     command = ("diff-tree", "--stdin", "--root", "-m", *_RAW, "--", layout.PLANS)
@@ -53,7 +59,7 @@ def committed_changes(repo: Repository, *revisions: str) -> list[Change]:
 
 
 def changes_between(repo: Repository, old: str, new: str) -> list[Change]:
-    """Nothing where either is unknown here, or is no commit."""
+    """Returns how record files differ between two commits, or nothing if either is unknown here."""
     command = ("diff-tree", *_RAW, f"{old}^{{commit}}", f"{new}^{{commit}}", "--", layout.PLANS)
     listed = repo.git.run(*command, env=AS_STORED, check=False).stdout
     return list(_changes(os.fsdecode(listed).split("\0")[:-1], new))
@@ -65,7 +71,7 @@ def read_blob(repo: Repository, name: str) -> bytes | None:
 
 
 def was_fetched(repo: Repository, blob: str, path: str) -> bool:
-    """Whether a commit that came from another repository has this blob at this path."""
+    """Returns whether a commit that came from another repository has this blob at this path."""
     search = ("log", "-1", "--format=%H", "--no-patch", "-m", f"--find-object={blob}")
     fetched = ("--ignore-missing", "--remotes", "FETCH_HEAD")
     return bool(repo.git.query(*search, *fetched, "--", f":(literal){path}"))

@@ -41,7 +41,7 @@ def first_few(details: list[str]) -> list[str]:
 
 
 def refusal(faults: list[Fault]) -> RecordInvalid:
-    """The hint is for the first fault."""
+    """Returns the error that lists the faults, with a hint for the first."""
     return RecordInvalid(
         "a tracked plan's record may only be extended, and only with sealed lines",
         details=first_few(list(dict.fromkeys(map(str, faults)))),

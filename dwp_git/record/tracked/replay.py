@@ -18,7 +18,10 @@ from dwp_git.record.verify.replay import (
 
 
 def _written_by_us(first: Contract, lines: list[Line]) -> bool:
-    """Without a checkpoint, there are only traces to go by: extras, a plan file, our own events."""
+    """Returns whether git dwp wrote the plan.
+
+    Without a checkpoint there are only traces to go by: extras, a plan file and our own events.
+    """
     traces = (canonical(TOOL), b'"note":"source=')
     return first.extras_digest is not None or any(
         trace in line.data for line in lines for trace in traces

@@ -51,7 +51,7 @@ class TrackedPlans:
         self._replayed: dict[str, list[bytes]] = {}
 
     def faults_in_commits(self, *revisions: str) -> list[Fault]:
-        """`revisions` are rev-list's arguments, such as `A..B`. The oldest fault comes first."""
+        """Returns the faults, oldest first, in the commits that rev-list's `revisions` select."""
         return self.faults_in(committed_changes(self.repo, *revisions))[::-1]
 
     def faults_in_move(self, old: str, new: str) -> list[Fault]:
@@ -73,7 +73,7 @@ class TrackedPlans:
             yield from self._unsealed(change)
 
     def _is_left_alone(self, change: Change) -> bool:
-        """Whether the change is to another tool's plan, and needs no judging.
+        """Returns whether the change is to another tool's plan, and needs no judging.
 
         In a clone, only additions to such a plan's journals are judged. A plan of a generation that
         we do not run is never judged, unless the change turns one of ours into that.
@@ -106,7 +106,7 @@ class TrackedPlans:
         return _at(change, "pulled" if unknown else "rewritten", line, "it is changed or removed")
 
     def _gives_way_to_the_seal(self, change: Change, old: bytes, new: bytes) -> bool:
-        """Whether all that goes is a raw write, or the losing side of a fork."""
+        """Returns whether a change removes only a raw write, or the losing side of a fork."""
         store = self.store_for(change.plan)
         if store is None:
             return False

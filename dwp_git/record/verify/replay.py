@@ -95,7 +95,7 @@ def _load_contract(read: Reader, revision: int, data: bytes, parent: Contract | 
 
 
 def load_contracts(read: Reader) -> list[Contract]:
-    """Every revision, validated, oldest first. `read` gives a file by its name."""
+    """Returns every revision, validated, oldest first. `read` gives a file by its name."""
     contracts: list[Contract] = []
     while (data := read(layout.contract_path(len(contracts) + 1))) is not None:
         parent = contracts[-1] if contracts else None

@@ -37,7 +37,7 @@ class Verified(NamedTuple):
 
 
 def pinned_files(event: Json) -> Iterator[tuple[str, str]]:
-    """The files whose digests an event records, each with that digest."""
+    """Yields the files whose digests an event records, each with that digest."""
     if "result_digest" in event and "result_path" in event:
         yield event["result_path"], event["result_digest"]
     if "prompt_digest" in event:
@@ -107,7 +107,9 @@ def _check_seals(store: Store) -> Seal:
 
 
 def require_adopted_archives(store: Store) -> int:
-    """No seal covers the archives, only the event that adopted them. Returns its seq, or 0."""
+    """Checks the archives against the event that adopted them, and returns its seq or 0. No seal
+    covers the archives.
+    """
     first = store.first_seal()
     adoption = adoption_event(store.lines(first, archived=False))
     names = store.archives()
