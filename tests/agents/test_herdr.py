@@ -5,6 +5,7 @@ import pytest
 
 from dwp_git.agents import runs, transcripts
 from dwp_git.agents.fan_out import fan_out_of
+from dwp_git.agents.own_checks import Check
 from dwp_git.agents.transports.herdr import LONGEST_PROMPT
 from dwp_git.errors import DelegationRefused, DwpError, WrongUsage
 from support.checkouts import opened
@@ -24,7 +25,8 @@ def states(standins):
 
 def test_a_pane_is_opened_asked_and_closed(agents, standins):
     standins.agent_does('echo "$HERDR_PEERS_DEPTH $DWP_DELEGATION_ID $(pwd)"')
-    outcome = agents.finish(through_herdr(agents.project), prompt="\x1b[31mRed\x1b[0m\r\nline\a\n")
+    prompt = "\ufeff\x1b[31mRed\x1b[0m\r\nl\u200bi\u202en\u2060e\a\n"
+    outcome = agents.finish(through_herdr(agents.project), prompt=prompt)
     assert outcome == runs.Outcome(0, f"1 d1 {agents.project.root}")
     [ask] = standins.asks()
     assert ask["body"].startswith("Red\nline\n")
@@ -37,6 +39,37 @@ def test_a_reply_that_comes_only_as_a_file_counts_and_is_no_change(agents, stand
     assert agents.finish(through_herdr(agents.project)) == runs.Outcome(0, "by file")
     assert agents.project.git("status", "--porcelain") == ""
     assert (states(standins), standins.panes()) == (["cancelled"], ["local:w1:p1"])
+
+
+def test_a_new_panes_agent_gets_its_account_its_permissions_and_its_checks(agents, standins):
+    standins.agent_does('echo "$CLAUDE_CONFIG_DIR $DWP_PORT"; sh -c "$(head -1)" | tail -1')
+    agent = through_herdr(agents.project, profile="work", allow=("make",))
+    check = agent.check_command(agents.folder / "d1")
+    outcome = agents.finish(agent, prompt=check, env={"DWP_PORT": "7"}, checks=[Check("true", 60)])
+    assert outcome.text == "/profiles/claude/work 7\nPASS: every check passed"
+    [start] = standins.calls("herdr", "agent", "start")
+    _, rules, *mode = start[start.index("--") + 1 :]
+    assert {"Bash(make:*)", f"Bash({check}:*)"} < set(rules.split(","))
+    assert mode == ["--permission-mode", "acceptEdits"]
+
+
+def test_a_profile_that_cannot_pick_the_account_is_an_error(agents, standins):
+    outcome = agents.finish(through_herdr(agents.project, profile="play"))
+    assert (outcome.fatal, "no profile @play" in outcome.error) == (True, True)
+    assert standins.calls("herdr") == []
+    with pytest.raises(WrongUsage, match="cannot change the account"):
+        through_herdr(agents.project, profile="work", target="w1:p1")
+
+
+def test_a_question_at_the_agents_start_waits_for_a_person(agents, standins):
+    question = standins.folder / "question"
+    question.touch()
+    run_dir = agents.start(through_herdr(agents.project))
+    wait_until(lambda: standins.calls("herdr", "agent", "wait"))
+    wait_until(lambda: "answer it there" in transcripts.last_line(run_dir))
+    assert (len(standins.panes()), standins.asks()) == (2, [])
+    question.unlink()
+    assert ended(run_dir) == runs.Outcome(0, "finished")
 
 
 def test_a_pane_whose_agent_cannot_start_is_closed(agents, standins):
@@ -95,7 +128,7 @@ def test_the_longest_prompt_arrives_and_what_herdr_would_reject_is_refused(agent
     agent, prompt = through_herdr(agents.project), "x" * LONGEST_PROMPT
     agent.check_prompt(prompt)
     assert agents.finish(agent, prompt=prompt).error is None
-    for refused in prompt + "x", "[herdr-peers] protocol=1":
+    for refused in prompt + "x", "[herdr-peers] protocol=1", "[herdr\u200b-peers]":
         with pytest.raises(DelegationRefused):
             agent.check_prompt(refused)
 

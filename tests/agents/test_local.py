@@ -117,3 +117,37 @@ def test_aiders_cache_is_not_left_in_the_worktree(agents, install):
     install("aider", "mkdir .aider.tags.cache.v4 work")
     agents.finish(choose(agents.project, kind="aider"))
     assert sorted(os.listdir(agents.project.root)) == [".git", "README.md", "src", "work"]
+
+
+def test_what_opencode_adds_for_itself_is_undone_and_the_agents_edit_stays(agents, install):
+    project = agents.project
+    project.write("opencode.json", '{"model": "a"}\n')
+    project.write(".opencode/opencode.jsonc", "\n{ // mine\n}\n")
+    project.commit()
+    opening = '{\\n  "$schema": "https://opencode.ai/config.json",'  # as opencode 1.19.5 writes it
+    script = f"""printf '{opening}"model": "b"}}\\n' > opencode.json
+    printf '{opening} // mine\\n}}\\n' > .opencode/opencode.jsonc
+    mkdir .opencode/node_modules; echo > .opencode/node_modules/a.js; echo > .opencode/.gitignore"""
+    install("opencode", script)
+    agents.finish(choose(project, kind="opencode"))
+    assert project.git("status", "--porcelain", "--ignored") == " M opencode.json"
+    assert project.read("opencode.json") == '{"model": "b"}\n'
+
+
+@pytest.mark.parametrize(("read_only", "seen"), [(True, ""), (False, "seen")])
+def test_a_read_only_gemini_does_not_find_the_repositorys_settings(
+    agents, install, read_only, seen
+):
+    agents.project.write(".gemini/settings.json", "{}")
+    agents.project.commit()
+    install("gemini", "[ ! -e .gemini/settings.json ] || echo seen")
+    assert agents.finish(choose(agents.project, kind="gemini", read_only=read_only)).text == seen
+    assert agents.project.git("status", "--porcelain") == ""
+
+
+def test_a_read_only_opencode_ignores_the_repositorys_settings_and_has_no_mcp_tool(repo, install):
+    install("opencode")
+    variables = choose(repo, kind="opencode", read_only=True).environment
+    assert variables["OPENCODE_DISABLE_PROJECT_CONFIG"] == "1"
+    denied = dict.fromkeys(["edit", "bash", "*_*"], "deny")
+    assert json.loads(variables["OPENCODE_PERMISSION"]) == denied

@@ -1,39 +1,19 @@
-"""captured/ holds what gemini 0.72.0, opencode 1.19.5 and aider 0.86.2 said to a scripted model."""
+"""What is read from an agent's output: its text, its usage and what it was refused."""
 
 import json
-from pathlib import Path
+import shutil
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dwp_git.agents.output.activity import latest_activity
+from dwp_git.agents.output.activity import latest_activity, readable
 from dwp_git.agents.output.formats import FORMATS
-from dwp_git.agents.output.reader import LONGEST_EVENT, AgentOutput
+from dwp_git.agents.output.reader import LONGEST_EVENT
 from dwp_git.agents.output.report import LONGEST_TEXT
 from dwp_git.agents.runs import Outcome
-from dwp_git.model.secrets import MASK, Masker
-
-SECRET = "pa55-w0rd"
-
-
-def judge(format, stdout="", stderr="", exit_code=0, chunk=65536, cut_short=None):
-    output = AgentOutput(format, Masker([SECRET]), allowed=["ls"])
-    for add, text in (output.add_stdout, stdout), (output.add_stderr, stderr):
-        data = text if isinstance(text, bytes) else text.encode()
-        for start in range(0, len(data), chunk):
-            add(data[start : start + chunk])
-    return output.judge(exit_code, cut_short)
-
-
-def lines(*events):
-    return "".join(json.dumps(event) + "\n" for event in events)
-
-
-def captured(kind, case, exit_code):
-    folder = Path(__file__).with_name("captured")
-    streams = {file.suffix[1:]: file.read_bytes() for file in folder.glob(f"{kind}-{case}.*")}
-    return judge(kind, **streams, exit_code=exit_code, chunk=50)
+from dwp_git.model.secrets import MASK
+from support.agent_output import CAPTURED, SECRET, captured, judge, lines
 
 
 @pytest.mark.parametrize(
@@ -47,11 +27,30 @@ def test_captured_successes(kind, cost, tokens):
     assert "Wrote new.txt." in outcome.text
 
 
-@pytest.mark.parametrize(("kind", "exit_code"), [("gemini", 144), ("opencode", 1), ("aider", 0)])
-def test_captured_errors(kind, exit_code):
-    passing, lasting = captured(kind, "error", exit_code), captured(kind, "login", exit_code)
-    assert ("The prompt is malformed" in passing.error, passing.fatal) == (True, False)
-    assert ("API key provided" in lasting.error, lasting.fatal) == (True, True)
+@pytest.mark.parametrize("kind", ["gemini", "opencode"])
+def test_captured_events_give_the_text_the_refusals_and_a_readable_log(kind):
+    outcome = captured(kind, "denied")
+    assert (outcome.error, outcome.text) == (None, "Wrote new.txt.")
+    assert outcome.refused == ({"action": "$ make all", "allow": ["make"]},)
+    events = (CAPTURED / f"{kind}-denied.stdout").read_bytes().splitlines(keepends=True)
+    log = b"".join(readable(event, kind) for event in events).decode().splitlines()
+    assert log[0].endswith("] new.txt") and log[-1] == "Wrote new.txt."
+    assert {"$ make all", "$ ls", "  | README"} < set(log)
+
+
+def test_a_gemini_that_was_ended_has_its_tokens_in_its_session_file(home):
+    chats = home / ".gemini" / "tmp" / "repo" / "chats"
+    chats.mkdir(parents=True)
+    shutil.copy(CAPTURED / "gemini-session.jsonl", chats / "session-2027-01-02-8d41a0e8.jsonl")
+    started = lines({"type": "init", "session_id": "8d41a0e8-e72a", "model": "pro"})
+    outcome = judge("gemini", started, exit_code=143, cut_short="timed out")
+    assert (outcome.tokens, outcome.model) == (120, "pro")
+
+
+def test_a_claude_that_gave_no_result_has_each_messages_tokens_counted_once():
+    turns = [{"id": name, "usage": {"input_tokens": 100}} for name in ("a", "a", "b")]
+    events = lines(*({"type": "assistant", "message": turn} for turn in turns))
+    assert judge("claude", events, exit_code=137).tokens == 200
 
 
 def test_an_error_that_the_agent_got_over_is_none():
@@ -81,24 +80,6 @@ def test_what_is_no_amount_is_missing_not_zero(amount):
     assert (outcome.cost_usd, outcome.tokens) == (None, None)
 
 
-@pytest.mark.parametrize(
-    ("stdout", "exit_code", "failed", "fatal"),
-    [
-        ("Not logged in · Please run /login", 0, True, True),
-        ("You've hit your usage limit. Try again at 3pm.", 0, True, False),
-        ("Not logged in users now see the front page.", 0, False, False),
-        ("I added a usage limit and a test for an invalid API key.", 0, False, False),
-        ("Error: you are not logged in", 1, True, True),
-        ("sh: 1: claude: not found", 127, True, True),
-        ("429 Too Many Requests", 1, True, False),
-    ],
-)
-def test_what_no_retry_can_mend(stdout, exit_code, failed, fatal):
-    outcome = judge("text", stdout, exit_code=exit_code)
-    assert (outcome.error is not None, outcome.fatal) == (failed, fatal)
-    assert not failed or stdout in outcome.error
-
-
 def test_a_secret_is_masked_however_json_spells_it():
     spelt = "".join(f"\\u{ord(letter):04x}" for letter in SECRET)
     outcome = judge("json", f'{{"text": "{spelt}", "error": "{spelt}"}}')
@@ -124,8 +105,10 @@ def test_the_result_is_still_read_after_an_event_that_cannot_be(junk):
 
 KEYS = """type result is_error errors subtype usage modelUsage total_cost_usd input_tokens item text
 error message response stats models tokens total part cost cache read data name cost_usd fatal
-interface exit result_text content command"""
-TYPES = "result item.completed agent_message turn.completed turn.failed error text step_finish"
+interface exit result_text content command id state input subtype permission_denials tool_input
+rate_limit_info status resetsAt thread_id session_id role parameters tool_id changes model"""
+TYPES = """result item.completed agent_message turn.completed turn.failed error text step_finish
+assistant system init rate_limit_event thread.started tool_use tool_result message"""
 VALUES = st.recursive(
     st.none()
     | st.booleans()

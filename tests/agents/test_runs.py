@@ -35,6 +35,7 @@ def test_an_agent_that_spoils_its_prompt_file_spoils_only_a_copy(agents):
 
 def test_the_agent_inherits_logins_but_no_repository_or_calling_agent(agents, monkeypatch):
     dropped = ["GIT_INDEX_FILE", "CLAUDECODE", "CLAUDE_CODE_MESSAGING_TOKEN", "CODEX_THREAD_ID"]
+    dropped += ["CLAUDE_EFFORT", "CLAUDE_CODE_EXECPATH", "CODEX_TOOL_CALL_ID"]
     for name in [*dropped, "CLAUDE_CODE_USE_BEDROCK"]:
         monkeypatch.setenv(name, "1")
     seen = dict(line.split("=", 1) for line in agents.finish("env").text.splitlines())
@@ -115,6 +116,23 @@ def test_what_a_finished_agent_left_is_ended_before_the_run_is_over(agents, esca
 def test_a_time_out_fails_even_if_the_agent_then_exits_0(agents):
     outcome = agents.finish("trap 'exit 0' TERM; sleep 100 & wait", timeout=0.3)
     assert (outcome.error, outcome.fatal) == ("timed out after 0.3 s", False)
+
+
+def test_an_agent_that_has_given_its_final_result_is_not_waited_for(agents, monkeypatch):
+    monkeypatch.setattr(runs, "EXIT_SECONDS", 0.1)
+    agents.project.git("config", "dwp.agent.command.format", "json")
+    script = """echo '{"text": "Done.", "final": true}'; sleep 300"""
+    assert agents.finish(script, timeout=400) == runs.Outcome(0, "Done.")
+
+
+def test_an_agent_that_goes_on_after_a_result_is_waited_for_again(agents, monkeypatch):
+    monkeypatch.setattr(runs, "EXIT_SECONDS", 0.1)
+    agents.project.git("config", "dwp.agent.command.format", "claude")
+    result = '{"type": "result", "is_error": false, "result": "%s"}\\n'
+    script = (
+        f"""printf '{result}{{"type": "assistant"}}\\n' Early; sleep 0.4; printf '{result}' Late"""
+    )
+    assert agents.finish(script).text == "Late"
 
 
 def test_stop_ends_every_descendant_and_nothing_else(agents, escapees, bystander):

@@ -1,4 +1,5 @@
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -9,7 +10,8 @@ import pytest
 from dwp_git.errors import DwpError
 from dwp_git.model.secrets import MASK, Masker
 from dwp_git.process.command import interrupt_commands, prepare_to_run, run_logged
-from support.processes import FINDABLE, Escapees, wait_until
+from dwp_git.process.environment import shell_command
+from support.processes import FINDABLE, Escapees, is_alive, wait_until
 
 CALLER = """
 import sys
@@ -127,3 +129,37 @@ def test_descendants_are_found_where_orphans_cannot_be_adopted(tmp_path, bystand
     subprocess.run([sys.executable, "-c", WITHOUT_ADOPTION, escapees.script], check=True)
     assert escapees.living() == []
     assert bystander.poll() is None
+
+
+DAEMON = """
+import os, subprocess, sys, time
+closes = sys.argv[1] == "closes"
+print(subprocess.Popen(["/bin/sleep", "120"], env={}, start_new_session=True, close_fds=closes).pid)
+searches = len(os.listdir("searches"))
+while closes and len(os.listdir("searches")) < searches + 2:
+    time.sleep(0.02)
+"""
+COUNTING_SEARCHES = """
+import tempfile
+from dwp_git.process import keeper
+from dwp_git.process.descendants import Descendants
+keeper._SEARCH_SECONDS, find = {seconds}, Descendants.find
+Descendants.find = lambda self: tempfile.mkdtemp(dir="searches") and find(self)
+"""
+
+
+@pytest.mark.parametrize(("files", "seconds"), [("keeps", 600), ("closes", 0.05)])
+def test_a_daemon_that_shows_no_variables_is_found_without_adoption(tmp_path, files, seconds):
+    """It holds the mark's file open, or else it was seen while its parent lived."""
+    (tmp_path / "searches").mkdir()
+    script = f"{shlex.join([sys.executable, '-c', DAEMON, files])} > daemon.pid"
+    program = COUNTING_SEARCHES.format(seconds=seconds) + WITHOUT_ADOPTION
+    subprocess.run([sys.executable, "-c", program, script], check=True, cwd=tmp_path)
+    assert not is_alive(int((tmp_path / "daemon.pid").read_text()))
+
+
+def test_the_loaders_variables_reach_a_script_although_macos_drops_them_for_sh():
+    given = {"DYLD_LIBRARY_PATH": "/opt/it's here", "OTHER": "x"}
+    command = shell_command("printenv DYLD_LIBRARY_PATH OTHER", given)
+    done = subprocess.run(command, env={"PATH": os.environ["PATH"]}, capture_output=True, text=True)
+    assert done.stdout == "/opt/it's here\n"

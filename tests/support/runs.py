@@ -20,6 +20,7 @@ class Runs:
 
     def __init__(self, project):
         self.project = project
+        self.folder = project.root.parent / "runs"
         self._started = []
         self._numbers = itertools.count(1)
 
@@ -35,7 +36,7 @@ class Runs:
         if isinstance(agent, str):
             agent = choose(self.project, "sh", "-c", agent)
         name = f"d{next(self._numbers)}"
-        run_dir = str(self.project.root.parent / "runs" / name)
+        run_dir = str(self.folder / name)
         self._started.append(run_dir)
         runs.start(
             agent,
