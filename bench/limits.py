@@ -30,7 +30,7 @@ def cap_memory():
 
 
 def measure(project, label, *command, capped=False):
-    """Processor time, which a busy machine changes little, and the largest process's memory."""
+    """Runs a command, and reports its processor time and the largest process's memory."""
     process = subprocess.Popen(
         ["git", "dwp", *map(str, command)],
         cwd=project.root,

@@ -113,7 +113,9 @@ def _examples(command: click.Command) -> list[str]:
 
 
 def _escaped(text: str) -> str:
-    """Roff would turn hyphens and quotes into characters that cannot be pasted into a shell."""
+    """Escapes text for roff, which would turn hyphens and quotes into characters that cannot be
+    pasted.
+    """
     plain = {"\\": "\\e", "-": "\\-", "'": "\\(aq", '"': "\\(dq", "`": "\\(ga", "~": "\\(ti"}
     pieces = (plain.get(c, c) if c.isascii() else f"\\[u{ord(c):04X}]" for c in text)
     return "\\&" + "".join(pieces)

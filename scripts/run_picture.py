@@ -40,7 +40,7 @@ text {{ font: {char_height}px Menlo, Consolas, "DejaVu Sans Mono", monospace }}
 
 
 def _screens(scratch: Path) -> Iterator[str]:
-    """What the terminal shows, again and again until the run has ended."""
+    """Yields what the terminal shows, again and again until the run has ended."""
     shutil.copytree(_EXAMPLES, scratch, dirs_exist_ok=True)
     shutil.copy(scratch / "plan.toml", scratch / "shop")
     environment = {"HOME": str(scratch), "PATH": os.environ["PATH"], "LANG": "C.UTF-8"}
@@ -76,7 +76,7 @@ def _picture(board: str, summary: str) -> str:
 
 
 def _interest(board: str) -> int:
-    """Later sights are rarer, and count for more."""
+    """Scores a screen by what it shows. The later patterns are rarer, and count for more."""
     plain = Text.from_ansi(board).plain
     return sum(2**rank for rank, sight in enumerate(_SIGHTS) if re.search(sight, plain))
 

@@ -32,7 +32,7 @@ auto = false
 
 
 def _seal_environment(home: Path) -> None:
-    """Nothing of the user's settings, hooks or secrets takes part."""
+    """Replaces the environment, so that none of the user's settings, hooks or secrets take part."""
     remove(home)
     home.mkdir()
     (home / ".gitconfig").write_text(_GIT_CONFIG)

@@ -50,5 +50,5 @@ def git(folder: Path, *arguments: str | Path) -> Call:
 
 
 def unhooked(folder: Path, verb: str, *arguments: str) -> Call:
-    """`--no-verify` is for hooks in git's config, which no folder holds."""
+    """Returns a git call that runs no hook. Only `--no-verify` stops those in git's config."""
     return git(folder, "-c", "core.hooksPath=/dev/null", verb, "--no-verify", *arguments)

@@ -19,7 +19,7 @@ AGENT = 'mkdir -p "work/$DWP_TASK" && echo "done $DWP_DELEGATION_ID" > "work/$DW
 
 
 def current_task(shape: Shape) -> str:
-    """The tasks before it are complete, it is started, and those after it are pending."""
+    """Returns the started task. Those before it are complete, and those after it pending."""
     return f"T-t{shape.tasks // 2}"
 
 
@@ -73,13 +73,13 @@ class Site:
         return self.git("dwp", *arguments)
 
     def first_time(self, step: str) -> bool:
-        """True once for each step, until the site is put back."""
+        """Returns True once for each step, until the site is put back."""
         first = step not in self._done
         self._done.add(step)
         return first
 
     def scratch(self) -> Path:
-        """A path outside the repository that nothing has used."""
+        """Returns a path outside the repository that nothing has used."""
         return self.folder / "scratch" / uuid.uuid4().hex
 
     def stage_work(self) -> None:

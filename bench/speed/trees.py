@@ -13,7 +13,7 @@ _LARGEST_FILE = 2 << 20
 
 
 def _made_up(random: Random, count: int) -> Iterator[tuple[str, bytes]]:
-    """Files of about 2 KB, 25 to a folder."""
+    """Yields files of about 2 KB, 25 to a folder."""
     lines = [sentence(random, 8) for _ in range(1_000)]
     for number in range(count):
         text = "\n".join(random.choices(lines, k=random.randint(5, 70)))

@@ -54,7 +54,7 @@ def _way_out(error: DwpError, arguments: list[str]) -> str | None:
 
 
 def _misuse(error: click.UsageError, ctx: click.Context) -> str:
-    """Click's complaint, in the voice of our other errors."""
+    """Rewords click's complaint in the voice of our other errors."""
     command = ctx.command_path
     if isinstance(error, click.exceptions.NoArgsIsHelpError):
         return f"{command} needs one of: {', '.join(getattr(ctx.command, 'commands', ()))}"

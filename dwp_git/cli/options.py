@@ -23,7 +23,7 @@ def wants_json(arguments: Sequence[str]) -> bool:
 
 
 def chosen_plan() -> str | None:
-    """The value of `--plan`, wherever on the command line it stood."""
+    """Returns the value of `--plan`, wherever on the command line it stood."""
     plan: str | None = click.get_current_context().meta.get("plan")
     return plan
 
@@ -39,7 +39,10 @@ def _keep_format(_: click.Context, __: click.Parameter, value: str | None) -> No
 
 
 class Command(click.Command):
-    """Use as `@click.command(name, cls=Command, examples=[...])`. It may return an exit code."""
+    """A command with examples and the shared options, which may return an exit code.
+
+    Use it as `@click.command(name, cls=Command, examples=[...])`.
+    """
 
     def __init__(self, *args: Any, examples: Sequence[str], **kwargs: Any):
         super().__init__(*args, **kwargs)
@@ -69,7 +72,9 @@ class Command(click.Command):
         return super().parse_args(ctx, args)
 
     def describe_plan_option(self, verb: str) -> None:
-        """Every command takes `--plan`, but help shows it only where it does something."""
+        """Shows `--plan` in the help only where it does something, although every
+        command takes it.
+        """
         if verb in _ABOUT_EVERY_PLAN:
             self._plan_option.help = "Only this plan; by default every one."
         else:
@@ -91,7 +96,9 @@ class Group(Command, click.Group):
                 command.describe_plan_option(verb)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        """In the order of use, and with whole sentences, which click would cut."""
+        """Lists the subcommands in the order of use, with the whole sentences that
+        click would cut.
+        """
         rows = [(name, each.get_short_help_str(200)) for name, each in self.commands.items()]
         with formatter.section("Commands"):
             formatter.write_dl(rows)
@@ -123,7 +130,7 @@ def task_option(*, required: bool = True) -> Decorator:
 
 
 def json_object(_: click.Context, __: click.Parameter, text: str | None) -> Json | None:
-    """The callback of an option whose value is a JSON object."""
+    """Parses the value of an option that takes a JSON object."""
     if text is None:
         return None
     try:

@@ -54,7 +54,7 @@ def has_colour(stream: TextIO) -> bool:
 
 
 def columns(stream: TextIO) -> int | None:
-    """None for a pipe, and for a terminal that does not know its size."""
+    """Returns the terminal's width, or None for a pipe or an unknown size."""
     with suppress(OSError):
         return os.get_terminal_size(stream.fileno()).columns or None
     return None
@@ -93,8 +93,11 @@ class Output:
         paged: bool = False,
         exact: bool = False,
     ) -> None:
-        """`data` as one line of JSON under `--format json`, otherwise `lines()`. A terminal gets
-        them folded to its width, unless they are `exact`: a document that people copy."""
+        """Prints `data` as one line of JSON under `--format json`, and otherwise `lines()`.
+
+        A terminal gets them folded to its width, unless they are `exact`: a document that people
+        copy.
+        """
         if self.json:
             sys.stdout.write(json.dumps(data, sort_keys=True) + "\n")
         elif paged and sys.stdout.isatty():
@@ -113,13 +116,13 @@ class Output:
         sys.stdout.flush()
 
     def say(self, *lines: Line, exact: bool = False) -> None:
-        """Commentary. Losing it must not stop the work."""
+        """Prints commentary to stderr. A failure to do so does not stop the work."""
         with suppress(OSError):
             sys.stderr.write(_rendered(lines, sys.stderr, exact=exact))
             sys.stderr.flush()
 
     def pasteable(self, advice: _Advice) -> _Advice:
-        """A hint, or a result that holds hints, with `--plan` in each command that needs it."""
+        """Returns a hint or a result with `--plan` added to each command that needs it."""
         if self.plan is None:
             return advice
         from dwp_git.cli.render.plan_hints import naming_plan
@@ -128,7 +131,7 @@ class Output:
         return named
 
     def suggest(self, command: str, label: str = "Next") -> None:
-        """What a person would do next. A program has the result."""
+        """Prints the command that a person would run next, unless the output is JSON."""
         if not self.json:
             self.say((f"{label}: ", paint(self.pasteable(command), bold=True)))
 

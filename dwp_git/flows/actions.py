@@ -14,7 +14,7 @@ def masked(text: str) -> str:
 
 
 def amended_since(contract: Contract, batch: Batch) -> Obstacles:
-    """For a command that looked at the tree under `contract` before it took the lock."""
+    """Yields an obstacle if `contract` was amended before the command took the lock."""
     if batch.contract.id != contract.id:
         text = f"revision {batch.contract.revision} of the contract became live meanwhile"
         yield Obstacle("live-contract", text, "run the command again")

@@ -23,7 +23,7 @@ from dwp_git.record.store.plan import Plan, Summary, cached_summary
 
 
 def unsealed_folders(repo: Repository) -> list[str]:
-    """Plan folders with no store: another tool's, or another clone's before `sync`."""
+    """Returns plan folders with no store: another tool's, or another clone's before `sync`."""
     sealed = plan_names(repo)
     found = list_folder(os.path.join(repo.root, layout.PLANS))
     return [name for name in found if name.startswith("PLAN_") and name not in sealed]
@@ -67,7 +67,7 @@ def _default_plan(repo: Repository, names: list[str], for_writing: bool) -> str:
 
 
 def lost_stores(repo: Repository) -> list[str]:
-    """The plans of which this repository has a checkpoint, and no store."""
+    """Returns the plans of which this repository has a checkpoint, and no store."""
     from dwp_git.git.refs import refs_under
     from dwp_git.record.store.checkpoints import REFS
 
@@ -91,7 +91,7 @@ def _not_sealed(repo: Repository, name: str) -> DwpError:
 
 
 def _named(repo: Repository, names: list[str], given: str) -> str:
-    """A plan is known by its folder, its name, its number, or the words of its name."""
+    """Returns the plan that `given` names: by folder, name, number, or the words of its name."""
     wanted = os.path.basename(os.path.abspath(given))
     wanted = wanted.zfill(3) if wanted.isdecimal() else wanted
     matches = [name for name in names if wanted == name] or [
@@ -106,7 +106,7 @@ def _named(repo: Repository, names: list[str], given: str) -> str:
 
 
 def _shortest_name(names: list[str], name: str) -> str:
-    """Its number, unless another clone gave a plan the same one."""
+    """Returns a plan's number, or its whole name if another plan has the same number."""
     number = name.split("_")[1]
     return number if sum(number in each.split("_", 2)[1:] for each in names) == 1 else name
 
@@ -191,5 +191,5 @@ def open_for_writing(given: str | None) -> Plan:
 
 
 def chosen_or_all(repo: Repository, given: str | None) -> list[str]:
-    """For commands that, unless told otherwise, are about the whole repository."""
+    """Returns the plan that was named, or else all plans."""
     return (given is None and plan_names(repo)) or [choose_plan(repo, given)]

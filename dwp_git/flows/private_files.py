@@ -8,7 +8,7 @@ from dwp_git.pool.includes import included_files
 
 
 def private_files(repo: Repository) -> list[str]:
-    """The included files, and the dotenv files that git does not track, by absolute path."""
+    """Returns the absolute paths of the included files and of the untracked dotenv files."""
     # With --directory, git stays out of node_modules and its like.
     untracked = repo.git.fields("ls-files", "-z", "--others", "--directory")
     dotenvs = (os.path.join(repo.root, path) for path in untracked if is_dotenv(path))

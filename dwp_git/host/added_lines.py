@@ -38,7 +38,10 @@ def lines_of(content: bytes) -> list[bytes]:
 
 
 def with_lines(content: bytes, wanted: Sequence[str]) -> bytes:
-    """`content`, and after it what it lacks of `wanted`. Order counts, as in git's rules."""
+    """Returns `content`, and after it what it lacks of `wanted`.
+
+    Order counts, as in git's rules.
+    """
     missing = [line.encode() for line in wanted]
     for line in lines_of(content):
         if missing[:1] == [line]:

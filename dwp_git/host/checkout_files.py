@@ -8,7 +8,7 @@ from dwp_git.files import resolve_inside, write_atomically
 
 
 def checkout_path(root: str, relative: str) -> str | None:
-    """The real path, or None if a link leads it out of the working tree or into `.git`."""
+    """Returns the real path, or None if a link leads it out of the working tree or into `.git`."""
     path = resolve_inside(root, relative)
     if path is None:
         return None

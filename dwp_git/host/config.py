@@ -76,7 +76,7 @@ class Config:
 
 
 def entry_problems(entry: object, alone: Json) -> list[str]:
-    """What is wrong with one entry; `alone` is a config that holds nothing else."""
+    """Returns what is wrong with one entry. `alone` is a config that holds nothing else."""
     # A bare switch, the usual entry, is not worth loading the schema library for.
     if isinstance(entry, dict) and len(entry) == 1 and isinstance(entry.get("enabled"), bool):
         return []
@@ -91,7 +91,7 @@ def user_path() -> str:
 
 
 def load_document(path: str) -> Json:
-    """A missing file is empty. One that cannot be used raises ValueError with the reason."""
+    """Reads a config file, which is empty if missing. Raises ValueError if it cannot be used."""
     if not os.path.lexists(path):
         return {}
     if not os.path.isfile(path):

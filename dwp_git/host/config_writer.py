@@ -35,7 +35,7 @@ class ConfigFile:
             self._lock = os.path.expanduser("~/.dwp/config.lock")
 
     def edited(self, *edits: Edit) -> bytes | None:
-        """The file's content after the edits; None if they change nothing."""
+        """Returns the file's content after the edits, or None if they change nothing."""
         try:
             document = load_document(self.path) if os.path.lexists(self.path) else None
             before = None if document is None else pretty(document)
@@ -51,7 +51,7 @@ class ConfigFile:
         return None if after == before else after
 
     def change(self, *edits: Edit) -> bool:
-        """True if the file was written."""
+        """Applies the edits under a lock, and returns whether the file was written."""
         if self.edited(*edits) is None:
             return False
         with hold(self._lock, self.name):
@@ -72,7 +72,7 @@ def set_addon(key: str, fields: Json) -> Edit:
 
 
 def set_ability(name: str, value: bool | None) -> Edit:
-    """None takes the statement back."""
+    """Returns an edit that declares an ability, or removes the declaration for None."""
     require_known("ability", name, ABILITIES)
 
     def edit(document: Json) -> None:
@@ -104,6 +104,6 @@ def _updated(entry: object, fields: Json) -> Json:
 
 
 def _require_effect(entry: Json, alone: Json) -> None:
-    """A malformed entry counts as off, so it cannot be switched on."""
+    """Refuses to switch a malformed entry on, since it would count as off anyway."""
     if entry["enabled"] and (problems := entry_problems(entry, alone)):
         raise ValueError("; ".join(problems))

@@ -1,4 +1,4 @@
-"""Which values look secret, and hiding them in text.
+"""Finds the values that look secret, and hides them in text.
 
 A hit in a prompt refuses a launch, so an ordinary value (`true`, a path, a word) is never a secret.
 """
@@ -74,7 +74,10 @@ class Masker:
         return any(self._spans(text))
 
     def mask(self, text: str, *, start: int = 0) -> str:
-        """`text` from `start` on; a secret that begins before `start` is left out whole."""
+        """Returns `text` from `start` on, masked.
+
+        A secret that begins before `start` is left out.
+        """
         pieces, position = [], start
         for begin, end in sorted(self._spans(text)):
             if begin >= position:
@@ -83,7 +86,7 @@ class Masker:
         return "".join([*pieces, text[position:]])
 
     def settled(self, text: str) -> int:
-        """How much of a stream's `text` can be masked now, whatever comes next."""
+        """Returns how much of a stream's `text` can be masked now, whatever comes next."""
         window = max(0, len(text) - self.reach)
         cut = min([max(window, text.rfind("\n") + 1), *self._unfinished(text, window)])
         nearby = max(0, cut - 2 * self.reach)
@@ -93,7 +96,7 @@ class Masker:
         return cut
 
     def _unfinished(self, text: str, window: int) -> Iterator[int]:
-        """Where a secret of several lines may have begun."""
+        """Yields where a secret of several lines may have begun."""
         block = text.rfind(_KEY_BLOCK_START, window)
         if block >= 0 and not re.search(r"-----END .*\n", text[block:]):
             yield block
@@ -134,7 +137,9 @@ def secrets_in_environment(environment: Mapping[str, str]) -> set[str]:
 
 
 def secrets_in_file(text: str) -> set[str]:
-    """From a file kept out of git: dotenv, JSON, YAML, INI, or a bare key."""
+    """Returns the secrets in a file that is kept out of git: dotenv, JSON, YAML, INI or
+    a bare key.
+    """
     found = set(_carried_by(text))
     for name, *values in re.findall(_ASSIGNMENT, text):
         value = "".join(values)
@@ -152,7 +157,10 @@ def is_dotenv(path: str) -> bool:
 
 
 def secrets_in_dotenv(text: str) -> set[str]:
-    """An unquoted value is the rest of its line. A few plain words are a developer's setting."""
+    """Returns the secrets in a dotenv file.
+
+    An unquoted value is the rest of its line, and a few plain words are taken for a setting.
+    """
     found = secrets_in_file(text)
     for name, value in re.findall(_UNQUOTED, text):
         found.update(_secrets_of(name, value.partition(" #")[0]))

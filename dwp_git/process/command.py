@@ -28,7 +28,7 @@ class _Runner:
         )
 
     def ask(self, order: Mapping[str, object]) -> object:
-        """None if the runner died or was stopped."""
+        """Sends the runner an order and returns its answer, or None if it died or was stopped."""
         assert self.process.stdin and self.process.stdout
         with suppress(BrokenPipeError):
             self.process.stdin.write(json.dumps(order).encode() + b"\n")

@@ -22,7 +22,7 @@ _repository_files: Callable[[], Iterable[str]] = tuple
 
 
 def always_mask(files: Callable[[], Iterable[str]]) -> None:
-    """From now on every masker knows these files too. They are listed only when one is needed."""
+    """Makes every later masker know these files too. They are listed only when one is needed."""
     global _repository_files
     _repository_files = cache(lambda: tuple(files()))
 

@@ -17,13 +17,13 @@ def is_known_to_sh(name: str) -> bool:
 
 
 def syntax_error(command: str) -> str | None:
-    """What sh says against the command, without running it."""
+    """Returns what sh says against the command, without running it."""
     done = _asked_of_sh("-n", "-c", "--", command)
     return done.stderr.decode(errors="replace").strip() if done.returncode else None
 
 
 def on_path(name: str) -> str | None:
-    """Absolute, since the agent starts in another folder."""
+    """Returns the absolute path of a program on PATH, since the agent starts in another folder."""
     paths = (os.path.join(folder, name) for folder in os.get_exec_path())
     found = (path for path in paths if os.path.isfile(path) and os.access(path, os.X_OK))
     return next(map(os.path.abspath, found), None)
@@ -45,7 +45,10 @@ def require_program(name: str, *, hint: str, relative_to: str = ".") -> str:
 
 
 def _require_interpreter(name: str, path: str) -> None:
-    """The shell would only say that the script itself is "not found"."""
+    """Refuses a script whose interpreter is missing.
+
+    The shell would only say that the script itself is "not found".
+    """
     first_line = ""
     with suppress(PermissionError), open(path, "rb") as file:
         first_line = os.fsdecode(file.readline(256))

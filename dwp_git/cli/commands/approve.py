@@ -51,7 +51,7 @@ def command(task: str, human_note: str | None, authority: str | None, dry_run: b
 
 
 def _preview(held: "HeldWork") -> Iterator[Line]:
-    """The reason comes last, so that a long diff does not push it off the screen."""
+    """Yields the diff and then the reason, so that a long diff does not push it off the screen."""
     for line in held.diff.removesuffix("\n").split("\n"):
         yield paint(line.removesuffix("\r"), _COLOURS.get(line[:1]))
     yield ""

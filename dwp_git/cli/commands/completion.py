@@ -40,7 +40,7 @@ def command(shell: str, suggest: bool, words: tuple[str, ...]) -> None:
 
 
 def _suggestions(before: list[str], start: str) -> dict[str, str]:
-    """Words that begin with `start`, each with its description."""
+    """Returns words that begin with `start`, each with its description."""
     from dwp_git.cli.main import top_level
     from dwp_git.flows.setup.completion import VALUES, suggest_values
 

@@ -31,7 +31,7 @@ _FATES = {
 
 
 def _gates(gates: list["GateRun"], tree: str | None = None, indent: str = "  ") -> Iterator[Line]:
-    """With the `tree` of the commit in question, says whether each gate saw it."""
+    """Yields each gate's lines. Given the commit's `tree`, they say whether the gate saw it."""
     for gate in gates:
         yield f"{indent}{gate.criterion} ", paint(gate.result, "green" if gate.passed else "red")
         if not gate.is_signoff:

@@ -15,7 +15,10 @@ _MOST_NAMED = 30
 
 
 def task_lines(contract: "Contract", *, checks: bool) -> Iterator[Line]:
-    """With `checks`, every task and all that would be run for it, since somebody is to approve."""
+    """Yields the first tasks' lines.
+
+    With `checks`, it yields every task and all that would be run for it, for somebody to approve.
+    """
     shown = list(contract.tasks) if checks else list(contract.tasks)[:_MOST_NAMED]
     width = min(max(map(len, shown)), 24)
     for name in shown:
@@ -35,7 +38,7 @@ def task_lines(contract: "Contract", *, checks: bool) -> Iterator[Line]:
 
 
 def decision_lines(draft: "Draft") -> Iterator[Line]:
-    """What was decided for the user, and why."""
+    """Yields what was decided for the user, and why."""
     ordered = list(draft.ordered.items())
     for task, earlier in ordered[:_MOST_NAMED]:
         yield (f"{task} is ordered after {listed(earlier)}: their surfaces overlap")

@@ -17,7 +17,9 @@ _ADVICE = ("next", "hint")
 
 
 def naming_plan(advice: Any, plan: str) -> Any:
-    """`advice` is a hint, or a result with hints under `next` or `hint`. No other text changes."""
+    """Adds `--plan` to a hint, or to those under `next` or `hint` in a result, and to
+    no other text.
+    """
     if isinstance(advice, str):
         return _WITHOUT_PLAN.sub(lambda command: f"{command[0]} --plan {plan}", advice)
     if isinstance(advice, list):

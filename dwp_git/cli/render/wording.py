@@ -33,7 +33,7 @@ TRANSITIONS = {
 
 
 def width() -> int:
-    """A pipe gets whole lines; a terminal gets those that fit."""
+    """Returns the width to fit lines into, which for a pipe is wide enough for whole lines."""
     return columns(sys.stdout) or _WIDE
 
 
@@ -50,7 +50,7 @@ def duration(seconds: float) -> str:
 def task_rows(
     heading: str, colour: str | None, rows: Sequence[tuple[str, str, list[str]]]
 ) -> Iterator[Line]:
-    """A section of rows, each an id, its title and some lines of remarks."""
+    """Yields a section of rows, each an id, its title and some lines of remarks."""
     if not rows:
         return
     column, room = max(len(name) for name, _, _ in rows), width()
@@ -73,7 +73,7 @@ def next_line(command: str | None) -> Iterator[Line]:
 
 
 def reasons_to_wait(task: str, reasons: list[str]) -> list[str]:
-    """They stand under the task's id, so they need not start with it."""
+    """Returns the reasons without their leading task id, since they are shown under it."""
     return [reason.removeprefix(f"{task} ") for reason in reasons]
 
 

@@ -1,4 +1,4 @@
-"""Whether a launch may go ahead: the six conditions, the limits, one writer per path, fan-out."""
+"""Decides whether a launch may go ahead: the six conditions, limits, overlaps and fan-out."""
 
 from typing import NamedTuple
 
@@ -44,7 +44,7 @@ def default_via(abilities: Abilities, *, has_command: bool = False) -> str:
 
 
 def addon_obstacles(abilities: Abilities, via: str, transport: str | None) -> Obstacles:
-    """The standard's fifth and sixth conditions."""
+    """Yields the unmet ones among the standard's fifth and sixth conditions."""
     declared = abilities.transport_of(via)
     if via in abilities.enabled and (declared is None or transport not in (None, declared)):
         text = f"the addon {via} declares no {transport or 'delegation'} transport"

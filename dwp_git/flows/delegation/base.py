@@ -15,7 +15,10 @@ class Base(NamedTuple):
 
 
 def take_base(repo: Repository) -> Base:
-    """Without what checks have made, which would pass for the user's uncommitted work."""
+    """Returns the checkout as a launch's base, without what checks have left in it.
+
+    Those files would pass for the user's uncommitted work.
+    """
     snapshot = head, tree, changes = take_snapshot(repo)
     if made := by_products_in(repo, snapshot):
         tree = edited_tree(repo, tree, dict.fromkeys(made, f"000000 {'0' * len(head)}"))

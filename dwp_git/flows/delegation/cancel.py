@@ -8,7 +8,7 @@ from dwp_git.record.store.plan import Plan
 
 
 def cancel(plan: Plan, target: Target) -> Result | None:
-    """The saved work, where this clone ran the delegate."""
+    """Cancels a delegation, and returns the saved work if this clone ran the delegate."""
     if target.id in plan.state.delegations and is_supervised(plan, target.id):
         return stop_and_save(plan, target)
     record_cancel(plan, target)

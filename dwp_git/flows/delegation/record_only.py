@@ -60,7 +60,7 @@ def record_launch(
 
 
 def _tree_changed(plan: Plan, name: str) -> bool:
-    """Whether a read-only delegate's tree is no longer the one that it was launched on."""
+    """Returns whether a read-only delegate's tree is no longer the one that it was launched on."""
     tree = launch_facts(plan, name).get("tree")
     if not tree or is_another_clones(plan, name):
         return False
@@ -68,7 +68,7 @@ def _tree_changed(plan: Plan, name: str) -> bool:
 
 
 def _result(plan: Plan, name: str, given: str) -> tuple[str, bytes]:
-    """Where to keep the caller's result file, at best where it is, and its bytes."""
+    """Returns the name under which to keep the caller's result file, and its bytes."""
     path, file = require_evidence(plan, given)
     if os.path.getsize(file) > _LARGEST_RESULT:
         hint = "give a summary instead"
@@ -115,6 +115,9 @@ def record_collect(plan: Plan, target: Target, fields: Json) -> str:
 
 
 def record_cancel(plan: Plan, target: Target) -> str:
-    """For a delegate with no process here: a caller's, another clone's or another tool's."""
+    """Records the cancellation of a delegate that has no process here.
+
+    It may be a caller's, another clone's or another tool's.
+    """
     require(plan, actions.delegating("cancel", target.task), ending_obstacles(plan.state, *target))
     return _record_ending(plan, target, "cancel", "cancelled", None)

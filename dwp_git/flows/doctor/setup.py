@@ -82,7 +82,7 @@ def check_addons(repo: Repository) -> Findings:
 
 
 def _transports(repo: Repository) -> list[str]:
-    """Without the config's warnings, which are findings here."""
+    """Returns the enabled transports without printing the config's warnings, which are findings."""
     return Abilities({}, declared_addons(read_config(repo.root))).enabled_transports
 
 

@@ -41,7 +41,7 @@ class Proposal(NamedTuple):
 
 
 def propose(given: str | None, file: str, *, dry_run: bool = False) -> Proposal:
-    """What amending would change. Writes nothing."""
+    """Returns what amending would change, and writes nothing."""
     plan = open_for_reading(given) if dry_run else open_for_writing(given)
     old, state = plan.contract, plan.state
     draft = draft_from(plan.repo, file, old)
@@ -99,13 +99,15 @@ def amend(proposal: Proposal, reason: str, claim: Claim) -> Contract:
 
 
 def _first_revision(plan: Plan) -> bytes:
-    """An adopted plan may have its own copy already, which must keep its bytes."""
+    """Returns the bytes of the first contract. An adopted plan's own copy of it wins."""
     names = (layout.revision_path(1), layout.contract_path(1))
     return next(filter(None, map(plan.store.read, names)))
 
 
 def _already_live(proposal: Proposal, reason: str) -> Contract:
-    """The same command again, as after a crash, finishes the steps that follow the seal."""
+    """Finishes an amendment that is sealed already, as when the command is run again
+    after a crash.
+    """
     plan = proposal.plan
     if [each["reason"] for each in plan.state.amendments[-1:]] != [reason]:
         raise DwpError(
@@ -116,7 +118,7 @@ def _already_live(proposal: Proposal, reason: str) -> Contract:
 
 
 def _delegates_at_work(old: Contract, new: Contract, state: State) -> Obstacles:
-    """A delegate keeps the task and the surface that it was given until it has ended."""
+    """Yields an obstacle for each running delegate whose task or paths would change."""
     for task in dict.fromkeys(state.delegations[name]["task"] for name in state.open_delegations):
         if task in old.tasks and (
             task not in new.tasks or set(old.surface(task)) != set(new.surface(task))

@@ -64,7 +64,7 @@ def _unfinished(repo: Repository) -> Iterator[str]:
 
 
 def _same_plan(repo: Repository, draft: Draft, file: str, unfinished: list[str]) -> str | None:
-    """The plan that this content has made before, so that running `create` twice makes one."""
+    """Returns the plan that this content made before, so that running `create` twice makes one."""
     new = draft.contract
     if draft.finished:
         sealed = new.plan in plan_names(repo) and store_of(repo, new.plan).contract(1).id == new.id
@@ -91,7 +91,7 @@ def _says_the_same(old: Contract, new: Contract) -> bool:
 
 
 def taken_names(repo: Repository) -> set[str]:
-    """Those of sealed plans, and of checkpoints, which may have come from other clones."""
+    """Returns the names of sealed plans and of checkpoints, which other clones may have made."""
     refs = refs_under(repo, "refs/dwp/")
     return {*plan_names(repo), *(ref.rpartition("/")[2] for ref in refs)}
 

@@ -74,14 +74,14 @@ def revision_files(draft: Draft, texts: dict[str, bytes]) -> dict[str, bytes]:
 
 
 def path_in(repo: Repository, file: str) -> str | None:
-    """The file's path from the repository's root, if it lies inside."""
+    """Returns the file's path from the repository's root, if it lies inside."""
     folder, name = os.path.split(file)
     inside = _resolved(repo.root, os.path.join(os.getcwd(), folder))
     return None if inside is None else os.path.normpath(os.path.join(inside, name))
 
 
 def read_text(file: str) -> str:
-    """A file that a person wrote and named on the command line."""
+    """Reads a file that a person wrote and named on the command line."""
     try:
         with open(file, "rb") as opened:
             data = opened.read(LARGEST_FILE + 1)

@@ -50,7 +50,7 @@ def _concerns(plan: Plan, event: Json, task: str) -> bool:
 
 
 def latest_events(plan: Plan, most: int | None, task: str | None, type: str | None) -> list[Json]:
-    """Oldest first. Reads from the end, so the cost is that of what is asked for."""
+    """Returns the latest matching events, oldest first. It reads only as far back as it must."""
     wanted = (
         event
         for event in plan.events_backwards()

@@ -50,7 +50,9 @@ def _staged_in_plans(repo: Repository) -> list[str]:
 
 
 def _restage(plan: Plan, staged: list[str]) -> None:
-    """Foreign bytes that were staged would go on stopping commits."""
+    """Stages the repaired record files, since foreign bytes in the index would still
+    stop commits.
+    """
     folder = f"{plan.folder.relative}/"
     ours = (path for path in staged if path.startswith(folder))
     if guarded := [path for path in ours if layout.is_guarded(path.removeprefix(folder))]:
@@ -72,7 +74,11 @@ def _sound_store(repo: Repository, name: str) -> Verified:
 
 
 def _plans_to_repair(repo: Repository, given: str | None) -> list[str]:
-    """A lost store is rebuilt if it is named or its folder is there; else it may be unwanted."""
+    """Returns the plans to repair.
+
+    One whose store is lost counts only if it is named or its folder is there, since it may be
+    unwanted.
+    """
     wanted = [os.path.basename(os.path.abspath(given))] if given else unsealed_folders(repo)
     if lost := [name for name in lost_stores(repo) if name in wanted]:
         return lost if given else [*plan_names(repo), *lost]
@@ -80,7 +86,9 @@ def _plans_to_repair(repo: Repository, given: str | None) -> list[str]:
 
 
 def _require_nothing_pulled(plan: Plan) -> None:
-    """Another clone's events are no raw write, and setting them aside would fork the plan."""
+    """Refuses to set aside events that were pulled from another clone, which would fork
+    the plan.
+    """
     repo, name, writes = plan.repo, plan.name, plan.raw_writes
     if writes and all(came_by_pull(repo, name, write) for write in writes):
         error = raw_write_error(repo, name, writes)
@@ -92,7 +100,7 @@ def _require_nothing_pulled(plan: Plan) -> None:
 
 
 def repair_plan(repo: Repository, name: str, staged: list[str], *, named: bool = True) -> list[str]:
-    """What was mended; nothing for a sound record."""
+    """Repairs one plan, and returns what was mended."""
     with plan_lock(repo, name):
         wait_for_ledger(os.path.join(repo.root, layout.PLANS, name))
         verified = _sound_store(repo, name)
@@ -109,7 +117,10 @@ def repair_plan(repo: Repository, name: str, staged: list[str], *, named: bool =
 
 
 def repair_chosen(repo: Repository, given: str | None) -> list[Json]:
-    """The plans that needed repair. One that cannot be mended does not hold up the others."""
+    """Repairs the chosen plans, and returns those that needed it.
+
+    One that cannot be mended does not hold up the others.
+    """
     repaired, failures, staged = [], [], _staged_in_plans(repo)
     for name in _plans_to_repair(repo, given):
         try:

@@ -10,7 +10,10 @@ VALUES = ("-t", "--task", "--criterion", "--id", "--plan", "--kind", "--via", "-
 
 
 def suggest_values(option: str, start: str, plan: str | None) -> Suggestions:
-    """Each value that begins with `start`, with a description. It runs and writes nothing."""
+    """Returns each value that begins with `start`, with a description.
+
+    It runs and writes nothing.
+    """
     try:
         known = _values(option, plan)
     except DwpError:

@@ -10,7 +10,7 @@ from dwp_git.model.canonical import Json
 
 
 def show_config(repo: Repository) -> Json:
-    """Every key's value, with the file that decided it. It runs nothing."""
+    """Returns every key's value, with the file that decided it. It runs nothing."""
     config = load_config(repo.root)
     host = {name: Decision({"enabled": value}, file) for name, (value, file) in config.host.items()}
     return {

@@ -68,20 +68,20 @@ def onboard(
 
 
 def _tracks_plans(repo: Repository) -> bool:
-    """Whether plan files are committed here, and new ones would show in `git status`."""
+    """Returns whether plan files are committed here, and new ones would show in `git status`."""
     tracked = repo.git.fields("ls-files", "-z", "--", layout.PLANS)
     return bool(tracked) and not is_ignored(repo, f"{layout.PLANS}/PLAN_new_plan/README.md")
 
 
 def written_by_init(repo: Repository, path: str) -> bool:
-    """Whether this changed path differs from HEAD only by what `init` wrote."""
+    """Returns whether this changed path differs from HEAD only by what `init` wrote."""
     if path != REPOSITORY_FILE and path not in added.ALL_LINES:
         return _is_pointer_target(repo, path) and _only_added(repo, path, added.AGENTS_FILE)
     return _only_added(repo, path, path)
 
 
 def _is_pointer_target(repo: Repository, path: str) -> bool:
-    """AGENTS.md is often a link to another agent's file."""
+    """Returns whether AGENTS.md is a link to this path, as it often is to another agent's file."""
     linked = os.path.islink(os.path.join(repo.root, added.AGENTS_FILE))
     return linked and checkout_path(repo.root, added.AGENTS_FILE) == checkout_path(repo.root, path)
 

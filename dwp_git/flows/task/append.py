@@ -49,7 +49,7 @@ def _masked(fields: Json) -> Json:
         return mask(value) if isinstance(value, str) else value
 
     def prose(value: Any) -> Any:
-        """No event nests deeper than this, and the schema refuses one that does."""
+        """Masks a value and its direct members. The schema refuses an event that nests deeper."""
         if isinstance(value, list):
             return list(map(text, value))
         if isinstance(value, dict):

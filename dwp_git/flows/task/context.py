@@ -33,7 +33,10 @@ def _digest_of(root: str, relative: str) -> str | None:
 
 
 def _paths_below(root: str, git: Git, prefixes: list[str]) -> list[str]:
-    """What git would add there, or in a nested repository. A prefix that is no folder is itself."""
+    """Returns the files that git would add under the prefixes, also in nested repositories.
+
+    A prefix that is no folder is returned as it is.
+    """
     folders = [each for each in prefixes if os.path.isdir(os.path.join(root, each))]
     found = [each for each in prefixes if each not in folders]
     if folders:
@@ -49,7 +52,10 @@ def _paths_below(root: str, git: Git, prefixes: list[str]) -> list[str]:
 
 
 def surface_files(plan: Plan, task: str) -> dict[str, str | None]:
-    """Each file's SHA-256. A named path that holds nothing, or leads outside, has None."""
+    """Returns the SHA-256 of each of the task's files.
+
+    A named path that holds nothing, or leads outside, has None.
+    """
     root = plan.repo.root
     found = _paths_below(root, plan.repo.git, surface_of(plan.contract, task).prefixes)
     paths = on_surface(plan.contract, task, found)
@@ -64,7 +70,7 @@ def task_manifest(plan: Plan, task: str, files: dict[str, str | None]) -> Json:
 
 
 def read_summary(path: str) -> tuple[str | None, str | None]:
-    """The task and the fingerprint in a saved manifest, or in any text that quotes them."""
+    """Returns the task and the fingerprint in a saved manifest, or in any text that quotes them."""
     with open(path, "rb") as file:
         data = file.read(_LARGEST_SUMMARY + 1)
     if len(data) > _LARGEST_SUMMARY:

@@ -8,7 +8,9 @@ from dwp_git.record.store.plan import Plan
 
 
 def find_evidence(plan: Plan, recorded: str) -> str | None:
-    """A recorded path is relative to the plan folder, or else to the repository's root."""
+    """Returns the file for a recorded path, which is relative to the plan folder or else to the
+    root.
+    """
     for root in (plan.folder.path, plan.store.path, plan.repo.root):
         path = resolve_inside(root, recorded)
         if path and os.path.isfile(path):
@@ -17,7 +19,10 @@ def find_evidence(plan: Plan, recorded: str) -> str | None:
 
 
 def require_evidence(plan: Plan, given: str) -> tuple[str, str]:
-    """The path to record, and the file: from the current folder, or else as a recorded path."""
+    """Returns the path to record for `given`, and the file.
+
+    It is looked for from the current folder first, and then as a recorded path.
+    """
     for root in (plan.folder.path, plan.repo.root):
         path = resolve_inside(root, os.path.join(os.getcwd(), given))
         if path and os.path.isfile(path):

@@ -47,7 +47,7 @@ def look(plan: Plan, task: str, earlier: TaskSnapshot | None = None) -> TaskSnap
 
 
 def task_snapshot_of(plan: Plan, task: str, snapshot: Snapshot) -> TaskSnapshot:
-    """`snapshot` is of the working tree as it is now."""
+    """Returns the task's part of `snapshot`, which must be of the working tree as it is now."""
     entries, untracked, nested = _contents(
         plan.repo, snapshot, surface_of(plan.contract, task).prefixes
     )
@@ -76,7 +76,10 @@ def note_by_products(repo: Repository, before: TaskSnapshot, after: TaskSnapshot
 def _contents(
     repo: Repository, snapshot: Snapshot, prefixes: list[str]
 ) -> tuple[dict[str, str], set[str], bool]:
-    """A tree holds at most the commit of a nested repository, so its files are looked up there."""
+    """Returns the entries under the prefixes, the untracked paths, and whether any is nested.
+
+    A tree holds only the commit of a nested repository, so its files are looked up there.
+    """
     entries = tree_entries(repo, snapshot.tree, prefixes)
     untracked = {change.path for change in snapshot.changes if change.code == UNTRACKED}
     suspects = [path for path, entry in entries.items() if entry.startswith(GITLINK)]
@@ -95,7 +98,7 @@ def _contents(
 def nested_surfaces(
     root: str, prefixes: list[str], suspects: Collection[str]
 ) -> dict[str, list[str]]:
-    """The nested repositories above the prefixes, or among `suspects` below them.
+    """Returns the nested repositories above the prefixes, or among `suspects` below them.
 
     Each comes with the prefixes as they are named inside it.
     """
@@ -111,7 +114,10 @@ def nested_surfaces(
 
 
 def _is_repository(root: str, place: str) -> bool:
-    """Not through a symbolic link, which could lead out of the checkout or round in a circle."""
+    """Returns whether a place is a repository that is reached without a symbolic link.
+
+    A link could lead out of the checkout, or round in a circle.
+    """
     path = os.path.join(root, place)
     return os.path.lexists(os.path.join(path, ".git")) and os.path.realpath(path) == path
 

@@ -35,7 +35,7 @@ class GateRun(NamedTuple):
 
     @property
     def result(self) -> str:
-        """Words such as "passed in a working tree (exit 0)"."""
+        """Returns words such as "passed in a working tree (exit 0)"."""
         if self.is_signoff:
             return f"signed off, {self.consent}"
         where = " in a working tree" if self.working_tree else ""
@@ -62,5 +62,5 @@ class Landing(NamedTuple):
 
     @property
     def trailers(self) -> tuple[str, str, str]:
-        """The plan, task and delegation that its commit's message names."""
+        """Returns the plan, task and delegation that its commit's message names."""
         return self.plan, self.task, self.delegation

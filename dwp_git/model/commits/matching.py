@@ -1,4 +1,4 @@
-"""Whether a commit carries the work that a delegation landed, once history has been rewritten.
+"""Finds the landed work that a commit carries, even after history has been rewritten.
 
 A change is, by path, the marks of the lines `added` and `removed`, and a `digest` of them in order.
 Counted with their signs, marks add up, so a squash is the sum of its commits.
@@ -28,7 +28,10 @@ class Likeness(NamedTuple):
 
 
 def parse_change(data: bytes) -> Json | None:
-    """None for a file of another shape, which a fetched record may hold."""
+    """Parses a sealed change.
+
+    Returns None for a file of another shape, which a fetched record may hold.
+    """
     try:
         change = parse_json(data)
         texts = [change["author"], change["parent"]]
@@ -62,19 +65,22 @@ def undoes(files: Json, other: Json) -> bool:
 
 
 def adds_line(files: Json, path: str, mark: str) -> bool:
-    """Of a very large change we know only the whole file."""
+    """Returns whether the change adds a line.
+
+    Of a very large change only the whole file is known, so any line counts.
+    """
     added = files.get(path, {}).get("added", ())
     return mark in added or any(each.startswith("blob ") for each in added)
 
 
 def _lines(counts: Net) -> Net:
-    """Without blank lines and file modes, which any two changes may share."""
+    """Returns the counts without blank lines and file modes, which any two changes may share."""
     kept = (key for key, count in counts.items() if count and key[1] and key[1][:5] != "mode ")
     return Counter({key: counts[key] for key in kept})
 
 
 def _share(part: Net, whole: Net) -> float:
-    """How much of `part` is in `whole`."""
+    """Returns the fraction of `part` that is in `whole`."""
     size = sum(map(abs, part.values()))
     common = (min(abs(n), abs(whole[key])) for key, n in part.items() if n * whole[key] > 0)
     return sum(common) / size if size else 0.0
@@ -87,7 +93,10 @@ def _same_in(work: Work, commit: Work, paths: Iterable[str]) -> bool:
 
 
 def _resembles(work: Work, commit: Work, whole: Net) -> bool:
-    """Enough to believe a trailer: an amended commit keeps most lines, or its author and time."""
+    """Returns whether a commit is close enough to the work that its trailer names.
+
+    An amended commit keeps most lines, or its author and time.
+    """
     if work.files.keys().isdisjoint(commit.files):
         return False
     return (
@@ -98,7 +107,7 @@ def _resembles(work: Work, commit: Work, whole: Net) -> bool:
 
 
 def _lies_in(work: Work, commit: Work, rest: Net) -> bool:
-    """Enough without a trailer: all of the change is there."""
+    """Returns whether all of the work is in the commit, so that no trailer is needed."""
     counts = net(work.files)
     if any(counts.values()) and _share(counts, rest) < 1:
         return False
@@ -133,7 +142,7 @@ def _is_exactly(commit: Work, whole: Net, works: list[Work]) -> bool:
 
 
 def likeness(commit: Work, candidates: Sequence[Work]) -> Likeness:
-    """`candidates` are in the order in which they landed."""
+    """Returns which candidates a commit carries. They must be in the order in which they landed."""
     whole = net(commit.files)
     works = {
         number: work

@@ -19,7 +19,7 @@ def readopted_seqs(said: Statement, seq: int) -> range:
 
 
 def readopted(contract: Contract, state: State, said: Statement) -> None:
-    """Notes the adopted events, and takes back whatever they did towards completing a task."""
+    """Records the adopted events, and undoes whatever they did towards completing a task."""
     adopted = readopted_seqs(said, state.last_seq)
     state.readopted.append(adopted)
     for attempt in state.attempts.values():

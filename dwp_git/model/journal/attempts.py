@@ -49,7 +49,7 @@ def complete(contract: Contract, state: State, task: str) -> None:
 
 
 def _outdate_review(state: State, work: int) -> None:
-    """The review is the last step, so a pass says nothing of the work that came after it."""
+    """Drops a clean review that is older than the work, since it says nothing about that work."""
     if state.review and state.review["verdict"] == "clean" and state.review["seq"] < work:
         state.review = None
 
@@ -70,7 +70,9 @@ def reconsider_all(contract: Contract, state: State) -> None:
 
 
 def void_changed(contract: Contract, state: State) -> None:
-    """No evidence outlives its claim, even where another tool's amendment forgot to list it."""
+    """Voids the evidence of each criterion that has changed, even if the amendment did
+    not list it.
+    """
     for task, attempt in state.attempts.items():
         claims = contract.claims(task) if task in contract.tasks else {}
         if changed := claims.items() ^ attempt["claims"].items():
@@ -83,7 +85,11 @@ def started_owners(contract: Contract, state: State, criterion: str) -> list[str
 
 
 def controlled_tasks(contract: Contract, state: State, pair: Json) -> list[str]:
-    """The task that a pair's note names. The event has no field for it, so others name none."""
+    """Returns the tasks that a control pair counts for.
+
+    Our pairs name one in their note. The event has no field for it, so another tool's pair counts
+    for every started owner.
+    """
     named = pairs_of(pair).get("task")
     owners = started_owners(contract, state, pair["criterion"])
     return [task for task in owners if named in (None, as_recorded(task))]
@@ -132,7 +138,7 @@ def control_pair(contract: Contract, state: State, event: Json) -> None:
 
 
 def is_refuted(state: State, criterion: str, authority: str) -> bool:
-    """Whether the gate has failed since the amendment that lets `authority` close it."""
+    """Returns whether the gate has failed since the amendment that lets `authority` close it."""
     amenders = state.amenders.get(criterion, ())
     return authority in amenders and state.last_failed.get(criterion) == len(amenders)
 

@@ -16,7 +16,7 @@ class Consent(NamedTuple):
 
     @property
     def note_file(self) -> str | None:
-        """The name under which the store keeps the written consent."""
+        """Returns the name under which the store keeps the written consent."""
         return self.note_digest and f"consent/{self.note_digest.removeprefix('sha256:')}.txt"
 
     def describe(self, name: str) -> str:
@@ -58,7 +58,7 @@ def who_and_how(event: Json) -> str:
 
 
 def reviewer_of(review: Json) -> str:
-    """Like `who_and_how` for a review's verdict, which anybody can append in any name."""
+    """Returns who gave a review's verdict and how, since anybody can append one in any name."""
     if consent_of(review):
         return who_and_how(review)
     sealed = is_marked(review) and "reply" in pairs_of(review)

@@ -20,7 +20,7 @@ def _of(state: State, task: str) -> dict[str, list[Json]]:
 
 
 def note_gate(state: State, event: Json, tree: str | None) -> None:
-    """Only the same command on the same tree ends a failure; an unknown tree matches none."""
+    """Records a failed gate, or drops that record once the same command passes on the same tree."""
     task = event["task"]
     run = hex_digest(ascii((event["command"], tree or event["seq"])).encode())
     if event["exit_code"] == 0:
@@ -58,7 +58,7 @@ def note_refused_adaptation(state: State, event: Json) -> None:
 
 
 def void(state: State, criteria: set[str], tasks: set[str]) -> None:
-    """An amendment voids what was tried against the criteria and tasks that it changed."""
+    """Drops the dead ends of the criteria and tasks that an amendment changed."""
     for task, groups in state.dead_ends.items():
         for key, entries in list(groups.items()):
             groups[key] = [

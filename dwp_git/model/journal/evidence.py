@@ -7,7 +7,7 @@ from dwp_git.model.plan.contract import Contract
 
 
 class Closure(NamedTuple):
-    """`mechanism` is what satisfied the criterion, or what it waits for."""
+    """How a criterion stands. `mechanism` is what satisfied it, or what it waits for."""
 
     satisfied: bool
     mechanism: str  # gate_run, signoff, control_pair, reconciliation or blocked
@@ -47,7 +47,7 @@ def all_satisfied(contract: Contract, state: State, task: str) -> bool:
 
 
 def invariant_state(state: State, invariant: str, task: str | None = None) -> str:
-    """pass, fail, unevaluated, or stale for a pass that is not of the task's attempt."""
+    """Returns pass, fail, unevaluated, or stale for a pass that is not of the task's attempt."""
     verdict = state.invariants.get(invariant)
     if verdict is None:
         return "unevaluated"
@@ -70,12 +70,12 @@ def is_allowed_command(contract: Contract, command: str) -> bool:
 
 
 def is_prose(contract: Contract, state: State, check: str) -> bool:
-    """Other tools let a check describe a command instead of being one."""
+    """Returns whether a check only describes a command, as other tools allow."""
     return bool(state.adopted_through) and not is_allowed_command(contract, check)
 
 
 def control_verdict(old: str | None, new: str) -> str:
-    """`old` is None where the old leg could not run."""
+    """Returns a control pair's verdict. `old` is None if the old leg could not run."""
     if old is None:
         return "control_unavailable"
     return "discriminating" if (old, new) == ("FAIL", "PASS") else "non_discriminating"

@@ -17,7 +17,7 @@ _ANNOUNCEMENT = r"amendment to revision \d+ contract ([0-9a-f]{64})"
 
 
 def apply(contract: Contract, state: State, event: Json) -> None:
-    """`contract` is the revision that the event cites."""
+    """Folds one event into the state. `contract` is the revision that the event cites."""
     state.count += 1
     state.last_seq = state.positions[event["type"]] = int(event["seq"])
     if state.contract_id != contract.id:
@@ -117,7 +117,7 @@ def _adaptation(contract: Contract, state: State, event: Json) -> None:
 
 
 def retried_criteria(contract: Contract, adaptation: Json) -> list[str]:
-    """The criteria that a retry names, or else all of its tasks'."""
+    """Returns the criteria that a retry names, or else all of its tasks'."""
     tasks = [task for task in adaptation["affected_tasks"] if task in contract.tasks]
     implied = (criterion for task in tasks for criterion in contract.checks(task))
     return sorted(set(adaptation["affected_criteria"] or implied))

@@ -38,7 +38,9 @@ def approved(contract: Contract, state: State, said: Statement, event: Json) -> 
 
 
 def retry(contract: Contract, state: State, said: Statement, event: Json) -> None:
-    """Notes the request, and reopens the task: its evidence is of the work before the mend."""
+    """Records a request for a retry, and reopens the task, whose evidence is of the
+    earlier work.
+    """
     task = said.subject
     request = Request(
         seq=state.last_seq,

@@ -99,7 +99,7 @@ class Statement(NamedTuple):
 
 
 def claimed_kind(text: str) -> str | None:
-    """The kind of statement that `text` begins like, well-formed or not."""
+    """Returns the kind of statement that `text` begins like, well-formed or not."""
     match = _PREFIX.match(text)
     kind = match and (match[1] or match[2])
     return kind if kind in _FORMS else None
@@ -110,18 +110,18 @@ def form_of(kind: str) -> str:
 
 
 def parse_statement(text: str) -> Statement | None:
-    """None for ordinary text, and for a malformed statement."""
+    """Parses a statement. Returns None for ordinary text, and for a malformed statement."""
     kind = claimed_kind(text)
     match = re.fullmatch(_FORMS[kind][0], text, re.DOTALL) if kind else None
     return Statement(kind, **match.groupdict("")) if kind and match else None
 
 
 def kind_of(event: Json) -> str | None:
-    """The kind of statement that an observation makes, well-formed or not."""
+    """Returns the kind of statement that an observation makes, well-formed or not."""
     kind = claimed_kind(event["statement"])
     return kind if kind is None or kind in _UNMARKED or is_marked(event) else None
 
 
 def statement_of(event: Json) -> Statement | None:
-    """What an observation says. None for ordinary text, and for a malformed statement."""
+    """Returns an observation's statement, or None for ordinary text or a malformed one."""
     return parse_statement(event["statement"]) if kind_of(event) else None

@@ -1,4 +1,4 @@
-"""Which paths are a task's work, and which it may change."""
+"""Says which paths are a task's work, and which it may change."""
 
 from functools import cache
 
@@ -20,7 +20,7 @@ def is_generated(contract: Contract, path: str) -> bool:
 
 
 def is_work(contract: Contract, path: str) -> bool:
-    """False for our own files, and for what the plan says that tools generate."""
+    """Returns whether a path is neither one of our files nor generated, by the plan's word."""
     return path.partition("/")[0].lower() != ".dwp" and not is_generated(contract, path)
 
 

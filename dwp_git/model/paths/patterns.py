@@ -12,7 +12,10 @@ ANY_DEPTH = "**"
 
 
 def names_of(pattern: str) -> Names | None:
-    """A pattern's names, none for the whole tree; None if it is no path in the repository."""
+    """Splits a pattern into names, of which the root has none.
+
+    Returns None if it is no path in the repository.
+    """
     names = tuple(name for name in pattern.split("/") if name not in ("", "."))
     if not pattern or pattern[0] == "/" or "\0" in pattern or ".." in names:
         return None
@@ -20,7 +23,7 @@ def names_of(pattern: str) -> Names | None:
 
 
 def literal_part(names: Names) -> Names:
-    """The names before the first wildcard."""
+    """Returns the names before the first wildcard."""
     for position, name in enumerate(names):
         if "*" in name:
             return names[:position]
@@ -34,7 +37,7 @@ class Surface:
 
     @cached_property
     def _by_literal(self) -> dict[Names, list[Names]]:
-        """Each literal part, with the wildcard parts that follow it."""
+        """Returns each literal part, with the wildcard parts that follow it."""
         tails: dict[Names, list[Names]] = {}
         for names in self.patterns:
             literal = literal_part(names)
@@ -43,7 +46,9 @@ class Surface:
 
     @property
     def prefixes(self) -> list[str]:
-        """Literal paths that hold all of the surface, none inside another; "" is the whole tree."""
+        """Returns literal paths that hold all of the surface, none inside another; "" is the whole
+        tree.
+        """
         literals = self._by_literal
         return sorted(
             "/".join(literal)
@@ -67,7 +72,7 @@ class Surface:
         )
 
     def overlaps(self, other: "Surface") -> bool:
-        """Whether some path could lie on both."""
+        """Returns whether some path could lie on both."""
         return self._reaches(other) or other._reaches(self)
 
     def _reaches(self, other: "Surface") -> bool:
@@ -81,7 +86,7 @@ class Surface:
 
 
 def _matches(pattern: Names, path: Sequence[str]) -> bool:
-    """Whether the pattern matches the path or a folder above it.
+    """Returns whether the pattern matches the path or a folder above it.
 
     The earliest place for each run of names between two `**` is never the wrong one, so only the
     latest run is ever tried again.
@@ -120,7 +125,10 @@ def _name_matches(pattern: str, name: str) -> bool:
 
 
 def _patterns_meet(one: Names, other: Names) -> bool:
-    """Whether both cover some path. Any name may be a folder, so `**` can reach all the rest."""
+    """Returns whether two patterns cover a common path.
+
+    Any name may be a folder, so `**` can reach all the rest.
+    """
     for mine, theirs in zip(one, other, strict=False):
         if ANY_DEPTH in (mine, theirs):
             return True

@@ -80,7 +80,7 @@ class Contract:
 
     @cached_property
     def owners(self) -> dict[str, list[str]]:
-        """The tasks that each criterion gates."""
+        """Returns the tasks that each criterion gates."""
         owners: dict[str, list[str]] = {criterion: [] for criterion in self.criteria}
         for task in self.tasks:
             for criterion in self.checks(task):
@@ -89,23 +89,23 @@ class Contract:
 
     @property
     def extras_digest(self) -> str | None:
-        """The `sha256:` digest of the extras file, which a dependency of that name pins."""
+        """Returns the `sha256:` digest of the extras file, which a dependency of that name pins."""
         for dependency in self.document["dependencies"]:
             if dependency["name"] == extras_name(self.revision):
                 return str(dependency["detail"])
         return None
 
     def checks(self, task: str) -> dict[str, str]:
-        """The task's criteria, each with its check."""
+        """Returns the check of each of the task's criteria."""
         return {gate["criterion"]: gate["check"] for gate in self.tasks[task]["gate_intent"]}
 
     def surface(self, task: str) -> list[str]:
         return list(self.tasks[task]["touched_surface"])
 
     def claims(self, task: str) -> dict[str, str]:
-        """For each of the task's criteria, a digest of all that its evidence stands for.
+        """Returns, for each of the task's criteria, a digest of all that its evidence stands for.
 
-        A gate vouches for its task's surface, so that is a part of it.
+        That includes the task's paths, since a gate vouches for them.
         """
         surface = sorted(set(self.surface(task)))
         return {
@@ -126,7 +126,7 @@ class Contract:
         return not (self.accepts(criterion, "observed") or self.control(criterion))
 
     def extra(self, section: str, key: str) -> Json:
-        """What the plan file said about one of its `tasks`, `criteria` or `invariants`."""
+        """Returns what the plan file said about one of its `tasks`, `criteria` or `invariants`."""
         found: Json = self.extras.get(section, {}).get(key, {})
         return found
 

@@ -15,7 +15,10 @@ _NOT_PROGRAMS = ("!", "{", "}", "if", "then", "else", "elif", "fi", "while", "un
 
 
 def contract_problems(document: Json, parent: Json | None) -> list[str]:
-    """`parent` is the revision before, and None for revision 1."""
+    """Returns what is wrong with a contract.
+
+    `parent` is the revision before it, if there is one.
+    """
     return [
         *_identity_problems(document),
         *_task_problems(document),
@@ -25,7 +28,7 @@ def contract_problems(document: Json, parent: Json | None) -> list[str]:
 
 
 def new_contract_problems(document: Json) -> list[str]:
-    """The further rules for a contract that we seal, which adopted history need not meet."""
+    """Returns what breaks the further rules for new contracts, which adopted ones need not meet."""
     criteria = {each["id"]: each for each in document["acceptance"]["criteria"]}
     gates = [gate for task in document["tasks"] for gate in task["gate_intent"]]
     gated = {gate["criterion"] for gate in gates}
@@ -49,12 +52,12 @@ def new_contract_problems(document: Json) -> list[str]:
 
 
 def command_class(check: str) -> str:
-    """The base name of the check's first word, past any `NAME=value`, `(` or `!`."""
+    """Returns the base name of the check's first word, past any `NAME=value`, `(` or `!`."""
     return next(programs_of(check), "").rpartition("/")[2]
 
 
 def programs_of(check: str) -> Iterator[str]:
-    """The first word, as written, of each command in a line of sh, as far as it parses."""
+    """Returns the first word, as written, of each command in a line of sh, as far as it parses."""
     expected = True
     for word in _words(check):
         if word and _OPERATORS.issuperset(word.replace("\n", ";")):
@@ -77,7 +80,9 @@ def _words(check: str) -> Iterator[str]:
 
 
 def find_cycle(prerequisites: Mapping[str, Sequence[str]]) -> list[str]:
-    """Tasks that each wait for the next, the first again at the end; nothing if there is none."""
+    """Returns a cycle of prerequisites with its first task repeated at the end, or an
+    empty list.
+    """
     from graphlib import CycleError, TopologicalSorter
 
     try:
@@ -93,7 +98,7 @@ def cycle_text(cycle: Sequence[str]) -> str:
 
 
 def _substance(document: Json) -> Json:
-    """What a contract says, less what only tells when and as which revision it was made."""
+    """Returns what a contract says, without its times and its revision number."""
     extras = extras_name(document["revision"])
     return {key: value for key, value in document.items() if key not in _BOOKKEEPING} | {
         "authorization": document["authorization"] | {"timestamp": None},

@@ -28,7 +28,7 @@ _EXAMPLE = "`git dwp template` prints a plan file with every key"
 
 
 def read_plan_file(text: str, file: str, surroundings: Surroundings) -> Json:
-    """The file's tables, fit to be compiled."""
+    """Parses and checks a plan file, and returns its tables."""
     plan = _parsed(text, file)
     refuse_oversize(file, plan.get("task"), "touches")
     problems = located_problems("plan-file", plan)

@@ -16,7 +16,10 @@ CRITERION_KEYS = ("accept", "gate", "signoff", "control", "check_artifacts")
 
 
 class PlanFileRules:
-    """They look only at values that are not among the `known` problems, those of the schema."""
+    """The rules of a plan file beyond its schema.
+
+    They skip values that the schema has refused, which are the `known` problems.
+    """
 
     def __init__(self, plan: Json, known: list[Problem], surroundings: Surroundings):
         self.plan = plan

@@ -13,7 +13,7 @@ _LATIN = re.compile(r"LATIN SMALL (?:LETTER|LIGATURE) (?:DOTLESS )?([A-Z]{1,2})\
 
 
 def name_words(name: str) -> str:
-    """Two to five words of a-z and 0-9, joined by `_`. The name as written stays as the title."""
+    """Returns a name as two to five words of a-z and 0-9, joined by `_`."""
     folded = unicodedata.normalize("NFKD", name).casefold()
     words = re.findall(r"[a-z0-9]+", "".join(map(_plain, folded)))[:_MOST_WORDS]
     if not words:  # a script with no Latin letters
@@ -30,7 +30,7 @@ def _plain(character: str) -> str:
 
 
 def words_of(plan: str) -> str | None:
-    """What follows the number in a numbered plan's name."""
+    """Returns what follows the number in a numbered plan's name."""
     match = _NUMBERED.fullmatch(plan)
     return match[2] if match else None
 

@@ -14,7 +14,8 @@ from dwp_git.model.paths.patterns import ANY_DEPTH, Names, Surface, names_meet
 def order_overlapping(
     surfaces: Mapping[str, Surface], prerequisites: Mapping[str, Sequence[str]]
 ) -> dict[str, list[str]]:
-    """The earlier tasks that each task must also wait for, so that no overlapping two run at once.
+    """Returns the earlier tasks that each must also wait for, so that no overlapping two run at
+    once.
 
     Two tasks that are already in an order, either way round, keep it. `prerequisites` has no cycle.
     """
@@ -43,7 +44,7 @@ def order_overlapping(
 def unordered_overlaps(
     surfaces: Mapping[str, Surface], prerequisites: Mapping[str, Sequence[str]]
 ) -> dict[str, str]:
-    """Each task that overlaps one which could be in progress at the same time, with one such."""
+    """Returns each task that could run at the same time as one that it overlaps, with that task."""
     tasks = _Tasks(surfaces)
     before, behind = tasks.reach(prerequisites)
     return {
@@ -75,7 +76,7 @@ class _Tasks:
     def reach(
         self, prerequisites: Mapping[str, Sequence[str]]
     ) -> tuple[dict[str, int], dict[str, int]]:
-        """For each task, all that it waits for, and all that wait for it."""
+        """Returns, for each task, all that it waits for and all that wait for it."""
         before, behind = dict.fromkeys(self.bits, 0), dict.fromkeys(self.bits, 0)
         order = list(TopologicalSorter(prerequisites).static_order())
         for task in order:
@@ -88,7 +89,7 @@ class _Tasks:
 
 
 def _meeting(patterns: list[Names]) -> list[int]:
-    """For each pattern, the patterns that cover some path in common with it."""
+    """Returns, for each pattern, the patterns that cover some path in common with it."""
     met = [(1 << len(patterns)) - 1] * len(patterns)
     undecided = list(range(len(patterns)))
     depth = open_ended = 0
@@ -108,7 +109,7 @@ def _meeting(patterns: list[Names]) -> list[int]:
 
 
 def _agreeing(holders: Mapping[str, list[int]]) -> dict[str, int]:
-    """For each name at one depth, the patterns whose name there can be the same."""
+    """Returns, for each name at one depth, the patterns whose name there can be the same."""
     own = {name: sum(1 << bit for bit in bits) for name, bits in holders.items()}
     name_at = {bit: name for name, bits in holders.items() for bit in bits}
     starts, ends = _alike_at_one_end(own, 1), _alike_at_one_end(own, -1)
@@ -128,7 +129,9 @@ def _agreeing(holders: Mapping[str, list[int]]) -> dict[str, int]:
 
 
 def _alike_at_one_end(own: Mapping[str, int], step: int) -> dict[str, int]:
-    """For each name, the wildcard names that start like it, or for a `step` of -1 end like it."""
+    """Returns, for each name, the wildcard names that start like it, or end like it if
+    `step` is -1.
+    """
     fixed = {name: name[::step].partition("*")[0] for name in own}
     exactly: dict[str, int] = defaultdict(int)
     longer: dict[str, int] = defaultdict(int)

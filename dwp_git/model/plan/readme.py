@@ -10,7 +10,7 @@ _MARK = "<!-- Made by git dwp from the contract. To change the plan: git dwp ame
 
 
 def plan_texts(contract: Contract, earlier: Mapping[str, bytes]) -> dict[str, bytes]:
-    """A revision's `*.md` files. Those that a person or another tool wrote carry over."""
+    """Returns a revision's `*.md` files. Those that a person or another tool wrote carry over."""
     kept = {name: text for name, text in earlier.items() if not text.startswith(_MARK.encode())}
     name = "CONTRACT.md" if "readme.md" in map(str.lower, kept) else "README.md"
     return kept | {name: ("\n\n".join(_paragraphs(contract)) + "\n").encode(errors="replace")}

@@ -39,7 +39,10 @@ def refuse_oversize(file: str, tasks: object, surface_key: str) -> None:
 
 
 def secret_problems(value: object, masker: Masker, path: Path = ()) -> Iterator[Problem]:
-    """A plan's text goes into prompts and checkpoints, and cannot be masked once it is sealed."""
+    """Yields each secret in a plan.
+
+    Its text goes into prompts and checkpoints, and cannot be masked once it is sealed.
+    """
     if isinstance(value, str) and masker.finds(value):
         yield Problem(
             path,
@@ -75,7 +78,9 @@ def _is_reserved(names: tuple[str, ...]) -> bool:
 
 
 def why_not_parallel(surfaces: Mapping[str, Surface], surroundings: Surroundings) -> dict[str, str]:
-    """The tasks that fail a condition of `parallel_safe` other than the one about siblings."""
+    """Returns the tasks that fail a condition of `parallel_safe` other than the one
+    about siblings.
+    """
     if not surroundings.has_transport:
         return dict.fromkeys(surfaces, NO_TRANSPORT)
     places = {
@@ -95,7 +100,10 @@ def why_not_parallel(surfaces: Mapping[str, Surface], surroundings: Surroundings
 
 
 def _nested_places(places: list[str], surroundings: Surroundings) -> dict[str, str]:
-    """Each place that lies in a nested repository, with that one. Asking costs a git process."""
+    """Returns the nested repository of each place that lies in one.
+
+    Each question costs a git process.
+    """
     found: dict[str, str] = {}
     for start in range(0, len(places), _ASKED_AT_ONCE):
         unknown = places[start : start + _ASKED_AT_ONCE]

@@ -42,7 +42,10 @@ class Lines:
                 self._lines.setdefault(path[:length], line)
 
     def of(self, path: Path) -> int:
-        """The key's line; for a part of a value, or a missing key, the line of what holds it."""
+        """Returns a key's line.
+
+        A part of a value, or a missing key, gets the line of what holds it.
+        """
         while path not in self._lines:
             path = path[:-1]
         return self._lines[path]
@@ -59,7 +62,7 @@ class Lines:
 
 
 def _statements(text: str) -> Iterator[tuple[int, str]]:
-    """Each table header and each key, with its line."""
+    """Yields each table header and each key, with its line."""
     line, start, depth, in_value = 1, 0, 0, False
     for token in _TOKEN.finditer(text):
         mark = token[0]

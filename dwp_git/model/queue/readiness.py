@@ -1,4 +1,4 @@
-"""Which tasks are ready, in what order, and what to do next with each."""
+"""Says which tasks are ready, in what order, and what to do next with each."""
 
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ class Step(NamedTuple):
 
 
 def waiting_since(contract: Contract, state: State, task: str) -> int:
-    """The seq at which the task entered the plan or its last prerequisite was completed."""
+    """Returns the seq at which the task entered the plan or its last prerequisite was completed."""
     before = (state.attempts.get(each) for each in contract.tasks[task]["prerequisites"])
     return max([state.known_since[task], *(each["completed"] or 0 for each in before if each)])
 
@@ -29,7 +29,7 @@ def oldest_first(contract: Contract, state: State, tasks: list[str]) -> list[str
 
 
 def reasons_to_wait(contract: Contract, state: State, task: str) -> list[Obstacle]:
-    """Empty for a ready task. Holds on the whole plan are told apart, by `obstacles.holds`."""
+    """Returns why a task is not ready. Holds on the whole plan come from `obstacles.holds`."""
     unfinished = [
         *obstacles.blocked(state, task),
         *obstacles.unfinished_prerequisites(contract, state, task),
@@ -46,7 +46,7 @@ def selection(contract: Contract, state: State, task: str) -> Json:
 
 
 def next_step(contract: Contract, state: State, task: str) -> Step:
-    """The standard's next action, which knows nothing of delegates."""
+    """Returns the standard's next action for a task, which takes no account of delegates."""
     for missing in obstacles.unapproved(contract, state):
         return Step("approval", missing.hint or "", missing.text)
     if task not in state.attempts:
@@ -74,7 +74,7 @@ def next_step(contract: Contract, state: State, task: str) -> Step:
 
 
 def awaiting_integration(state: State, task: str) -> str | None:
-    """This attempt's latest delegation, if its work is ready to land and has not."""
+    """Returns this attempt's latest delegation, if its work is ready to land and has not."""
     name = state.attempts[task]["delegation"] if task in state.attempts else None
     delegation = state.delegations[name] if name else None
     if delegation and delegation["state"] == "completed" and delegation.get("worktree"):
@@ -83,7 +83,7 @@ def awaiting_integration(state: State, task: str) -> str | None:
 
 
 def next_command(contract: Contract, state: State, task: str) -> Step:
-    """Like `next_step`, but a delegate's work is brought back first."""
+    """Returns a task's next step like `next_step`, but brings a delegate's work back first."""
     step = next_step(contract, state, task)
     for name in state.open_for(task):
         command = obstacles.way_to_collect(name)

@@ -1,1 +1,1 @@
-"""Whether an event may follow a history, and what stands in the way of a step."""
+"""The rules that say whether an event may follow a history, and what blocks a step."""

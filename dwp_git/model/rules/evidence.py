@@ -36,7 +36,7 @@ def task_start(contract: Contract, state: State, event: Json, ours: bool) -> Obs
 def command_obstacles(
     contract: Contract, state: State, task: str, criterion: str, command: str
 ) -> Obstacles:
-    """Why `command` may not stand for that criterion's check."""
+    """Yields why `command` may not stand for that criterion's check."""
     check = contract.checks(task)[criterion]
     hint = obstacles.way_to_close(contract, state, task, criterion)
     if not is_prose(contract, state, check):

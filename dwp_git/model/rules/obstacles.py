@@ -72,7 +72,7 @@ def blocked(state: State, task: str) -> Obstacles:
 
 
 def critical_review(state: State, task: str | None = None) -> Obstacles:
-    """A critical review blocks every task but those that were sent back to mend it."""
+    """Yields the obstacle of a critical review, unless the task was sent back to mend it."""
     mending = any(request["under_review"] for request in state.requests.get(task or "", ()))
     if state.critical_finding is not None and not mending:
         yield Obstacle(
@@ -135,7 +135,7 @@ def way_to_collect(delegation: str) -> str:
 
 
 def open_writers(contract: Contract, state: State) -> dict[str, str]:
-    """Each open writing delegation, with its task."""
+    """Returns each open writing delegation, with its task."""
     opened = ((name, state.delegations[name]) for name in state.open_delegations)
     return {
         name: each["task"]

@@ -24,7 +24,10 @@ _OBSERVERS = {"resource_sample": "host_adapter"}
 
 
 def violations(contract: Contract, state: State, event: Json, *, ours: bool) -> list[Obstacle]:
-    """`event` is valid under its schema, and `contract` is the revision that it cites."""
+    """Returns the rules that a schema-valid event breaks.
+
+    `contract` is the revision that it cites.
+    """
     found = [*_envelope(contract, state, event, ours), *_trust(event, ours)]
     if rule := _RULES.get(event["type"]):
         found += rule(contract, state, event, ours)
@@ -82,7 +85,10 @@ def delegation_obstacles(contract: Contract, task: str) -> Obstacles:
 
 
 def launch_obstacles(contract: Contract, state: State, task: str, *, writing: bool) -> Obstacles:
-    """The first four of the standard's six conditions; the other two need the live machine."""
+    """Yields the unmet conditions among the standard's first four.
+
+    The other two need the live machine.
+    """
     yield from delegation_obstacles(contract, task)
     yield from obstacles.unknown_task(contract, task)
     if task not in contract.tasks:
@@ -106,7 +112,7 @@ def dispatch_obstacles(contract: Contract, state: State, task: str, *, writing: 
 
 
 def ending_obstacles(state: State, name: str, task: str | None) -> Obstacles:
-    """Why the delegation cannot be collected or cancelled."""
+    """Yields why the delegation cannot be collected or cancelled."""
     delegation = state.delegations.get(name)
     hint = "see all delegations: git dwp delegate observe"
     if delegation is None:
@@ -140,7 +146,7 @@ def _delegation(contract: Contract, state: State, event: Json, ours: bool) -> Ob
 def cap_obstacles(
     contract: Contract, state: State, tasks: list[str], retried: list[str]
 ) -> Obstacles:
-    """Why these tasks may not be adapted, or these criteria retried, once more."""
+    """Yields why these tasks may not be adapted, or these criteria retried, once more."""
     hint = f"do the work here, or raise `retries` in the plan file: {AMEND}"
     most = contract.scheduling["max_adaptations_per_task"]
     for task in tasks:

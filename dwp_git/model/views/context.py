@@ -24,7 +24,10 @@ def manifest(
     files: dict[str, str | None],
     resolves: Callable[[str], bool],
 ) -> Json:
-    """`files` has the SHA-256 of each file of the surface; `resolves` looks for evidence."""
+    """Returns a task's context manifest.
+
+    `files` has the SHA-256 of each of its files, and `resolves` looks for evidence.
+    """
     closed = closures(contract, state, task)
     step = next_step(contract, state, task)
     missing = [f"{path} is missing or cannot be read" for path in sorted(files) if not files[path]]
@@ -83,7 +86,7 @@ def _invariant(contract: Contract, state: State, invariant: str, task: str) -> J
 
 
 def _trust(trust: str) -> str:
-    """The manifest's schema has no `imported`, and what we did not see is only somebody's word."""
+    """Returns a trust level for the manifest, whose schema has no `imported`."""
     return "observed" if trust == "observed" else "asserted"
 
 

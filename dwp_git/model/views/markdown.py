@@ -13,7 +13,7 @@ def _printable(text: str) -> str:
 
 
 def plain(text: str) -> str:
-    """One line with no markup, fit for a heading, a paragraph or a table's cell."""
+    """Returns text as one line with no markup, fit for a heading, a paragraph or a table's cell."""
     escaped = _MARKUP.sub(r"\\\g<0>", _printable(" ".join(text.split())))
     return _LIST_OR_RULE.sub(r"\1\\", escaped)
 
@@ -23,7 +23,7 @@ def _fence(text: str, shortest: int) -> str:
 
 
 def code(text: str) -> str:
-    """A code span on one line."""
+    """Returns text as a code span on one line."""
     fence, space = _fence(text, 1), " " * ("`" in text)
     return fence + space + _printable(text).replace("\n", " ") + space + fence
 
