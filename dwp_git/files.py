@@ -1,5 +1,6 @@
 """Writes files durably, and keeps paths inside their folders."""
 
+import errno
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -69,9 +70,14 @@ def shortened(name: str) -> str:
 
 
 def make_folder(path: str, *, durable: bool = True) -> None:
-    """Makes a folder and its parents. A file outlives a power cut only if they are synced too."""
+    """Makes a folder and those above it. With `durable`, they outlive a power cut.
+
+    It never makes a `.git`: if that is missing, the repository has been moved away.
+    """
     if os.path.isdir(path):
         return
+    if os.path.basename(path) == ".git":
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
     make_folder(os.path.dirname(path) or os.curdir, durable=durable)
     os.makedirs(path, exist_ok=True)
     if durable:

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from dwp_git import notices
-from dwp_git.files import list_folder, remove_if_present
+from dwp_git.files import list_folder, make_folder, remove_if_present
 from dwp_git.git.repository import Repository
 
 
@@ -22,7 +22,7 @@ class Activity(NamedTuple):
 @contextmanager
 def activity(repo: Repository, text: str, task: str | None = None) -> Iterator[None]:
     """Shows the step while it lasts. Its note is locked, so a killed command's does not count."""
-    os.makedirs(_folder(repo), exist_ok=True)
+    make_folder(_folder(repo), durable=False)
     for path in _notes(repo):
         if _read(path) is None and _is_old(path):
             remove_if_present(path)

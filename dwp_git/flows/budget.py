@@ -57,16 +57,9 @@ def record_exhaustion(batch: Batch, abilities: Collection[str], unit: str) -> No
             batch.add(_exhaustion(limit.id, limit.describe()))
 
 
-def overdue_clocks(plan: Plan) -> list[limits.Standing]:
-    """Returns the time limits that have been reached since the last write."""
-    return [
-        each for each in limits.running_clocks(plan.contract, plan.state, now()) if each.reached
-    ]
-
-
 def record_time_limits(plan: Plan) -> None:
     """Records the exhaustion of each time limit that has been reached."""
-    for limit in overdue_clocks(plan):
+    for limit in limits.overdue_clocks(plan.contract, plan.state, now()):
         with writing(plan, Action("authorize", f"exhaust the limit {limit.id}")) as batch:
             record_exhaustion(batch, (), limit.unit)
 

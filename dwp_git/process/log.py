@@ -3,6 +3,7 @@
 import codecs
 import os
 
+from dwp_git.files import make_folder
 from dwp_git.model.secrets import Masker
 
 HEAD_BYTES = 90_000_000
@@ -36,7 +37,7 @@ class Log:
     """One file for `streams` streams. The head is written as it comes, the tails at `close`."""
 
     def __init__(self, path: str, masker: Masker, streams: int = 1):
-        os.makedirs(os.path.dirname(path), exist_ok=True)
+        make_folder(os.path.dirname(path), durable=False)
         self._descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
         self.room = HEAD_BYTES
         self.failure: OSError | None = None

@@ -80,8 +80,8 @@ def test_a_journal_grown_to_3_gb_is_never_read_into_memory(planned, place, code)
 
 
 def test_a_file_too_large_for_memory_lands_and_is_known_after_a_rebase(planned):
-    planned.delegate("docs", "mkdir docs; echo done >docs/export.txt; truncate -s 130M docs/big")
-    planned.run(*CAPPED, "delegate", "integrate", "-t", "docs")
+    agent = "mkdir docs; echo done >docs/export.txt; truncate -s 130M docs/big"
+    planned.run(*CAPPED, "run", "-t", "docs", "--", "sh", "-c", agent)
     planned.git("commit", "--amend", "--message", "Reworded, and without its trailers")
     said = planned.run(*CAPPED, "why", "HEAD", "--format", "json").stdout
     assert json.loads(said)["stories"][0]["relation"] == "rewritten"

@@ -98,7 +98,7 @@ def test_a_file_as_windows_saves_it_gives_the_same_plan(project):
         (EVERY_KEY.encode("utf-16"), "plan.toml:1: this is not UTF-8 text"),
         ("", "plan.toml:1: the plan lacks name"),
         ('{"plan":\n1,}', "plan.toml:2: this is not valid JSON"),
-        ('{"schema": "https://deepworkplan.com/schema/plan-contract/v8.json"}', "unsupported"),
+        ('{"schema": "https://deepworkplan.com/schema/plan-contract/v9.json"}', "unsupported"),
         (" " * (16 << 20) + PLAN, "larger than the limit of 16 MB"),
     ],
     ids=range(6),

@@ -69,6 +69,16 @@ def test_a_time_limit_is_exhausted_once_it_is_reached_with_no_launch(here, monke
     assert len(here.statements("LIMIT: exhausted night")) == 1
 
 
+def test_a_run_records_a_time_limit_while_its_agent_still_works(here, monkeypatch):
+    here.plan(DELEGATE + task("a", ["a.txt"], gate="test -e a.txt") + limit("night", 8, "hours"))
+    gmtime, late = time.gmtime, here.root.parent / "late"
+    monkeypatch.setattr(time, "gmtime", lambda *_: gmtime(time.time() + 9 * 3600 * late.exists()))
+    recorded = f"grep -q 'LIMIT: exhausted' {here.store}/journal.ndjson"
+    waiting = f"for _ in $(seq 300); do {recorded} && exec touch a.txt; sleep 0.1; done"
+    here.dwp("run", "--", "sh", "-c", f"touch {late}; {waiting}")
+    assert here.statuses() == {"T-a": "completed"}
+
+
 def test_only_an_exhausted_limit_can_be_recovered(here):
     here.plan(TASKS + SPEND)
     here.rejected("resources", "recover")

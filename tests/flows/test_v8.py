@@ -6,16 +6,18 @@ import pytest
 
 from dwp_git.model.canonical import canonical, pretty
 from dwp_git.model.plan.contract import contract_id, schema_url
+from support.agents import ANY_TASK, plan_of, task
 from support.clones import DOCS, WRITER
 from support.project import PLAN
 from support.published import V7_FIXTURE, published_problems, upstream
+from support.whole_runs import launches, run, undone
 
 V8_PLAN = 'generation = "v8"\n' + PLAN
 BLOCKER = {"reason": "No account", "needs": "A login", "class": "C2"}
 
 
-def block(task, **changes):
-    return "block", "--task", task, "--json", json.dumps(BLOCKER | changes)
+def block(name, **changes):
+    return "block", "--task", name, "--json", json.dumps(BLOCKER | changes)
 
 
 def saved(project, name):
@@ -43,6 +45,23 @@ def test_a_v8_plan_delegates_blocks_and_writes_what_the_standard_accepts(here):
     assert saved(here, "state.json")["blocker"] is None
     here.dwp("complete", "-t", "writer")
     assert "T-writer unblocked: Ann logged in" in here.dwp("log").stdout
+
+
+def test_agents_questions_become_the_blocker_in_turn_while_other_tasks_go_on(here):
+    here.create(plan_of(task("a"), task("b"), task("c"), top='generation = "v8"'))
+    asking = f'case $DWP_TASK in T-c) {ANY_TASK} ;; *) echo "BLOCKED: which colour?" ;; esac'
+    run(here, asking, "-j", "1", expect=4)
+    assert here.statuses() == {"T-a": "blocked", "T-b": "in_progress", "T-c": "completed"}
+    assert here.json("project")["blocker"]["reason"] == "which colour?"
+
+    here.dwp("retry", "-t", "a", "-m", "Red")
+    assert here.json("project")["blocker"]["task"] == "T-b"
+    here.dwp(*block("b"))
+    here.dwp("retry", "-t", "b", "-m", "Blue")  # the blocker is the user's now, so it stays
+    assert "A login" in undone(run(here, ANY_TASK, expect=4))["T-b"]
+    assert launches(here) == ["T-a", "T-b", "T-c", "T-a"]
+    here.dwp("unblock", "-t", "b")
+    run(here, ANY_TASK)
 
 
 def test_each_refusal_of_a_blocker_is_recorded_and_exits_5(here):
@@ -84,9 +103,9 @@ def published_v8_contract():
     contract |= {"schema": schema_url("plan-contract", "v8"), "plan": "PLAN_v8_reader_fixture"}
     contract["invariants"] = []
     contract["scope"] |= {"allowed_command_classes": ["python3"], "allowed_paths": ["src/"]}
-    for task in contract["tasks"]:
-        task |= {"touched_surface": ["src/product.py"], "prerequisites": []}
-        for gate in task["gate_intent"]:
+    for each in contract["tasks"]:
+        each |= {"touched_surface": ["src/product.py"], "prerequisites": []}
+        for gate in each["gate_intent"]:
             gate["check"] = "python3 -c pass"
     for criterion in contract["acceptance"]["criteria"]:
         criterion.pop("control", None)
@@ -118,8 +137,8 @@ def test_an_adopted_blocked_plan_gives_the_published_snapshot(here):
     here.dwp("verify", "--plan", folder)
     here.dwp("adopt", folder)
     ours = here.json("project")
-    for task in theirs["tasks"]:
-        del task["criteria"][0]["stale_seqs"]  # optional, and we leave it out
+    for each in theirs["tasks"]:
+        del each["criteria"][0]["stale_seqs"]  # optional, and we leave it out
     for key in ("schema", "contract_id", "blocker", "tasks", "resources"):
         assert ours[key] == theirs[key]
 

@@ -144,6 +144,7 @@ class Loop:
                 self._hear(self.inbox.get_nowait())
         if time.monotonic() - self._last_glance >= _GLANCE_SECONDS:
             self._glance()
+            budget.record_time_limits(self.plan)
             if is_checkpoint_due(self.plan.store):
                 catch_up(self.plan)
 

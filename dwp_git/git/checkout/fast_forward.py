@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from dwp_git.errors import DelegationRefused, DwpError
-from dwp_git.files import read_bytes, read_if_present, remove_if_present, write_atomically
+from dwp_git.files import read_if_present, remove_if_present, write_atomically
 from dwp_git.git.checkout.mtimes import fresh_stamps, tell_apart
 from dwp_git.git.checkout.operations import require_no_operation
 from dwp_git.git.checkout.status import IGNORED, read_status
@@ -22,6 +22,7 @@ from dwp_git.git.objects.trees import (
 )
 from dwp_git.git.process import GitError
 from dwp_git.git.repository import Repository
+from dwp_git.git.streams import holds_checkout_of
 
 _MOST_PATHSPECS = 200
 _MARK = "dwp-landing"
@@ -191,10 +192,9 @@ class _Move:
         path = os.path.join(self.repo.root, change.path)
         if os.path.islink(path):
             return False
-        written = read_bytes(path)
-        show = ("cat-file", "--filters", f"--path={change.path}")
         oids = (side.split()[1] for side in (change.old, change.new) if not is_absent(side))
-        return any(self.repo.git.run(*show, oid).stdout.startswith(written) for oid in oids)
+        git = self.repo.git
+        return any(holds_checkout_of(git, oid, change.path, or_beginning=True) for oid in oids)
 
     def _require_writable(self) -> None:
         folders = set()

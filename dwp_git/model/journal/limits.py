@@ -169,23 +169,14 @@ def standings(
     return found
 
 
-def running_clocks(contract: Contract, state: State, now: str) -> list[Standing]:
-    """Returns the enforced time limits that are not yet exhausted. A finished plan has none."""
-    clocks = [
+def overdue_clocks(contract: Contract, state: State, now: str) -> list[Standing]:
+    """Returns the time limits that are reached but not yet exhausted, while tasks are left."""
+    overdue = [
         each
         for each in standings(contract, state, (), now)
-        if each.enforced and counter_of(each.unit) == "wall_clock" and not each.exhausted
+        if counter_of(each.unit) == "wall_clock" and each.reached and not each.exhausted
     ]
-    return [] if not clocks or all(map(state.is_complete, contract.tasks)) else clocks
-
-
-def seconds_to_exhaustion(contract: Contract, state: State, now: str) -> float | None:
-    """Returns how soon a time limit is reached, at least a second, or None if there is none."""
-    left = (
-        max(1, (each.limit - each.reserve - (each.used or 0)) * _size_of(each.unit))
-        for each in running_clocks(contract, state, now)
-    )
-    return min(left, default=None)
+    return [] if not overdue or all(map(state.is_complete, contract.tasks)) else overdue
 
 
 class Shortfall(NamedTuple):

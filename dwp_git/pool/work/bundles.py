@@ -7,7 +7,7 @@ from glob import glob
 from typing import NamedTuple
 
 from dwp_git.errors import DwpError
-from dwp_git.files import remove_if_present, sync_folder
+from dwp_git.files import make_folder, remove_if_present, sync_folder
 from dwp_git.git.objects.trees import (
     NO_HOOKS,
     Difference,
@@ -62,7 +62,7 @@ def write_bundle(
     private.git.run(*NO_HOOKS, "update-ref", "--stdin", stdin=updates.encode())
     if footing.uncommitted and commits.get("history"):
         _move_off_the_snapshot(private, f"{_REFS}history", footing)
-    os.makedirs(os.path.dirname(path), exist_ok=True)
+    make_folder(os.path.dirname(path), durable=False)
     private.git.run("bundle", "create", "--quiet", path, *refs, f"^{footing.committed}")
     with open(path, "rb") as bundle:
         os.fsync(bundle.fileno())
