@@ -282,6 +282,12 @@ def _approve(site: Site) -> Steps:
     yield site.dwp("approve", "-t", task, "--human-note", _note(site))
 
 
+@trial("stop")
+def _stop(site: Site) -> Steps:
+    site.dwp("run", "--detach", "-t", site.task, "--", "sleep", "60").run()
+    yield site.dwp("stop")
+
+
 @trial("review")
 def _review(site: Site) -> Steps:
     site.commit_work()

@@ -42,6 +42,7 @@ SECTIONS = {
     },
     "Work": {
         "run": "Take the plan to green with agents, in parallel",
+        "stop": "End the live run as Ctrl-C would",
         "retry": "Ask for one more try at a task, with a message for its agent",
         "approve": "Let held work into the queue, on a person's authority",
         "review": "Review the plan's whole change, with an agent or yourself",

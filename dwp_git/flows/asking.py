@@ -4,7 +4,6 @@ import os
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from threading import Event
 from typing import NamedTuple
 
 from dwp_git.agents import runs
@@ -21,6 +20,7 @@ from dwp_git.host.abilities import effective_abilities
 from dwp_git.model.plan.contract import AGENT_SECONDS
 from dwp_git.model.views.prompts import LONGEST_PROMPT
 from dwp_git.pool.pool import Pool
+from dwp_git.process.cancellation import current_cancellation
 from dwp_git.process.masking import current_masker
 
 _STOP_CHECK_SECONDS = 0.2
@@ -61,16 +61,10 @@ class Question(NamedTuple):
     files: Mapping[str, bytes] = {}  # put into the worktree, for what is too long for a prompt
 
 
-def ask(
-    repo: Repository,
-    agent: Agent,
-    question: Question,
-    timeout: float | None,
-    stop: Event | None = None,
-) -> Answer:
+def ask(repo: Repository, agent: Agent, question: Question, timeout: float | None) -> Answer:
     """Runs the agent in a worktree of the question's commit, and returns when it has ended.
 
-    Setting `stop`, like Ctrl-C, ends the agent early. Nothing that it writes is kept.
+    A cancellation, like Ctrl-C, ends the agent early. Nothing that it writes is kept.
     """
     secret_files = private_files(repo)
     prompt = current_masker(secret_files).mask(question.prompt).encode(errors="replace")
@@ -97,7 +91,7 @@ def ask(
             private_files=secret_files,
         )
         while not runs.wait_for_any([folder], _STOP_CHECK_SECONDS):
-            if stop and stop.is_set():
+            if current_cancellation().requested.is_set():
                 runs.stop(folder)
         edited = Git(worktree).fields("diff", "--name-only", "-z", question.commit, "--")
         return Answer(prompt, runs.outcome(folder), edited)

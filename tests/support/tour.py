@@ -67,6 +67,7 @@ def tour(repo):
     yield "run", agent, 4
     yield "why", ("HEAD",), 0
     yield "diff", (), 0
+    yield "stop", (), 0
     yield "retry", ("-t", "b", "-m", "Once more"), 0
     repo.dwp("delegate", "launch", "-t", "b", "--", "sh", "-c", "echo more >> b.txt")
     repo.dwp("delegate", "collect", "-t", "b", "--wait")

@@ -1,66 +1,31 @@
-import os
-import sys
-from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from dwp_git.cli.agent_options import agent_options
 from dwp_git.cli.options import Command, Count, chosen_plan
-from dwp_git.cli.output import one_line, output, paint
-from dwp_git.cli.render.wording import TRANSITIONS
-from dwp_git.errors import INTERRUPTED, CompletionRefused
+from dwp_git.cli.output import output
 
 if TYPE_CHECKING:
-    from dwp_git.flows.run.transitions import OnEvent, Transition
     from dwp_git.record.store.plan import Plan
 
 
-def _at_outset(plan: "Plan", task: str) -> "Transition":
-    """Returns a task's first row: the run tells nothing of a task that it will not touch."""
-    from dwp_git.flows.delegation.run_folder import clone_id
-    from dwp_git.flows.run.transitions import Change, Transition
-    from dwp_git.model.queue.standing import Action, standing_of
+class _RunCommand(Command):
+    """Keeps its words, so that `--detach` can start the same run without that one."""
 
-    standing = standing_of(plan.contract, plan.state, task, clone_id(plan.repo))
-    change = {Action.NONE: Change.COMPLETED, Action.LEAVE: Change.LEFT}.get(standing.action)
-    return Transition(
-        task,
-        change or Change.WAITING,
-        standing.obstacle.text if change and standing.obstacle else "",
-    )
-
-
-def _display(plan: "Plan") -> "AbstractContextManager[OnEvent]":
-    if sys.stdout.isatty() and not output.json and os.environ.get("TERM") != "dumb":
-        from dwp_git.cli.render.board import Board
-        from dwp_git.flows.delegation.logs_and_diff import last_line
-
-        outset = (_at_outset(plan, task) for task in plan.contract.tasks)
-        return Board(outset, lambda name: last_line(plan, name))
-    column = max(map(len, plan.contract.tasks))
-
-    def tell(news: "Transition") -> None:
-        label, colour = TRANSITIONS[news.state]
-        started = news.state in ("launched", "resumed")
-        detail = f"{news.delegation} {news.detail}" if started else news.detail
-        line = (
-            f"{news.task:<{column}}  ",
-            paint(label, colour),
-            f"  {one_line(detail, 500)}".rstrip(),
-        )
-        with suppress(OSError):  # a reader that went away is no reason to abandon the agents
-            output.result({"event": "transition", **news._asdict()}, lambda: [line])
-
-    return nullcontext(tell)
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        end = args.index("--") if "--" in args else len(args)
+        ctx.meta["attached"] = [word for word in args[:end] if word != "--detach"] + args[end:]
+        return super().parse_args(ctx, args)
 
 
 @click.command(
     "run",
-    cls=Command,
+    cls=_RunCommand,
     examples=[
         "git dwp run --kind claude",
         "git dwp run -j 8 --branch csv-export",
+        "git dwp run --detach --wait 6h",
         "git dwp run -- ./my-agent.sh",
     ],
 )
@@ -87,6 +52,8 @@ def _display(plan: "Plan") -> "AbstractContextManager[OnEvent]":
     metavar="DURATION",
     help="Wait this long in all for an agent's provider; default: 10m.",
 )
+@click.option("--detach", is_flag=True, help="Go on in the background, past the terminal's end.")
+@click.option("--no-review", is_flag=True, help="Skip the agent's review of the whole change.")
 @agent_options
 def command(
     jobs: int | None,
@@ -95,23 +62,47 @@ def command(
     branch: str | None,
     dirty: bool,
     wait: str | None,
+    detach: bool,
+    no_review: bool,
     **launch: Any,
 ) -> int:
     """Hand every ready task to an agent, and put each result through a merge queue: the branch
     moves only to a commit whose own checks have passed in a clean worktree. Work that fails is
-    tried again. Exits 0 if every task is complete, and otherwise 4, with what is left and why.
-    Run it again to resume."""
+    tried again, and an agent reviews the whole. Exits 0 if every task is complete and no finding
+    is critical, and otherwise 4, with what is left and why. Run it again to resume."""
+    from dwp_git.cli.render.progress import showing_progress
     from dwp_git.cli.render.run_summary import summary_lines
     from dwp_git.flows.delegation.launch import LaunchOptions
     from dwp_git.flows.opening import open_for_writing
     from dwp_git.flows.run.config import RunOptions
-    from dwp_git.flows.run.run import run_plan
+    from dwp_git.flows.run.run import exit_code_of, run_plan
 
     plan = open_for_writing(chosen_plan())
-    options = RunOptions(LaunchOptions(**launch), jobs, checks, branch, dirty, tasks, wait)
-    with _display(plan) as on_event:
+    if detach:
+        return _detach(plan)
+    options = RunOptions(
+        LaunchOptions(**launch), jobs, checks, branch, dirty, tasks, wait, not no_review
+    )
+    with showing_progress(plan) as on_event:
         summary = output.pasteable(run_plan(plan, options, on_event))
     output.result({"event": "summary", **summary}, lambda: summary_lines(plan, summary))
-    if summary["interrupted"]:
-        return INTERRUPTED
-    return CompletionRefused.exit_code if summary["undone"] or summary["problems"] else 0
+    return exit_code_of(summary)
+
+
+def _detach(plan: "Plan") -> int:
+    from dwp_git.flows.unattended.detach import NotStarted, start_detached
+
+    shared = ["--plan", plan.name, "--format", "json" if output.json else "text"]
+    run = start_detached(plan, [*shared, "run", *click.get_current_context().meta["attached"]])
+    if isinstance(run, NotStarted):
+        said = run.output
+        if output.json:
+            output.verbatim("".join(f"{line}\n" for line in said[-1:]).encode(), paged=False)
+        output.say(*(said[:-1] if output.json else said))
+        return run.exit_code if run.exit_code > 0 else 1
+    output.say(*run.warnings)
+    lines = [f"The run of {plan.name} goes on as process {run.pid}", f"Its log: {run.log}"]
+    data = {"event": "detached", "plan": plan.name, "pid": run.pid, "log": run.log}
+    output.result(data, lambda: lines)
+    output.suggest("git dwp status --watch, or: git dwp stop")
+    return 0

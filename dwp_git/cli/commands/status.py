@@ -1,5 +1,6 @@
 import time
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import click
 
@@ -17,6 +18,9 @@ from dwp_git.cli.render.wording import (
 )
 from dwp_git.model.canonical import Json
 from dwp_git.model.proof.grade import proof_from
+
+if TYPE_CHECKING:
+    from dwp_git.record.store.plan import Plan
 
 
 def _done(task: Json) -> list[str]:
@@ -87,15 +91,39 @@ def _lines(status: Json) -> Iterator[Line]:
 
 
 @click.command(
-    "status", cls=Command, examples=["git dwp status", "git dwp status --plan 001 --format json"]
+    "status",
+    cls=Command,
+    examples=[
+        "git dwp status",
+        "git dwp status --watch",
+        "git dwp status --plan 001 --format json",
+    ],
 )
-def command() -> None:
+@click.option("--watch", is_flag=True, help="First follow the live run until it has ended.")
+def command(watch: bool) -> None:
     """Show what is done, running and blocked, and the command to run next."""
     from dwp_git.flows.opening import open_for_reading
     from dwp_git.flows.plan.status import checkout_status
 
     plan = open_for_reading(chosen_plan())
+    if watch:
+        _watch(plan)
     status = output.pasteable(checkout_status(plan))
     if trouble := status["guard"]:
         notices.warn(f"the commit guard is off: {trouble['why']}\n  {trouble['next']}")
-    output.result(status, lambda: _lines(status), paged=True)
+    output.result(status, lambda: _lines(status), paged=not watch)
+
+
+def _watch(plan: "Plan") -> None:
+    from dwp_git.cli.render.progress import showing_progress
+    from dwp_git.flows.unattended.feed import follow
+    from dwp_git.flows.unattended.live_run import live_run
+
+    run = live_run(plan)
+    if run is None:
+        notices.inform(f"No run of {plan.name} is live")
+        return
+    with showing_progress(plan, watching=True) as show:
+        for at, news in follow(plan, run):
+            show(news, at)
+    plan.refresh()

@@ -34,13 +34,13 @@ class _Row:
         self.detail = detail
         self.delegation: str | None = None
 
-    def take(self, news: Transition) -> None:
+    def take(self, news: Transition, at: float) -> None:
         self.detail = news.detail
         self.state = news.state
         self.delegation = news.delegation or self.delegation
         self.tries += news.state in _AGENT_AT_WORK
-        self.began = self.began or time.monotonic()
-        self.ended = None if news.state in _BUSY else time.monotonic()
+        self.began = self.began or at
+        self.ended = None if news.state in _BUSY else at
         if news.cost_usd is not None:
             self.cost = (self.cost or 0) + news.cost_usd
 
@@ -48,16 +48,25 @@ class _Row:
 class Board:
     """Use as a context manager, and pass it each transition."""
 
-    def __init__(self, outset: Iterable[Transition], last_line: Callable[[str], str]):
+    def __init__(
+        self,
+        outset: Iterable[Transition],
+        last_line: Callable[[str], str],
+        *,
+        watching: bool = False,
+    ):
         self.rows = {each.task: _Row(each.state, each.detail) for each in outset}
         self.last_line = last_line
+        self.ctrl_c = (
+            "leaves the run alone" if watching else "stops the agents and keeps their work"
+        )
         self.console = Console(highlight=False)
         self.live = Live(console=self.console, get_renderable=self._frame, transient=True)
 
-    def __call__(self, news: Transition) -> None:
+    def __call__(self, news: Transition, at: float | None = None) -> None:
         if news.task not in self.rows:  # an amendment added it; another thread draws the old dict
             self.rows = self.rows | {news.task: _Row(Change.WAITING)}
-        self.rows[news.task].take(news)
+        self.rows[news.task].take(news, at or time.time())
         if not self.live.is_started:  # only now, so that what is said before a launch stays
             output.has_board = True
             self.live.start()
@@ -86,7 +95,7 @@ class Board:
         label, colour = TRANSITIONS[row.state]
         running = row.state in _AGENT_AT_WORK
         last = self.last_line(row.delegation) if running and row.delegation else row.detail
-        elapsed = duration((row.ended or time.monotonic()) - row.began) if row.began else ""
+        elapsed = duration((row.ended or time.time()) - row.began) if row.began else ""
         return [
             Text(task),
             Text(_BUSY.get(row.state, label), colour or ""),
@@ -98,7 +107,7 @@ class Board:
 
     def _frame(self) -> Group:
         done = sum(row.state is Change.COMPLETED for row in self.rows.values())
-        caption = f"{done} of {len(self.rows)} done. Ctrl-C stops the agents and keeps their work."
+        caption = f"{done} of {len(self.rows)} done. Ctrl-C {self.ctrl_c}."
         # Not the table's own caption: that fills its line, so an echoed ^C would shift the board.
         return Group(self._table(), Text(caption, "italic", no_wrap=True, overflow="ellipsis"))
 

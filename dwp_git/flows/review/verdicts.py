@@ -1,7 +1,6 @@
 """`review`: getting a verdict on a plan's change from an agent or a person, and recording it."""
 
 import os
-from threading import Event
 from typing import NamedTuple
 
 from dwp_git.agents.agent import Agent
@@ -52,7 +51,7 @@ def choose_reviewer(repo: Repository, choice: AgentChoice) -> Agent:
 
 
 def review_by_agent(
-    plan: Plan, agent: Agent, commit: str, timeout: float | None = None, stop: Event | None = None
+    plan: Plan, agent: Agent, commit: str, timeout: float | None = None
 ) -> Reviewed:
     """Has the agent review the plan's change up to `commit`, and records what came of it."""
     state = plan.state
@@ -63,7 +62,7 @@ def review_by_agent(
             f"{commit[:12]} holds no change of {plan.name}, so there is nothing to review",
             hint="commit the work, or switch to the branch that has it",
         )
-    answer = ask(plan.repo, agent, _question(plan, change), timeout, stop)
+    answer = ask(plan.repo, agent, _question(plan, change), timeout)
     review, outcome = _judged(plan, answer), answer.outcome
     reply = outcome.text.encode()
     prompt_digest, reply_digest = digest(answer.prompt), digest(reply)

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from dwp_git.agents.agent import Agent
 from dwp_git.flows.delegation.launch import LaunchOptions
 from dwp_git.git.checkout.branch import Branch
 from dwp_git.host.abilities import Abilities
@@ -15,6 +16,7 @@ class RunOptions(NamedTuple):
     dirty: bool = False
     tasks: tuple[str, ...] = ()  # none means all
     wait: str | None = None  # a duration, such as 10m
+    review: bool = True
 
 
 class RunConfig(NamedTuple):
@@ -26,6 +28,7 @@ class RunConfig(NamedTuple):
     dirty: bool
     tasks: tuple[str, ...]
     wait: float
+    reviewer: Agent | None
 
     def takes(self, task: str) -> bool:
         return not self.tasks or task in self.tasks

@@ -15,6 +15,7 @@ from dwp_git.flows.delegation.lookup import Target, branch_name, launch_facts
 from dwp_git.flows.delegation.run_folder import clone_id
 from dwp_git.flows.queue.landing import add_landing, unrecorded_landing
 from dwp_git.flows.run.config import RunConfig, RunOptions
+from dwp_git.flows.run.final_review import reviewer_of_run
 from dwp_git.flows.task.gate import recheck_invariants
 from dwp_git.git.checkout.branch import Branch
 from dwp_git.git.checkout.fast_forward import undo_cut_off_landing
@@ -45,13 +46,14 @@ def prepare(plan: Plan, options: RunOptions) -> RunConfig:
     launch = options.launch._replace(start=True)
     abilities = effective_abilities(repo.root, launch.caps)
     jobs = _jobs(plan, options, launch, abilities, tasks)
+    reviewer = reviewer_of_run(repo, launch) if options.review else None
     _finish_cut_off_landings(plan)
     if options.branch:
         _switch_to(plan, options.branch)
     recheck_invariants(plan)
     checks = options.checks or min(os.cpu_count() or 1, jobs)
     branch = Branch(repo, repo.branch())
-    return RunConfig(launch, abilities, branch, jobs, checks, options.dirty, tasks, wait)
+    return RunConfig(launch, abilities, branch, jobs, checks, options.dirty, tasks, wait, reviewer)
 
 
 def _seconds(duration: str) -> float:

@@ -3,18 +3,22 @@
 import os
 import signal
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 from dwp_git import notices
+from dwp_git.errors import INTERRUPTED, CompletionRefused
 from dwp_git.flows.delegation.admission import nested_obstacles
 from dwp_git.flows.delegation.lookup import Target, is_supervised
 from dwp_git.flows.review.standing import review_command, standing_verdict
 from dwp_git.flows.run import preflight
 from dwp_git.flows.run.config import RunOptions
+from dwp_git.flows.run.final_review import review_the_whole, send_findings_back
 from dwp_git.flows.run.loop import Loop
 from dwp_git.flows.run.prerequisites import missing_work
-from dwp_git.flows.run.transitions import OnEvent
+from dwp_git.flows.run.transitions import OnEvent, Transition
+from dwp_git.flows.unattended.feed import feeding
 from dwp_git.flows.unattended.live_run import announced
+from dwp_git.flows.unattended.notify import Notifier
 from dwp_git.flows.worktrees import install_advice
 from dwp_git.git.locks import hold
 from dwp_git.model.canonical import Json
@@ -28,24 +32,46 @@ from dwp_git.record.store.plan import Plan
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 # Once the run's tasks are complete, each step returns what is wrong with the whole. It may instead
 # ask for a retry, and then the loop runs again and the steps start over.
-_CLOSING_STEPS: list[Callable[[Loop], list[Obstacle]]] = []
+_CLOSING_STEPS: list[Callable[[Loop], list[Obstacle]]] = [review_the_whole]
 
 
 def run_plan(plan: Plan, options: RunOptions, on_event: OnEvent) -> Json:
     """Takes the plan as far as it can go, and returns the summary."""
     lock = os.path.join(plan.repo.private_dir, "locks", f"{plan.name}.run")
-    with hold(lock, f"{plan.name}: another `git dwp run` is working on it", wait=False):
-        loop = Loop(plan, preflight.prepare(plan, options), on_event)
+    busy = f"{plan.name}: another `git dwp run` is working on it"
+    # `stop` and the user's notify command hear of the end only once the next run could start.
+    with ExitStack() as once_unlocked, hold(lock, busy, wait=False), feeding(plan) as feed:
+        config = preflight.prepare(plan, options)
+        notifier = once_unlocked.enter_context(Notifier(plan))
+        loop = Loop(plan, config, _to_all(on_event, feed, notifier.hear))
         problems: list[Obstacle] = []
-        with _interruptible(loop), announced(plan, list(loop.config.tasks) or None):
+        with _interruptible(loop):
+            once_unlocked.enter_context(announced(plan, list(config.tasks) or None))
             with suppress(Cancelled):
                 problems = _run_to_the_end(loop)
             if loop.interrupted:
                 _stop_agents(loop)
-        return _summary(loop, problems)
+        summary = _summary(loop, problems)
+        notifier.ending = exit_code_of(summary), summary
+        return summary
+
+
+def exit_code_of(summary: Json) -> int:
+    if summary["interrupted"]:
+        return INTERRUPTED
+    return CompletionRefused.exit_code if summary["undone"] or summary["problems"] else 0
+
+
+def _to_all(*listeners: OnEvent) -> OnEvent:
+    def on_event(news: Transition) -> None:
+        for listener in listeners:
+            listener(news)
+
+    return on_event
 
 
 def _run_to_the_end(loop: Loop) -> list[Obstacle]:
+    send_findings_back(loop)  # they hold up every other task
     while True:
         loop.run()
         if loop.interrupted or loop.standings():

@@ -1,0 +1,54 @@
+"""Showing a run's transitions as they come: as a board on a terminal, and otherwise as lines."""
+
+import os
+import sys
+from contextlib import AbstractContextManager, nullcontext
+from typing import Protocol
+
+from dwp_git.cli.output import one_line, output, paint
+from dwp_git.cli.render.wording import TRANSITIONS
+from dwp_git.flows.delegation.run_folder import clone_id
+from dwp_git.flows.run.transitions import Change, Transition
+from dwp_git.model.queue.standing import Action, standing_of
+from dwp_git.record.store.plan import Plan
+
+
+class Show(Protocol):
+    def __call__(self, news: Transition, at: float | None = None, /) -> None:
+        """`at` is when it happened, in seconds since the epoch; by default now."""
+
+
+def _at_outset(plan: Plan, task: str) -> Transition:
+    """Returns a task's first row: the run tells nothing of a task that it will not touch."""
+    standing = standing_of(plan.contract, plan.state, task, clone_id(plan.repo))
+    change = {Action.NONE: Change.COMPLETED, Action.LEAVE: Change.LEFT}.get(standing.action)
+    why = standing.obstacle.text if change and standing.obstacle else ""
+    return Transition(task, change or Change.WAITING, why)
+
+
+def showing_progress(plan: Plan, *, watching: bool = False) -> AbstractContextManager[Show]:
+    """`watching` is for a run in another process, which Ctrl-C does not stop."""
+    if sys.stdout.isatty() and not output.json and os.environ.get("TERM") != "dumb":
+        from dwp_git.cli.render.board import Board
+        from dwp_git.flows.delegation.logs_and_diff import last_line
+
+        outset = (_at_outset(plan, task) for task in plan.contract.tasks)
+        return Board(outset, lambda name: last_line(plan, name), watching=watching)
+    column = max(map(len, plan.contract.tasks))
+
+    def show(news: Transition, _: float | None = None) -> None:
+        label, colour = TRANSITIONS[news.state]
+        started = news.state in (Change.LAUNCHED, Change.RESUMED)
+        detail = f"{news.delegation} {news.detail}" if started else news.detail
+        line = (
+            f"{news.task:<{column}}  ",
+            paint(label, colour),
+            f"  {one_line(detail, 500)}".rstrip(),
+        )
+        try:
+            output.result({"event": "transition", **news._asdict()}, lambda: [line])
+        except OSError:  # a reader that went away is no reason to abandon the agents
+            if watching:
+                raise
+
+    return nullcontext(show)

@@ -1,0 +1,116 @@
+"""`dwp.notify`: the user's command that hears when a run first needs a person, and when it ends."""
+
+import json
+import os
+import signal
+import subprocess
+from tempfile import TemporaryFile
+from threading import Thread
+
+from dwp_git import notices
+from dwp_git.errors import DwpError, listed
+from dwp_git.flows.delegation.run_folder import clone_id
+from dwp_git.flows.run.transitions import Change, Transition
+from dwp_git.git.process import clean_environment
+from dwp_git.model.canonical import Json
+from dwp_git.model.queue.facts import NeedKind, need_of
+from dwp_git.model.queue.standing import Action, standing_of
+from dwp_git.record.store.plan import Plan
+
+_SECONDS = 30
+_SETBACKS = (Change.HELD, Change.LEFT, Change.FAILED, Change.REFUSED, Change.GATE_FAILED)
+
+
+class Notifier:
+    """A context manager around a run, which passes it each transition and sets `ending`.
+
+    A command that fails or hangs is a warning, and never holds up the run's work.
+    """
+
+    def __init__(self, plan: Plan):
+        self.ending: tuple[int, Json] | None = None  # the exit code and the summary
+        self._command = plan.repo.setting("dwp.notify")
+        self._repo, self._plan = plan.repo, plan.name
+        self._first: Thread | None = None
+
+    def hear(self, news: Transition) -> None:
+        """Sends the run's first setback that only a person can mend, without waiting."""
+        if not self._command or self._first or news.state not in _SETBACKS:
+            return
+        if needs := self._needs(news):
+            sentence = f"{news.task} needs your {needs['kind']}: {needs['text']}"
+            facts = {"task": news.task, "needs": needs}
+            self._first = Thread(target=self._send, args=("needs_person", sentence, facts))
+            self._first.start()
+
+    def _needs(self, news: Transition) -> Json | None:
+        plan = Plan(self._repo, self._plan)
+        contract, state, task = plan.contract, plan.state, news.task
+        if task not in contract.tasks:  # an amendment has removed it
+            return None
+        if need := need_of(contract, state, task):
+            return {"kind": need.kind, "text": need.text}
+        standing = standing_of(contract, state, task, clone_id(plan.repo))
+        if standing.action is Action.LEAVE and standing.obstacle:
+            return {"kind": NeedKind.ANSWER, "text": standing.obstacle.text}
+        return {"kind": NeedKind.ANSWER, "text": news.detail} if news.state is Change.LEFT else None
+
+    def __enter__(self) -> "Notifier":
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if self._first:
+            self._first.join()
+        if self.ending:
+            exit_code, summary = self.ending
+            self._send("ended", _outcome(summary), {"exit": exit_code, "summary": summary})
+        else:
+            exit_code = error.exit_code if isinstance(error, DwpError) else 1
+            self._send("ended", f"the run failed: {error}", {"exit": exit_code, "summary": None})
+
+    def _send(self, event: str, sentence: str, facts: Json) -> None:
+        if not self._command:
+            return
+        text = f"{self._plan}: {sentence}"
+        notice = {"event": event, "plan": self._plan, "repository": self._repo.root, "text": text}
+        try:
+            problem = _run(self._command, self._repo.root, json.dumps(notice | facts) + "\n")
+        except OSError as error:
+            problem = f"could not be started: {error.strerror}"
+        if problem:
+            notices.warn(f"the command of dwp.notify {problem}")
+
+
+def _outcome(summary: Json) -> str:
+    done, undone = len(summary["landed"]), summary["undone"]
+    ended = "was stopped" if summary["interrupted"] else "has ended"
+    parts = [f"the run {ended}, with {done} of {done + len(undone)} done"]
+    if waiting := [each["task"] for each in undone if each["needs"]]:
+        parts.append(f"waiting for you: {listed(waiting, 5)}")
+    parts += [each["why"] for each in summary["problems"]]
+    return "; ".join(parts if parts[1:] or undone else [*parts, f"review: {summary['review']}"])
+
+
+def _run(command: str, folder: str, stdin: str) -> str | None:
+    """Returns what went wrong, if anything did."""
+    # A file, since a pipe would keep us waiting for whatever the command leaves running.
+    with TemporaryFile() as errors:
+        process = subprocess.Popen(
+            command,
+            shell=True,
+            cwd=folder,
+            env=clean_environment(),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=errors,
+            start_new_session=True,
+        )
+        try:
+            process.communicate(stdin.encode(), _SECONDS)
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+            return f"did not end within {_SECONDS} seconds"
+        errors.seek(0)
+        said = errors.read(500).decode(errors="replace").strip()
+    return f"exited {process.returncode}: {said}".rstrip(": ") if process.returncode else None
