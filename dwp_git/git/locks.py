@@ -7,6 +7,7 @@ from threading import RLock
 
 from dwp_git import notices
 from dwp_git.errors import DwpError
+from dwp_git.files import make_folder
 
 _POLL_SECONDS = 0.002
 _QUIET_SECONDS = 1.0
@@ -26,7 +27,6 @@ class _Lock:
     def __init__(self, path: str):
         from filelock import FileLock
 
-        os.makedirs(os.path.dirname(path), exist_ok=True)
         self.file = FileLock(path)
         self.threads = RLock()
 
@@ -55,6 +55,7 @@ _locks: dict[str, _Lock] = {}
 @contextmanager
 def hold(path: str, guarded: str, *, wait: bool = True) -> Iterator[None]:
     """Holds the lock at `path`, whose file must never be deleted. Re-entrant within a thread."""
+    make_folder(os.path.dirname(path), durable=False)  # filelock would make even a missing .git
     lock = _locks.get(path) or _locks.setdefault(path, _Lock(path))
     if not lock.acquire(_QUIET_SECONDS if wait else 0):
         if wait:

@@ -90,6 +90,14 @@ class Repository:
         """Returns where the pool's register tells of one of its worktrees."""
         return os.path.join(self.private_dir, "pool", worktree + suffix)
 
+    def require_in_place(self) -> None:
+        """Refuses to go on if the repository has been moved or deleted since it was found."""
+        if not os.path.isdir(self.git_dir):
+            raise DwpError(
+                f"the repository is no longer at {self.root}: it was renamed, moved or deleted",
+                hint="run the command again where it is now; the record has moved with it",
+            )
+
     def require_identity(self) -> None:
         if not (self.setting("user.name") and self.setting("user.email")):
             _ = self.identity

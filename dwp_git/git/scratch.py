@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from dwp_git.files import list_folder, remove_if_present
+from dwp_git.files import list_folder, make_folder, remove_if_present
 from dwp_git.git.repository import Repository
 
 _ABANDONED_AFTER_SECONDS = 3600
@@ -19,7 +19,7 @@ def scratch_file(repo: Repository) -> Iterator[str]:
     """
     for leftover in abandoned_scratch(repo):
         remove_if_present(leftover)
-    os.makedirs(_folder(repo), exist_ok=True)
+    make_folder(_folder(repo), durable=False)
     path = os.path.join(_folder(repo), os.urandom(8).hex())
     try:
         yield path

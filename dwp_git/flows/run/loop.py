@@ -72,6 +72,7 @@ class Loop:
                 self.failure = error
         self._wind_down()
         if self.failure:
+            self.plan.repo.require_in_place()  # a move shows as all sorts of errors
             raise self.failure
         catch_up(self.plan)
 

@@ -43,10 +43,12 @@ class Plan:
         self.raw_writes: list[RawWrite] = []
         self.makes_checkpoints = True  # otherwise they stay due, for whoever writes next
         self._judged: object = None
+        repo.require_in_place()
         self.store.require_known_format()
         self.refresh()
 
     def refresh(self) -> None:
+        self.repo.require_in_place()
         # The folder is written second, so it is looked at first: what it held then is sealed now.
         glance = self.folder.glance()
         seal = self.store.last_seal()
