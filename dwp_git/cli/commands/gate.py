@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from dwp_git import notices
 from dwp_git.cli.options import Command, chosen_plan, task_option, timeout_option
 from dwp_git.cli.output import Line, output, paint
 from dwp_git.errors import TIMED_OUT
@@ -78,18 +79,22 @@ def command(
 
     plan = open_for_writing(chosen_plan())
     task = plan.contract.task_named(task)
-    checks, on_commit = run_gates(
+    checks, on_commit, held = run_gates(
         plan, task, GateOptions(criterion, given, timeout, artifact, here)
     )
-    passed = all(check.passed for check in checks)
+    passed = all(check.passed for check in checks) and not held
     data = {
         "plan": plan.name,
         "task": task,
         "passed": passed,
         "where": "commit" if on_commit else "working_tree",
+        "held": held and held.text,
         "checks": [each._asdict() for each in checks],
     }
     output.result(data, lambda: _lines(checks, plan.folder.relative, on_commit))
+    if held:
+        ways = f"see the diff and decide: git dwp approve -t {task}, or: git dwp retry -t {task}"
+        notices.warn(f"the work is held: {held.text}\n  {ways}")
     if passed and sys.stdout.isatty():
         from dwp_git.model.queue.readiness import next_command
 

@@ -136,6 +136,8 @@ def _plans_next_command(
     for task in (each for each in tasks if each["status"] == "in_progress"):
         return str(task["next"])
     ready = [task["id"] for task in tasks if task["status"] == "pending" and task["next"]]
+    if any(task["broken"] for task in tasks):
+        return RUN
     if not ready or state.critical_finding is not None:
         return review_command(plan)
     first = readiness.oldest_first(contract, state, ready)[0]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from dwp_git.errors import listed
 from dwp_git.flows import actions
-from dwp_git.flows.proof.trials import Trials
+from dwp_git.flows.proof.trials import Trials, collided
 from dwp_git.flows.task.checks import Ran, tail
 from dwp_git.git.objects.commits import Commit, read_commits
 from dwp_git.model.commits.trailers import claims_in
@@ -13,7 +13,7 @@ from dwp_git.model.journal.events import TOOL, observation
 from dwp_git.model.journal.evidence import is_prose
 from dwp_git.model.journal.pairs import marked_pairs
 from dwp_git.model.proof.checks import gates_of, longest_timeouts, owners_of_checks
-from dwp_git.model.proof.starting import missing_program, names_a_taken_port
+from dwp_git.model.proof.starting import missing_program
 from dwp_git.model.queue.facts import retries_left, retry_event, tries_of
 from dwp_git.record.store.batch import Batch
 from dwp_git.record.store.plan import Plan
@@ -49,7 +49,7 @@ class LastCheck:
         return is_prose(self.plan.contract, self.plan.state, command)
 
     def run(self, workers: int) -> list[Breakage]:
-        """Records what it finds, and asks for a mend wherever a task has retries left for one."""
+        """Returns the checks that fail, and records those and the flaky ones."""
         results = dict(self.trials.run_all(self.tip, self.timeouts, workers))
         breakages = []
         for command in (each for each in self.owners if results[each].exit_code):
@@ -57,7 +57,7 @@ class LastCheck:
             ran = self.trials.run_again(self.tip, command, self.timeouts[command], self.tip)
             if ran.exit_code:
                 breakages.append(self._explain(command, ran))
-            elif not names_a_taken_port(results[command].log):
+            elif not collided(results[command]):
                 self.flaky.update(self._gated_by(command))
         self._record(breakages)
         return breakages
@@ -132,11 +132,14 @@ class LastCheck:
 
     def _record(self, breakages: list[Breakage]) -> None:
         broken = {task: each for each in breakages for task in each.tasks}
-        mended = self.plan.state.broken.keys() & set(self.complete)
-        if not (broken or mended or self.flaky):
+        known = self.plan.state.broken
+        mended = known.keys() & set(self.complete) - broken.keys()
+        flaky = self.flaky - broken.keys()
+        broken = {task: each for task, each in broken.items() if known.get(task) != each.text}
+        if not (broken or mended or flaky):
             return
         with writing(self.plan, actions.gating("the tip")) as batch:
-            for task in sorted({*mended, *self.flaky} - broken.keys()):
+            for task in sorted(mended | flaky):
                 verdict = "flaky" if task in self.flaky else "passes"
                 self._add(batch, f"RECHECK: {task} {self.tip} {verdict}")
             for task, each in broken.items():
@@ -144,12 +147,21 @@ class LastCheck:
                 batch.attach(path, each.log)
                 text = actions.masked(each.text)
                 self._add(batch, f"RECHECK: {task} {self.tip} fails: {text}", path)
-            for culprit in dict.fromkeys(each.culprit for each in breakages):
-                if culprit and _can_mend(batch, culprit):
-                    _ask_for_a_mend(batch, culprit, [b for b in breakages if b.culprit == culprit])
 
     def _add(self, batch: Batch, statement: str, log: str | None = None) -> None:
         batch.add(observation(statement, TOOL, note=marked_pairs(), evidence_path=log))
+
+
+def ask_for_mends(plan: Plan, breakages: list[Breakage]) -> bool:
+    """Sends each breakage to its culprit's agent, within its retries. Returns whether it did."""
+    culprits = dict.fromkeys(each.culprit for each in breakages if each.culprit)
+    if not culprits:
+        return False
+    with writing(plan, actions.gating("the tip")) as batch:
+        asked = [task for task in culprits if _can_mend(batch, task)]
+        for task in asked:
+            _ask_for_a_mend(batch, task, [each for each in breakages if each.culprit == task])
+    return bool(asked)
 
 
 def _can_mend(batch: Batch, task: str) -> bool:

@@ -1,6 +1,6 @@
 """Keeping work from passing by changing its own check."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from dwp_git.errors import listed
@@ -8,6 +8,8 @@ from dwp_git.flows.proof.commit_files import CommitFiles
 from dwp_git.flows.proof.trials import Trials
 from dwp_git.flows.task.checks import Ran
 from dwp_git.flows.worktrees import SetupFailed
+from dwp_git.git.checkout.snapshot import changed_paths
+from dwp_git.git.objects.commits import resolved
 from dwp_git.git.objects.trees import differences
 from dwp_git.git.repository import Repository
 from dwp_git.model.paths.ownership import is_work
@@ -23,6 +25,7 @@ _MOST_PATHSPECS = 200
 class Held(NamedTuple):
     """Why work waits for a person: a check fails once its files are put back as they were."""
 
+    command: str
     paths: tuple[str, ...]
     text: str
     diff: bytes
@@ -32,28 +35,44 @@ class Held(NamedTuple):
 class Change:
     """What a commit did to its parent, as far as checks are concerned."""
 
-    def __init__(self, repo: Repository, contract: Contract, parent: str, commit: str):
+    def __init__(
+        self,
+        repo: Repository,
+        contract: Contract,
+        parent: str,
+        commit: str,
+        earlier: Sequence[str] = (),
+    ):
+        """`earlier` are commits below `parent` that are part of the same work, oldest first."""
         self.repo, self.contract = repo, contract
-        self.old, self.new = CommitFiles(repo, parent), CommitFiles(repo, commit)
+        steps = [(before, each) for each in earlier if (before := resolved(repo, f"{each}^"))]
+        steps.append((parent, commit))
+        self.old, self.new = CommitFiles(repo, steps[0][0]), CommitFiles(repo, commit)
+        own = {path for step in steps for path in changed_paths(repo, *step)}
         paths = [
-            each.path
-            for each in differences(repo.git, parent, commit)
-            if each.old.split()[1] != each.new.split()[1] and is_work(contract, each.path)
+            path
+            for path, old, new in (differences(repo.git, self.old.commit, commit) if own else ())
+            if path in own and old.split()[1] != new.split()[1] and is_work(contract, path)
         ]
         self.work = Work(self.old, self.new, paths)
 
     def compare(self, command: str, task: str) -> Comparison:
         return Comparison(command, self.work, terms_of(self.contract, task, command))
 
-    def held(self, task: str, trials: Trials, accepted: str | None) -> Held | None:
-        """Runs every check whose files the work changed, with those as they were."""
+    def held(
+        self, task: str, done: Iterable[str], trials: Trials, accepted: str | None
+    ) -> Held | None:
+        """Runs every check whose files the work changed, with those as they were.
+
+        `done` are the other tasks whose work may be in the commit.
+        """
         own, timeout = checks_of(self.contract, task), timeout_of(self.contract, task)
         for command in own:
             comparison = self.compare(command, task)
             if failure := self._failure(comparison, trials, timeout, accepted):
                 return self._held(comparison, failure)
         # The last check of everything cannot notice that another task's test was weakened.
-        others = {gate for each in self.contract.tasks for gate in gates_of(self.contract, each)}
+        others = {gate for each in done for gate in gates_of(self.contract, each)}
         for command in sorted(others.difference(own)):
             comparison = self.compare(command, task)
             if comparison.weakens_picked_files():
@@ -91,7 +110,7 @@ class Change:
         )
         between = (self.old.commit, self.new.commit, "--", *changed[:_MOST_PATHSPECS])
         diff = self.repo.git.run("--literal-pathspecs", "diff-tree", "-p", *between).stdout
-        return Held(tuple(changed), text, diff, failure.log)
+        return Held(comparison.command, tuple(changed), text, diff, failure.log)
 
     def changed_files(self, commands: Iterable[str], task: str) -> list[str]:
         return sorted({path for each in commands for path in self.compare(each, task).changed})

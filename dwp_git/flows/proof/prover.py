@@ -1,23 +1,30 @@
 """Finding out what a check's pass is worth: whether it needs the work, and was left intact."""
 
+import time
 from collections.abc import Callable, Iterable
-from contextlib import nullcontext
 from typing import NamedTuple
 
 from dwp_git.flows.proof.protection import Change, Held
 from dwp_git.flows.proof.survey import Finding, FindingKind, Survey
-from dwp_git.flows.proof.trials import Trials, Turn
+from dwp_git.flows.proof.trials import Trials, collided
 from dwp_git.flows.task.checks import Ran
 from dwp_git.flows.worktrees import SetupFailed
 from dwp_git.git.checkout.snapshot import tree_of
 from dwp_git.git.objects.trees import differences
 from dwp_git.model.journal.events import TOOL, observation
 from dwp_git.model.journal.pairs import marked_pairs
+from dwp_git.model.journal.state import State
 from dwp_git.model.paths.ownership import may_change, surface_of
 from dwp_git.model.paths.patterns import Surface
 from dwp_git.model.plan.contract import Contract
 from dwp_git.model.proof.checks import checks_of, gates_of, is_only_of, timeout_of
-from dwp_git.model.proof.facts import proof_statement, standing_proof
+from dwp_git.model.proof.facts import (
+    amended_since,
+    is_approved_by_a_person,
+    landed_tries,
+    proof_statement,
+    unexamined_commits,
+)
 from dwp_git.model.proof.last_line import last_line
 from dwp_git.model.proof.shell import steps_of
 from dwp_git.model.proof.starting import missing_program
@@ -25,6 +32,9 @@ from dwp_git.record.store.batch import Batch
 from dwp_git.record.store.plan import Plan
 
 __all__ = ["Examination", "Finding", "FindingKind", "Held", "Prover", "add_proof", "cannot_start"]
+
+_TRIES_FOR_A_PORT = 3
+_PAUSE_FOR_A_PORT = 1
 
 
 class Examination(NamedTuple):
@@ -34,16 +44,12 @@ class Examination(NamedTuple):
 
 
 class Prover:
-    """Serves one `run` or `gate`. Any thread may call it, and it writes nothing to the record.
+    """Serves one `run` or `gate`. Any thread may call it, and it writes nothing to the record."""
 
-    Each command that it runs enters `turn()`. Its methods may wait for another thread's command,
-    so they must not be called from inside a turn.
-    """
-
-    def __init__(self, plan: Plan, start_commit: str, branch: str | None, turn: Turn = nullcontext):
+    def __init__(self, plan: Plan, start_commit: str, branch: str | None):
         self.repo, self.start = plan.repo, start_commit
         self.contract: Contract = plan.contract  # whoever sees an amendment sets it anew
-        self.trials = Trials(plan.repo, branch, turn)
+        self.trials = Trials(plan.repo, branch)
 
     def survey(
         self, tasks: Iterable[str], tell: Callable[[Finding], object] = lambda finding: None
@@ -51,11 +57,18 @@ class Prover:
         """Tries each distinct check on the starting commit. `tell` hears each finding at once."""
         return Survey(self.contract, self.trials, self.start, tell).findings(tasks)
 
-    def examine(self, task: str, parent: str, commit: str, accepted: str | None) -> Examination:
-        """Examines a candidate whose own checks have passed."""
-        change = Change(self.repo, self.contract, parent, commit)
-        changed = tuple(change.changed_files(checks_of(change.contract, task), task))
-        if held := change.held(task, self.trials, accepted):
+    def examine(
+        self, state: State, task: str, parent: str, commit: str, accepted: str | None
+    ) -> Examination:
+        """Examines a commit whose checks have passed, with any of the task's landed work that has
+        not been examined yet."""
+        contract = self.contract
+        change = Change(self.repo, contract, parent, commit, unexamined_commits(state, task))
+        changed = tuple(change.changed_files(checks_of(contract, task), task))
+        done = [
+            each for each in contract.tasks if each in state.attempts and not state.open_for(each)
+        ]
+        if held := change.held(task, done, self.trials, accepted):
             return Examination(False, tuple(sorted({*changed, *held.paths})), held)
         gates = gates_of(change.contract, task)
         try:
@@ -73,9 +86,12 @@ class Prover:
             old = change.old.commit
         if tree_of(self.repo, old) == tree_of(self.repo, change.new.commit):
             return False
-        return bool(
-            self.trials.run(old, gate, timeout_of(change.contract, task), accepted).exit_code
-        )
+        for _ in range(_TRIES_FOR_A_PORT):
+            ran = self.trials.run(old, gate, timeout_of(change.contract, task), accepted)
+            if not collided(ran):
+                return bool(ran.exit_code)
+            time.sleep(_PAUSE_FOR_A_PORT)
+        return False
 
     def _start_stands_for(self, change: Change, task: str, gate: str) -> bool:
         """Whether the gate's result on the starting commit is also that on the candidate's parent.
@@ -107,10 +123,11 @@ def add_proof(
         logs = (batch.files.get(run["path"] or "") for run in sorted(runs, key=lambda r: -r["seq"]))
         log = next(filter(None, logs), b"")
     fails_without, changed, held = examination
-    approved = held is not None
-    if earlier := standing_proof(batch.state, task):  # this commit only adds to that work
-        fails_without |= earlier["fails_without"]
-        approved |= earlier["approved"]
+    approved = held is not None or is_approved_by_a_person(batch.state, task)
+    earlier = batch.state.proofs.get(task) if landed_tries(batch.state, task) else None
+    if earlier and earlier["seq"] > batch.state.attempts[task]["seq"]:
+        # This commit only adds to that work. An amendment may have changed the gate, though.
+        fails_without |= earlier["fails_without"] and not amended_since(batch.state, task, earlier)
         changed = tuple({*changed, *earlier["changed"]})
     verdict = "approved" if approved else "proved" if fails_without else "unproved"
     statement = proof_statement(task, commit, verdict, last_line(log), changed)

@@ -1,9 +1,9 @@
 """Running a check on a commit in a clean worktree, at most once for each tree."""
 
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import ExitStack
 from contextvars import copy_context
 
 from dwp_git.flows.task.checks import Ran, run_check
@@ -11,18 +11,19 @@ from dwp_git.flows.worktrees import clean_worktree
 from dwp_git.git.checkout.snapshot import tree_of
 from dwp_git.git.repository import Repository
 from dwp_git.model.proof.checks import only_reads
+from dwp_git.model.proof.starting import names_a_taken_port
 
-Turn = Callable[[], AbstractContextManager[object]]
+
+def collided(ran: Ran) -> bool:
+    """Whether a check failed for a port that another may have held, which proves nothing."""
+    return bool(ran.exit_code) and names_a_taken_port(ran.log)
 
 
 class Trials:
-    """Remembers each result for as long as it lives. Any thread may call it.
+    """Remembers each result, other than a collision. Any thread may call it."""
 
-    Every command runs inside `turn()`, through which the caller can limit how many run at once.
-    """
-
-    def __init__(self, repo: Repository, branch: str | None, turn: Turn = nullcontext):
-        self.repo, self.branch, self.turn = repo, branch, turn
+    def __init__(self, repo: Repository, branch: str | None):
+        self.repo, self.branch = repo, branch
         self._results: dict[tuple[str, str], Ran] = {}
         self._locks: dict[tuple[str, str], threading.Lock] = {}
 
@@ -55,8 +56,8 @@ class Trials:
         with ExitStack() as stack:
             for command in sorted(timeouts):
                 stack.enter_context(self._locks.setdefault((tree, command), threading.Lock()))
-            if due := [command for command in timeouts if (tree, command) not in self._results]:
-                stack.enter_context(self.turn())
+            known = {command: self._results.get((tree, command)) for command in timeouts}
+            if due := [command for command, ran in known.items() if not ran or collided(ran)]:
                 path, env = stack.enter_context(
                     clean_worktree(self.repo, commit, accepted=accepted, branch=self.branch)
                 )

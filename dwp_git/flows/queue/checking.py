@@ -19,6 +19,7 @@ from dwp_git.git.objects.trees import scratch_index
 from dwp_git.git.process import Git
 from dwp_git.model.paths.ownership import is_work, may_change
 from dwp_git.model.proof.checks import timeout_of
+from dwp_git.model.proof.starting import names_a_taken_port
 from dwp_git.model.queue.facts import Reason, also_checked, is_approved, missing_signoffs
 from dwp_git.model.queue.flight import Candidate, Rewritten, Suspicion, Verdict
 from dwp_git.model.rules.obstacles import AMEND, Obstacle
@@ -63,6 +64,7 @@ class _Job:
         self.repo, self.task = plan.repo, candidate.task
         self.parent, self.commit = candidate.parent, candidate.commit
         self.timeout = timeout_of(plan.contract, self.task)
+        self.collided = False  # whether a check with its old files found its port taken
 
     def run(self) -> Verdict | Rewritten:
         if self.commit != self.parent:
@@ -86,6 +88,8 @@ class _Job:
             text = "its checks rewrite the task's files every time that they run"
             return Verdict(False, findings=RuledOut(Reason.CHECK, text, checking=checking))
         findings = self._after_passes(checking)
+        if isinstance(findings, RuledOut) and self.collided:
+            return Verdict(False, Suspicion.PORT, findings)
         return Verdict(isinstance(findings, Passed), findings=findings)
 
     def _checks(self) -> list[Check]:
@@ -178,10 +182,9 @@ class _Job:
         prover = self.checker.prover
         for check, ran, _ in checking.results:
             prover.trials.remember(self.commit, check.command, ran)
-        examination = prover.examine(
-            self.task, self._without_the_work(), self.commit, self.accepted
-        )
+        examination = prover.examine(state, self.task, self.parent, self.commit, self.accepted)
         if (held := examination.held) and not is_approved(state, name, Reason.CHECK_FILES):
+            self.collided = names_a_taken_port(held.log)
             return RuledOut(Reason.CHECK_FILES, held.text, held.diff, checking)
         if unsigned := missing_signoffs(contract, state, self.task, name):
             text = f"its checks pass, and {listed(unsigned)} needs a person's sign-off"

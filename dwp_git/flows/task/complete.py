@@ -4,9 +4,11 @@ from dwp_git.flows import actions
 from dwp_git.flows.task.snapshot import TaskSnapshot, look
 from dwp_git.git.checkout.snapshot import changed_paths
 from dwp_git.model.journal.events import observation
-from dwp_git.model.journal.evidence import closures
+from dwp_git.model.journal.evidence import all_satisfied, closures
 from dwp_git.model.journal.state import Attempt
 from dwp_git.model.paths.ownership import on_surface
+from dwp_git.model.proof.facts import landed_tries
+from dwp_git.model.queue.facts import Reason, need_of
 from dwp_git.model.rules.obstacles import Obstacle, Obstacles, evaluate_invariant, way_to_close
 from dwp_git.record.store.plan import Plan
 from dwp_git.record.store.writer import writing
@@ -62,6 +64,23 @@ def _stale(plan: Plan, task: str, sight: TaskSnapshot) -> Obstacles:
             yield Obstacle("stale", text, evaluate_invariant(contract, invariant, task))
 
 
+def _unexamined(plan: Plan, task: str) -> Obstacles:
+    """An agent's work needs a gate that has also looked at its changes to the check's files."""
+    contract, state = plan.contract, plan.state
+    if not landed_tries(state, task) or not all_satisfied(contract, state, task):
+        return
+    runs = [each for each in state.attempts[task]["runs"].values() if each["trust"] == "observed"]
+    examined = state.proofs[task]["seq"] if task in state.proofs else 0
+    if not any(each["seq"] > examined for each in runs):
+        return
+    need = need_of(contract, state, task)
+    if need and need.reason is Reason.CHECK_FILES:
+        yield Obstacle("held", f"its work is held: {need.text}", need.command(task))
+    else:
+        text = "no gate has yet passed as a whole and examined the agent's work"
+        yield Obstacle("unexamined", text, f"git dwp gate -t {task}")
+
+
 def complete_task(
     plan: Plan, task: str, *, allow_unchanged: bool = False, sight: TaskSnapshot | None = None
 ) -> bool:
@@ -75,6 +94,7 @@ def complete_task(
         if task in batch.state.attempts:
             found += () if allow_unchanged else _unchanged(plan, task, sight)
             found += _stale(plan, task, sight)
+            found += _unexamined(plan, task)
         note = "the surface was allowed to be unchanged" if allow_unchanged else None
         batch.add(observation(f"COMPLETED: {task}", note=note), also=found)
     return True

@@ -4,10 +4,19 @@ from typing import NamedTuple
 
 from dwp_git.errors import DwpError, WrongUsage
 from dwp_git.flows import actions
+from dwp_git.flows.proof.protection import Held
+from dwp_git.flows.proof.stepwise import examine_gated_work
 from dwp_git.flows.task import sites
 from dwp_git.flows.task.by_products import uncommitted_paths
 from dwp_git.flows.task.control import Control
-from dwp_git.flows.task.results import Check, Checked, CheckResult, add_result, invariant_checks_of
+from dwp_git.flows.task.results import (
+    Check,
+    Checked,
+    CheckResult,
+    Seen,
+    add_result,
+    invariant_checks_of,
+)
 from dwp_git.model.journal.evidence import failed_invariants
 from dwp_git.model.paths.ownership import may_change
 from dwp_git.model.paths.patterns import names_of
@@ -28,6 +37,7 @@ _LONGEST_COMMAND = 500
 class Gated(NamedTuple):
     checks: list[Checked]
     on_commit: bool  # otherwise they ran in the checkout
+    held: Held | None = None  # they pass only because the work changed their own files
 
 
 class GateOptions(NamedTuple):
@@ -40,8 +50,11 @@ class GateOptions(NamedTuple):
 
 def _run_and_record(
     plan: Plan, task: str, checks: list[Check], timeout: float, *, on_commit: bool
-) -> list[Checked]:
-    """Runs every check. No lock is held while one runs, so each write looks at the plan again."""
+) -> tuple[list[Checked], Seen]:
+    """Runs every check, and also returns what the last one ran on.
+
+    No lock is held while one runs, so each write looks at the plan again.
+    """
     contract, attempt, recorded = plan.contract, plan.state.attempts[task].copy(), []
     with (sites.on_head if on_commit else sites.in_checkout)(plan, task, timeout) as site:
         for check in checks:
@@ -59,7 +72,7 @@ def _run_and_record(
                 recorded.append(
                     add_result(batch, task, CheckResult(check, ran, old), seen, timeout)
                 )
-    return recorded
+    return recorded, seen
 
 
 def _is_committed_work(plan: Plan, task: str) -> bool:
@@ -149,6 +162,10 @@ def run_gates(plan: Plan, task: str, options: GateOptions) -> Gated:
         raise DwpError(f"there is no check to run for {task}: a person signs it off", hint=hint)
     on_commit = not options.here and _is_committed_work(plan, task)
     timeout = options.timeout or timeout_of(contract, task)
-    results = _run_and_record(plan, task, checks, timeout, on_commit=on_commit)
+    results, seen = _run_and_record(plan, task, checks, timeout, on_commit=on_commit)
+    held = None
+    if all(each.passed for each in results):
+        output = results[len(commands) - 1].output if commands else ""
+        held = examine_gated_work(plan, task, seen, output.encode(errors="replace"))
     update_note(plan, task)
-    return Gated(results, on_commit)
+    return Gated(results, on_commit, held)

@@ -95,6 +95,7 @@ class Delegation(TypedDict):
     candidate: NotRequired[str]  # the latest commit on which its checks have run
     ruling: NotRequired[Ruling]
     approved: NotRequired[list[str]]  # the reasons for holding it that a person has lifted
+    examined: NotRequired[bool]  # a `PROOF` statement about a commit covers its work
 
 
 class Verdict(TypedDict):

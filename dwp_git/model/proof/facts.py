@@ -26,9 +26,39 @@ def proof_statement(
     return "\n".join(lines)
 
 
+def landed_tries(state: State, task: str) -> list[str]:
+    attempt = state.attempts.get(task)
+    return list(filter(state.has_landed, attempt["tries"])) if attempt else []
+
+
+def unexamined_commits(state: State, task: str) -> list[str]:
+    """The task's commits that reached the branch before their checks ran, oldest first.
+
+    `delegate integrate` lands such commits, whereas `run` examines each one before it lands.
+    An amendment of the task makes all of its commits count again.
+    """
+    examined = state.proofs.get(task)
+    lapsed = examined is not None and amended_since(state, task, examined)
+    tries = (state.delegations[name] for name in landed_tries(state, task))
+    return [each["commit"] for each in tries if lapsed or not each.get("examined")]
+
+
+def is_approved_by_a_person(state: State, task: str) -> bool:
+    return any(state.delegations[name].get("approved") for name in landed_tries(state, task))
+
+
 def note_proof(contract: Contract, state: State, said: Statement) -> None:
     details = [(key, json.loads(value)) for key, value in _DETAIL.findall(said.detail)]
     state.broken.pop(said.subject, None)
+    attempt = state.attempts.get(said.subject)
+    runs = (
+        [run for run in attempt["runs"].values() if run["trust"] == "observed"] if attempt else []
+    )
+    for name in landed_tries(state, said.subject):
+        delegation = state.delegations[name]
+        delegation["examined"] = delegation.get("examined") or all("commit" in run for run in runs)
+        if "ruling" in delegation and delegation["ruling"]["reason"] == "check_files":
+            del delegation["ruling"]
     state.proofs[said.subject] = Examined(
         seq=state.last_seq,
         fails_without=said.verdict == "proved",
@@ -48,11 +78,8 @@ def note_recheck(contract: Contract, state: State, said: Statement) -> None:
         state.flaky.add(said.subject)
 
 
-def standing_proof(state: State, task: str) -> Examined | None:
-    """The task's latest proof, unless an amendment of the task has come after it."""
-    examined = state.proofs.get(task)
-    amended = max((each["seq"] for each in state.amendments if task in each["tasks"]), default=0)
-    return examined if examined and examined["seq"] > amended else None
+def amended_since(state: State, task: str, examined: Examined) -> bool:
+    return any(task in each["tasks"] and each["seq"] > examined["seq"] for each in state.amendments)
 
 
 def note_run(state: State, task: str, check: str, passed: bool, tree: str | None) -> None:

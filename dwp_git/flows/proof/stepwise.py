@@ -1,0 +1,81 @@
+"""Protecting and grading work that is taken step by step, with `gate` and `complete`."""
+
+from dwp_git import notices
+from dwp_git.errors import listed
+from dwp_git.flows import actions
+from dwp_git.flows.proof.protection import Change, Held
+from dwp_git.flows.proof.prover import Examination, Prover, add_proof
+from dwp_git.flows.task.results import Seen, keep_log
+from dwp_git.flows.worktrees import SetupFailed
+from dwp_git.git.objects.commits import resolved
+from dwp_git.git.objects.trees import private_commit
+from dwp_git.model.canonical import digest
+from dwp_git.model.journal.evidence import closures
+from dwp_git.model.proof.checks import checks_of, timeout_of
+from dwp_git.model.proof.facts import landed_tries
+from dwp_git.model.queue.facts import Reason, is_approved, ruling_event
+from dwp_git.record.store.plan import Plan
+from dwp_git.record.store.writer import writing
+
+_PATHS_NAMED = 5
+
+
+def examine_gated_work(plan: Plan, task: str, seen: Seen, log: bytes) -> Held | None:
+    """Records the proof of a task whose checks have just passed, or else why its work is held.
+
+    `log` is the output of its last gate.
+    """
+    contract, state = plan.contract, plan.state
+    closed = closures(contract, state, task).items()
+    if not all(each.satisfied or contract.needs_signoff(name) for name, each in closed):
+        return None
+    tries = landed_tries(state, task)
+    examination = _of_an_agent(plan, task, seen) if tries else _by_hand(plan, task, seen)
+    held = examination.held
+    if held and is_approved(state, tries[-1], Reason.CHECK_FILES):
+        held = None
+    if not (tries or examination.changed or log.strip() or task in state.proofs | state.broken):
+        return None
+    with writing(plan, actions.gating(task)) as batch:
+        batch.require(actions.amended_since(contract, batch))
+        if held:
+            diff = actions.masked(held.diff.decode(errors="replace")).encode()
+            kept = keep_log(batch, task, Reason.CHECK_FILES, diff), digest(diff)
+            reason, text = Reason.CHECK_FILES, actions.masked(held.text)
+            batch.add(ruling_event(task, tries[-1], reason, text, held=True, evidence=kept))
+        else:
+            add_proof(batch, task, seen.commit, examination, log)
+    return held
+
+
+def _of_an_agent(plan: Plan, task: str, seen: Seen) -> Examination:
+    repo, commit = plan.repo, seen.commit
+    if not seen.where:
+        commit = private_commit(repo.git, seen.tree, [commit], "uncommitted work")
+    prover = Prover(plan, commit, repo.branch())
+    examination = prover.examine(plan.state, task, commit, commit, None)
+    held = examination.held
+    if held and (plan.state.is_complete(task) or not (seen.where or _passes(prover, task, held))):
+        return examination._replace(held=None)
+    return examination
+
+
+def _passes(prover: Prover, task: str, held: Held) -> bool:
+    """A check that runs only in the checkout fails in a worktree whatever its files are."""
+    try:
+        timeout = timeout_of(prover.contract, task)
+        return not prover.trials.run(prover.start, held.command, timeout, None).exit_code
+    except SetupFailed:
+        return False
+
+
+def _by_hand(plan: Plan, task: str, seen: Seen) -> Examination:
+    """Whoever works in the checkout is the person who would approve, so nothing is held."""
+    start = plan.state.attempts[task]["tree"]
+    if not (start and resolved(plan.repo, start, "tree")):
+        return Examination()
+    change = Change(plan.repo, plan.contract, start, seen.tree)
+    changed = change.changed_files(checks_of(plan.contract, task), task)
+    if changed:
+        notices.inform(f"The work changed its check's files: {listed(changed, _PATHS_NAMED)}")
+    return Examination(changed=tuple(changed))
