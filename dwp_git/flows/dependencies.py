@@ -145,7 +145,7 @@ class Preparation:
 
     def _install(self, prefix: str, source: Source, users: DependencySet) -> DependencySet:
         name = f"{prefix}-{self.repo.git.text('rev-parse', f'{source.revision}^{{tree}}')}"
-        with Pool(self.repo).borrowed(source.commit, hook=False) as path:
+        with Pool(self.repo).borrowed(source.commit) as path:
             checkout = Checkout(self.repo, path)
             if source.tree:
                 checkout.lay(source.commit, source.tree)

@@ -63,7 +63,7 @@ def clean_worktree(
     """
     if not is_object_id(commit):
         commit = repo.git.text("rev-parse", "--verify", f"{commit}^{{commit}}")
-    with Pool(repo).borrowed(commit, accepted=accepted, branch=branch, hook=False) as path:
+    with Pool(repo).borrowed(commit, accepted=accepted, branch=branch) as path:
         variables = _equip(Checkout(repo, path), Source(commit, None, accepted), timeout)
         with check_variables() as of_checks:
             yield Worktree(path, variables | of_checks)
@@ -101,7 +101,7 @@ def commit_with_hooks(
     """Commits `tree` on `head` as the user. Any hooks run with the tree's dependencies."""
     if not has_commit_hooks(repo):
         return commit_without_hooks(repo, head, tree, message)
-    with Pool(repo).borrowed(head, accepted=accepted, branch=branch, hook=False) as path:
+    with Pool(repo).borrowed(head, accepted=accepted, branch=branch) as path:
         checkout = Checkout(repo, path)
         checkout.lay(head, tree)
         variables = _equip(checkout, Source(head, tree, accepted or head), timeout, task)

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from dwp_git import notices
@@ -12,7 +12,7 @@ from dwp_git.git.objects.trees import is_object_id
 from dwp_git.git.repository import Repository
 from dwp_git.pool import slots
 from dwp_git.pool.private.repository import PrivateRepository
-from dwp_git.pool.slots import IDLE, KEPT, LEASED, PINNED, Purpose, Slot
+from dwp_git.pool.slots import Purpose, Slot, Use
 from dwp_git.pool.trash import throw_away
 from dwp_git.pool.worktree import Checkout, shape
 
@@ -34,7 +34,7 @@ class Pool:
         with self.repo.lock():
             slot = self._idle_slot(wanted, purpose) or slots.new_slot(self.repo, wanted, purpose)
             self._lease(slot)
-            return self._write(slot._replace(state=LEASED, holder=holder)).path
+            return self._write(slot._replace(state=Use.LEASED, holder=holder)).path
 
     def prepare(
         self,
@@ -44,30 +44,26 @@ class Pool:
         branch: str | None = None,
         includes: bool = True,
         pristine: bool = False,
-        hook: bool = True,
     ) -> None:
         """Checks `commit` out on `branch`, which by default is the one that the user is on.
 
-        Earlier users' ignored build output stays, unless `pristine`. With `hook=False`, the
-        post-checkout hook is left to the caller.
+        Earlier users' ignored build output stays, unless `pristine`. No hook runs.
         """
         if not is_object_id(commit):
             commit = self.repo.git.text("rev-parse", "--verify", f"{commit}^{{commit}}")
         with notices.working("checking out a worktree"):
             checkout = Checkout(self.repo, path)
             checkout.fill(commit, branch, includes=includes, keep_output=not pristine)
-            if hook:
-                checkout.run_checkout_hook()
 
     def pin(self, holder: str) -> None:
         """Makes the lease outlive this process, until `release`."""
         if slot := self._held_by(holder):
             Checkout(self.repo, slot.path).flush()
-        self._hold(holder, PINNED, "")
+        self._hold(holder, Use.PINNED, "")
 
     def keep(self, holder: str, reason: str) -> None:
         """Keeps the slot from being reused or removed, until `discard`."""
-        self._hold(holder, KEPT, reason)
+        self._hold(holder, Use.KEPT, reason)
 
     def path_of(self, holder: str) -> str | None:
         """Returns the path of the holder's slot, or None if it is gone or a copy's."""
@@ -79,25 +75,22 @@ class Pool:
         slot = slot and slots.located(self.repo, slot)
         return slot.path if slot else None
 
-    def pinned(self) -> list[str]:
-        return [slot.holder for slot in slots.read_slots(self.repo) if slot.state == PINNED]
-
     def release(self, holder: str) -> None:
         """Frees the slot for its next user. Whatever it holds must have been saved."""
         with self.repo.lock():
             slot = self._held_by(holder)
-            if slot is None or slot.state == KEPT or not self._lease(slot):
+            if slot is None or slot.state == Use.KEPT or not self._lease(slot):
                 return
             healed = self._healed(slot)
             if healed is None:
                 self._drop(slot)
                 return
-            slot = self._write(healed._replace(state=LEASED, holder=""))
+            slot = self._write(healed._replace(state=Use.LEASED, holder=""))
         checkout, for_agents = Checkout(self.repo, slot.path), slot.purpose == Purpose.AGENT
         reusable = checkout.vacate(may_be_snapshot=for_agents) and slot.shape == shape(self.repo)
         with self.repo.lock():
             if reusable:
-                self._write(slot._replace(state=IDLE, idle_since=time.time()))
+                self._write(slot._replace(state=Use.IDLE, idle_since=time.time()))
                 self._end_lease(slot)
                 self._trim(slot.purpose)
             else:
@@ -107,37 +100,32 @@ class Pool:
     def borrowed(
         self,
         commit: str,
+        purpose: Purpose = Purpose.CHECK,
         *,
         accepted: str | None = None,
         branch: str | None = None,
         includes: bool = True,
-        pristine: bool = False,
-        hook: bool = True,
-        wiped_by: ExitStack | None = None,
     ) -> Iterator[str]:
-        """Yields a slot for checks at `commit`.
+        """Yields a slot at `commit`, and frees it without saving anything.
 
-        It holds no ignored files but those that checks of `accepted` and its ancestors left.
+        It holds no ignored files but those that were built from `accepted` and its ancestors.
         """
         holder = f"borrowed-{os.urandom(8).hex()}"
-        path = self.reserve(holder, Purpose.CHECK)
+        path = self.reserve(holder, purpose)
         try:
             trusted = accepted and Checkout(self.repo, path).holds_only_output_of(accepted)
-            pristine = pristine or not trusted
-            self.prepare(
-                path, commit, branch=branch, includes=includes, pristine=pristine, hook=hook
-            )
+            self.prepare(path, commit, branch=branch, includes=includes, pristine=not trusted)
             yield path
         finally:
             self.release(holder)
 
     def is_leftover(self, slot: Slot) -> bool:
         """Returns whether the slot holds nobody's work and cannot be used again."""
-        if slot.state == IDLE:
+        if slot.state == Use.IDLE:
             here = slots.located(self.repo, slot)
             return here is None or not Checkout(self.repo, here.path).is_reusable()
         # A killed command's git may still be writing there, so the worktree is not reused.
-        if slot.state != LEASED or slot.name in _leases or not self._lease(slot):
+        if slot.state != Use.LEASED or slot.name in _leases or not self._lease(slot):
             return False
         self._end_lease(slot)
         return True
@@ -161,9 +149,9 @@ class Pool:
         for slot in slots.read_slots(self.repo):
             if slot.repository != self.repo.common_dir:
                 slot = self._healed(slot) or slot
-            if slot.state == LEASED and self.is_leftover(slot):
+            if slot.state == Use.LEASED and self.is_leftover(slot):
                 self._drop(slot)
-            elif (slot.state, slot.shape, slot.purpose) == (IDLE, wanted, purpose):
+            elif (slot.state, slot.shape, slot.purpose) == (Use.IDLE, wanted, purpose):
                 idle.append(slot)
         # An agent gets the latest. A check gets the one whose last commit has had the most time to
         # be accepted.
@@ -173,7 +161,7 @@ class Pool:
             self._drop(slot)
         return None
 
-    def _hold(self, holder: str, state: str, reason: str) -> None:
+    def _hold(self, holder: str, state: Use, reason: str) -> None:
         with self.repo.lock():
             if slot := self._held_by(holder):
                 self._write(slot._replace(state=state, reason=reason))
@@ -182,7 +170,9 @@ class Pool:
     def _held_by(self, holder: str) -> Slot | None:
         held = [slot for slot in slots.read_slots(self.repo) if holder and slot.holder == holder]
         # A killed launch may have left a lease under the same name.
-        return min(held, key=lambda s: s.state == LEASED and s.name not in _leases, default=None)
+        return min(
+            held, key=lambda s: s.state == Use.LEASED and s.name not in _leases, default=None
+        )
 
     def _healed(self, slot: Slot) -> Slot | None:
         here = slots.located(self.repo, slot)
@@ -193,7 +183,7 @@ class Pool:
 
     def _trim(self, purpose: Purpose) -> None:
         known = slots.read_slots(self.repo)
-        idle = [slot for slot in known if (slot.state, slot.purpose) == (IDLE, purpose)]
+        idle = [slot for slot in known if (slot.state, slot.purpose) == (Use.IDLE, purpose)]
         idle.sort(key=lambda slot: -slot.idle_since)
         for slot in idle[max(0, self.repo.number("dwp.maxidleworktrees", _MOST_IDLE)) :]:
             self._drop(slot)

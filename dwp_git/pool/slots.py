@@ -13,14 +13,16 @@ from dwp_git.git.repository import Repository
 from dwp_git.pool.private.repository import PrivateRepository
 from dwp_git.pool.trash import TRASH_PREFIX
 
-IDLE = "idle"
-LEASED = "leased"  # to a process, for as long as that lives
-PINNED = "pinned"  # to a delegate, until it is released
-KEPT = "kept"
-
 _NAME_PREFIX = "dwp-"
 # The pool may lie in a checkout: a superproject's, or a home folder's.
 _IGNORES = f"/.gitignore\n/{_NAME_PREFIX}*\n/{TRASH_PREFIX}*\n".encode()
+
+
+class Use(StrEnum):
+    IDLE = "idle"
+    LEASED = "leased"  # to a process, for as long as that lives
+    PINNED = "pinned"  # to a delegate, until it is released
+    KEPT = "kept"  # for its unsaved work, until the user lets it go
 
 
 class Purpose(StrEnum):
@@ -32,7 +34,7 @@ class Purpose(StrEnum):
 
 class Slot(NamedTuple):
     path: str
-    state: str
+    state: Use
     holder: str
     # `worktree.shape` of the user's checkout when the files were written.
     shape: str
@@ -63,7 +65,7 @@ def read_slots(repo: Repository) -> list[Slot]:
 
 
 def write_slot(repo: Repository, slot: Slot) -> Slot:
-    holds_work = slot.state in (PINNED, KEPT)
+    holds_work = slot.state in (Use.PINNED, Use.KEPT)
     note = json.dumps(slot._asdict()).encode()
     write_atomically(repo.pool_note(slot.name), note, durable=holds_work)
     return slot
@@ -78,7 +80,7 @@ def new_slot(repo: Repository, shape: str, purpose: Purpose) -> Slot:
     """Returns a slot with a fresh name, so that no straggling process can know its path."""
     path = os.path.join(_usable_folder(repo), _NAME_PREFIX + os.urandom(4).hex())
     inode = os.stat(repo.common_dir).st_ino
-    return Slot(path, LEASED, "", shape, repo.common_dir, inode, purpose=purpose)
+    return Slot(path, Use.LEASED, "", shape, repo.common_dir, inode, purpose=purpose)
 
 
 def located(repo: Repository, slot: Slot) -> Slot | None:

@@ -20,7 +20,7 @@ from dwp_git.git.objects.trees import (
     scratch_index,
     users_commit,
 )
-from dwp_git.git.process import Git, GitError
+from dwp_git.git.process import GitError
 from dwp_git.git.repository import Repository
 from dwp_git.pool import submodules
 from dwp_git.pool.includes import copy_included, included_paths
@@ -71,7 +71,6 @@ class Checkout:
         self.path = path
         self.private = PrivateRepository(repo, path)
         self.git = self.private.git
-        self.admin = self.private.git_dir
         self.index = self.private.file("index")
         self.first_index = self.private.file(f"{OWN_PREFIX}index")
         # For whatever else is remembered about this slot. It lasts as long as the slot does.
@@ -96,14 +95,6 @@ class Checkout:
             return None
         nothing = "0" * len(filling.commit)  # as in a new clone or worktree
         return f"git hook run --ignore-missing post-checkout -- {nothing} {filling.commit} 1"
-
-    def run_checkout_hook(self) -> None:
-        if command := self.checkout_hook():
-            try:
-                Git(self.path).run(*command.split()[1:])
-            except GitError as error:
-                raise _cannot_check_out(error) from None
-            self.note_set_up()
 
     def note_set_up(self) -> None:
         """Notes the changes made so far, so that they do not count as the delegate's."""
@@ -203,7 +194,11 @@ class Checkout:
         try:
             self.git.run(*_READ_TREE, "--reset", commit)
         except GitError as error:
-            raise _cannot_check_out(error) from None
+            raise DwpError(
+                "git cannot check the files out in a worktree",
+                details=error.details,
+                hint="mend what git names, often a filter, and run the command again",
+            ) from None
         copy_index(self.index, self.first_index)
         # A cache would take a new file for the old one that had its size and its second.
         stamps = mtimes.fresh_stamps(self.path, {path for path, _, _ in replaced})
@@ -240,11 +235,3 @@ class Checkout:
 def _pattern_for(path: str) -> str:
     """Returns the ignore pattern that matches only this path."""
     return "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path).replace("\n", "?")
-
-
-def _cannot_check_out(error: GitError) -> DwpError:
-    return DwpError(
-        "git cannot check the files out in a worktree",
-        details=error.details,
-        hint="mend what git names, often a filter or a hook, and run the command again",
-    )

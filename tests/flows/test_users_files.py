@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from support.checkouts import ONE_TASK, files_of, set_up
+from support.checkouts import ONE_TASK, contents, files_of, set_up
 from support.project import Project
 
 DONE = "echo done > src/done"
@@ -54,6 +54,15 @@ def test_untracked_files_outside_the_tasks_paths_never_reach_a_remote(repo, tmp_
     published = Project(tmp_path / "remote").git("cat-file", "--batch-all-objects", "--batch")
     assert "src/sketch" in published and "I saw" in published
     assert "layoffs" not in published and "confidential" not in published
+
+
+def test_a_dirty_run_keeps_them_off_the_record_too(repo):
+    set_up(repo).write("layoffs.txt", "confidential words\n")
+    agent = f"{DONE}; test -e ../tried || {{ touch ../tried; echo more >> layoffs.txt; }}"
+    repo.dwp("run", "--dirty", "--", "sh", "-c", agent, expect=None)
+    record = b"".join(contents(repo.store).values())
+    assert b"REJECTED" in record or b"HELD" in record
+    assert b"layoffs" not in record and b"confidential" not in record
 
 
 @pytest.mark.parametrize(

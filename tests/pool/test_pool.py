@@ -89,7 +89,6 @@ def test_a_killed_commands_worktree_goes_and_a_pinned_one_stays(repo):
     assert not os.path.exists(lost.stdout.split()[0])
     assert sorted(worktrees_of(repo)) == sorted([str(pinned.root), str(later.root)])
     assert pinned.read("work") == "work\n"
-    assert sorted(Pool(opened(repo)).pinned()) == ["one", "two"]
 
 
 def test_a_live_lease_is_not_taken_by_another_process(repo):

@@ -135,7 +135,7 @@ def test_lfs_prune_on_either_side_loses_nothing(repo, tmp_path):
     repo.git("lfs", "install", "--local", "--skip-repo")
     filtered(repo, "lfs")
     delegate, before = Delegate(repo), git_folder(repo)
-    delegate.does("git checkout -qB main HEAD^; git reflog expire --expire=now --all")
+    delegate.does("git checkout -qB main HEAD^; git update-ref -d refs/worktree/start")
     delegate.does('git lfs prune; test -z "$(find $(git rev-parse --git-dir)/lfs/objects -type f)"')
     assert git_folder(repo) == before
 

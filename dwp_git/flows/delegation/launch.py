@@ -208,7 +208,7 @@ class Launch:
         timeout, base = self.options.timeout or limit, self.base.commit
         tree = self.retry.tree if self.retry else None
         with notices.working("preparing a worktree"):
-            self.pool.prepare(worktree, base, hook=False)
+            self.pool.prepare(worktree, base)
         if tree:
             lay_over(plan.repo, worktree, base, tree)
         ready = agents_worktree(plan.repo, worktree, base, tree, task=self.task, timeout=timeout)

@@ -65,16 +65,16 @@ def check_pool(repo: Repository) -> Findings:
     known = slots.read_slots(repo)
     running = {name for _, name in _open_delegations(repo)}
     for slot in known:
-        if slot.state == slots.KEPT:
+        if slot.state == slots.Use.KEPT:
             text = f"{slot.path} is kept: {slot.reason}"
             yield warning(
                 text, f"save what you need from it, then: git dwp clean --id {slot.holder}"
             )
-        elif slot.state == slots.PINNED and slot.holder not in running:
+        elif slot.state == slots.Use.PINNED and slot.holder not in running:
             yield warning(f"{slot.path} is held for {slot.holder}, which is over", "git dwp clean")
-        elif slot.state == slots.IDLE and Pool(repo).is_leftover(slot):
+        elif slot.state == slots.Use.IDLE and Pool(repo).is_leftover(slot):
             yield warning(f"{slot.path} is gone, or cannot be used again", "git dwp clean")
-    idle = sum(slot.state == slots.IDLE for slot in known)
+    idle = sum(slot.state == slots.Use.IDLE for slot in known)
     if known:
         yield ok(f"worktrees: {idle} idle, {len(known) - idle} in use")
 

@@ -14,7 +14,7 @@ from dwp_git.pool import slots
 from dwp_git.pool.environments.store import STORE_NAME
 from dwp_git.pool.pool import Pool
 from dwp_git.pool.private.repository import PrivateRepository
-from dwp_git.pool.slots import IDLE, KEPT, LEASED, Slot
+from dwp_git.pool.slots import Slot, Use
 from dwp_git.pool.trash import delete_now, size_on_disk, throw_away, trash_in
 
 
@@ -88,12 +88,12 @@ def _worktree(repo: Repository, slot: Slot, runs: Runs) -> _Item:
     item = _Item("worktree", slot.name, path, "idle", slot=slot)
     if Pool(repo).is_leftover(here or slot):
         return item._replace(kind="leftover", reason="a worktree that cannot be used")
-    if slot.state == IDLE:
+    if slot.state == Use.IDLE:
         return item
-    if slot.state == LEASED:
+    if slot.state == Use.LEASED:
         return item._replace(reason="a command is using it", in_use=True)
     item = item._replace(id=slot.holder)
-    if slot.state != KEPT and runs.is_active(slot.holder):
+    if slot.state != Use.KEPT and runs.is_active(slot.holder):
         return item._replace(reason="not collected yet", in_use=True)
     if here is None:
         return item._replace(kind="leftover", reason="its folder is gone, or not ours")
@@ -101,8 +101,8 @@ def _worktree(repo: Repository, slot: Slot, runs: Runs) -> _Item:
 
 
 def _dependencies(repo: Repository) -> Iterator[_Item]:
-    """The pool's copies of dependencies. A command reads them only while it has a lease."""
-    in_use = any(slot.state == LEASED for slot in slots.read_slots(repo))
+    """Yields the pool's copies of dependencies, which a command reads only under a lease."""
+    in_use = any(slot.state == Use.LEASED for slot in slots.read_slots(repo))
     reason = "a command is using them" if in_use else "they are copied or installed again"
     for path in (os.path.join(folder, STORE_NAME) for folder in _pool_folders(repo)):
         if os.path.isdir(path):
@@ -139,7 +139,7 @@ def _named(items: list[_Item], ids: Sequence[str]) -> list[_Item]:
     named = [item for item in items if item.id in ids]
     for item in named:
         if item.in_use:
-            leased = item.kind == "packages" or (item.slot and item.slot.state == LEASED)
+            leased = item.kind == "packages" or (item.slot and item.slot.state == Use.LEASED)
             cancel = f"end it first, which saves its work: git dwp delegate cancel --id {item.id}"
             hint = "let that command finish" if leased else cancel
             raise DwpError(f"{item.id} is in use: {item.reason}", hint=hint)

@@ -68,19 +68,19 @@ class Runs:
         if delegation is None or result is None:
             return "its work has not landed"
         if result["commit"] is None and not delegation.get("worktree"):
-            return None  # a reader's by-products
+            return None  # A read-only delegate left only ignored files.
         commit = self._landed.get(folder.delegation)
         if commit is None:
             return "its work has not landed"
         landed = changed_paths(self.repo, f"{commit}^", commit, plans=True)
         if not set(result["changed_paths"]).issubset(landed):
             return "part of its work has not landed"
-        # Until then the commit may be taken back.
+        # Until then a gate may fail, and the user may reset the commit away.
         return None if plan.state.is_complete(delegation["task"]) else "its task is not complete"
 
     @cached_property
     def _landed(self) -> dict[str, str]:
-        """The commits on the user's refs, by their trailer, which outlives a rebase."""
+        """Maps delegations to the user's commits by their trailer, which outlives a rebase."""
         refs = ("--branches", "--tags", "--remotes", "HEAD")
         form = f"--format=%H %(trailers:key={_TRAILER},valueonly,separator=%x20)"
         options = ("--min-parents=1", "--fixed-strings", f"--grep={_TRAILER}: ")
