@@ -20,6 +20,7 @@ from dwp_git.host.abilities import effective_abilities
 from dwp_git.model.plan.contract import AGENT_SECONDS
 from dwp_git.model.views.prompts import LONGEST_PROMPT
 from dwp_git.pool.pool import Pool
+from dwp_git.pool.slots import Purpose
 from dwp_git.process.cancellation import current_cancellation
 from dwp_git.process.masking import current_masker
 
@@ -72,7 +73,7 @@ def ask(repo: Repository, agent: Agent, question: Question, timeout: float | Non
     agent.check_prompt(prompt.decode())
     name = new_delegation_id()
     with (
-        Pool(repo).borrowed(question.commit, includes=False) as worktree,
+        Pool(repo).borrowed(question.commit, Purpose.AGENT, includes=False) as worktree,
         _run_folder(repo, name) as folder,
     ):
         for path, content in question.files.items():
