@@ -1,9 +1,10 @@
-"""Running git."""
+"""Runs git. Every git process is started by `Git.open`."""
 
 import os
 import subprocess
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import IO
 
 from dwp_git.errors import DwpError
 
@@ -46,28 +47,6 @@ def clean_environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES}
 
 
-class Started(subprocess.Popen[bytes]):
-    """A git command that runs while we do something else."""
-
-    args: list[str]
-
-    def finish(
-        self, stdin: bytes = b"", *, check: bool = True
-    ) -> subprocess.CompletedProcess[bytes]:
-        output, errors = self.communicate(stdin)
-        done = subprocess.CompletedProcess(self.args, self.returncode, output, errors)
-        if check and done.returncode:
-            raise GitError(self.args[1:], done)
-        return done
-
-    def fields(self) -> list[str]:
-        return _fields(self.finish().stdout)
-
-
-def _fields(output: bytes) -> list[str]:
-    return os.fsdecode(output).split("\0")[:-1]
-
-
 class Git:
     """Runs git in one folder."""
 
@@ -76,11 +55,34 @@ class Git:
         # Without optional locks, our reads never make a user's commit fail on index.lock.
         self.environment = {**clean_environment(), "GIT_OPTIONAL_LOCKS": "0", **(environment or {})}
 
-    def start(self, *arguments: str, env: Mapping[str, str] | None = None, **how: Any) -> Started:
-        """`how` goes to `Popen`."""
-        how = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE) | how
-        environment = {**self.environment, **env} if env else self.environment
-        return Started(["git", *arguments], cwd=self.folder, env=environment, **how)
+    @contextmanager
+    def open(
+        self,
+        *arguments: str,
+        stdin: IO[bytes] | None = None,
+        env: Mapping[str, str] | None = None,
+        to_the_end: bool = False,
+    ) -> Iterator[subprocess.Popen[bytes]]:
+        """Starts git with pipes, and waits for it after the block. An exception ends it.
+
+        With `to_the_end`, neither an exception nor a signal to our process group reaches git, so
+        that it leaves no half-written checkout and no index.lock behind.
+        """
+        with subprocess.Popen(
+            ["git", *arguments],
+            cwd=self.folder,
+            env={**self.environment, **(env or {})},
+            stdin=stdin or subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=to_the_end,
+        ) as process:
+            try:
+                yield process
+            except BaseException:
+                if not to_the_end:
+                    process.terminate()
+                raise
 
     def run(
         self,
@@ -88,26 +90,29 @@ class Git:
         stdin: bytes = b"",
         env: Mapping[str, str] | None = None,
         check: bool = True,
+        to_the_end: bool = False,
     ) -> subprocess.CompletedProcess[bytes]:
-        with self.start(*arguments, env=env) as started:
-            try:
-                return started.finish(stdin, check=check)
-            finally:
-                started.kill()  # if we were interrupted; otherwise it has ended
+        """Runs git and returns its output. With `check`, a failure raises GitError."""
+        with self.open(*arguments, env=env, to_the_end=to_the_end) as process:
+            output, errors = process.communicate(stdin)
+        done = subprocess.CompletedProcess(process.args, process.returncode, output, errors)
+        if check and done.returncode:
+            raise GitError(arguments, done)
+        return done
 
     def text(
         self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
     ) -> str:
-        """Output without its last newline. Undecodable bytes survive, as in file names."""
+        """Returns the output without its last newline. Any bytes survive, as in file names."""
         return os.fsdecode(self.run(*arguments, stdin=stdin, env=env).stdout).removesuffix("\n")
 
     def fields(
         self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
     ) -> list[str]:
-        """The NUL-terminated output of a command that was given `-z`."""
-        return _fields(self.run(*arguments, stdin=stdin, env=env).stdout)
+        """Returns the NUL-terminated fields from a command that was given `-z`."""
+        return os.fsdecode(self.run(*arguments, stdin=stdin, env=env).stdout).split("\0")[:-1]
 
     def query(self, *arguments: str) -> str | None:
-        """Like `text`, but None where git says no."""
+        """Returns the output like `text`, or None if git fails."""
         done = self.run(*arguments, check=False)
         return None if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")

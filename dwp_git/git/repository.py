@@ -7,7 +7,7 @@ from functools import cached_property
 
 from dwp_git.errors import DwpError
 from dwp_git.git.locks import hold
-from dwp_git.git.process import REPOSITORY_VARIABLES, Git, Started
+from dwp_git.git.process import REPOSITORY_VARIABLES, Git
 
 # A pre-receive hook sees the pushed objects only through these.
 _OBJECT_VARIABLES = (
@@ -15,7 +15,6 @@ _OBJECT_VARIABLES = (
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_QUARANTINE_PATH",
 )
-_LIST_CONFIG = ("config", "--list", "-z")
 _SLOT_REPOSITORY = re.compile("(.*)/dwp/pool/dwp-[0-9a-f]{8}", re.DOTALL)
 
 
@@ -29,19 +28,12 @@ class Repository:
         self.bare = root == git_dir
         self.git = git or Git(root)
         self.private_dir = os.path.join(common_dir, "dwp")
-        self._config_listings: list[Started] = []
-
-    def expect_to_read_config(self) -> None:
-        """Optional. Lets git list it while the caller does its other work."""
-        if "config" not in vars(self):
-            self._config_listings.append(self.git.start(*_LIST_CONFIG))
 
     @cached_property
     def config(self) -> dict[str, list[str]]:
-        """Every value of every git config key. Git lower-cases section and variable names."""
+        """Returns all values by git config key. Git lower-cases section and variable names."""
         values: dict[str, list[str]] = {}
-        listings = self._config_listings
-        for entry in (listings.pop() if listings else self.git.start(*_LIST_CONFIG)).fields():
+        for entry in self.git.fields("config", "--list", "-z"):
             key, has_value, value = entry.partition("\n")
             values.setdefault(key, []).append(value if has_value else "true")
         return values

@@ -19,17 +19,13 @@ _CHUNK = 1 << 18
 def conversation(
     git: Git, *arguments: str, stdin: IO[bytes] | None = None
 ) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
-    """Gives git's input and its output, all of which must be read. Raises if git fails."""
-    source = stdin or subprocess.PIPE
-    with git.start(*STREAMING, *arguments, env=AS_STORED, stdin=source) as process:
+    """Yields git's input and its output, all of which must be read. Raises if git fails."""
+    with git.open(*STREAMING, *arguments, env=AS_STORED, stdin=stdin) as process:
         given = stdin or process.stdin
         assert given and process.stdout
         try:
             with suppress(BrokenPipeError):  # git has failed, and will say why
                 yield given, process.stdout
-        except BaseException:
-            process.terminate()
-            raise
         finally:
             with suppress(BrokenPipeError):
                 given.close()
@@ -60,8 +56,7 @@ def small_blob(git: Git, name: str, most: int) -> bytes | None:
 
 
 def holds_checkout_of(git: Git, oid: str, path: str, *, or_beginning: bool = False) -> bool:
-    """Returns whether the file at `path` in git's folder is what checking out that blob would
-    write.
+    """Returns whether the file at `path` is what checking out the blob would write there.
 
     With `or_beginning`, the file may also be cut short.
     """

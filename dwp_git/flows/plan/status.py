@@ -6,7 +6,8 @@ from dwp_git.flows.activity import current_activities
 from dwp_git.flows.delegation.run_folder import clone_id
 from dwp_git.flows.review.standing import review_command, standing_verdict
 from dwp_git.flows.unattended.live_run import LiveRun, live_run
-from dwp_git.git.objects.unreachable import AbsentCommits
+from dwp_git.git.hooks.check import guard_off
+from dwp_git.git.objects.commits import absent_from_head
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.evidence import closures, is_finished
 from dwp_git.model.proof.grade import proof_fields, proof_of
@@ -201,10 +202,8 @@ def _whereabouts(plan: Plan, tasks: list[str]) -> dict[str, Json]:
 
 def checkout_status(plan: Plan) -> Json:
     """Returns `plan_status`, with which commits are in this checkout, and the guard's state."""
-    from dwp_git.git.hooks.check import guard_off
-
     status, off = plan_status(plan), guard_off(plan.repo)
-    absent = AbsentCommits(plan.repo, list(plan.state.landed.values())).found()
+    absent = absent_from_head(plan.repo, list(plan.state.landed.values()))
     moved = [task for task, commit in plan.state.landed.items() if commit in absent]
     found = _whereabouts(plan, moved) if moved else {}
     for task in status["tasks"]:

@@ -1,7 +1,6 @@
 """Fast-forwarding the user's checkout by one commit, in a way that survives being cut off."""
 
 import os
-import subprocess
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -60,7 +59,7 @@ def in_the_way(repo: Repository, paths: Iterable[str]) -> list[str]:
 
 def land(repo: Repository, head: str, commit: str) -> None:
     """Fast-forwards from `head` to `commit`; the user's other changes stay as they are."""
-    move = _Move(repo, head, commit)
+    move = _CheckoutUpdate(repo, head, commit)
     if move.is_done():
         return
     if ours := [path for path in move.paths if _is_ours(path)]:
@@ -72,7 +71,7 @@ def land(repo: Repository, head: str, commit: str) -> None:
     move.begin()
     fresh = fresh_stamps(repo.root, move.paths)
     try:
-        _run_to_the_end(repo, *_FAST_FORWARD, commit)
+        repo.git.run(*_FAST_FORWARD, commit, to_the_end=True)
     except GitError as error:
         if not move.is_done():
             raise _undo_failed_landing(repo, head, commit, error) from None
@@ -90,7 +89,7 @@ def undo_cut_off_landing(repo: Repository) -> None:
     require_no_operation(repo)
     head = repo.head()
     if head in commits and (other := resolved(repo, commits[commits[0] == head])):
-        back = _Move(repo, other, head)
+        back = _CheckoutUpdate(repo, other, head)
         back.absorb()
         back.move_files()
     remove_if_present(mark)
@@ -98,7 +97,7 @@ def undo_cut_off_landing(repo: Repository) -> None:
 
 def _undo_failed_landing(repo: Repository, head: str, commit: str, error: GitError) -> DwpError:
     """Git may have written files before it failed, for instance on a full disk."""
-    back = _Move(repo, commit, head)
+    back = _CheckoutUpdate(repo, commit, head)
     try:
         with suppress(DelegationRefused):  # Git met an edit of the user's, and wrote nothing.
             back.absorb()
@@ -117,7 +116,7 @@ def _undo_failed_landing(repo: Repository, head: str, commit: str, error: GitErr
     )
 
 
-class _Move:
+class _CheckoutUpdate:
     def __init__(self, repo: Repository, source: str, target: str):
         self.repo = repo
         self.source = source
@@ -153,7 +152,7 @@ class _Move:
     def move_files(self) -> None:
         self.repo.git.run("update-index", "-q", "--refresh", check=False)
         options = ("-m", "-u", "--no-recurse-submodules")
-        _run_to_the_end(self.repo, "read-tree", *options, self.source, self.target)
+        self.repo.git.run("read-tree", *options, self.source, self.target, to_the_end=True)
 
     def absorb(self) -> None:
         """Makes the index agree with files that an earlier try wrote. Refuses any other edit."""
@@ -220,8 +219,3 @@ def _is_file(repo: Repository, path: str) -> bool:
         return False
     whole = os.path.join(repo.root, path)
     return os.path.islink(whole) or os.path.isfile(whole)
-
-
-def _run_to_the_end(repo: Repository, *arguments: str) -> None:
-    """In a session of its own, so that Ctrl-C or a kill of ours leaves no index.lock behind."""
-    repo.git.start(*arguments, start_new_session=True, stderr=subprocess.STDOUT).finish()

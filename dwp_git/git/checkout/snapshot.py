@@ -42,9 +42,8 @@ def take_snapshot(repo: Repository) -> Snapshot:
 
     Plan folders are taken as they are in HEAD.
     """
-    with repo.git.start(*LIST_FLAGS) as listing:
-        status = _status(repo)
-        hidden = hidden_files(repo.root, listing.finish().stdout)
+    status = _status(repo)
+    hidden = hidden_files(repo.root, repo.git.run(*LIST_FLAGS).stdout)
     head = status.head or repo.head()
     if not (any(hidden) or _changes(status.entries)):
         return Snapshot(head, tree_of(repo, head), [])

@@ -65,6 +65,20 @@ def is_ancestor(repo: Repository, older: str, newer: str) -> bool:
     return older == newer or not repo.git.run(*command, env=AS_STORED, check=False).returncode
 
 
+def absent_from_head(repo: Repository, commits: list[str]) -> set[str]:
+    """Returns the commits that HEAD does not reach, including those that git does not have."""
+    if not commits:
+        return set()
+    if (listed := repo.git.query("rev-list", *commits, "^HEAD", "--")) is not None:
+        return set(commits).intersection(listed.split())
+    asked = "".join(f"{commit}\n" for commit in commits).encode()
+    known = repo.git.text("cat-file", "--batch-check=%(objectname)", stdin=asked)
+    missing = set(commits).difference(known.split("\n"))
+    if not missing:  # so it is HEAD that git does not know
+        return set(commits)
+    return missing | absent_from_head(repo, list(set(commits) - missing))
+
+
 def shallow_edge(repo: Repository) -> set[str]:
     """Returns the commits whose parents a shallow clone hides. They seem to add every file."""
     listed = (read_if_present(os.path.join(repo.common_dir, "shallow")) or b"").decode().split()
