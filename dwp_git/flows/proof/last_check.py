@@ -1,8 +1,10 @@
 """Running every complete task's checks on the tip, and finding the commit that broke one."""
 
 from bisect import bisect_left
+from functools import cached_property
 from typing import NamedTuple
 
+from dwp_git import notices
 from dwp_git.errors import listed
 from dwp_git.flows import actions
 from dwp_git.flows.proof.trials import Trials, collided
@@ -45,6 +47,11 @@ class LastCheck:
         self.timeouts = longest_timeouts(plan.contract, self.owners)
         self.flaky: set[str] = set()
 
+    @cached_property
+    def history(self) -> list[Commit]:
+        """The branch's commits, newest first."""
+        return read_commits(self.plan.repo, "--first-parent", f"-{_MOST_COMMITS}", self.tip)
+
     def _is_prose(self, command: str) -> bool:
         return is_prose(self.plan.contract, self.plan.state, command)
 
@@ -73,7 +80,7 @@ class LastCheck:
         is_gate = command in gates_of(self.plan.contract, tasks[0])
         name = f"the check of {listed(tasks, _TASKS_NAMED)}" if is_gate else "the invariant"
         what = f"{name}, `{command}`, fails on {self.tip[:12]}"
-        commit = self._first_failing(command)
+        commit, passed_on = self._first_failing(command), self._passed_on(tasks)
         culprit = commit and self._task_of(commit)
         if commit and culprit:
             why = f"{culprit} broke it, in commit {commit.id[:12]}"
@@ -81,9 +88,12 @@ class LastCheck:
         elif commit:
             why = f"no task broke it: your own commit {commit.id[:12]} ({commit.subject}) did"
             hint = f"mend or revert that commit, then: {again}"
-        elif self._passed_on(tasks) or missing_program(command, ran.exit_code, ran.log):
+        elif missing_program(command, *ran) or any(each.id in passed_on for each in self.history):
             why = "it fails on earlier commits too now, so the cause lies outside the repository"
             hint = f"give it what it needs, then: {again}"
+        elif passed_on:
+            why = f"it passed on {min(passed_on)[:12]}, which is not on this branch"
+            hint = f"bring that work onto the branch, then: {again}"
         else:
             why = "it has only passed in a checkout, so its work may not be committed"
             hint = f"commit all that the check needs, then: {again}"
@@ -96,8 +106,7 @@ class LastCheck:
 
     def _first_failing(self, command: str) -> Commit | None:
         """A commit on which the check fails, and on whose parent it passes now."""
-        history = read_commits(self.plan.repo, "--first-parent", f"-{_MOST_COMMITS}", self.tip)
-        timeout, tasks = self.timeouts[command], self.owners[command]
+        history, timeout, tasks = self.history, self.timeouts[command], self.owners[command]
 
         def passes(commit: Commit) -> bool:
             # No commit but the one itself counts as accepted, or later build output could stay.
@@ -161,6 +170,8 @@ def ask_for_mends(plan: Plan, breakages: list[Breakage]) -> bool:
         asked = [task for task in culprits if _can_mend(batch, task)]
         for task in asked:
             _ask_for_a_mend(batch, task, [each for each in breakages if each.culprit == task])
+    for each in (each for each in breakages if each.culprit in asked):
+        notices.warn(f"{each.text}\n  its agent is asked to mend that")
     return bool(asked)
 
 

@@ -15,6 +15,7 @@ from dwp_git.flows.run.config import RunOptions
 from dwp_git.flows.run.final_review import review_the_whole, send_findings_back
 from dwp_git.flows.run.loop import Loop
 from dwp_git.flows.run.prerequisites import missing_work
+from dwp_git.flows.run.tip import check_the_tip
 from dwp_git.flows.run.transitions import OnEvent, Transition
 from dwp_git.flows.unattended.feed import feeding
 from dwp_git.flows.unattended.live_run import announced
@@ -74,8 +75,14 @@ def _run_to_the_end(loop: Loop) -> list[Obstacle]:
     send_findings_back(loop)  # they hold up every other task
     while True:
         loop.run()
-        if loop.interrupted or loop.standings():
+        if loop.interrupted or (loop.hindrances.halt and loop.standings()):
             return []
+        with loop.interruption.in_force():
+            broken = check_the_tip(loop)
+        if broken is None:
+            continue
+        if broken or loop.standings():
+            return broken
         for step in _CLOSING_STEPS:
             with loop.interruption.in_force():
                 if problems := step(loop):

@@ -1,0 +1,25 @@
+"""The run's last check of everything, on the tip of its branch."""
+
+from dwp_git.errors import in_one_line
+from dwp_git.flows.proof.last_check import LastCheck, ask_for_mends
+from dwp_git.flows.run.loop import Loop
+from dwp_git.flows.worktrees import SetupFailed
+from dwp_git.model.rules.obstacles import Obstacle
+
+
+def check_the_tip(loop: Loop) -> list[Obstacle] | None:
+    """Returns the checks that fail on the tip, or None if an agent has been asked to mend one."""
+    plan, config = loop.plan, loop.config
+    plan.refresh()
+    workers = 1 if loop.flight.exclusive else config.checks
+    try:
+        breakages = LastCheck(plan, loop.prover.trials, loop.tip).run(workers)
+    except SetupFailed as failure:
+        said = in_one_line([f"{failure.message}:", *failure.details[-3:]])
+        return [
+            Obstacle("tip", f"the last check of everything could not run: {said}", failure.hint)
+        ]
+    ours = [each for each in breakages if each.culprit and config.takes(each.culprit)]
+    if ask_for_mends(plan, ours):
+        return None
+    return [Obstacle("tip", each.text, each.hint) for each in breakages]
