@@ -7,6 +7,7 @@ from shutil import copytree
 from dwp_git.files import list_folder, read_if_present, write_atomically
 from dwp_git.git.process import Git
 from dwp_git.git.repository import Repository
+from dwp_git.git.streams import conversation
 from dwp_git.pool.private import objects
 from dwp_git.pool.private.config import private_config
 from dwp_git.pool.private.hooks import write_hooks
@@ -106,8 +107,11 @@ class PrivateRepository(Repository):
         Returns the names of the Git LFS objects that came along.
         """
         pack = ("pack-objects", "--quiet", "--revs", "--stdout", "--window=0")
-        packed = self.git.run(*pack, stdin=f"{commit}\n^{base}\n".encode()).stdout
-        self.users.git.run("unpack-objects", "-q", stdin=packed)
+        with conversation(self.git, *pack) as (wanted, packed):
+            wanted.write(f"{commit}\n^{base}\n".encode())
+            wanted.close()
+            with conversation(self.users.git, "unpack-objects", "-q", stdin=packed) as (_, said):
+                said.read()
         if not os.path.isdir(self.lfs_objects):
             return []
         listed = self.git.query("lfs", "ls-files", "--long", base, commit) or ""

@@ -18,6 +18,7 @@ from dwp_git.git.objects.trees import (
     private_commit,
 )
 from dwp_git.git.repository import Repository
+from dwp_git.git.streams import STREAMING
 from dwp_git.pool.private.objects import lfs_objects, link_lfs_objects
 from dwp_git.pool.private.repository import PrivateRepository
 
@@ -63,7 +64,7 @@ def write_bundle(
     if footing.uncommitted and commits.get("history"):
         _move_off_the_snapshot(private, f"{_REFS}history", footing)
     make_folder(os.path.dirname(path), durable=False)
-    private.git.run("bundle", "create", "--quiet", path, *refs, f"^{footing.committed}")
+    private.git.run(*STREAMING, "bundle", "create", "--quiet", path, *refs, f"^{footing.committed}")
     with open(path, "rb") as bundle:
         os.fsync(bundle.fileno())
     sync_folder(os.path.dirname(path))
@@ -81,7 +82,7 @@ def load_bundle(repo: Repository, path: str, commit: str) -> None:
         link_lfs_objects(_lfs_folder(path), lfs_objects(repo), kept)
     if _is_readable(repo, commit):
         return
-    done = repo.git.run("bundle", "unbundle", path, check=False)
+    done = repo.git.run(*STREAMING, "bundle", "unbundle", path, check=False)
     if not _is_readable(repo, commit):
         raise DwpError(
             f"the delegate's work cannot be read from {path}",
