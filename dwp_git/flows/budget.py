@@ -8,7 +8,8 @@ from dwp_git.model.journal import limits
 from dwp_git.model.journal.events import METER, TOOL, event, observation
 from dwp_git.model.journal.state import Reservation
 from dwp_git.model.rules.obstacles import Obstacle
-from dwp_git.record.store.batch import Batch, Refused, now
+from dwp_git.record.clock import now
+from dwp_git.record.store.batch import Batch, Refused
 from dwp_git.record.store.plan import Plan
 from dwp_git.record.store.writer import Action, writing
 

@@ -64,6 +64,7 @@ def test_a_time_limit_is_exhausted_once_it_is_reached_with_no_launch(here, monke
     later = time.gmtime(time.time() + 9 * 3600)
     monkeypatch.setattr(time, "gmtime", lambda *_: later)
     assert report(here)["exhausted"]
+    assert "night is exhausted" in here.json("status")["holds"][0]["why"]
     here.dwp("gate", "-t", "a")
     here.dwp("gate", "-t", "a")
     assert len(here.statements("LIMIT: exhausted night")) == 1

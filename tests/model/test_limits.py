@@ -5,7 +5,7 @@ import pytest
 from dwp_git.flows import budget
 from dwp_git.model.journal import limits
 from dwp_git.model.journal.events import CALLER
-from dwp_git.record.store.batch import now
+from dwp_git.record.clock import now
 from support.history import DELEGATE, History, accepting, limit, refused
 from support.plan_files import task
 

@@ -21,8 +21,8 @@ from dwp_git.model.plan.file import read_plan_file
 from dwp_git.model.plan.sealing import Surroundings
 from dwp_git.pool.work.ignored import ignored_patterns
 from dwp_git.process.masking import current_masker
+from dwp_git.record.clock import now
 from dwp_git.record.store import layout
-from dwp_git.record.store.batch import now
 from dwp_git.record.store.files import store_of
 from dwp_git.record.verify.replay import require_supported
 from dwp_git.validation import schema_problems

@@ -5,7 +5,7 @@ from dwp_git.flows import actions, budget
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal import limits
 from dwp_git.model.journal.events import observation
-from dwp_git.record.store.batch import now
+from dwp_git.record.clock import now
 from dwp_git.record.store.plan import Plan
 from dwp_git.record.store.writer import writing
 

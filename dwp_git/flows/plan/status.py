@@ -10,11 +10,13 @@ from dwp_git.git.hooks.check import guard_off
 from dwp_git.git.objects.commits import absent_from_head
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.evidence import closures, is_finished
+from dwp_git.model.journal.limits import overdue_clocks
 from dwp_git.model.proof.grade import proof_fields, proof_of
 from dwp_git.model.queue import readiness
 from dwp_git.model.queue.facts import need_of, pending_request, tries_of
 from dwp_git.model.queue.standing import Action, standing_of
 from dwp_git.model.rules import obstacles
+from dwp_git.record.clock import now
 from dwp_git.record.store.plan import Plan
 
 RUN = "git dwp run"
@@ -151,6 +153,8 @@ def plan_status(plan: Plan) -> Json:
     contract, state, live = plan.contract, plan.state, live_run(plan)
     tasks = [_task(plan, task, live) for task in contract.tasks]
     holds = [*obstacles.unapproved(contract, state), *obstacles.holds(contract, state)]
+    overdue = overdue_clocks(contract, state, now())
+    holds += (obstacles.exhausted_limit(each.id, each.describe()) for each in overdue)
     return {
         "plan": plan.name,
         "goal": contract.document["outcome"]["statement"],

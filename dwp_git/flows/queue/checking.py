@@ -24,7 +24,7 @@ from dwp_git.model.queue.facts import Reason, also_checked, is_approved, missing
 from dwp_git.model.queue.flight import Candidate, Rewritten, Suspicion, Verdict
 from dwp_git.model.rules.obstacles import AMEND, Obstacle
 from dwp_git.process.programs import syntax_error
-from dwp_git.record.store.batch import now
+from dwp_git.record.clock import now
 from dwp_git.record.store.plan import Plan
 
 # One round settles a formatter, and two a pair of formatters.

@@ -24,8 +24,8 @@ from dwp_git.model.queue.scheduler import Kind, Policy, schedule
 from dwp_git.model.queue.standing import Action, Standing, standing_of
 from dwp_git.model.rules.obstacles import Obstacle
 from dwp_git.process.cancellation import Cancellation
+from dwp_git.record.clock import now
 from dwp_git.record.provenance.landings import set_aside_tasks
-from dwp_git.record.store.batch import now
 from dwp_git.record.store.plan import Plan
 from dwp_git.record.store.recovery import is_checkpoint_due
 from dwp_git.record.store.writer import catch_up

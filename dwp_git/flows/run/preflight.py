@@ -25,7 +25,7 @@ from dwp_git.model.journal import limits
 from dwp_git.model.journal.pairs import as_recorded
 from dwp_git.model.queue.standing import Action, Standing, reasons_not_to_delegate, standing_of
 from dwp_git.model.rules import obstacles
-from dwp_git.record.store.batch import now
+from dwp_git.record.clock import now
 from dwp_git.record.store.plan import Plan
 from dwp_git.record.store.writer import require, writing
 

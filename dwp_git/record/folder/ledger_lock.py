@@ -15,8 +15,8 @@ from dwp_git.files import write_atomically
 from dwp_git.git.locks import LockBusy
 from dwp_git.model.canonical import parse_json, pretty
 from dwp_git.model.journal.events import TOOL
+from dwp_git.record.clock import now
 from dwp_git.record.folder.plan_folder import read_inside
-from dwp_git.record.store.batch import now
 
 PATIENCE_SECONDS = 30.0
 _LOCK = ".ledger.lock"

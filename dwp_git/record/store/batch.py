@@ -1,16 +1,15 @@
 """Events on their way into the journal: stamped and checked, but not yet sealed."""
 
-import time
 from collections.abc import Iterable
 
 from dwp_git.errors import DwpError, WrongUsage
 from dwp_git.model.canonical import Json, canonical
 from dwp_git.model.journal import fold
-from dwp_git.model.journal.events import TIME_FORMAT
 from dwp_git.model.journal.state import State
 from dwp_git.model.plan.contract import Contract, schema_url
 from dwp_git.model.rules.obstacles import Obstacle
 from dwp_git.model.rules.record import violations
+from dwp_git.record.clock import now
 from dwp_git.validation import schema_problems
 
 MOST_EVENTS = 1_000_000
@@ -24,10 +23,6 @@ class Refused(Exception):
         self.obstacles = list(dict.fromkeys(obstacles))
         self.consequences = list(consequences)
         super().__init__("; ".join(obstacle.text for obstacle in self.obstacles))
-
-
-def now() -> str:
-    return time.strftime(TIME_FORMAT, time.gmtime())
 
 
 class Batch:
