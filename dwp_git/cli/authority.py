@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from dwp_git.flows.authority import Claim
+    from dwp_git.flows.authority import AuthorityClaim
 
 
 def authority_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -27,10 +27,10 @@ def has_terminal() -> bool:
     return sys.stdin.isatty() and sys.stderr.isatty()
 
 
-def claim_of(who: str | None, human_note: str | None) -> "Claim":
-    from dwp_git.flows.authority import Claim
+def claim_of(who: str | None, human_note: str | None) -> "AuthorityClaim":
+    from dwp_git.flows.authority import AuthorityClaim
 
-    return Claim(who, human_note, _typed_yes if has_terminal() else None)
+    return AuthorityClaim(who, human_note, _typed_yes if has_terminal() else None)
 
 
 def _typed_yes(question: str) -> bool:

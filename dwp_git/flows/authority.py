@@ -24,7 +24,7 @@ NO_AUTHORITY = Obstacle(
 )
 
 
-class Claim(NamedTuple):
+class AuthorityClaim(NamedTuple):
     """What the command line offers. `confirm` asks a question on the terminal, if there is one."""
 
     who: str | None = None
@@ -45,7 +45,7 @@ class Authority(NamedTuple):
         return Consent(self.at_terminal, digest(self.note) if self.note else None)
 
 
-def obtain_authority(repo: Repository, claim: Claim, question: str) -> Authority | None:
+def obtain_authority(repo: Repository, claim: AuthorityClaim, question: str) -> Authority | None:
     """Reads the written consent, or else asks `question`. Returns None if neither is possible."""
     if claim.human_note is None and claim.confirm is None:
         return None

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from dwp_git.git.checkout.operations import unfinished_operation
-from dwp_git.git.checkout.status import UNTRACKED, Entry
+from dwp_git.git.checkout.status import UNTRACKED, StatusEntry
 from dwp_git.git.merging import Merge
 from dwp_git.git.objects.trees import (
     GITLINK,
@@ -155,7 +155,7 @@ def lay_over(repo: Repository, worktree: str, base: str, tree: str) -> None:
     Checkout(repo, worktree).lay(base, tree)
 
 
-def _unfinished(checkout: Checkout, entries: Iterable[Entry]) -> str | None:
+def _unfinished(checkout: Checkout, entries: Iterable[StatusEntry]) -> str | None:
     operation = unfinished_operation(checkout.git, checkout.private.git_dir)
     if operation in (None, "bisect"):
         return "merge" if any(entry.conflicted for entry in entries) else None
@@ -205,7 +205,7 @@ def _without_set_up(changes: Iterable[Difference], filling: Filling) -> list[Dif
 def _nested_work(
     checkout: Checkout,
     filling: Filling,
-    entries: Iterable[Entry],
+    entries: Iterable[StatusEntry],
     changes: Iterable[Difference],
     drop: Callable[[str], bool],
 ) -> list[str]:

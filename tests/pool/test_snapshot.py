@@ -4,7 +4,7 @@ import pytest
 
 from dwp_git.errors import DwpError
 from dwp_git.git.checkout.snapshot import (
-    Change,
+    UncommittedChange,
     changed_paths,
     commit_snapshot,
     nested_repository,
@@ -58,9 +58,9 @@ def test_changes_name_each_file_and_no_renames(repo):
     repo.git("mv", "README.md", "NOTES.md")
     repo.write("new/deep/file", "x")
     assert working_changes(opened(repo)) == [
-        Change("A ", "NOTES.md"),
-        Change("D ", "README.md"),
-        Change("??", "new/deep/file"),
+        UncommittedChange("A ", "NOTES.md"),
+        UncommittedChange("D ", "README.md"),
+        UncommittedChange("??", "new/deep/file"),
     ]
 
 
@@ -74,7 +74,7 @@ def test_plan_folders_never_count(repo):
     repo.write("work", "x")
     here = opened(repo)
     snapshot = take_snapshot(here)
-    assert snapshot.changes == [Change("??", "work")]
+    assert snapshot.changes == [UncommittedChange("??", "work")]
     assert changed_paths(here, head, snapshot.tree, plans=True) == ["work"]
     assert changed_paths(here, "HEAD^", head) == []
     assert sorted(tree_entries(here, head, [""])) == ["README.md", "src/app.txt"]

@@ -8,7 +8,7 @@ from dwp_git.cli.output import Line, output, paint
 from dwp_git.cli.render.wording import quantity_rows
 from dwp_git.flows.opening import open_for_reading, open_for_writing
 from dwp_git.model.canonical import Json
-from dwp_git.model.journal.limits import Standing, number, quantities
+from dwp_git.model.journal.limits import LimitStanding, number, quantities
 
 if TYPE_CHECKING:
     from dwp_git.model.journal.state import Reservation
@@ -21,7 +21,7 @@ def command() -> None:
     """Show and manage the plan's limits and costs."""
 
 
-def _report(limits: list[Standing], reservations: dict[str, "Reservation"]) -> Iterator[Line]:
+def _report(limits: list[LimitStanding], reservations: dict[str, "Reservation"]) -> Iterator[Line]:
     for limit in limits:
         kind = "exhausted" if limit.exhausted else "enforced" if limit.enforced else "advisory"
         colour = "red" if limit.exhausted else "green" if limit.enforced else "yellow"

@@ -177,7 +177,7 @@ def _invariant(plan: Plan, journal: _Journal, name: str) -> Json:
     }
 
 
-def _limits(plan: Plan) -> list[limits.Standing]:
+def _limits(plan: Plan) -> list[limits.LimitStanding]:
     """Returns the limits as of the last event.
 
     It detects no meter, since that would run a program that a tracked file names.

@@ -74,11 +74,11 @@ def verify_sealed(repo: Repository, name: str) -> tuple[VerifiedRecord, list[str
     store = store_of(repo, name)
     folder = PlanFolder(repo.root, store)
     # A writer may be at work. It writes these two after the store, so they are read before it.
-    glance, checkpoint = folder.glance(), latest_checkpoint(repo, name)
+    file_stats, checkpoint = folder.file_stats(), latest_checkpoint(repo, name)
     record = verified_record(store)
     if checkpoint:
         require_extends(store, record.seal, checkpoint)
-    if writes := folder.raw_writes(glance, record.seal):
+    if writes := folder.raw_writes(file_stats, record.seal):
         raise raw_write_error(repo, name, writes)
     remarks = [
         f"{folder.relative}/{each} is not a true copy; to restore it: git dwp repair"

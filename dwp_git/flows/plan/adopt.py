@@ -6,7 +6,12 @@ from typing import NamedTuple
 
 from dwp_git.errors import DwpError
 from dwp_git.files import require_inside, write_atomically
-from dwp_git.flows.authority import Claim, add_with_consent, approval_event, obtain_authority
+from dwp_git.flows.authority import (
+    AuthorityClaim,
+    add_with_consent,
+    approval_event,
+    obtain_authority,
+)
 from dwp_git.flows.opening import writable_repository
 from dwp_git.flows.plan.create import taken_names
 from dwp_git.git.repository import Repository
@@ -52,7 +57,7 @@ def adopt(folder: str) -> Adopted:
     return Adopted(plan, False, [*foreign.remarks, *left_out])
 
 
-def approve(plan: Plan, claim: Claim, show: Callable[[Contract], None]) -> None:
+def approve(plan: Plan, claim: AuthorityClaim, show: Callable[[Contract], None]) -> None:
     """Gives a missing approval, if there is a person's authority for it."""
     contract = plan.contract
     if plan.state.approved(contract.id):

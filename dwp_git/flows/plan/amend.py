@@ -6,7 +6,7 @@ from dwp_git.errors import DwpError, WrongUsage
 from dwp_git.files import remove_if_present
 from dwp_git.flows.authority import (
     NO_AUTHORITY,
-    Claim,
+    AuthorityClaim,
     add_with_consent,
     approval_event,
     obtain_authority,
@@ -64,7 +64,7 @@ def propose(given: str | None, file: str, *, dry_run: bool = False) -> Proposal:
     return Proposal(plan, file, old, draft, changes, lost, reopened)
 
 
-def amend(proposal: Proposal, reason: str, claim: Claim) -> Contract:
+def amend(proposal: Proposal, reason: str, claim: AuthorityClaim) -> Contract:
     """Returns the live contract. Both events are under one seal, so a crash leaves both or none."""
     plan, old, new = proposal.plan, proposal.old, proposal.draft.contract
     reason = current_masker().mask(reason.strip())

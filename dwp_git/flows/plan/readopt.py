@@ -6,7 +6,7 @@ from copy import deepcopy
 
 from dwp_git.errors import DwpError, NotApproved
 from dwp_git.files import write_at
-from dwp_git.flows.authority import NO_AUTHORITY, Claim, add_with_consent, obtain_authority
+from dwp_git.flows.authority import NO_AUTHORITY, AuthorityClaim, add_with_consent, obtain_authority
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.adoption import readoption
 from dwp_git.process.masking import current_masker
@@ -43,7 +43,7 @@ def _checked_lines(plan: Plan) -> list[Line]:
 
 
 def adopt_appended(
-    plan: Plan, claim: Claim, show: Callable[[list[Json]], None]
+    plan: Plan, claim: AuthorityClaim, show: Callable[[list[Json]], None]
 ) -> tuple[int, list[str]]:
     """Seals the appended events on a person's authority. Returns their number, and any remarks."""
     lines = _checked_lines(plan)

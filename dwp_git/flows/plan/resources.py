@@ -10,7 +10,7 @@ from dwp_git.record.store.plan import Plan
 from dwp_git.record.store.writer import writing
 
 
-def standings(plan: Plan, caps: Json | None = None) -> list[limits.Standing]:
+def standings(plan: Plan, caps: Json | None = None) -> list[limits.LimitStanding]:
     finished = all(map(plan.state.is_complete, plan.contract.tasks))
     until = plan.state.last_ts if finished else now()
     overdue = {each.id for each in limits.overdue_clocks(plan.contract, plan.state, until)}

@@ -60,8 +60,8 @@ def _raw_writes(here: Repository, root: str) -> Iterator[RecordInvalid]:
     repo = Repository(root, here.common_dir, here.common_dir) if elsewhere else here
     for name in plan_names(repo):
         folder = PlanFolder(repo.root, store_of(repo, name))
-        glance = folder.glance()
-        if not (glance and folder.raw_writes(glance, folder.store.last_seal())):
+        file_stats = folder.file_stats()
+        if not (file_stats and folder.raw_writes(file_stats, folder.store.last_seal())):
             continue
         with plan_lock(repo, name):  # a repair or a sync may be under way
             writes = Plan(repo, name).raw_writes

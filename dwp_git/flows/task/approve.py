@@ -7,7 +7,7 @@ from dwp_git.flows import actions
 from dwp_git.flows.authority import (
     NO_AUTHORITY,
     Authority,
-    Claim,
+    AuthorityClaim,
     add_with_consent,
     obtain_authority,
 )
@@ -61,7 +61,7 @@ def held_work(plan: Plan, task: str) -> HeldWork:
     return HeldWork(task, need, shown, signoffs if need.reason is Reason.SIGNOFF else {})
 
 
-def approve(plan: Plan, held: HeldWork, claim: Claim) -> Authority:
+def approve(plan: Plan, held: HeldWork, claim: AuthorityClaim) -> Authority:
     """Records the approval of exactly the work that was shown. Its checks must still pass."""
     task, seen = held.task, plan.contract
     action = actions.authorizing(f"approve the work of {task}")

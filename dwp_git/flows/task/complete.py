@@ -1,7 +1,7 @@
 """Closing a task: only for work that is there, and that the gates have seen."""
 
 from dwp_git.flows import actions
-from dwp_git.flows.task.snapshot import TaskSnapshot, look
+from dwp_git.flows.task.snapshot import TaskSnapshot, take_task_snapshot
 from dwp_git.git.checkout.snapshot import changed_paths
 from dwp_git.model.journal.events import observation
 from dwp_git.model.journal.evidence import all_satisfied, closures
@@ -24,34 +24,34 @@ def _starting_tree(plan: Plan, attempt: Attempt) -> str:
     return "HEAD"
 
 
-def _has_changed(plan: Plan, task: str, sight: TaskSnapshot) -> bool:
+def _has_changed(plan: Plan, task: str, task_snapshot: TaskSnapshot) -> bool:
     attempt = plan.state.attempts[task]
     if attempt["surface"] and attempt["revision"] == plan.contract.revision:
-        if attempt["surface"] == sight.digest:
+        if attempt["surface"] == task_snapshot.digest:
             return False
-        if sight.nested or not sight.by_products:
+        if task_snapshot.nested or not task_snapshot.by_products:
             return True
     # The start's digest may be of another surface, or cover what a check has since rewritten.
-    changed = changed_paths(plan.repo, _starting_tree(plan, attempt), sight.snapshot.tree)
-    return not sight.by_products.issuperset(on_surface(plan.contract, task, changed))
+    changed = changed_paths(plan.repo, _starting_tree(plan, attempt), task_snapshot.snapshot.tree)
+    return not task_snapshot.by_products.issuperset(on_surface(plan.contract, task, changed))
 
 
-def _unchanged(plan: Plan, task: str, sight: TaskSnapshot) -> Obstacles:
-    if not _has_changed(plan, task, sight):
+def _unchanged(plan: Plan, task: str, task_snapshot: TaskSnapshot) -> Obstacles:
+    if not _has_changed(plan, task, task_snapshot):
         text = f"nothing in {', '.join(plan.contract.surface(task))} has changed since the start"
-        if sight.by_products:
-            text += f", but for what a check made, such as {min(sight.by_products)}"
+        if task_snapshot.by_products:
+            text += f", but for what a check made, such as {min(task_snapshot.by_products)}"
         hint = f"do the work, or if none is needed: git dwp complete -t {task} --allow-unchanged"
         yield Obstacle("unchanged", text, hint)
 
 
-def _stale(plan: Plan, task: str, sight: TaskSnapshot) -> Obstacles:
+def _stale(plan: Plan, task: str, task_snapshot: TaskSnapshot) -> Obstacles:
     contract, state = plan.contract, plan.state
     for criterion, closure in closures(contract, state, task).items():
         if not (closure.satisfied and closure.evidence):
             continue
         seen = closure.evidence["surface"]
-        if seen and seen != sight.digest:
+        if seen and seen != task_snapshot.digest:
             text = f"the task's files have changed since {criterion} was checked"
         elif not seen and closure.evidence["trust"] == "observed":
             text = f"{criterion} was checked by another tool, on files that are not on the record"
@@ -59,7 +59,7 @@ def _stale(plan: Plan, task: str, sight: TaskSnapshot) -> Obstacles:
             continue
         yield Obstacle("stale", text, way_to_close(contract, state, task, criterion))
     for invariant, seen in state.attempts[task]["invariants"].items():
-        if invariant in contract.invariants and seen != sight.digest:
+        if invariant in contract.invariants and seen != task_snapshot.digest:
             text = f"the task's files have changed since {invariant} was checked"
             yield Obstacle("stale", text, evaluate_invariant(contract, invariant, task))
 
@@ -82,18 +82,22 @@ def _unexamined(plan: Plan, task: str) -> Obstacles:
 
 
 def complete_task(
-    plan: Plan, task: str, *, allow_unchanged: bool = False, sight: TaskSnapshot | None = None
+    plan: Plan,
+    task: str,
+    *,
+    allow_unchanged: bool = False,
+    task_snapshot: TaskSnapshot | None = None,
 ) -> bool:
-    """False if it was complete already. Pass a `sight` only if it was taken just now."""
-    contract, sight = plan.contract, sight or look(plan, task)
+    """Completes a task, or returns False if it was complete. A given snapshot must be fresh."""
+    contract, task_snapshot = plan.contract, task_snapshot or take_task_snapshot(plan, task)
     with writing(plan, actions.completing(task), checkpoint=True) as batch:
         batch.require(actions.amended_since(contract, batch))
         if batch.state.is_complete(task):
             return False
         found: list[Obstacle] = []
         if task in batch.state.attempts:
-            found += () if allow_unchanged else _unchanged(plan, task, sight)
-            found += _stale(plan, task, sight)
+            found += () if allow_unchanged else _unchanged(plan, task, task_snapshot)
+            found += _stale(plan, task, task_snapshot)
             found += _unexamined(plan, task)
         note = "the surface was allowed to be unchanged" if allow_unchanged else None
         batch.add(observation(f"COMPLETED: {task}", note=note), also=found)

@@ -6,7 +6,7 @@ from dwp_git.errors import WrongUsage
 from dwp_git.flows import actions
 from dwp_git.flows.authority import Authority, add_with_consent
 from dwp_git.flows.task.evidence_files import require_evidence
-from dwp_git.flows.task.snapshot import look
+from dwp_git.flows.task.snapshot import take_task_snapshot
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.events import event, human
 from dwp_git.model.journal.pairs import format_pairs
@@ -51,10 +51,10 @@ def sign_off(
     recorded, path = require_evidence(plan, evidence)
     with open(path, "rb") as file:
         evidence_digest = "sha256:" + file_digest(file, "sha256").hexdigest()
-    contract, sight = plan.contract, look(plan, task)
-    seen = sight.snapshot
+    contract, task_snapshot = plan.contract, take_task_snapshot(plan, task)
+    seen = task_snapshot.snapshot
     note = format_pairs(
-        commit=seen.head, tree=seen.tree, surface=sight.digest, evidence=evidence_digest
+        commit=seen.head, tree=seen.tree, surface=task_snapshot.digest, evidence=evidence_digest
     )
     signoff = signoff_event(task, criterion, authority, recorded, note)
     with writing(plan, actions.authorizing(f"sign off {criterion} of {task}")) as batch:

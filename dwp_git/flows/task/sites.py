@@ -8,7 +8,7 @@ from dwp_git import notices
 from dwp_git.errors import listed
 from dwp_git.flows.task.checks import Ran, run_check
 from dwp_git.flows.task.results import Seen, seen_on_commit
-from dwp_git.flows.task.snapshot import TaskSnapshot, look, note_by_products
+from dwp_git.flows.task.snapshot import TaskSnapshot, note_by_products, take_task_snapshot
 from dwp_git.flows.worktrees import Worktree, check_variables, clean_worktree
 from dwp_git.git.checkout.snapshot import Snapshot
 from dwp_git.model.paths.ownership import is_work, may_change
@@ -52,9 +52,9 @@ class _InCheckout:
         self.plan, self.task, self.env, self.timeout = plan, task, env, timeout
 
     def run(self, command: str) -> tuple[Ran, Seen, Snapshot]:
-        repo, before = self.plan.repo, look(self.plan, self.task)
+        repo, before = self.plan.repo, take_task_snapshot(self.plan, self.task)
         ran = run_check(repo, command, repo.root, self.timeout, self.env)
-        after = look(self.plan, self.task, earlier=before)
+        after = take_task_snapshot(self.plan, self.task, earlier=before)
         left = note_by_products(repo, before, after)
         before, after = before.without(left), after.without(left)
         self._warn_of_changes(command, before, after)

@@ -39,7 +39,7 @@ class TaskSnapshot(NamedTuple):
         return self._replace(by_products=self.by_products | (by_products & self.files.keys()))
 
 
-def look(plan: Plan, task: str, earlier: TaskSnapshot | None = None) -> TaskSnapshot:
+def take_task_snapshot(plan: Plan, task: str, earlier: TaskSnapshot | None = None) -> TaskSnapshot:
     snapshot = take_snapshot(plan.repo)
     if earlier and earlier.snapshot == snapshot and not earlier.nested:
         return earlier

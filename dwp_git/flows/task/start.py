@@ -2,8 +2,8 @@
 
 from dwp_git.flows import actions, budget
 from dwp_git.flows.task.by_products import by_products_in
-from dwp_git.flows.task.snapshot import TaskSnapshot, look
-from dwp_git.git.checkout.snapshot import Change
+from dwp_git.flows.task.snapshot import TaskSnapshot, take_task_snapshot
+from dwp_git.git.checkout.snapshot import UncommittedChange
 from dwp_git.git.checkout.status import UNTRACKED
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.events import event
@@ -18,7 +18,7 @@ from dwp_git.record.store.writer import writing
 _MOST_CHANGES_RECORDED = 1000
 
 
-def users_changes(plan: Plan, changes: list[Change]) -> list[Change]:
+def users_changes(plan: Plan, changes: list[UncommittedChange]) -> list[UncommittedChange]:
     """Returns the changes without the plan file, what `init` wrote, and generated files."""
     if not changes:
         return []
@@ -33,7 +33,7 @@ def users_changes(plan: Plan, changes: list[Change]) -> list[Change]:
     ]
 
 
-def _porcelain(contract: Contract, task: str, changes: list[Change]) -> str:
+def _porcelain(contract: Contract, task: str, changes: list[UncommittedChange]) -> str:
     """Lists the changes as `git status` does.
 
     Untracked files outside the task's paths are only counted, since the record gets published.
@@ -50,12 +50,12 @@ def _porcelain(contract: Contract, task: str, changes: list[Change]) -> str:
     return actions.masked("\n".join(lines)) if lines else ""
 
 
-def start_event(plan: Plan, task: str, sight: TaskSnapshot) -> Json:
-    made = by_products_in(plan.repo, sight.snapshot)
-    changes = [change for change in sight.snapshot.changes if change.path not in made]
+def start_event(plan: Plan, task: str, task_snapshot: TaskSnapshot) -> Json:
+    made = by_products_in(plan.repo, task_snapshot.snapshot)
+    changes = [change for change in task_snapshot.snapshot.changes if change.path not in made]
     dirty = _porcelain(plan.contract, task, users_changes(plan, changes))
-    fingerprint = {"revision": sight.snapshot.head, "dirty": dirty}
-    note = format_pairs(tree=sight.snapshot.tree, surface=sight.digest)
+    fingerprint = {"revision": task_snapshot.snapshot.head, "dirty": dirty}
+    note = format_pairs(tree=task_snapshot.snapshot.tree, surface=task_snapshot.digest)
     return event("task_start", task=task, fingerprint=fingerprint, note=note)
 
 
@@ -68,7 +68,7 @@ def start_task(plan: Plan, task: str, *, restart: bool = False, caps: Json | Non
     """Begins an attempt at the task. Returns False if one had begun, and nothing was added."""
     if task in plan.state.attempts and not restart:
         return False
-    contract, start = plan.contract, start_event(plan, task, look(plan, task))
+    contract, start = plan.contract, start_event(plan, task, take_task_snapshot(plan, task))
     abilities = budget.meters(plan, caps)
     with writing(plan, actions.starting(task)) as batch:
         if task in batch.state.attempts and not restart:

@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from dwp_git.git.checkout.index_flags import LIST_FLAGS, hidden_files
-from dwp_git.git.checkout.status import Entry, Status, read_status
+from dwp_git.git.checkout.status import Status, StatusEntry, read_status
 from dwp_git.git.objects.trees import (
     GITLINK,
     ancestors,
@@ -22,7 +22,7 @@ _PLANS = ".dwp/plans/"
 _MOST_PATHSPECS = 200
 
 
-class Change(NamedTuple):
+class UncommittedChange(NamedTuple):
     code: str
     path: str
 
@@ -30,10 +30,10 @@ class Change(NamedTuple):
 class Snapshot(NamedTuple):
     head: str
     tree: str
-    changes: list[Change]
+    changes: list[UncommittedChange]
 
 
-def working_changes(repo: Repository) -> list[Change]:
+def working_changes(repo: Repository) -> list[UncommittedChange]:
     return _changes(_status(repo).entries)
 
 
@@ -123,9 +123,11 @@ def _status(repo: Repository, env: Mapping[str, str] | None = None) -> Status:
     return read_status(repo.git, "--ignore-submodules=dirty", env=env)
 
 
-def _changes(entries: Iterable[Entry]) -> list[Change]:
+def _changes(entries: Iterable[StatusEntry]) -> list[UncommittedChange]:
     return [
-        Change(entry.code, entry.path) for entry in entries if not entry.path.startswith(_PLANS)
+        UncommittedChange(entry.code, entry.path)
+        for entry in entries
+        if not entry.path.startswith(_PLANS)
     ]
 
 

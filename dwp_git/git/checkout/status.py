@@ -15,7 +15,7 @@ _STATUS = (
 )
 
 
-class Entry(NamedTuple):
+class StatusEntry(NamedTuple):
     code: str
     # A nested repository, and a folder that is ignored as a whole, end in a slash.
     path: str
@@ -26,7 +26,7 @@ class Entry(NamedTuple):
 
 class Status(NamedTuple):
     head: str | None
-    entries: list[Entry]
+    entries: list[StatusEntry]
     # Folders that git could not look into.
     unreadable: list[str]
 
@@ -44,10 +44,10 @@ def read_status(git: Git, *options: str, env: Mapping[str, str] | None = None) -
     return Status(head, entries, unreadable)
 
 
-def _entry(line: str) -> Entry:
+def _entry(line: str) -> StatusEntry:
     if line[0] in "?!":
-        return Entry(line[0] * 2, line[2:])
+        return StatusEntry(line[0] * 2, line[2:])
     if line[0] == "u":
-        return Entry(line[2:4], line.split(" ", 10)[10], conflicted=True)
+        return StatusEntry(line[2:4], line.split(" ", 10)[10], conflicted=True)
     _, code, _, mode, _, _, oid, _, path = line.split(" ", 8)
-    return Entry(code.replace(".", " "), path, f"{mode} {oid}")
+    return StatusEntry(code.replace(".", " "), path, f"{mode} {oid}")

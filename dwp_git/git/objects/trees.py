@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import NamedTuple
 
-from dwp_git.git.checkout.status import IGNORED, Entry
+from dwp_git.git.checkout.status import IGNORED, StatusEntry
 from dwp_git.git.process import Git
 from dwp_git.git.repository import Repository
 from dwp_git.git.scratch import scratch_file
@@ -129,7 +129,7 @@ class Index:
             lines = (f"{entry}\t{path}" for path, entry in entries.items())
             self.run("update-index", "-z", "--index-info", stdin=nul_terminated(lines))
 
-    def take_in(self, entries: Iterable[Entry]) -> None:
+    def take_in(self, entries: Iterable[StatusEntry]) -> None:
         """Stages these entries as `git add --all` would, but leaves nested repositories out."""
         gone, present = [], []
         for entry in entries:

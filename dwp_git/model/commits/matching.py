@@ -16,13 +16,13 @@ Net = Counter[tuple[str, str]]
 _TELLING_LINES = 3
 
 
-class Work(NamedTuple):
+class AuthoredChange(NamedTuple):
     files: Json
     author: str
     named: bool = False  # by the commit's trailers
 
 
-class Likeness(NamedTuple):
+class CommitMatch(NamedTuple):
     works: list[int]  # the candidates that the commit carries
     exact: bool  # it is their changes, whole, and nothing else
 
@@ -86,13 +86,13 @@ def _share(part: Net, whole: Net) -> float:
     return sum(common) / size if size else 0.0
 
 
-def _same_in(work: Work, commit: Work, paths: Iterable[str]) -> bool:
+def _same_in(work: AuthoredChange, commit: AuthoredChange, paths: Iterable[str]) -> bool:
     return all(
         commit.files.get(path, {}).get("digest") == work.files[path]["digest"] for path in paths
     )
 
 
-def _resembles(work: Work, commit: Work, whole: Net) -> bool:
+def _resembles(work: AuthoredChange, commit: AuthoredChange, whole: Net) -> bool:
     """Returns whether a commit is close enough to the work that its trailer names.
 
     An amended commit keeps most lines, or its author and time.
@@ -106,7 +106,7 @@ def _resembles(work: Work, commit: Work, whole: Net) -> bool:
     )
 
 
-def _lies_in(work: Work, commit: Work, rest: Net) -> bool:
+def _lies_in(work: AuthoredChange, commit: AuthoredChange, rest: Net) -> bool:
     """Returns whether all of the work is in the commit, so that no trailer is needed."""
     counts = net(work.files)
     if any(counts.values()) and _share(counts, rest) < 1:
@@ -118,7 +118,7 @@ def _weight(counts: Net) -> int:
     return sum(count * hash(key) for key, count in counts.items())
 
 
-def _run_that_sums_to(whole: Net, works: dict[int, Work]) -> list[int]:
+def _run_that_sums_to(whole: Net, works: dict[int, AuthoredChange]) -> list[int]:
     """Commits that landed one after another, where later ones may rewrite earlier ones' lines."""
     sums = accumulate((_weight(net(work.files)) for work in works.values()), initial=0)
     wanted, starts = _weight(whole), dict[int, int]()
@@ -129,7 +129,7 @@ def _run_that_sums_to(whole: Net, works: dict[int, Work]) -> list[int]:
     return []
 
 
-def _is_exactly(commit: Work, whole: Net, works: list[Work]) -> bool:
+def _is_exactly(commit: AuthoredChange, whole: Net, works: list[AuthoredChange]) -> bool:
     writers = Counter(path for work in works for path in work.files)
     return (
         commit.files.keys() <= writers.keys()
@@ -141,7 +141,7 @@ def _is_exactly(commit: Work, whole: Net, works: list[Work]) -> bool:
     )
 
 
-def likeness(commit: Work, candidates: Sequence[Work]) -> Likeness:
+def match_commit(commit: AuthoredChange, candidates: Sequence[AuthoredChange]) -> CommitMatch:
     """Returns which candidates a commit carries. They must be in the order in which they landed."""
     whole = net(commit.files)
     works = {
@@ -159,5 +159,5 @@ def likeness(commit: Work, candidates: Sequence[Work]) -> Likeness:
     inside = {number: w for number, w in works.items() if w.files.keys() <= commit.files.keys()}
     for choice in (named, found, _run_that_sums_to(whole, inside)):
         if choice and _is_exactly(commit, whole, [works[number] for number in choice]):
-            return Likeness(sorted(choice), True)
-    return Likeness(sorted(found), False)
+            return CommitMatch(sorted(choice), True)
+    return CommitMatch(sorted(found), False)

@@ -89,7 +89,7 @@ def _converted(impact: Reservation, unit: str) -> float:
     return 0
 
 
-class Standing(NamedTuple):
+class LimitStanding(NamedTuple):
     id: str
     limit: float
     unit: str
@@ -147,14 +147,14 @@ def _why_unsampled(contract: Contract) -> str:
 
 def standings(
     contract: Contract, state: State, abilities: Collection[str], now: str
-) -> list[Standing]:
+) -> list[LimitStanding]:
     found = []
     for limit in contract.limits.values():
         advisory, used = _why_advisory(limit, abilities), _used(state, limit, now)
         unsampled = _why_unsampled(contract) if used is None else None
         pending = sum(_converted(each, limit["unit"]) for each in state.reservations.values())
         found.append(
-            Standing(
+            LimitStanding(
                 id=limit["id"],
                 limit=bounded(limit["limit"]),
                 unit=limit["unit"],
@@ -169,7 +169,7 @@ def standings(
     return found
 
 
-def overdue_clocks(contract: Contract, state: State, now: str) -> list[Standing]:
+def overdue_clocks(contract: Contract, state: State, now: str) -> list[LimitStanding]:
     """Returns the time limits that are reached but not yet exhausted, while tasks are left."""
     overdue = [
         each
@@ -186,7 +186,7 @@ class Shortfall(NamedTuple):
 
 
 def shortfalls(
-    limits: list[Standing], dispatches: int, impact: Reservation | None
+    limits: list[LimitStanding], dispatches: int, impact: Reservation | None
 ) -> list[Shortfall]:
     """The enforced limits that have no room for so many dispatches and this impact."""
     found = []

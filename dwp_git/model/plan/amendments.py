@@ -13,14 +13,14 @@ _PLAN_FIELDS = ("title", "spec_version", "autonomy")
 _PLAN_SECTIONS = ("outcome", "scope", "permissions")
 
 
-class Change(NamedTuple):
+class ContractChange(NamedTuple):
     subject: str  # a task, a criterion, an invariant, `limit <id>` or `plan`
     action: str  # added, removed or changed
     details: list[str]
 
 
 class Changes(NamedTuple):
-    changes: list[Change]
+    changes: list[ContractChange]
     invalidated: list[str]
     preserved: list[str]
     affected_tasks: list[str]
@@ -106,15 +106,17 @@ def _without_id(entry: Json) -> Json:
     return {key: value for key, value in entry.items() if key != "id"}
 
 
-def _differences(old: dict[str, Json], new: dict[str, Json]) -> Iterator[Change]:
+def _differences(old: dict[str, Json], new: dict[str, Json]) -> Iterator[ContractChange]:
     for subject in old | new:
         if subject not in new:
-            yield Change(subject, "removed", [])
+            yield ContractChange(subject, "removed", [])
         elif subject not in old:
             given = new[subject].items()
-            yield Change(subject, "added", [f"{k}: {_told(v)}" for k, v in given if v != []])
+            yield ContractChange(
+                subject, "added", [f"{k}: {_told(v)}" for k, v in given if v != []]
+            )
         elif details := list(_details(old[subject], new[subject])):
-            yield Change(subject, "changed", details)
+            yield ContractChange(subject, "changed", details)
 
 
 def _details(old: Json, new: Json) -> Iterator[str]:

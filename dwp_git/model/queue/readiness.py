@@ -11,7 +11,7 @@ from dwp_git.model.rules import obstacles
 from dwp_git.model.rules.obstacles import Obstacle, way_to_close, why_open
 
 
-class Step(NamedTuple):
+class NextStep(NamedTuple):
     name: str  # approval, start, authority, control, evidence or complete
     command: str
     why: str
@@ -45,14 +45,14 @@ def selection(contract: Contract, state: State, task: str) -> Json:
     return event("selection", task=task, priority_boost=starved, aging=aging)
 
 
-def next_step(contract: Contract, state: State, task: str) -> Step:
+def next_step(contract: Contract, state: State, task: str) -> NextStep:
     """Returns the standard's next action for a task, which takes no account of delegates."""
     for missing in obstacles.unapproved(contract, state):
-        return Step("approval", missing.hint or "", missing.text)
+        return NextStep("approval", missing.hint or "", missing.text)
     if task not in state.attempts:
-        return Step("start", f"git dwp start -t {task}", f"{task} has not been started")
+        return NextStep("start", f"git dwp start -t {task}", f"{task} has not been started")
     for blocker in obstacles.blocked(state, task):
-        return Step("authority", blocker.hint or "", blocker.text)
+        return NextStep("authority", blocker.hint or "", blocker.text)
     unmet = {
         name: each for name, each in closures(contract, state, task).items() if not each.satisfied
     }
@@ -63,14 +63,14 @@ def next_step(contract: Contract, state: State, task: str) -> Step:
     ):
         if names := tuple(name for name, each in unmet.items() if each.mechanism in mechanisms):
             why = f"{names[0]} {why_open(unmet[names[0]])}"
-            return Step(step, way_to_close(contract, state, task, names[0]), why, names)
+            return NextStep(step, way_to_close(contract, state, task, names[0]), why, names)
     if state.is_complete(task):
-        return Step("complete", "git dwp next", f"{task} is complete")
+        return NextStep("complete", "git dwp next", f"{task} is complete")
     for invariant in contract.invariants:
         if invariant_state(state, invariant, task) != "pass":
             command = obstacles.evaluate_invariant(contract, invariant, task)
-            return Step("evidence", command, f"{invariant} has not passed in this attempt")
-    return Step("complete", f"git dwp complete -t {task}", "every criterion is satisfied")
+            return NextStep("evidence", command, f"{invariant} has not passed in this attempt")
+    return NextStep("complete", f"git dwp complete -t {task}", "every criterion is satisfied")
 
 
 def awaiting_integration(state: State, task: str) -> str | None:
@@ -82,7 +82,7 @@ def awaiting_integration(state: State, task: str) -> str | None:
     return None
 
 
-def next_command(contract: Contract, state: State, task: str) -> Step:
+def next_command(contract: Contract, state: State, task: str) -> NextStep:
     """Returns a task's next step like `next_step`, but brings a delegate's work back first."""
     step = next_step(contract, state, task)
     for name in state.open_for(task):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 from dwp_git.files import read_if_present
 from dwp_git.git.checkout.index_flags import LIST_FLAGS, hidden_files
-from dwp_git.git.checkout.status import IGNORED, Entry, Status, read_status
+from dwp_git.git.checkout.status import IGNORED, Status, StatusEntry, read_status
 from dwp_git.git.objects.trees import scratch_index
 from dwp_git.git.streams import holds_checkout_of
 from dwp_git.pool.private.repository import crypt_keys
@@ -36,7 +36,7 @@ def _is_closed(checkout: Checkout, path: str) -> bool:
     return os.path.isfile(whole) and not os.path.islink(whole) and not os.access(whole, os.R_OK)
 
 
-def _unfiltered(checkout: Checkout, entries: Iterable[Entry]) -> set[str]:
+def _unfiltered(checkout: Checkout, entries: Iterable[StatusEntry]) -> set[str]:
     """Returns the files that hold their blob's very bytes, as after `git-crypt lock`."""
     if not crypt_keys(checkout.repo):
         return set()
@@ -50,7 +50,7 @@ def _unfiltered(checkout: Checkout, entries: Iterable[Entry]) -> set[str]:
     return found
 
 
-def _is_as_written(checkout: Checkout, entry: Entry) -> bool:
+def _is_as_written(checkout: Checkout, entry: StatusEntry) -> bool:
     """Returns whether git calls the file modified only because of today's attributes."""
     if entry.code != " M" or not entry.committed.startswith("100"):
         return False

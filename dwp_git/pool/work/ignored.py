@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
-from dwp_git.git.checkout.status import IGNORED, Entry
+from dwp_git.git.checkout.status import IGNORED, StatusEntry
 from dwp_git.git.objects.trees import nul_terminated, private_commit, scratch_index
 from dwp_git.git.process import Git
 from dwp_git.model.paths.patterns import Surface, names_of
@@ -39,7 +39,7 @@ def ignored_patterns(git: Git, patterns: Iterable[str], *options: str) -> list[s
 
 
 def named_ignored_files(
-    checkout: Checkout, entries: Iterable[Entry], touches: Sequence[str], included: set[str]
+    checkout: Checkout, entries: Iterable[StatusEntry], touches: Sequence[str], included: set[str]
 ) -> list[str]:
     """Returns the ignored files that the delegate wrote and that one of `touches` names.
 
@@ -61,7 +61,7 @@ def named_ignored_files(
 
 
 def new_ignored_paths(
-    checkout: Checkout, entries: Iterable[Entry], left_out: Callable[[str], bool]
+    checkout: Checkout, entries: Iterable[StatusEntry], left_out: Callable[[str], bool]
 ) -> list[str]:
     """Returns those written since the slot was filled. Older ones are an earlier build's."""
     since = checkout.filled_at()

@@ -32,7 +32,7 @@ class RawWrite(NamedTuple):
     line: int
 
 
-class Look(NamedTuple):
+class FileStat(NamedTuple):
     size: int
     regular: bool
     changed: tuple[int, int]  # tells whether the file was touched between two looks
@@ -86,7 +86,7 @@ class PlanFolder:
     def file(self, name: str) -> str:
         return os.path.join(self.path, name)
 
-    def glance(self) -> dict[str, Look]:
+    def file_stats(self) -> dict[str, FileStat]:
         """Returns the guarded files that are there now."""
         names, revisions = list_folder(self.path), self.file(layout.REVISIONS)
         guarded = list(filter(layout.is_guarded, names))
@@ -96,27 +96,27 @@ class PlanFolder:
             else:
                 below = (f"{layout.REVISIONS}/{name}" for name in list_folder(revisions))
                 guarded += filter(layout.is_guarded, below)
-        looks = {}
+        stats = {}
         for name in guarded:
             try:
                 status = os.lstat(self.file(name))
             except FileNotFoundError:
                 continue
             changed = (status.st_ino, status.st_ctime_ns)
-            looks[name] = Look(status.st_size, stat.S_ISREG(status.st_mode), changed)
-        return looks
+            stats[name] = FileStat(status.st_size, stat.S_ISREG(status.st_mode), changed)
+        return stats
 
-    def raw_writes(self, glance: dict[str, Look], seal: Seal) -> list[RawWrite]:
-        """Returns the raw writes. Take `glance` before `seal`, or a live write looks like one."""
-        found = (self._raw_write(name, look, seal) for name, look in glance.items())
+    def raw_writes(self, file_stats: dict[str, FileStat], seal: Seal) -> list[RawWrite]:
+        """Returns the raw writes. Stat before reading `seal`, or a live write looks like one."""
+        found = (self._raw_write(name, file_stat, seal) for name, file_stat in file_stats.items())
         return [each for each in found if each]
 
-    def _raw_write(self, name: str, look: Look, seal: Seal) -> RawWrite | None:
-        if not look.regular:
+    def _raw_write(self, name: str, file_stat: FileStat, seal: Seal) -> RawWrite | None:
+        if not file_stat.regular:
             return RawWrite(name, 0, 1)
         try:
             with open(self.file(name), "rb") as copy:
-                return first_difference(copy, look.size, self.store, name, seal)
+                return first_difference(copy, file_stat.size, self.store, name, seal)
         except FileNotFoundError:
             return None
 
@@ -131,10 +131,10 @@ class PlanFolder:
 
     def is_current(self, seal: Seal, revision: int) -> bool:
         """Returns whether the guarded files are whole. The folder must hold no raw write."""
-        glance = self.glance()
+        file_stats = self.file_stats()
         names = [*list_folder(self.store.path), *map(layout.contract_path, range(2, revision + 1))]
         return self.journal_length() == seal.length and all(
-            name in glance and glance[name].size == os.path.getsize(self.store.file(name))
+            name in file_stats and file_stats[name].size == os.path.getsize(self.store.file(name))
             for name in names
             if layout.is_guarded(name)
             and layout.is_live_by(name, revision)

@@ -10,7 +10,7 @@ from dwp_git.git.objects.commits import Commit, is_ancestor
 from dwp_git.git.repository import Repository
 from dwp_git.model.canonical import Json
 from dwp_git.model.commits.facts import Fate, Landing
-from dwp_git.model.commits.matching import Work, likeness, parse_change
+from dwp_git.model.commits.matching import AuthoredChange, match_commit, parse_change
 from dwp_git.model.commits.trailers import Claim, claims_in
 from dwp_git.record.provenance.landings import CHANGES, Record, all_landings, change_of
 from dwp_git.record.store.files import store_of
@@ -119,9 +119,10 @@ class Provenance:
         ]
         while True:
             works = [
-                Work(change["files"], change["author"], named) for _, change, named in candidates
+                AuthoredChange(change["files"], change["author"], named)
+                for _, change, named in candidates
             ]
-            found = likeness(Work(files, commit.author), works)
+            found = match_commit(AuthoredChange(files, commit.author), works)
             chosen = [candidates[number] for number in found.works]
             apart = [
                 landing

@@ -42,7 +42,7 @@ class Plan:
         self.running_hash = sha256()
         self.raw_writes: list[RawWrite] = []
         self.makes_checkpoints = True  # otherwise they stay due, for whoever writes next
-        self._judged: object = None
+        self._compared: object = None
         repo.require_in_place()
         self.store.require_known_format()
         self.refresh()
@@ -50,13 +50,13 @@ class Plan:
     def refresh(self) -> None:
         self.repo.require_in_place()
         # The folder is written second, so it is looked at first: what it held then is sealed now.
-        glance = self.folder.glance()
+        file_stats = self.folder.file_stats()
         seal = self.store.last_seal()
         if seal != self.seal:
             self._load(seal)
-        if (glance, seal) != self._judged:
-            self.raw_writes = self.folder.raw_writes(glance, seal)
-            self._judged = (glance, seal)
+        if (file_stats, seal) != self._compared:
+            self.raw_writes = self.folder.raw_writes(file_stats, seal)
+            self._compared = (file_stats, seal)
 
     def forget(self) -> None:
         """Makes the next `refresh` load the state again, since it holds events that were not

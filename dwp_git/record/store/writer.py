@@ -17,7 +17,7 @@ from dwp_git.model.paths.privacy import without_names
 from dwp_git.model.queue.blocking import blocker_events
 from dwp_git.model.rules.obstacles import Obstacle
 from dwp_git.record.folder.ledger_lock import holding_ledger, wait_for_ledger
-from dwp_git.record.store import recovery as leftovers
+from dwp_git.record.store import recovery
 from dwp_git.record.store.batch import Batch, Refused
 from dwp_git.record.store.files import NEWEST_FORMAT, Seal, plan_lock
 from dwp_git.record.store.plan import Plan
@@ -118,7 +118,7 @@ def _sealing(plan: Plan, checkpoint: bool) -> Iterator[Batch]:
             batch.add(follow_up)
         folder_was_current = plan.folder.is_current(plan.seal, plan.contract.revision)
         if checkpoint or any(map(_calls_for_checkpoint, batch.events)):
-            leftovers.announce_checkpoint(plan.store)
+            recovery.announce_checkpoint(plan.store)
     amended = any(each["type"] == "approval" for each in batch.events)
     update_folder(plan, list(batch.files) if folder_was_current and not amended else None)
     _make_due_checkpoint(plan)
@@ -129,7 +129,7 @@ def _batch(plan: Plan) -> Iterator[Batch]:
     """Begins with the repair of what a crash left behind, and is sealed when the block ends."""
     batch = Batch(plan.contract, plan.state)
     try:
-        for repair in leftovers.clear(plan):
+        for repair in recovery.clear(plan):
             batch.add(repair)
         yield batch
         if batch.events:
@@ -143,7 +143,7 @@ def _batch(plan: Plan) -> Iterator[Batch]:
 def _seal(plan: Plan, batch: Batch) -> None:
     if any(map(is_marked, batch.events)):
         plan.store.raise_format(NEWEST_FORMAT)
-    leftovers.announce_files(plan, batch.files)
+    recovery.announce_files(plan, batch.files)
     for name, content in batch.files.items():
         write_atomically(plan.store.file(name), content)
     data = b"".join(batch.lines)
@@ -152,7 +152,7 @@ def _seal(plan: Plan, batch: Batch) -> None:
     seal = Seal(plan.seal.length + len(data), plan.running_hash.hexdigest())
     plan.store.append_seal(seal)
     plan.seal, plan.contract = seal, batch.contract
-    leftovers.repairs_recorded(plan.store)
+    recovery.repairs_recorded(plan.store)
     plan.save_cache()
 
 
@@ -162,12 +162,12 @@ def update_folder(plan: Plan, added: list[str] | None = None) -> None:
 
 
 def _make_due_checkpoint(plan: Plan) -> None:
-    if plan.makes_checkpoints and leftovers.is_checkpoint_due(plan.store):
+    if plan.makes_checkpoints and recovery.is_checkpoint_due(plan.store):
         from dwp_git.record.store.checkpoints import make_checkpoint
 
         with _after_the_seal(f"no checkpoint of {plan.name} could be made"):
             make_checkpoint(plan)
-            leftovers.checkpoint_made(plan.store)
+            recovery.checkpoint_made(plan.store)
 
 
 @contextmanager
@@ -187,7 +187,7 @@ def _calls_for_checkpoint(sealed: Json) -> bool:
 
 def catch_up(plan: Plan, *, checkpoint: bool = False) -> None:
     """Finishes what a write that was cut off left undone, also for a command with no event."""
-    if checkpoint or leftovers.are_present(plan):
+    if checkpoint or recovery.are_present(plan):
         with locked(plan):
             plan.refresh()
             plan.save_cache()  # first, so that a kill in it leaves a reason to come back
@@ -204,9 +204,9 @@ def sealing_appended(plan: Plan) -> Iterator[Batch]:
     batch = Batch(plan.contract, plan.state)
     try:
         yield batch
-        for repair in leftovers.clear(plan):
+        for repair in recovery.clear(plan):
             batch.add(repair)
-        leftovers.announce_checkpoint(plan.store)
+        recovery.announce_checkpoint(plan.store)
         _seal(plan, batch)
     finally:
         plan.forget()

@@ -10,8 +10,7 @@ from dwp_git.git.objects.commits import is_ancestor
 from dwp_git.git.refs import set_ref
 from dwp_git.git.repository import Repository
 from dwp_git.record.folder.plan_folder import PlanFolder
-from dwp_git.record.store import layout
-from dwp_git.record.store import recovery as leftovers
+from dwp_git.record.store import layout, recovery
 from dwp_git.record.store.checkpoints import (
     REFS,
     Checkpoint,
@@ -67,7 +66,7 @@ def _move_files(plan: Plan, fetched: Store, verified: Verified) -> None:
     ]
     # A reader takes a revision's contract for a sign that the rest of it is there.
     names.sort(key=lambda name: (name.startswith(layout.REVISIONS), len(name), name))
-    leftovers.announce_files(plan, names)
+    recovery.announce_files(plan, names)
     for name in names:
         sync_folder(fetched.file(name))  # a file is synced in the same way
         make_folder(os.path.dirname(store.file(name)))

@@ -11,7 +11,7 @@ from dwp_git.record.store import layout
 _RAW = ("-r", "-z", "--raw", "--no-renames", "--no-abbrev")
 
 
-class Change(NamedTuple):
+class RecordChange(NamedTuple):
     commit: str | None  # None for the index
     plan: str
     name: str
@@ -24,7 +24,7 @@ class Change(NamedTuple):
         return f"{layout.PLANS}/{self.plan}/{self.name}"
 
 
-def _changes(fields: list[str], commit: str | None = None) -> Iterator[Change]:
+def _changes(fields: list[str], commit: str | None = None) -> Iterator[RecordChange]:
     remaining = iter(fields)
     for field in remaining:
         if not field.startswith(":"):
@@ -35,10 +35,10 @@ def _changes(fields: list[str], commit: str | None = None) -> Iterator[Change]:
         if layout.is_guarded(name) and (old, old_mode[:3]) != (new, mode[:3]):
             before = old if old_mode.startswith("100") else None
             after = new if mode != "000000" else None
-            yield Change(commit, plan, name, before, after, mode.startswith("100"))
+            yield RecordChange(commit, plan, name, before, after, mode.startswith("100"))
 
 
-def staged_changes(repo: Repository, parent: str, env: Mapping[str, str]) -> list[Change]:
+def staged_changes(repo: Repository, parent: str, env: Mapping[str, str]) -> list[RecordChange]:
     """Returns how the index changes record files.
 
     `env` names the index, which under `commit -a` or `commit PATH` is not the usual one.
@@ -47,7 +47,7 @@ def staged_changes(repo: Repository, parent: str, env: Mapping[str, str]) -> lis
     return list(_changes(repo.git.fields(*command, "--", layout.PLANS, env=env)))
 
 
-def committed_changes(repo: Repository, *revisions: str) -> list[Change]:
+def committed_changes(repo: Repository, *revisions: str) -> list[RecordChange]:
     """Returns how commits change record files, newest first.
 
     `revisions` are rev-list's arguments. A merge is compared with each parent.
@@ -58,7 +58,7 @@ def committed_changes(repo: Repository, *revisions: str) -> list[Change]:
     return list(_changes(repo.git.fields(*command, stdin=commits, env=AS_STORED)))
 
 
-def changes_between(repo: Repository, old: str, new: str) -> list[Change]:
+def changes_between(repo: Repository, old: str, new: str) -> list[RecordChange]:
     """Returns how record files differ between two commits, or nothing if either is unknown here."""
     command = ("diff-tree", *_RAW, f"{old}^{{commit}}", f"{new}^{{commit}}", "--", layout.PLANS)
     listed = repo.git.run(*command, env=AS_STORED, check=False).stdout

@@ -4,14 +4,14 @@ from typing import Literal, NamedTuple
 
 from dwp_git.errors import RecordInvalid
 from dwp_git.record.store import layout
-from dwp_git.record.tracked.changes import Change
+from dwp_git.record.tracked.changes import RecordChange
 
 Kind = Literal["rewritten", "raw", "pulled", "storeless", "broken"]
 _MOST_SHOWN = 20
 
 
 class Fault(NamedTuple):
-    change: Change
+    change: RecordChange
     kind: Kind
     place: str  # a file of the plan's folder, with its line where there is one
     problem: str

@@ -14,7 +14,7 @@ from dwp_git.record.folder.plan_folder import first_difference
 from dwp_git.record.store import layout
 from dwp_git.record.store.files import Store
 from dwp_git.record.tracked.changes import (
-    Change,
+    RecordChange,
     changes_between,
     committed_changes,
     read_blob,
@@ -23,7 +23,7 @@ from dwp_git.record.tracked.changes import (
 from dwp_git.record.tracked.faults import Fault, Kind
 
 
-def _at(change: Change, kind: Kind, line: int | None, problem: str) -> Fault:
+def _at(change: RecordChange, kind: Kind, line: int | None, problem: str) -> Fault:
     return Fault(change, kind, f"{change.name}:{line}" if line else change.name, problem)
 
 
@@ -59,10 +59,10 @@ class TrackedPlans:
         found = map(self._loss, changes_between(self.repo, old, new))
         return [fault for fault in found if fault]
 
-    def faults_in(self, changes: Iterable[Change]) -> list[Fault]:
+    def faults_in(self, changes: Iterable[RecordChange]) -> list[Fault]:
         return [fault for change in changes for fault in self._judge(change)]
 
-    def _judge(self, change: Change) -> Iterator[Fault]:
+    def _judge(self, change: RecordChange) -> Iterator[Fault]:
         if self._is_left_alone(change):
             return
         if change.new and not change.regular:
@@ -72,7 +72,7 @@ class TrackedPlans:
         elif change.new:
             yield from self._unsealed(change)
 
-    def _is_left_alone(self, change: Change) -> bool:
+    def _is_left_alone(self, change: RecordChange) -> bool:
         """Returns whether the change is to another tool's plan, and needs no judging.
 
         In a clone, only additions to such a plan's journals are judged. A plan of a generation that
@@ -91,7 +91,7 @@ class TrackedPlans:
         folder = f"{revision}:{layout.PLANS}/{plan}"
         return stated_generation(lambda name: read_blob(self.repo, f"{folder}/{name}"))
 
-    def _loss(self, change: Change) -> Fault | None:
+    def _loss(self, change: RecordChange) -> Fault | None:
         if change.old is None or self._is_left_alone(change):
             return None
         old, new = self._blob(change.old), self._blob(change.new)
@@ -105,7 +105,7 @@ class TrackedPlans:
         line = _first_lost_line(old, new)
         return _at(change, "pulled" if unknown else "rewritten", line, "it is changed or removed")
 
-    def _gives_way_to_the_seal(self, change: Change, old: bytes, new: bytes) -> bool:
+    def _gives_way_to_the_seal(self, change: RecordChange, old: bytes, new: bytes) -> bool:
         """Returns whether a change removes only a raw write, or the losing side of a fork."""
         store = self.store_for(change.plan)
         if store is None:
@@ -133,13 +133,13 @@ class TrackedPlans:
         kept = (store.read(name) or b"" for name in names if os.path.isfile(store.file(name)))
         return {line for data in kept for line in data.splitlines()}
 
-    def _came_by_pull(self, change: Change, blob: str) -> bool:
+    def _came_by_pull(self, change: RecordChange, blob: str) -> bool:
         store = self.store_for(change.plan)
         if store and self._sealed_bytes(store, change.name).startswith(self._blob(blob)):
             return False
         return was_fetched(self.repo, blob, change.path)
 
-    def _unsealed(self, change: Change) -> Iterator[Fault]:
+    def _unsealed(self, change: RecordChange) -> Iterator[Fault]:
         assert change.new
         store, new = self.store_for(change.plan), self._blob(change.new)
         line, goes_beyond = self._blob(change.old).count(b"\n") + 1, True
@@ -166,7 +166,7 @@ class TrackedPlans:
         else:
             yield _at(change, "raw", line, "a raw write, not written by git dwp")
 
-    def _broken_rules(self, change: Change, store: Store | None) -> Iterator[Fault]:
+    def _broken_rules(self, change: RecordChange, store: Store | None) -> Iterator[Fault]:
         from dwp_git.record.tracked.replay import replay_commit
 
         assert change.commit
