@@ -157,7 +157,7 @@ def writable_repository(*, allow_bare: bool = False) -> Repository:
     if repo is None or repo.is_pool_worktree() or _runs_below_a_delegate(repo):
         raise DelegationRefused(
             "a delegate cannot delegate or write the record",
-            hint="finish your task and say what you did; the parent records it and runs the gate",
+            hint="run your checks with dwp-check, and say what you did; the parent records it",
         )
     always_mask(partial(_private_files, repo))
     return repo

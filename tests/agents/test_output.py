@@ -147,4 +147,5 @@ def test_the_latest_activity_is_what_a_person_would_read():
     tool = {"type": "tool_use", "input": {"command": "pytest -q"}}
     events = lines({"type": "assistant", "message": {"content": [tool]}}, {"type": "system"})
     assert latest_activity(events.encode(), "claude") == "$ pytest -q"
+    assert latest_activity(b'{"step": 2}', "json") == '{"step": 2}'
     assert latest_activity(b"10%\r\x1b[32m90%\x1b[0m\n\n", "text") == "90%"

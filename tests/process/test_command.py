@@ -9,7 +9,8 @@ import pytest
 
 from dwp_git.errors import DwpError
 from dwp_git.model.secrets import MASK, Masker
-from dwp_git.process.command import interrupt_commands, prepare_to_run, run_logged
+from dwp_git.process.cancellation import Cancellation, Cancelled
+from dwp_git.process.command import run_logged
 from dwp_git.process.environment import shell_command
 from support.processes import FINDABLE, Escapees, is_alive, wait_until
 
@@ -98,16 +99,16 @@ def test_gates_run_side_by_side_in_threads(run):
 
 
 def test_a_command_in_another_thread_can_be_interrupted(run, escapees):
+    cancellation = Cancellation()
     with ThreadPoolExecutor() as pool:
-        waiting = pool.submit(run, f"{escapees.script}; sleep 100")
+        waiting = pool.submit(cancellation.in_force()(run), f"{escapees.script}; sleep 100")
         escapees.pids()
-        interrupt_commands()
-        assert isinstance(waiting.exception(), DwpError)
+        cancellation.cancel()
+        assert isinstance(waiting.exception(), Cancelled)
     assert escapees.living() == []
 
 
 def test_one_runner_serves_command_after_command(run):
-    prepare_to_run()
     first = run("echo $PPID")
     assert run("sleep 100", timeout=0.05)[0] == 124
     assert run("echo $PPID") == first

@@ -1,5 +1,6 @@
 """The formats of output that can be read: each preset's, agentkit's, and those of any command."""
 
+import json
 from collections.abc import Iterator
 
 from dwp_git.agents.output.report import Format, Report, at, error_line, total_at, words_at
@@ -32,8 +33,8 @@ def _read_own(report: Report, event: object) -> None:
 
 
 def _describe_own(event: object) -> Iterator[str]:
-    yield words_at(event, "text", "result_text") or ""
-    yield error_line(words_at(event, "error"))
+    said = [words_at(event, "text", "result_text"), error_line(words_at(event, "error"))]
+    yield from filter(None, said) if any(said) else [json.dumps(event, ensure_ascii=False)]
 
 
 def _read_agentkit(report: Report, event: object) -> None:

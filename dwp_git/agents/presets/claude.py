@@ -14,6 +14,7 @@ from dwp_git.agents.output.report import (
     total_at,
     words_at,
 )
+from dwp_git.agents.output.trouble import Trouble
 from dwp_git.agents.permissions import Permissions
 from dwp_git.agents.presets.preset import Preset
 
@@ -77,6 +78,8 @@ def _read_result(report: Report, event: object) -> None:
         report.recover()
     elif words_at(event, "terminal_reason") not in ("aborted_streaming", "aborted_tools"):
         report.fail(_error_of(event), at(event, "api_error_status"))
+        if report.retry_at:  # Its limit has a reset, whatever the words advise.
+            report.trouble = Trouble.TRANSIENT
     else:  # It was interrupted, so an error that it was still retrying remains the cause.
         report.error = report.error or "claude was interrupted"
     report.finished = True
