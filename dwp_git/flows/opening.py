@@ -112,7 +112,7 @@ def _shortest_name(names: list[str], name: str) -> str:
 
 
 def _no_plan(repo: Repository) -> DwpError:
-    hint = 'draft one: git dwp plan "WISH", or: git dwp template > plan.toml'
+    hint = 'draft one: git dwp plan "WISH", then: git dwp create plan.toml'
     if any(key.startswith("remote.") for key in repo.config):
         hint += "; or fetch those of a remote: git dwp sync"
     unsupported = unsupported_folders(repo).items()

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 
 import pytest
 
@@ -103,3 +104,19 @@ def test_a_reviewer_that_cannot_start_is_refused_before_any_agent_is_paid(projec
     refusal = project.json("run", "--detach", *AGENT, ANY_TASK, expect=2)
     assert "no agent called nobody" in refusal["error"]["message"]
     assert project.events("delegation") == []
+
+
+def test_status_tells_why_the_last_run_gave_up_and_that_one_was_killed(project, latch):
+    project.create(plan_of(task("a", gate="no-such-checker")))
+    project.dwp("run", *AGENT, ANY_TASK, expect=4)
+    status = project.json("status")
+    assert status["last_run"]["exit"] == 4
+    assert "cannot start" in status["tasks"][0]["why"]
+    project.create(plan_of(task("b"), name="more work"))
+    run = project.json("run", "--plan", "2", "--detach", *AGENT, latch.script)
+    latch.await_arrival()
+    os.kill(run["pid"], signal.SIGKILL)
+    latch.open()
+    wait_until(lambda: not project.json("status", "--plan", "2")["run"])
+    shown = project.dwp("status", "--plan", "2").stdout
+    assert "The run was killed" in shown and "Next: git dwp run" in shown

@@ -1,3 +1,4 @@
+import os
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -75,7 +76,8 @@ def command(
     from dwp_git.flows.delegation.launch import LaunchOptions
     from dwp_git.flows.opening import open_for_writing
     from dwp_git.flows.run.config import RunOptions
-    from dwp_git.flows.run.run import exit_code_of, run_plan
+    from dwp_git.flows.run.run import run_plan
+    from dwp_git.flows.unattended.ending import exit_code_of
 
     plan = open_for_writing(chosen_plan())
     if detach:
@@ -101,7 +103,10 @@ def _detach(plan: "Plan") -> int:
         output.say(*(said[:-1] if output.json else said))
         return run.exit_code if run.exit_code > 0 else 1
     output.say(*run.warnings)
-    lines = [f"The run of {plan.name} goes on as process {run.pid}", f"Its log: {run.log}"]
+    lines = [
+        f"The run of {plan.name} goes on as process {run.pid}",
+        f"Its log: {os.path.relpath(run.log)}",
+    ]
     data = {"event": "detached", "plan": plan.name, "pid": run.pid, "log": run.log}
     output.result(data, lambda: lines)
     output.suggest("git dwp status --watch, or: git dwp stop")

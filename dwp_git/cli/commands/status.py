@@ -6,7 +6,7 @@ import click
 
 from dwp_git import notices
 from dwp_git.cli.options import Command, chosen_plan
-from dwp_git.cli.output import Line, one_line, output, paint
+from dwp_git.cli.output import Line, capitalised, one_line, output, paint
 from dwp_git.cli.render.unattended import need_remarks
 from dwp_git.cli.render.wording import (
     counted,
@@ -58,6 +58,9 @@ def _header(status: Json, done: int) -> Iterator[Line]:
     if run := status["run"]:
         age = duration(max(0, time.time() - run["started"]))
         yield paint("A run is live", "green"), f": process {run['pid']}, started {age} ago"
+    if last := status["last_run"]:
+        age = f" ({duration(max(0, time.time() - last['ended']))} ago)" if last["ended"] else ""
+        yield paint(capitalised(last["text"]) + age, "yellow" if last["exit"] != 0 else None)
     for step in status["preparing"]:
         whose = f"A worktree for {step['task']}" if step["task"] else "A worktree"
         yield f"{whose} has been {step['text']} for {duration(max(0, time.time() - step['since']))}"

@@ -5,7 +5,8 @@ from typing import NamedTuple
 from dwp_git.flows.activity import current_activities
 from dwp_git.flows.delegation.run_folder import clone_id
 from dwp_git.flows.review.standing import review_command, standing_verdict
-from dwp_git.flows.unattended.live_run import LiveRun, live_run
+from dwp_git.flows.unattended.ending import Ending, last_ending
+from dwp_git.flows.unattended.live_run import LiveRun, latest_run, live_run
 from dwp_git.git.hooks.check import guard_off
 from dwp_git.git.objects.commits import absent_from_head
 from dwp_git.model.canonical import Json
@@ -21,6 +22,7 @@ from dwp_git.record.store.plan import Plan
 
 RUN = "git dwp run"
 WATCH = "git dwp status --watch"
+_QUEUEABLE = "its work can go into the queue"
 _LIVE_RUN_DOES = {
     Action.LAUNCH: "the run will hand it to an agent",
     Action.WATCH: "its agent is at work",
@@ -35,30 +37,59 @@ class Advice(NamedTuple):
     command: str | None = None
 
 
-def _reason_for_a_run(plan: Plan, task: str) -> str | None:
+class Runs(NamedTuple):
+    """What this clone knows of the plan's runs, apart from the journal."""
+
+    live: LiveRun | None
+    has_run: bool
+    ending: Ending | None  # the last run's, if nothing has been recorded since
+    was_killed: bool
+
+
+def _runs(plan: Plan) -> Runs:
+    live, has_run, ending = live_run(plan), latest_run(plan) is not None, last_ending(plan)
+    is_current = ending is not None and not live and ending.seq == plan.state.last_seq
+    return Runs(live, has_run, ending if is_current else None, has_run and not (live or ending))
+
+
+def _left_by_the_last_run(runs: Runs, task: str) -> Advice | None:
+    summary = runs.ending and runs.ending.summary
+    if not summary or summary["interrupted"]:
+        return None
+    left = next((each for each in summary["undone"] if each["task"] == task), None)
+    return Advice(f"the last run left it: {left['why']}", left["next"] or RUN) if left else None
+
+
+def _last_run(plan: Plan, runs: Runs) -> Json | None:
+    if runs.ending:
+        return {"exit": runs.ending.exit, "text": runs.ending.text, "ended": runs.ending.at}
+    if runs.was_killed and not is_finished(plan.contract, plan.state):
+        return {"exit": None, "text": "the run was killed before its end", "ended": None}
+    return None
+
+
+def _reason_for_a_run(plan: Plan, task: str, runs: Runs) -> str | None:
     """Returns why the task needs `run`, where the step-by-step commands cannot take it further."""
     state = plan.state
     if pending_request(state, task):
         return "another try was asked for"
     tries = tries_of(state, task)
-    if not tries or state.open_for(task) or state.has_landed(tries[-1]):
+    if not tries or state.has_landed(tries[-1]):
         return None
+    if state.open_for(task):
+        return "its run was killed" if runs.was_killed else None
     latest = state.delegations[tries[-1]]
     if ruling := latest.get("ruling"):
-        return (
-            "its work can go into the queue"
-            if ruling["held"]
-            else f"the last time, {ruling['text']}"
-        )
-    if "approved" in latest or "candidate" in latest:
-        return "its work can go into the queue"
+        return _QUEUEABLE if ruling["held"] else f"the last time, {ruling['text']}"
     if latest.get("reverted"):
         return "the last time, its commit was taken back"
     endings = {"failed": "its delegate failed", "cancelled": "its delegate was cancelled"}
-    return f"the last time, {endings[latest['state']]}" if latest["state"] in endings else None
+    if latest["state"] in endings:
+        return f"the last time, {endings[latest['state']]}"
+    return _QUEUEABLE if runs.has_run or "approved" in latest else None
 
 
-def _advice(plan: Plan, task: str, live: LiveRun | None) -> Advice:
+def _advice(plan: Plan, task: str, runs: Runs) -> Advice:
     """Returns where an unfinished task stands, and the command that a person would run for it."""
     contract, state = plan.contract, plan.state
     if need := need_of(contract, state, task):
@@ -67,14 +98,16 @@ def _advice(plan: Plan, task: str, live: LiveRun | None) -> Advice:
         return Advice(blocker.text, blocker.hint)
     step = readiness.next_command(contract, state, task)
     # Once its checks have passed in the checkout, earlier tries no longer matter.
-    reason = _reason_for_a_run(plan, task) if step.criteria or step.name == "start" else None
-    is_live = live is not None and live.takes(task)
+    reason = _reason_for_a_run(plan, task, runs) if step.criteria or step.name == "start" else None
+    is_live = runs.live is not None and runs.live.takes(task)
     if not (reason or is_live):
         return Advice(step.why, step.command)
     standing = standing_of(contract, state, task, clone_id(plan.repo))
     if standing.action is Action.LEAVE and standing.obstacle:
         return Advice(standing.obstacle.text, standing.obstacle.hint)
-    return Advice(_LIVE_RUN_DOES[standing.action]) if is_live else Advice(reason, RUN)
+    if is_live:
+        return Advice(_LIVE_RUN_DOES[standing.action])
+    return _left_by_the_last_run(runs, task) or Advice(reason, RUN)
 
 
 def _observed(plan: Plan, name: str) -> Json:
@@ -83,16 +116,13 @@ def _observed(plan: Plan, name: str) -> Json:
     return observed(plan, name)
 
 
-def _task(plan: Plan, task: str, live: LiveRun | None) -> Json:
+def _task(plan: Plan, task: str, runs: Runs) -> Json:
     contract, state = plan.contract, plan.state
     status = state.status(task)
     waiting = readiness.reasons_to_wait(contract, state, task) if status == "pending" else []
     is_open = status != "completed" and state.abandoned is None
-    advice = (
-        _advice(plan, task, live)
-        if is_open and (state.is_blocked(task) or not waiting)
-        else Advice()
-    )
+    is_due = is_open and (state.is_blocked(task) or not waiting)
+    advice = _advice(plan, task, runs) if is_due else Advice()
     need = need_of(contract, state, task) if is_open else None
     return {
         "id": task,
@@ -150,8 +180,9 @@ def _plans_next_command(
 
 def plan_status(plan: Plan) -> Json:
     """Returns how the plan and each task stand, in the shape that `status` prints."""
-    contract, state, live = plan.contract, plan.state, live_run(plan)
-    tasks = [_task(plan, task, live) for task in contract.tasks]
+    contract, state, runs = plan.contract, plan.state, _runs(plan)
+    live = runs.live
+    tasks = [_task(plan, task, runs) for task in contract.tasks]
     holds = [*obstacles.unapproved(contract, state), *obstacles.holds(contract, state)]
     overdue = overdue_clocks(contract, state, now())
     holds += (obstacles.exhausted_limit(each.id, each.describe()) for each in overdue)
@@ -165,6 +196,7 @@ def plan_status(plan: Plan) -> Json:
         "finished": is_finished(contract, state),
         "abandoned": state.abandoned,
         "run": live and {"pid": live.pid, "started": live.started, "tasks": live.tasks},
+        "last_run": _last_run(plan, runs),
         "tasks": tasks,
         "holds": [{"why": each.text, "next": each.hint} for each in holds],
         "review": standing_verdict(plan),

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from dwp_git import notices
-from dwp_git.errors import INTERRUPTED, CompletionRefused
 from dwp_git.flows.delegation.admission import nested_obstacles
 from dwp_git.flows.delegation.lookup import Target, is_supervised
 from dwp_git.flows.review.standing import review_command, standing_verdict
@@ -17,6 +16,7 @@ from dwp_git.flows.run.loop import Loop
 from dwp_git.flows.run.prerequisites import missing_work
 from dwp_git.flows.run.tip import check_the_tip
 from dwp_git.flows.run.transitions import OnEvent, Transition
+from dwp_git.flows.unattended.ending import forget_ending, keep_ending
 from dwp_git.flows.unattended.feed import feeding
 from dwp_git.flows.unattended.live_run import announced
 from dwp_git.flows.unattended.notify import Notifier
@@ -40,27 +40,33 @@ def run_plan(plan: Plan, options: RunOptions, on_event: OnEvent) -> Json:
     """Takes the plan as far as it can go, and returns the summary."""
     lock = os.path.join(plan.repo.private_dir, "locks", f"{plan.name}.run")
     busy = f"{plan.name}: another `git dwp run` is working on it"
-    # `stop` and the user's notify command hear of the end only once the next run could start.
-    with ExitStack() as once_unlocked, hold(lock, busy, wait=False), feeding(plan) as feed:
-        config = preflight.prepare(plan, options)
-        notifier = once_unlocked.enter_context(Notifier(plan))
-        loop = Loop(plan, config, _to_all(on_event, feed, notifier.hear))
-        problems: list[Obstacle] = []
-        with _interruptible(loop):
-            once_unlocked.enter_context(announced(plan, list(config.tasks) or None))
-            with suppress(Cancelled):
-                problems = _run_to_the_end(loop)
-            if loop.interrupted:
-                _stop_agents(loop)
-        summary = _summary(loop, problems)
-        notifier.ending = exit_code_of(summary), summary
+    # The user's notify command and `stop` hear of the end only once the next run could start.
+    with (
+        Notifier(plan) as notifier,
+        ExitStack() as while_live,
+        hold(lock, busy, wait=False),
+        feeding(plan) as feed,
+    ):
+        loop = Loop(plan, preflight.prepare(plan, options), _to_all(on_event, feed, notifier.hear))
+        try:
+            summary = _see_through(loop, while_live)
+        except Exception as error:
+            notifier.ending = keep_ending(plan, error)
+            raise
+        notifier.ending = keep_ending(plan, summary)
         return summary
 
 
-def exit_code_of(summary: Json) -> int:
-    if summary["interrupted"]:
-        return INTERRUPTED
-    return CompletionRefused.exit_code if summary["undone"] or summary["problems"] else 0
+def _see_through(loop: Loop, while_live: ExitStack) -> Json:
+    problems: list[Obstacle] = []
+    with _interruptible(loop):
+        while_live.enter_context(announced(loop.plan, list(loop.config.tasks) or None))
+        forget_ending(loop.plan)
+        with suppress(Cancelled):
+            problems = _run_to_the_end(loop)
+        if loop.interrupted:
+            _stop_agents(loop)
+    return _summary(loop, problems)
 
 
 def _to_all(*listeners: OnEvent) -> OnEvent:

@@ -8,9 +8,9 @@ from tempfile import TemporaryFile
 from threading import Thread
 
 from dwp_git import notices
-from dwp_git.errors import DwpError, listed
 from dwp_git.flows.delegation.run_folder import clone_id
 from dwp_git.flows.run.transitions import Change, Transition
+from dwp_git.flows.unattended.ending import Ending
 from dwp_git.git.process import clean_environment
 from dwp_git.model.canonical import Json
 from dwp_git.model.queue.facts import NeedKind, need_of
@@ -28,7 +28,7 @@ class Notifier:
     """
 
     def __init__(self, plan: Plan):
-        self.ending: tuple[int, Json] | None = None  # the exit code and the summary
+        self.ending: Ending | None = None
         self._command = plan.repo.setting("dwp.notify")
         self._repo, self._plan = plan.repo, plan.name
         self._first: Thread | None = None
@@ -58,15 +58,11 @@ class Notifier:
     def __enter__(self) -> "Notifier":
         return self
 
-    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+    def __exit__(self, *_: object) -> None:
         if self._first:
             self._first.join()
-        if self.ending:
-            exit_code, summary = self.ending
-            self._send("ended", _outcome(summary), {"exit": exit_code, "summary": summary})
-        else:
-            exit_code = error.exit_code if isinstance(error, DwpError) else 1
-            self._send("ended", f"the run failed: {error}", {"exit": exit_code, "summary": None})
+        if ending := self.ending:  # a run that was refused has none
+            self._send("ended", ending.text, {"exit": ending.exit, "summary": ending.summary})
 
     def _send(self, event: str, sentence: str, facts: Json) -> None:
         if not self._command:
@@ -79,16 +75,6 @@ class Notifier:
             problem = f"could not be started: {error.strerror}"
         if problem:
             notices.warn(f"the command of dwp.notify {problem}")
-
-
-def _outcome(summary: Json) -> str:
-    done, undone = len(summary["landed"]), summary["undone"]
-    ended = "was stopped" if summary["interrupted"] else "has ended"
-    parts = [f"the run {ended}, with {done} of {done + len(undone)} done"]
-    if waiting := [each["task"] for each in undone if each["needs"]]:
-        parts.append(f"waiting for you: {listed(waiting, 5)}")
-    parts += [each["why"] for each in summary["problems"]]
-    return "; ".join(parts if parts[1:] or undone else [*parts, f"review: {summary['review']}"])
 
 
 def _run(command: str, folder: str, stdin: str) -> str | None:
