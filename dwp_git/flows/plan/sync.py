@@ -22,7 +22,7 @@ from dwp_git.record.store import layout
 from dwp_git.record.store.checkpoints import REFS, Checkpoint, latest_checkpoints, make_checkpoint
 from dwp_git.record.store.files import plan_lock, plan_names, store_of
 from dwp_git.record.store.plan import Plan
-from dwp_git.record.store.writer import update_folder
+from dwp_git.record.store.writer import locked, update_folder
 from dwp_git.record.sync import forks
 from dwp_git.record.sync.fetched import Taken, take_checkpoint
 from dwp_git.record.tracked.changes import committed_changes
@@ -79,7 +79,8 @@ def _refresh_folder(plan: Plan) -> None:
     elif plan.folder.journal_length() != plan.seal.length and (
         plan.repo.git.query("check-ignore", "--", journal)
     ):
-        update_folder(plan)
+        with locked(plan):
+            update_folder(plan)
 
 
 def _is_level_with(repo: Repository, name: str, checkpoint: Checkpoint) -> bool:
