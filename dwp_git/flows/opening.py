@@ -168,8 +168,9 @@ def _runs_below_a_delegate(repo: Repository) -> bool:
     from dwp_git.flows.delegation.run_folder import runs_folder
 
     runs = runs_folder(repo)
-    plans = [os.path.join(runs, name) for name in list_folder(runs)]
-    return descends_from_an_agent(f"{plan}/{name}" for plan in plans for name in list_folder(plan))
+    places = [os.path.join(runs, plan) for plan in list_folder(runs)]
+    places.append(os.path.join(repo.private_dir, "questions"))  # of planners and reviewers
+    return descends_from_an_agent(f"{at}/{name}" for at in places for name in list_folder(at))
 
 
 def _private_files(repo: Repository) -> list[str]:
