@@ -26,7 +26,9 @@ def states(project):
 def test_a_two_task_plan_goes_to_green_and_its_usage_is_recorded(project, model, kind):
     for name in "route", "writer":
         model.scripts[f"src/{name}.txt"] = [Write(f"src/{name}.txt", "done"), f"Used {API_KEY}."]
-    project.dwp("run", "--kind", kind, env={"CLAUDECODE": "1", "CODEX_THREAD_ID": "outer"})
+    project.dwp(
+        "run", "--no-review", "--kind", kind, env={"CLAUDECODE": "1", "CODEX_THREAD_ID": "outer"}
+    )
     assert set(project.statuses().values()) == {"completed"}
     subjects = project.git("log", "-2", "--format=%s").splitlines()
     assert subjects == ["Serve the CSV", "Write orders as CSV"]

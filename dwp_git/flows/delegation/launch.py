@@ -73,10 +73,9 @@ def routed(plan: Plan, task: str, options: LaunchOptions) -> LaunchOptions:
     return options._replace(kind=route.kind, model=route.model)
 
 
-def agent_for(plan: Plan, via: str, options: LaunchOptions, task: str | None = None) -> Agent:
-    """Returns the agent that the options choose, or with `task` the one for its next try."""
+def agent_for(plan: Plan, via: str, options: LaunchOptions) -> Agent:
+    """Returns the agent that the options choose, allowed to run the plan's checks."""
     contract = plan.contract
-    options = routed(plan, task, options) if task else options
     checks = [gate for each in contract.tasks for gate in gates_of(contract, each)]
     checks += invariant_checks(contract)
     request = Request(
