@@ -35,13 +35,13 @@ _PLAN = """\
 name = "{name}"
 goal = "Try a change."
 delegate = true
+retries = 0
 
 [[task]]
 id = "change"
 title = "Make the {name} change"
 touches = {touches}
 gate = {gate}
-retries = 0
 """
 
 
