@@ -6,9 +6,11 @@ import re
 import shutil
 import subprocess
 import sys
+from base64 import urlsafe_b64encode
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote, urlparse
@@ -94,7 +96,18 @@ def virtualenv_in(folder: str) -> Virtualenv | None:
 
 
 def poetrys_virtualenv(folder: str) -> Virtualenv | None:
-    """The one that Poetry keeps for the project in its cache."""
+    """The one that Poetry keeps for the project in its cache.
+
+    Poetry takes a second to answer, so it is asked only if its usual folder leaves doubt.
+    """
+    caches = "~/Library/Caches" if sys.platform == "darwin" else "~/.cache"
+    cache = (
+        os.environ.get("POETRY_CACHE_DIR") or f"{os.environ.get('XDG_CACHE_HOME', caches)}/pypoetry"
+    )
+    usual = Path(os.environ.get("POETRY_VIRTUALENVS_PATH") or f"{cache}/virtualenvs").expanduser()
+    tag = urlsafe_b64encode(sha256(os.fsencode(os.path.realpath(folder))).digest()).decode()[:8]
+    if len(named := list(usual.glob(f"*-{tag}-py*"))) == 1:
+        return Virtualenv.at(str(named[0]))
     return Virtualenv.at(_answer(["poetry", "env", "info", "--path", "--no-interaction"], folder))
 
 
