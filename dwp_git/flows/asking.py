@@ -14,6 +14,7 @@ from dwp_git.files import write_atomically
 from dwp_git.flows.delegation.admission import default_via
 from dwp_git.flows.delegation.run_folder import new_delegation_id
 from dwp_git.flows.private_files import private_files
+from dwp_git.flows.worktrees import agents_worktree
 from dwp_git.git.process import Git
 from dwp_git.git.repository import Repository
 from dwp_git.host.abilities import effective_abilities
@@ -76,6 +77,8 @@ def ask(repo: Repository, agent: Agent, question: Question, timeout: float | Non
         Pool(repo).borrowed(question.commit, Purpose.AGENT, includes=False) as worktree,
         _run_folder(repo, name) as folder,
     ):
+        limit = timeout or AGENT_SECONDS
+        ready = agents_worktree(repo, worktree, question.commit, None, task=None, timeout=limit)
         for path, content in question.files.items():
             write_atomically(os.path.join(worktree, path), content, durable=False)
         prompt_file = os.path.join(folder, "question.md")
@@ -88,7 +91,8 @@ def ask(repo: Repository, agent: Agent, question: Question, timeout: float | Non
             delegation_id=name,
             prompt_file=prompt_file,
             cwd=worktree,
-            timeout=timeout or AGENT_SECONDS,
+            timeout=limit,
+            env=ready.env,
             private_files=secret_files,
         )
         while not runs.wait_for_any([folder], _STOP_CHECK_SECONDS):

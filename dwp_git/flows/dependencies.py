@@ -17,7 +17,7 @@ from dwp_git.flows.task.checks import run_check, tail
 from dwp_git.git.process import Git
 from dwp_git.git.repository import Repository
 from dwp_git.pool.environments.mirror import Mirror
-from dwp_git.pool.environments.project import Place, digest, is_below
+from dwp_git.pool.environments.project import Place, Role, digest, is_below
 from dwp_git.pool.environments.relocation import to_worktree
 from dwp_git.pool.environments.store import DependencySet, Store, StoreDamaged, walk
 from dwp_git.pool.environments.survey import survey_of
@@ -83,6 +83,10 @@ class Preparation:
     def setup_in_place(self, source: Source, provided: DependencySet) -> Step | None:
         """`dwp.setup`, if no stored result can stand in for it."""
         return self.setup if provided.is_incomplete or not self._key(source.revision) else None
+
+    def prepare(self, place: Place, revision: str) -> None:
+        for demand in self.survey.demands(revision):
+            demand.project.prepare(place)
 
     def variables(self, place: Place, revision: str) -> dict[str, str]:
         variables = self.survey.relocation.variables(place.worktree, os.environ)
@@ -150,7 +154,8 @@ class Preparation:
             if source.tree:
                 checkout.lay(source.commit, source.tree)
             self._mirror(checkout, users)
-            place = Place(path, fresh_scratch(checkout), users.roots, may_install=True)
+            place = Place(path, fresh_scratch(checkout), users.roots, Role.SET_UP)
+            self.prepare(place, source.revision)
             variables = self.variables(place, source.revision)
             earlier = set(_untracked(path))
             for step in [self.setup] if self.setup else self._installers(source.revision, path):

@@ -63,7 +63,7 @@ def copy_included(parent: str, worktree: str, paths: list[str]) -> None:
         is_installed = is_relocated(path) or os.access(source, os.X_OK)
         if os.path.islink(source):
             os.symlink(relocation.link_target(source, path), target)
-        elif is_installed and (template := relocation.template(source)):
+        elif template := relocation.template(source, may_name_checkout=is_installed):
             with open(target, "xb") as file:
                 file.write(filled_in(template, worktree))
             shutil.copymode(source, target)

@@ -32,13 +32,13 @@ def test_cargo_rebuilds_the_project_and_not_its_dependencies(
         "Cargo.toml", '[package]\nname = "shop"\nversion = "1.0.0"\n[dependencies]\ntax = "1"'
     )
     repo.write("src/main.rs", rust_main("first"))
-    repo.write(".gitignore", "target\n")
+    repo.write(".gitignore", "" if shared_target else "target\n")
     repo.run("cargo", "build")
     repo.commit()
     target = tmp_path / "home/all" if shared_target else repo.root / "target"
     before = contents(target)
     # Sources that look older than the user's build must not pass for built.
-    command = "touch -t 200001010000 src/main.rs && cargo run"
+    command = "touch -t 200001010000 src/main.rs && cargo run && git status --porcelain"
     said = check(repo, commit_aside(repo, {"src/main.rs": rust_main("second")}), command)
     assert said.endswith("second 7")
     assert "Compiling tax" not in said

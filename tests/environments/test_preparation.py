@@ -9,7 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from dwp_git.cli.render.board import Board
 from dwp_git.errors import DelegationRefused
+from dwp_git.flows.activity import activity, current_activities
 from dwp_git.flows.worktrees import (
     SetupFailed,
     agents_worktree,
@@ -185,10 +187,16 @@ def test_a_file_that_a_commit_tracks_is_never_replaced_by_the_users(repo):
 def test_search_paths_name_the_worktree(repo, tmp_path, monkeypatch):
     (tmp_path / "alias").symlink_to(repo.root)
     monkeypatch.setenv("PYTHONPATH", f"{repo.root}:{repo.root}-other:relative")
-    monkeypatch.setenv("NODE_PATH", f"{tmp_path}/alias/lib")
+    tools = repo.write(".tools/tool", "").parent
+    monkeypatch.setenv("NODE_PATH", f"{tmp_path}/alias/lib:{tools}")
     monkeypatch.setenv("PATH", f"{repo.root}/bin:{os.environ['PATH']}")
     here, *values = check(repo, "HEAD", "echo $PWD $PYTHONPATH $NODE_PATH ${PATH%%:*} $CI").split()
-    assert values == [f"{here}:{repo.root}-other:relative", f"{here}/lib", f"{here}/bin", "true"]
+    assert values == [
+        f"{here}:{repo.root}-other:relative",
+        f"{here}/lib:{tools}",
+        f"{here}/bin",
+        "true",
+    ]
 
 
 def test_included_tools_work_in_the_worktree(repo):
@@ -222,6 +230,15 @@ def test_an_agent_gets_the_dependencies_and_they_are_no_part_of_its_work(web):
     web.finish("work", "test $DWP_PORT && echo done $(cat node_modules/tool/*) >src/done")
     assert web.git("show", "--name-only", "--format=") == "src/done"
     assert web.read("src/done") == "done tool\n"
+
+
+def test_the_board_shows_what_prepares_a_worktree(repo, capsys):
+    here = opened(repo)
+    board = Board([], str, activities=lambda: current_activities(here))
+    with activity(here, "running dwp.setup", "T-a"):
+        board.console.print(board.live.renderable)
+    assert "A worktree for T-a has been running dwp.setup" in capsys.readouterr().out
+    assert current_activities(here) == []
 
 
 def test_hooks_have_the_dependencies_show_in_status_and_are_bounded(gems, tmp_path):

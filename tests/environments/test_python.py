@@ -100,6 +100,23 @@ def test_what_a_check_does_to_its_environment_reaches_no_other(shop):
     assert check(shop, "HEAD", command, accepted=shop.git("rev-parse", "HEAD")) == "first\n1"
 
 
+def test_an_uninstall_by_absolute_paths_stays_in_the_worktree(shop):
+    venv = install(shop, shop.root / ".venv", "-e", ".")
+    # Poetry lists the files of an editable install this way.
+    record = venv / SITE / "shop-1.dist-info/RECORD"
+    record.write_text(f"{venv}/{SITE}/shop.pth,,\n{record},,\n")
+    before = contents(venv)
+    remove = f"cut -d, -f1 .venv/{SITE}/shop-1.dist-info/RECORD | xargs rm"
+    check(shop, "HEAD", f"{remove} && test ! -e .venv/{SITE}/shop.pth")
+    assert contents(venv) == before
+
+
+def test_pip_from_outside_installs_into_a_venv_that_has_none(shop):
+    install(shop, shop.root / ".venv", "tax")
+    # Were the shim missing, a dry run would leave this suite's own Python alone.
+    assert "already satisfied: tax" in check(shop, "HEAD", "pip install --dry-run tax")
+
+
 def test_uv_runs_without_a_registry_and_installs_what_a_commit_declares(shop, tmp_path):
     shop.run("uv", "sync")
     shop.commit()

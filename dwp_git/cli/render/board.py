@@ -9,7 +9,8 @@ from rich.table import Table
 from rich.text import Text
 
 from dwp_git.cli.output import harmless, one_line, output
-from dwp_git.cli.render.wording import TRANSITIONS, duration
+from dwp_git.cli.render.wording import TRANSITIONS, activity_line, duration
+from dwp_git.flows.activity import Activity
 from dwp_git.flows.run.transitions import Change, Transition
 
 # The states in which something is under way, each as the board words it.
@@ -21,6 +22,7 @@ _BUSY = {
     Change.CHECKED: "queued",
     Change.INTEGRATED: "landed",
 }
+_MOST_STEPS = 3
 _AGENT_AT_WORK = (Change.LAUNCHED, Change.RESUMED)
 
 
@@ -54,9 +56,11 @@ class Board:
         last_line: Callable[[str], str],
         *,
         watching: bool = False,
+        activities: Callable[[], list[Activity]] = list,
     ):
         self.rows = {each.task: _Row(each.state, each.detail) for each in outset}
         self.last_line = last_line
+        self.activities = activities
         self.ctrl_c = (
             "leaves the run alone" if watching else "stops the agents and keeps their work"
         )
@@ -78,7 +82,7 @@ class Board:
         self.live.stop()
         output.has_board = False
 
-    def _shown(self) -> list[str]:
+    def _shown(self, room: int) -> list[str]:
         """In the plan's order; on a short screen, those at work first."""
         by_interest = sorted(
             self.rows,
@@ -87,7 +91,7 @@ class Board:
                 self.rows[task].state is Change.COMPLETED,
             ),
         )
-        fitting = set(by_interest[: max(1, self.console.height - 3)])
+        fitting = set(by_interest[: max(1, room)])
         return [task for task in self.rows if task in fitting]
 
     def _cells(self, task: str) -> list[Text]:
@@ -109,15 +113,19 @@ class Board:
         done = sum(row.state is Change.COMPLETED for row in self.rows.values())
         caption = f"{done} of {len(self.rows)} done. Ctrl-C {self.ctrl_c}."
         # Not the table's own caption: that fills its line, so an echoed ^C would shift the board.
-        return Group(self._table(), Text(caption, "italic", no_wrap=True, overflow="ellipsis"))
+        steps = [harmless(activity_line(*each)) for each in self.activities()[:_MOST_STEPS]]
+        lines = [
+            Text(line, "italic", no_wrap=True, overflow="ellipsis") for line in (*steps, caption)
+        ]
+        return Group(self._table(self.console.height - 2 - len(lines)), *lines)
 
-    def _table(self) -> Table:
+    def _table(self, room: int) -> Table:
         table = Table(box=None, expand=True, pad_edge=False)
         table.add_column("task", no_wrap=True, max_width=24)
         table.add_column("state", no_wrap=True, min_width=11)
         for heading in ("try", "time", "cost"):
             table.add_column(heading, justify="right", no_wrap=True)
         table.add_column("last line", no_wrap=True, ratio=1)
-        for task in self._shown():
+        for task in self._shown(room):
             table.add_row(*self._cells(task))
         return table

@@ -30,10 +30,16 @@ def showing_progress(plan: Plan, *, watching: bool = False) -> AbstractContextMa
     """`watching` is for a run in another process, which Ctrl-C does not stop."""
     if sys.stdout.isatty() and not output.json and os.environ.get("TERM") != "dumb":
         from dwp_git.cli.render.board import Board
+        from dwp_git.flows.activity import current_activities
         from dwp_git.flows.delegation.logs_and_diff import last_line
 
         outset = (_at_outset(plan, task) for task in plan.contract.tasks)
-        return Board(outset, lambda name: last_line(plan, name), watching=watching)
+        return Board(
+            outset,
+            lambda name: last_line(plan, name),
+            watching=watching,
+            activities=lambda: current_activities(plan.repo),
+        )
     column = max(map(len, plan.contract.tasks))
 
     def show(news: Transition, _: float | None = None) -> None:

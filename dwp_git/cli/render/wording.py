@@ -1,6 +1,7 @@
 """Phrases and layouts that several commands share."""
 
 import sys
+import time
 from collections.abc import Iterator, Sequence
 
 from dwp_git.cli.output import Line, columns, one_line, paint
@@ -39,6 +40,12 @@ def width() -> int:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def activity_line(text: str, task: str | None, since: float) -> str:
+    """Words a step that prepares a worktree, such as an installer."""
+    whose = f"A worktree for {task}" if task else "A worktree"
+    return f"{whose} has been {text} for {duration(max(0, time.time() - since))}"
 
 
 def duration(seconds: float) -> str:

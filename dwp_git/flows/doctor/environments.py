@@ -1,9 +1,14 @@
 """What a worktree gets of the user's environment, and what it will lack."""
 
+import os
+
+from dwp_git.errors import listed
 from dwp_git.flows.doctor.findings import Findings, ok, warning
+from dwp_git.flows.private_files import private_files
 from dwp_git.git.objects.commits import resolved
 from dwp_git.git.repository import Repository
 from dwp_git.pool.environments.survey import survey_of
+from dwp_git.pool.includes import included_files
 
 
 def check_environments(repo: Repository) -> Findings:
@@ -19,6 +24,9 @@ def check_environments(repo: Repository) -> Findings:
         if declared != survey.installed[project]:
             text = f"{project.title}: the dependencies have changed since you installed them"
             yield warning(text, project.advice(declared))
+    included = set(included_files(repo))
+    if dotenvs := [os.path.relpath(p, repo.root) for p in private_files(repo) if p not in included]:
+        yield ok(f"a check's worktree has no {listed(dotenvs, 3)}; .worktreeinclude can name them")
     if has_setup:
         yield ok("a worktree gets what dwp.setup makes")
     elif not survey.projects:

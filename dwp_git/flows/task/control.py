@@ -65,7 +65,7 @@ class Control(NamedTuple):
         return bool(self._run_at(commit_snapshot(self.repo, snapshot)).exit_code)
 
     def _run_at(self, commit: str) -> Ran:
-        with clean_worktree(self.repo, commit) as worktree:
+        with clean_worktree(self.repo, commit, timeout=self.timeout) as worktree:
             return run_check(self.repo, self.command, worktree.path, self.timeout, worktree.env)
 
 

@@ -4,6 +4,7 @@ import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from enum import Enum, auto
 from hashlib import sha256
 from shlex import quote
 from typing import ClassVar, NamedTuple, Self
@@ -14,13 +15,21 @@ Manifests = Mapping[str, bytes]
 Declared = dict[str, list[str]]
 
 
+class Role(Enum):
+    """Who runs commands in a worktree."""
+
+    AGENT = auto()
+    SET_UP = auto()  # an installer, `dwp.setup` or the post-checkout hook
+    CHECK = auto()  # a check or a commit hook
+
+
 class Place(NamedTuple):
     """A worktree that a project's commands will run in."""
 
     worktree: str
-    scratch: str  # an empty folder outside the worktree, which only its present user has
+    scratch: str  # a folder to make outside the worktree, which only its present user has
     provided: Sequence[str]  # the dependency folders that it was given
-    may_install: bool  # agents and set-up commands may; checks and hooks only use what is there
+    role: Role
 
 
 class Lack(NamedTuple):
@@ -86,8 +95,8 @@ class Project(ABC):
         """The variables to set for commands in the worktree."""
         return {}
 
-    def warm_up(self, worktree: str) -> None:  # noqa: B027 (most ecosystems have no such cache)
-        """Fills the build cache of a worktree that has none."""
+    def prepare(self, place: Place) -> None:  # noqa: B027 (it is optional)
+        """Does whatever else each worktree needs, such as filling its build cache."""
 
     @property
     def title(self) -> str:

@@ -39,6 +39,7 @@ class Relocation:
     def __init__(self, places: Mapping[str, str]):
         # A linked worktree or a venv may lie inside a checkout, so longer paths go first.
         self.places = dict(sorted(places.items(), key=lambda pair: -len(pair[0])))
+        self._copied = [os.fsencode(path) for path, place in places.items() if place]
         self._templates: dict[bytes, bytes] = {}
         for path, place in self.places.items():
             rest = f"/{place}" if place else ""
@@ -48,10 +49,15 @@ class Relocation:
         paths = b"|".join(map(re.escape, self._templates))
         self._pattern = re.compile(rb"(?<![\w.])(?:%b)(?![\w.+@\x80-\xff-])" % paths)
 
-    def template(self, file: str) -> bytes | None:
-        """Returns a small text file with a placeholder for each such path, if it has any."""
+    def template(self, file: str, *, may_name_checkout: bool) -> bytes | None:
+        """Returns a small text file with a placeholder for each such path, if it has any.
+
+        A checkout's path can be as common as `/app`, so only some files are taken to mean it. Any
+        file that names a copied folder does: a list of files to uninstall, for one.
+        """
         content = read_bytes(file) if os.path.getsize(file) <= _LARGEST_TEMPLATE else b""
-        if b"\0" in content or not any(path in content for path in self._templates):
+        sought = self._templates if may_name_checkout else self._copied
+        if b"\0" in content or not any(path in content for path in sought):
             return None
         return self._pattern.sub(lambda found: self._templates[found[0]], content)
 
@@ -82,7 +88,12 @@ class Relocation:
 
     def _entry(self, worktree: str, entry: str) -> str:
         place = self.place_of(os.path.realpath(entry)) if os.path.isabs(entry) else None
-        return entry if place is None else os.path.normpath(os.path.join(worktree, place))
+        if place is None:
+            return entry
+        moved = os.path.normpath(os.path.join(worktree, place))
+        # A folder such as `.pixi` or `.tools`, or a conda prefix, holds other people's programs.
+        holds_tools = place.startswith(".") or os.path.isdir(f"{entry}/../conda-meta")
+        return entry if holds_tools and os.path.isdir(entry) and not os.path.isdir(moved) else moved
 
 
 def to_worktree(checkouts: Sequence[str], copies: Mapping[str, str] = {}) -> Relocation:

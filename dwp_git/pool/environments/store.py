@@ -143,7 +143,7 @@ class Store:
             return Entry(Kind.LINK, relocation.link_target(source, place), 0, 0)
         if not stat.S_ISREG(facts.st_mode):
             return None
-        template = relocation.template(source) if moves else None
+        template = relocation.template(source, may_name_checkout=moves)
         with BytesIO(template) if template else open(source, "rb") as content:
             name = self._keep(content, mode)
         return Entry(Kind.TEMPLATE if template else Kind.FILE, name, mode, facts.st_mtime_ns)

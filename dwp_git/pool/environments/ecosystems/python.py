@@ -8,6 +8,7 @@ from pathlib import Path
 from shlex import quote
 from typing import Self
 
+from dwp_git.files import write_atomically
 from dwp_git.git.objects.trees import ancestors
 from dwp_git.git.process import Git
 from dwp_git.pool.environments.ecosystems.python_manifests import (
@@ -36,6 +37,7 @@ from dwp_git.pool.environments.project import (
     Manifests,
     Place,
     Project,
+    Role,
     folders_with,
     is_below,
     prepended,
@@ -99,7 +101,7 @@ class Python(Project):
     def lacks(self, manifests: Manifests) -> Iterator[Lack]:
         declared = self.declared(manifests)
         if not self.venv:
-            text = "a Python of its own: an agent's `pip install` would change yours"
+            text = "a Python of its own, so agents cannot `pip install`"
             yield Lack(text, self.advice(declared))
         elif missing := [
             section.replace(":", " ")
@@ -140,7 +142,9 @@ class Python(Project):
         local = {
             i.name: os.path.relpath(f"/{i.source}", f"/{self.folder}") for i in self._local_installs
         }
-        commands = Change(before, after, distributions, local, by_uv).commands()
+        own = (each.name for each in self._local_installs if each.source == self.folder)
+        extras = {extra for name in own for extra in self._packages.installed_extras(name)}
+        commands = Change(before, after, distributions, local, extras, by_uv).commands()
         if not commands:
             return None
         venv = f'"$PWD"/{quote(os.path.relpath(f"/{self.venv_place}", f"/{self.folder}"))}'
@@ -173,14 +177,30 @@ class Python(Project):
         if search:
             variables["PYTHONPATH"] = prepended(search, inherited.get("PYTHONPATH"))
         if venv and self.is_on_path:
-            path = prepended([os.path.join(venv.path, "bin")], inherited.get("PATH"))
+            folders = [os.path.join(venv.path, "bin"), os.path.join(place.scratch, "python")]
+            path = prepended(folders, inherited.get("PATH"))
             variables |= {"PATH": path, "VIRTUAL_ENV": venv.path}
             if self.venv_place != self.path(".venv") or "UV_PROJECT_ENVIRONMENT" in inherited:
                 variables["UV_PROJECT_ENVIRONMENT"] = venv.path
-        if venv and not place.may_install and "UV_NO_SYNC" not in inherited:
+        if venv and place.role is Role.CHECK and "UV_NO_SYNC" not in inherited:
             # In a new folder, `uv run` would build the project again, and ask the registry to.
             variables["UV_NO_SYNC"] = "1"
+        if not venv and place.role is Role.AGENT:
+            variables["PIP_REQUIRE_VIRTUALENV"] = "1"
         return variables
+
+    def prepare(self, place: Place) -> None:
+        """Makes `pip` install into a venv that has no pip, and not into the next Python on PATH."""
+        python = os.path.join(place.worktree, self.venv_place, "bin", "python")
+        for name in (
+            ("pip", "pip3") if self.is_on_path and self.venv_place in place.provided else ()
+        ):
+            if pip := shutil.which(name):
+                script = os.fsencode(
+                    f'#!/bin/sh\nexec {quote(pip)} --python {quote(python)} "$@"\n'
+                )
+                shim = os.path.join(place.scratch, "python", name)
+                write_atomically(shim, script, mode=0o755, durable=False)
 
     @cached_property
     def _packages(self) -> Packages:

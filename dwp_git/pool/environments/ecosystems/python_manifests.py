@@ -102,6 +102,7 @@ class Change(NamedTuple):
     local_installs: dict[
         str, str
     ]  # those from the repository, with paths from the project's folder
+    extras: set[str]  # those of the project that the user has; setup.py may be what declares them
     by_uv: bool
 
     def commands(self) -> list[str]:
@@ -117,11 +118,12 @@ class Change(NamedTuple):
             groups = [f"--with={name}" for name in self._wanted(GROUP)]
             install = join(["poetry", "install", "--no-interaction", *extras, *groups])
             return [*commands, "{ poetry check --lock || poetry lock --no-interaction; }", install]
-        if arguments := self._pip_arguments():
-            if not self.by_uv and "pip" not in self.distributions:
-                commands.insert(0, "python -m ensurepip")
-            commands.append(join([*pip, "install", *arguments]))
-        return commands
+        # Each file has a command of its own, since one with hashes demands them of all the rest.
+        installs = [[f"--requirement={path}"] for path in self._wanted(FILE)]
+        installs += filter(None, [self._pip_arguments()])
+        commands += (join([*pip, "install", *arguments]) for arguments in installs)
+        has_pip = self.by_uv or "pip" in self.distributions
+        return commands if has_pip or not commands else ["python -m ensurepip", *commands]
 
     def _dropped(self) -> set[str]:
         """What is no longer declared. The install puts back any of it that is still needed.
@@ -153,9 +155,8 @@ class Change(NamedTuple):
         folders = set(self.local_installs.values())
         if not self.distributions and (BUILD in self.after or "setup.py" in self.after):
             folders.add(".")
-        extras = self._wanted(EXTRA)
-        arguments = [f"--requirement={path}" for path in self._wanted(FILE)]
-        arguments += [f"--editable=./{folder}" for folder in sorted(folders - {"."})]
+        extras = sorted({*self._wanted(EXTRA), *self.extras})
+        arguments = [f"--editable=./{folder}" for folder in sorted(folders - {"."})]
         sections = [f"{GROUP}:{name}" for name in self._wanted(GROUP)]
         if "." in folders:
             arguments.append(f"--editable=.[{','.join(extras)}]" if extras else "--editable=.")

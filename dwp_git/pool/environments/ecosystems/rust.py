@@ -18,12 +18,14 @@ from dwp_git.pool.environments.project import (
     Manifests,
     Place,
     Project,
+    Role,
     folders_with,
     is_below,
     prepended,
 )
 
 _PROFILE = "debug"
+_MOST_BUILDS = 8  # of one crate; cargo never removes old ones
 _VARIABLES = {
     "target-dir": ("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"),
     "build-dir": ("CARGO_BUILD_BUILD_DIR",),
@@ -57,26 +59,20 @@ class Rust(Project):
             "PATH": prepended([os.path.join(installs, "bin")], inherited.get("PATH")),
         }
 
-    def warm_up(self, worktree: str) -> None:
+    def prepare(self, place: Place) -> None:
         chosen = self._chosen_folders
         users = chosen.get("build-dir") or chosen.get("target-dir") or "target"
-        target = self._counterpart(users, worktree)
-        if os.path.lexists(target) or not target.parent.is_dir():
+        target = self._counterpart(users, place.worktree)
+        # If `dwp.setup` builds, that must show as a new folder.
+        if place.role is Role.SET_UP or os.path.lexists(target) or not target.parent.is_dir():
             return
-        source = Path(self.checkout, self.folder, users, _PROFILE)
+        target.mkdir()
+        (target / ".gitignore").write_text("*\n")
         fetched = _fetched_crates(Path(self.checkout, self.path("Cargo.lock")))
-        units = [name.rpartition("-") for name in list_folder(str(source / ".fingerprint"))]
-        hashes = {unit for crate, _, unit in units if crate in fetched}
-        # Cargo builds whatever has no fingerprint, so those come last. A build of the user's may
-        # remove files meanwhile.
-        with suppress(OSError):
-            for part in ("deps", "build", ".fingerprint"):
-                for name in list_folder(str(source / part)):
-                    if name.partition(".")[0].rpartition("-")[2] in hashes:
-                        (target / _PROFILE / part).mkdir(parents=True, exist_ok=True)
-                        (target / ".gitignore").write_text("*\n")
-                        copy = shutil.copytree if (source / part / name).is_dir() else shutil.copy2
-                        copy(source / part / name, target / _PROFILE / part / name)
+        with suppress(OSError):  # a build of the user's may remove files meanwhile
+            _copy_builds(
+                fetched, Path(self.checkout, self.folder, users, _PROFILE), target / _PROFILE
+            )
 
     def _counterpart(self, users_folder: str, worktree: str) -> Path:
         """The build folder that a worktree has in place of the user's."""
@@ -97,6 +93,22 @@ class Rust(Project):
             if value := next(filter(None, map(os.environ.get, names)), None):
                 chosen[key] = value
         return chosen
+
+
+def _copy_builds(crates: set[str], source: Path, target: Path) -> None:
+    """Copies the latest builds of the crates. Their files have names like `crate-hash`."""
+    builds: dict[str, list[str]] = {}
+    for unit in sorted((source / ".fingerprint").iterdir(), key=os.path.getmtime):
+        crate, _, unit_hash = unit.name.rpartition("-")
+        builds.setdefault(crate, []).append(unit_hash)
+    hashes = {each for crate in crates for each in builds.get(crate, [])[-_MOST_BUILDS:]}
+    # Cargo builds whatever has no fingerprint, so those come last.
+    for part in ("deps", "build", ".fingerprint"):
+        (target / part).mkdir(parents=True)
+        for name in list_folder(str(source / part)):
+            if name.partition(".")[0].rpartition("-")[2] in hashes:
+                copy = shutil.copytree if (source / part / name).is_dir() else shutil.copy2
+                copy(source / part / name, target / part / name)
 
 
 def _fetched_crates(lock_file: Path) -> set[str]:

@@ -19,6 +19,7 @@ from dwp_git.files import list_folder
 from dwp_git.pool.environments.project import is_below
 
 _ANSWER_SECONDS = 60
+_REQUIRED_BY_EXTRA = re.compile(r"""^Requires-Dist: (.*); extra == ["'](.+)["']$""", re.MULTILINE)
 _LIST_SITES = "import site; print(*site.getsitepackages(), site.getusersitepackages(), sep=chr(10))"
 
 
@@ -53,6 +54,15 @@ class Packages:
                 name = name_of(file.parent.name.partition("-")[0])
                 found.append(LocalInstall(name, source, bool(origin["dir_info"].get("editable"))))
         return found
+
+    def installed_extras(self, name: str) -> list[str]:
+        """The extras of a distribution whose requirements are all installed."""
+        needs: dict[str, set[str]] = {}
+        for file in self._files("*.dist-info/METADATA"):
+            if name_of(file.parent.name.partition("-")[0]) == name:
+                for line, extra in _REQUIRED_BY_EXTRA.findall(file.read_text(errors="replace")):
+                    needs.setdefault(extra, set()).add(name_of(line))
+        return [extra for extra, names in needs.items() if names <= self.distributions]
 
     def _files(self, pattern: str) -> Iterator[Path]:
         return (path for folder in self.site_packages for path in folder.glob(pattern))
