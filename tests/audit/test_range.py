@@ -2,6 +2,12 @@
 
 import pytest
 
+from dwp_git.flows import actions
+from dwp_git.flows.opening import open_for_writing
+from dwp_git.model.journal.events import observation
+from dwp_git.model.journal.pairs import format_pairs
+from dwp_git.record.provenance import landings
+from dwp_git.record.store.writer import writing
 from support.clones import clone, publish
 from support.history import DELEGATE, invariant
 from support.plan_files import task
@@ -10,6 +16,7 @@ RANGE = ("verify", "--range", "base..HEAD")
 TWO_CHECKS = task("a", gate=None) + "".join(
     f'[[task.criterion]]\nid = "{name}"\ngate = "grep -q {name} a"\n' for name in ("one", "two")
 )
+SIGNED = '[[task.criterion]]\nid = "read"\naccept = "It reads well."\nsignoff = true\n'
 
 
 def planned(here, tables):
@@ -70,6 +77,70 @@ def test_a_commit_passes_only_if_every_check_saw_it_or_a_later_one_that_holds_it
     assert seen(here) == ["commit"]
 
 
+def test_a_pass_of_a_check_that_was_amended_since_does_not_speak_for_the_commit(here):
+    planned(here, gated("a"))
+    finish(here, "a")
+    here.amend(DELEGATE + task("a", gate="grep -q more a"))
+    here.write("a", "done\nmore\n")
+    here.dwp("gate", "-t", "a")
+    here.dwp("complete", "-t", "a")
+    assert "passed only in a working tree" in here.dwp(*RANGE, expect=6).stderr
+
+
+def test_a_landing_of_store_format_1_that_no_check_saw_is_labelled_and_not_refused(
+    here, monkeypatch
+):
+    monkeypatch.setattr(landings, "format_pairs", lambda tree, **pairs: format_pairs(**pairs))
+    planned(here, gated("a"))
+    here.delegate("a", "echo wrong > a")
+    here.dwp("delegate", "integrate", "-t", "a")
+    here.write("a", "done\n")
+    here.dwp("gate", "-t", "a")
+    here.dwp("complete", "-t", "a")
+    assert "T-a: not checked as a commit" in here.dwp(*RANGE).stdout
+    assert "AC-a of T-a exited 1" in here.dwp(*RANGE, "--rerun", expect=6).stderr
+
+
+def test_a_commit_that_was_taken_back_passes_only_with_its_revert_after_it(here, monkeypatch):
+    planned(here, gated("a"))
+    name = here.delegate("a", "echo wrong > a")
+    here.dwp("delegate", "integrate", "-t", "a")
+    commit = here.git("rev-parse", "HEAD")
+    monkeypatch.chdir(here.root)
+    with writing(open_for_writing(None), actions.authorizing("take it back")) as batch:
+        batch.add(observation(f"REVERTED: T-a {name} {commit}"))
+    here.commit(f"Only says so\n\nThis reverts commit {commit}.")
+    assert "taken back" in here.dwp(*RANGE, expect=6).stderr
+    here.git("revert", "--no-edit", commit)
+    assert "T-a: taken back" in here.dwp(*RANGE, "--require-proof").stdout
+    here.git("cherry-pick", commit)
+    assert "taken back" in here.dwp(*RANGE, expect=6).stderr
+
+
+def test_the_commit_of_a_removed_task_passes_only_as_it_was_completed(here):
+    planned(here, gated("a") + gated("b") + gated("c"))
+    finish(here, "a")
+    here.delegate("b", "echo wrong > b")
+    here.dwp("delegate", "integrate", "-t", "b")
+    here.amend(DELEGATE + gated("c"))
+    assert "has removed T-b" in here.dwp(*RANGE, expect=6).stderr
+    here.git("reset", "--hard", "HEAD^")
+    assert seen(here) == ["commit"]
+    here.write("a", "done\nsmuggled\n")
+    here.git("commit", "--all", "--amend", "--no-edit")
+    assert "has removed T-a" in here.dwp(*RANGE, expect=6).stderr
+
+
+def test_a_commit_that_only_a_person_saw_is_not_called_passed(here):
+    planned(here, task("a", gate=None) + SIGNED)
+    here.delegate("a", "echo words > a")
+    here.dwp("delegate", "integrate", "-t", "a")
+    here.dwp("signoff", "--criterion", "read", "--evidence-path", "a", "--authority", "Ann")
+    here.dwp("complete", "-t", "a")
+    assert seen(here) == ["nothing"]
+    assert "signed off, given with no terminal" in here.dwp("why", "HEAD").stdout
+
+
 def test_a_rebased_commit_is_accepted_but_not_called_passed_and_status_finds_it(here):
     planned(here, gated("a") + gated("b"))
     finish(here, "a")
@@ -83,6 +154,11 @@ def test_a_rebased_commit_is_accepted_but_not_called_passed_and_status_finds_it(
     reviewer = clone(remote, "reviewer")
     assert seen(reviewer) == ["original", "original"]
     assert "T-a: rewritten, not checked as it is now" in reviewer.dwp(*RANGE).stdout
+
+    ran_on = {each["commit"] for each in reviewer.json(*RANGE, "--rerun")["reruns"]}
+    assert ran_on == set(reviewer.git("rev-list", "-2", "HEAD").split())
+    last = reviewer.json("verify", "--range", "HEAD^..HEAD", "--rerun")
+    assert {each["criterion"] for each in last["reruns"]} == {"AC-a", "AC-b"}
 
     def places():
         return [each["now_in"] for each in reviewer.json("status")["tasks"]]
@@ -123,6 +199,25 @@ def test_rerun_checks_work_done_by_hand_and_the_invariants_on_the_tip(here):
     here.commit("Spoil it")
     said = here.dwp(*RANGE, "--rerun", expect=6).stderr
     assert "AC-a of T-a exited 1" in said and "INV-tidy exited 1" in said
+
+
+@pytest.mark.parametrize("committed_first", [True, False])
+def test_a_plan_done_by_hand_is_found_in_the_range_that_holds_its_work(here, committed_first):
+    planned(here, gated("a"))
+    here.dwp("start", "-t", "a")
+    here.write("a", "done\n")
+    if committed_first:
+        here.commit("By hand")
+    else:
+        here.write("draft", "never committed\n")
+    here.dwp("gate", "-t", "a")
+    here.git("add", "a")
+    here.git("commit", "--allow-empty", "--message", "By hand")
+    assert [each["unfinished"] for each in here.json(*RANGE)["plans"]] == [["T-a"]]
+    here.git("commit", "--allow-empty", "--message", "Unrelated")
+    later = ("verify", "--range", "HEAD^..HEAD")
+    assert here.json(*later)["plans"] == []
+    assert len(here.json(*later, "--plan", "1")["plans"]) == 1
 
 
 def test_it_never_says_ok_for_nothing(here):
@@ -170,6 +265,17 @@ def test_require_proof_refuses_work_that_passed_only_in_a_working_tree(here, opt
     assert here.json("verify", *options)["plans"][0]["tasks"][0]["proof"] == "working_tree"
     said = here.dwp("verify", "--require-proof", *options, expect=6).stderr
     assert "only in somebody's checkout" in said
+
+
+def test_require_proof_takes_proved_work_and_refuses_what_is_unproved_or_not_done(here):
+    planned(here, gated("a") + task("b"))
+    finish(here, "a")
+    here.dwp(*RANGE, "--require-proof")
+    assert "T-b of PLAN_001_csv_export: it is not complete" in (
+        here.dwp("verify", "--require-proof", expect=6).stderr
+    )
+    finish(here, "b")
+    assert "unproved" in here.dwp(*RANGE, "--require-proof", expect=6).stderr
 
 
 def test_the_report_shows_an_old_check_beside_the_new_and_how_consent_arrived(here):

@@ -27,8 +27,8 @@ def test_a_note_follows_integration_and_each_gate_and_can_be_rebuilt(planned):
     planned.dwp("gate", "-t", "writer")
     assert note(planned).splitlines() == [
         *facts,
-        "Proof: working tree: its check passed only in somebody's checkout",
-        "Gate: AC-writer passed in a working tree (exit 0)",
+        "Proof: proved: its check passes on the commit, and fails without the work",
+        "Gate: AC-writer passed (exit 0)",
         "  Command: grep -q done src/writer.txt",
         f"  Tree: {planned.git('rev-parse', 'HEAD^{tree}')}",
     ]
@@ -68,4 +68,4 @@ def test_gates_at_once_lose_no_note_and_a_command_stays_on_its_line(project):
     assert [each.wait() for each in gates] == [0] * 6
     lines = project.git("log", "-6", "--notes=dwp", "--format=%N").splitlines()
     gated = sorted(line for line in lines if line.startswith("Gate:"))
-    assert gated == [f"Gate: AC-{name} passed in a working tree (exit 0)" for name in names]
+    assert gated == [f"Gate: AC-{name} passed (exit 0)" for name in names]

@@ -39,8 +39,8 @@ def test_it_tells_what_passed_what_failed_and_what_waits(planned):
     assert report["quantities"] == planned.json("resources", "accounting")["quantities"]
 
     text = planned.dwp("report").stdout
-    assert "**1 of 3 tasks done** (1 working tree)" in text and "The record verifies" in text
-    assert "`grep -q done src/writer.txt`: passed in a working tree |" in text
+    assert "**1 of 3 tasks done** (1 proved)" in text and "The record verifies" in text
+    assert "`grep -q done src/writer.txt`: passed | **proved**" in text
     assert "failing: the check of AC-route exited 2" in text
     assert "src/route.txt: No such file" in text
     assert planned.events() == journal
@@ -86,11 +86,11 @@ def test_a_record_that_does_not_verify_is_shown_as_such(planned, damage):
     assert planned.json("report", expect=6)["verification"]["ok"] is False
 
 
-def test_a_check_whose_commit_was_taken_back_is_not_said_to_have_never_run(project):
+def test_a_check_whose_candidate_was_rejected_is_not_said_to_have_never_run(project):
     project.create("delegate = true\nretries = 0\n" + many_tasks([[]]))
     project.dwp("run", "--", "sh", "-c", "echo wrong > t0", expect=4)
     [row] = [line for line in project.dwp("report").stdout.splitlines() if "✗" in line]
-    assert "`false`: awaits a passing run | failing: the check of AC-t0 exited 1" in row
+    assert "`false`: failed with exit 1 | failing: the check of AC-t0 exited 1" in row
 
 
 def test_a_report_from_a_linked_worktree_does_not_say_where_the_store_is(planned):
@@ -190,7 +190,7 @@ def test_it_follows_a_run_an_amendment_and_an_open_delegate(planned):
     planned.launch("writer", "true")
     report = planned.json("report")
     assert tasks_of(report)["T-writer"]["state"] == "in_progress"
-    assert {each["outcome"] for each in report["delegates"]} == {"failed", "taken_back", "open"}
+    assert {each["outcome"] for each in report["delegates"]} == {"failed", "rejected", "open"}
     assert "No docs after all" in planned.dwp("report").stdout
     assert "No docs after all" in planned.dwp("report", "--html", "-").stdout
 

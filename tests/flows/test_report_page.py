@@ -66,7 +66,7 @@ def test_it_shows_the_plan_in_light_and_dark_and_loads_nothing(planned, browser)
     assert browser.ask("new Set(all('.node > rect').map(n => getComputedStyle(n).fill)).size") == 3
     assert browser.texts(".lane b") == ["failed", "accepted", "landed"]
     assert browser.texts("#T-writer .criterion :is(b, .label)") == [
-        "passed in a working tree",
+        "passed",
         "observed",
     ]
     assert "src/route.txt: No such file" in browser.texts("#T-route pre")[0]

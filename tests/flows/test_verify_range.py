@@ -81,18 +81,6 @@ def test_a_rebase_passes_and_an_amend_that_adds_code_needs_its_own_gate(branched
     assert relations(branched) == ["altered", "rewritten"]
 
 
-def test_a_commit_that_was_taken_back_passes_only_with_its_revert(project):
-    project.create(HEAD + "delegate = true\nretries = 0\n" + task("work", gate="test -e never"))
-    project.git("tag", "base")
-    project.dwp("run", "--", "sh", "-c", "echo wrong > work", expect=4)
-    project.git("merge", "--ff-only", project.statements("INTEGRATED:")[-1].split()[-1])
-    assert "taken back" in refusal(project)
-    project.commit(f"Only says so\n\nThis reverts commit {project.git('rev-parse', 'HEAD')}.")
-    assert "taken back" in refusal(project)
-    project.git("revert", "--no-edit", "HEAD^")
-    assert relations(project) == ["original"]
-
-
 def test_a_rewritten_tracked_journal_is_refused(repo):
     repo.dwp("init", "--enable", "local", "--track-plans")
     repo.create()
@@ -116,7 +104,6 @@ def test_rerun_shows_the_commands_and_finds_a_gate_that_only_passed_there(projec
     project.create(HEAD + "delegate = true\n" + task("work", gate=gate))
     crutch.touch()
     project.finish("work", "echo done > work")
-    (project.root / "litter").unlink()
     project.write("work", "a later commit, which the gate did not name\n")
     project.commit("Later")
     ran.unlink()

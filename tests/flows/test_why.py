@@ -29,14 +29,15 @@ def test_it_tells_the_prompt_the_gates_and_what_failed_first(planned):
     before = planned.events()
 
     (story,) = planned.json("why", "writer.txt:1", cwd="src")["stories"]
-    failed, reverted = story["earlier_attempts"]
-    assert (failed["outcome"], reverted["outcome"]) == ("failed", "taken_back")
-    assert [gate["passed"] for gate in reverted["gates"] + story["gates"]] == [False, True]
+    failed, rejected = story["earlier_attempts"]
+    assert (failed["outcome"], rejected["outcome"]) == ("failed", "rejected")
+    assert [gate["passed"] for gate in rejected["gates"] + story["gates"]] == [False, True]
     assert story["gates"][0]["same_tree"] and story["relation"] == "original"
     prompt = planned.store / f"analysis_results/delegations/{story['delegation']}/prompt.md"
     assert story["prompt"] == prompt.read_text()
     text = planned.dwp("why", "HEAD").stdout
-    assert "taken back" in text and "| " + story["prompt"].splitlines()[0] in text
+    assert "rejected" in text and "Proof:      proved" in text
+    assert "| " + story["prompt"].splitlines()[0] in text
     assert "no longer" not in text and "\x1b" not in text
     assert planned.events() == before
 

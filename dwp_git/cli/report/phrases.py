@@ -117,6 +117,7 @@ def cautions(report: Json) -> list[str]:
     told = [each["finding"] for each in criticals if not each["lifted"]]
     told += filter(None, [report["abandoned"]])
     found += [f"On hold: {hold}" for hold in report["holds"] if not any(map(hold.count, told))]
+    found += [f"{task['id']} is now broken: {task['broken']}" for task in tasks if task["broken"]]
     if changed := [task["id"] for task in tasks if task["changed_checks"]]:
         found.append(f"These changed files of their own checks: {listed(changed, 10)}.")
     if seq := report["adopted_through"]:

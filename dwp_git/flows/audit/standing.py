@@ -14,6 +14,7 @@ class PlanStanding(NamedTuple):
     plan: str
     proofs: dict[str, Proof | None]  # of the tasks in question; None for one that is not complete
     unfinished: list[str]  # all of its tasks that are not complete
+    broken: dict[str, str]  # tasks whose checks fail on a later commit, and why
     abandoned: str | None  # the reason
     review: Verdict | None
     criticals: list[Critical]
@@ -31,24 +32,34 @@ def standing_of(record: Record, tasks: Iterable[str] | None = None) -> PlanStand
             if task in wanted
         },
         unfinished=[task for task in contract.tasks if not state.is_complete(task)],
+        broken={task: why for task, why in state.broken.items() if task in contract.tasks},
         abandoned=state.abandoned,
         review=state.review,
         criticals=state.criticals,
     )
 
 
-def open_criticals(standings: list[PlanStanding]) -> RecordInvalid | None:
-    """Returns an error that names each critical finding that nobody has lifted."""
-    found = [(each.plan, one) for each in standings for one in each.criticals if not one.lifted]
-    if not found:
+def known_faults(standings: list[PlanStanding]) -> RecordInvalid | None:
+    """Returns an error that names each open critical finding, and each check that was broken."""
+    details = [
+        f"{each.plan}: {fault}"
+        for each in standings
+        for fault in (
+            *(critical.describe() for critical in each.criticals if not critical.lifted),
+            *(f"{task} is now broken: {why}" for task, why in each.broken.items()),
+        )
+    ]
+    if not details:
         return None
     return RecordInvalid(
-        "a review's critical finding is still open",
-        details=first_few(
-            [f"{plan}: {one.finding or 'it gives no detail'}" for plan, one in found]
-        ),
-        hint=f"mend it, review again, and sync: git dwp review --plan {found[0][0]}",
+        "the record has faults of this work that are not mended",
+        details=first_few(details),
+        hint="have the author mend them, and sync; this says how: git dwp status",
     )
+
+
+def _is_proved(proof: Proof) -> bool:
+    return proof.grade is Grade.PROVED and not proof.broken
 
 
 def less_than_proved(standings: list[PlanStanding]) -> RecordInvalid | None:
@@ -57,7 +68,7 @@ def less_than_proved(standings: list[PlanStanding]) -> RecordInvalid | None:
         f"{task} of {each.plan}: {proof.sentence() if proof else 'it is not complete'}"
         for each in standings
         for task, proof in each.proofs.items()
-        if (proof.grade is not Grade.PROVED if proof else each.abandoned is None)
+        if (not _is_proved(proof) if proof else each.abandoned is None)
     ]
     if not details:
         return None

@@ -8,6 +8,8 @@ from dwp_git.errors import DwpError
 from dwp_git.flows.proof.protection import changed_check_files
 from dwp_git.git.objects.commits import Commit, read_commits, resolved
 from dwp_git.git.objects.patches import patches_of, paths_of
+from dwp_git.git.repository import Repository
+from dwp_git.model.commits.facts import GateRun
 from dwp_git.model.commits.trailers import claims_in
 from dwp_git.model.paths.ownership import on_surface
 from dwp_git.record.provenance.attribution import Provenance
@@ -28,40 +30,59 @@ class Uncited(NamedTuple):
     check_files: list[str]  # those that it changes, of the checks of the plans in the range
 
 
-def _by_hand(record: Record) -> list[str]:
-    state = record.state
-    return [each for each in record.contract.tasks if each in state.attempts.keys() - state.landed]
+def _done_by_hand(record: Record, changed: list[str]) -> list[str]:
+    """Returns the tasks that passed a gate with no landed commit, and own one of these paths."""
+    return [
+        task
+        for task in record.contract.tasks
+        if task not in record.state.landed
+        and any(gate.passed for gate in current_gates(record, task))
+        and on_surface(record.contract, task, changed)
+    ]
 
 
-def _gated_by_hand_in(provenance: Provenance, span: str, commits: list[Commit]) -> Iterator[str]:
+def _plans_done_by_hand(
+    repo: Repository, span: str, commits: list[Commit], changed: list[str]
+) -> Iterator[str]:
     """Yields the plans with a task that was gated in the range, or uncommitted on top of its base.
 
     This only chooses the plans to verify, so it may rely on their caches.
     """
-    repo = provenance.repo
     inside = {name for commit in commits for name in (commit.id, commit.tree)}
-    trees = {
-        each.id: each.tree for each in read_commits(repo, "--boundary", "--end-of-options", span)
-    }
+    with_base = read_commits(repo, "--boundary", "--end-of-options", span)
+    trees: dict[str | None, str] = {each.id: each.tree for each in with_base}
+
+    def is_inside(gate: GateRun) -> bool:
+        uncommitted = gate.commit in trees and trees[gate.commit] != gate.tree
+        return uncommitted or gate.commit in inside or gate.tree in inside
+
     for name in plan_names(repo):
         with suppress(DwpError):  # a damaged plan that the range does not cite
             plan = Plan(repo, name)
-            if any(
-                inside & {gate.commit, gate.tree}
-                or trees.get(gate.commit or "", gate.tree) != gate.tree
-                for task in _by_hand(plan)
-                for gate in current_gates(plan, task)
-            ):
+            tasks = _done_by_hand(plan, changed)
+            if any(is_inside(gate) for task in tasks for gate in current_gates(plan, task)):
                 yield name
 
 
-def _check_files(provenance: Provenance, plans: list[str], commit: Commit) -> list[str]:
+def _without_trailers(
+    provenance: Provenance, commits: list[Commit], paths: dict[str, list[str]]
+) -> dict[str, list[Work]]:
+    """Returns for each commit the delegated work that it holds, as after a squash."""
+    likely = [each for each in commits if provenance.plans_that_changed(paths[each.id])]
+    patches = patches_of(provenance.repo, [each.id for each in likely])
+    work: dict[str, list[Work]] = {each.id: [] for each in commits}
+    for commit in likely:
+        matches = provenance.rewritten(commit, patches[commit.id])
+        work[commit.id] = [Work(each.landing.plan, each.landing.task) for each in matches]
+    return work
+
+
+def _check_files(repo: Repository, records: list[Record], commit: Commit) -> list[str]:
     """Returns the files of these plans' checks that the commit changes."""
-    parent = resolved(provenance.repo, f"{commit.id}^") if plans else None
+    parent = resolved(repo, f"{commit.id}^") if records else None
     if parent is None:
         return []
-    contracts = (provenance.record_of(plan).contract for plan in plans)
-    changed = (changed_check_files(provenance.repo, each, parent, commit.id) for each in contracts)
+    changed = (changed_check_files(repo, each.contract, parent, commit.id) for each in records)
     return sorted({path for paths in changed for path in paths})
 
 
@@ -74,30 +95,20 @@ def examine_uncited(
     if not uncited:
         return []
     paths = paths_of(repo, [commit.id for commit in uncited])
-    work: dict[str, list[Work]] = {commit.id: [] for commit in uncited}
-    patches = patches_of(
-        repo, [name for name in work if provenance.plans_that_changed(paths[name])]
-    )
-    for commit in uncited:
-        for match in (
-            provenance.rewritten(commit, patches[commit.id]) if commit.id in patches else ()
-        ):
-            work[commit.id].append(Work(match.landing.plan, match.landing.task))
-    known = [*cited, *(each.plan for found in work.values() for each in found)]
-    for plan in dict.fromkeys([*known, *_gated_by_hand_in(provenance, span, commits)]):
-        record = provenance.record_of(plan)
-        for task in _by_hand(record):
-            for name, changed in paths.items():
-                if on_surface(record.contract, task, changed):
-                    work[name].append(Work(plan, task))
-                    known.append(plan)
-    plans = list(dict.fromkeys(known))
+    changed = sorted({path for own in paths.values() for path in own})
+    work = _without_trailers(provenance, uncited, paths)
+    plans = [*cited, *(each.plan for found in work.values() for each in found)]
+    plans += _plans_done_by_hand(repo, span, commits, changed)
+    records = [provenance.record_of(plan) for plan in dict.fromkeys(plans)]
+    for record in records:
+        for name, own in paths.items():
+            work[name] += [Work(record.store.name, task) for task in _done_by_hand(record, own)]
     return [
         Uncited(
             commit.id,
             commit.subject,
             work[commit.id],
-            _check_files(provenance, plans, commit) if paths[commit.id] else [],
+            _check_files(repo, records, commit) if paths[commit.id] else [],
         )
         for commit in uncited
     ]

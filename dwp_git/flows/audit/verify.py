@@ -6,7 +6,7 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from dwp_git.errors import DwpError, RecordInvalid
-from dwp_git.flows.audit.standing import PlanStanding, less_than_proved, open_criticals, standing_of
+from dwp_git.flows.audit.standing import PlanStanding, known_faults, less_than_proved, standing_of
 from dwp_git.flows.opening import (
     choose_plan,
     chosen_or_all,
@@ -196,8 +196,8 @@ def _whole_plans(repo: Repository, records: _Records, options: VerifyOptions) ->
 
 def _objection(repo: Repository, found: Findings, options: VerifyOptions) -> RecordInvalid | None:
     """Returns the first reason not to accept work whose record is sound. Slow checks run last."""
-    if found.range and (critical := open_criticals(found.standings)):
-        return critical
+    if found.range and (faults := known_faults(found.standings)):
+        return faults
     if options.require_proof and (unproved := less_than_proved(found.standings)):
         return unproved
     if found.reruns:

@@ -5,6 +5,7 @@ In the queue they follow its `CANDIDATE:`, and come before it lands.
 """
 
 import re
+from functools import partial
 
 from dwp_git.model.canonical import Json
 from dwp_git.model.commits.facts import Fate, GateRun, Landing
@@ -122,6 +123,11 @@ def _judged_by(run: GateRun, commits: list[Landing]) -> list[Landing]:
     return [each for each in latest + set_aside if each.fate is not Fate.REVERTED]
 
 
+def _strength(landing: Landing, run: GateRun) -> tuple[bool, bool]:
+    """Ranks a clean worktree above a checkout, and a checkout with no changes above any other."""
+    return not run.working_tree, run.tree == landing.tree
+
+
 def _keep(state: State, task: str, run: GateRun) -> None:
     state.gate_runs.setdefault(task, {})[run.criterion] = run
     for landing in _judged_by(run, state.commits.get(task, [])):
@@ -130,6 +136,5 @@ def _keep(state: State, task: str, run: GateRun) -> None:
             landing.failures.append(run)
             del landing.failures[:-_MOST_FAILURES]
         elif run.commit == landing.commit:
-            best = landing.own_passes.get(run.criterion)
-            if best is None or best.working_tree or not run.working_tree:
-                landing.own_passes[run.criterion] = run
+            passes = (run, landing.own_passes.get(run.criterion, run))
+            landing.own_passes[run.criterion] = max(passes, key=partial(_strength, landing))
