@@ -94,8 +94,12 @@ class History:
         self.ours = True
 
     def amend(self, tables, authority="Ann"):
-        old, new = self.contract, contract_of(tables)
-        new = Contract(new.document | {"revision": old.revision + 1}, new.extras)
+        new = contract_of(tables)
+        revision = {"revision": self.contract.revision + 1}
+        self.amend_to(Contract(new.document | revision, new.extras), authority)
+
+    def amend_to(self, new, authority="Ann"):
+        old = self.contract
         self.add(amendment_event(new, compare(old, new), "A better plan", authority))
         self.batch.contract = new
         self.approve()
