@@ -87,12 +87,13 @@ def test_a_test_that_fails_on_both_closes_nothing(shop):
     assert verdict(shop) == "non_discriminating"
 
 
-def test_an_environment_that_shows_the_old_leg_the_new_code_proves_nothing(shop, monkeypatch):
+def test_a_variable_that_names_the_checkout_does_not_show_the_old_leg_the_new_code(
+    shop, monkeypatch
+):
     monkeypatch.setenv("PYTHONPATH", str(shop.root / "lib"))  # as an editable install does
     shop.plan(controlled(CHECK), "a")
     mend(shop)
-    assert verdict(shop) == "non_discriminating"
-    assert "it reaches the new code" in shop.dwp("gate", "-t", "a", expect=1).stdout
+    assert verdict(shop) == "discriminating"
 
 
 def test_an_old_leg_that_fails_for_want_of_an_ignored_file_proves_nothing(shop):

@@ -108,7 +108,7 @@ def test_bad_input_gets_its_way_out_and_changes_nothing(planned, arguments, code
 
 def test_outside_a_repository_and_without_a_plan(project, tmp_path):
     assert "git init" in Project(tmp_path).dwp("status", expect=1).stderr
-    assert "git dwp create" in project.dwp("status", expect=1).stderr
+    assert "git dwp plan" in project.dwp("status", expect=1).stderr
 
 
 def test_integrating_without_an_identity_keeps_the_work(planned, home):

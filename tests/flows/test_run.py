@@ -23,6 +23,8 @@ def test_a_plan_goes_to_green_with_one_commit_per_task(project):
     assert [state for name, state in summary["told"] if name == "T-c"] == [
         "launched",
         "collected",
+        "checking",
+        "checked",
         "integrated",
         "completed",
     ]
@@ -48,21 +50,19 @@ def test_no_more_than_j_delegates_are_open(project):
     assert max(sum(steps[:end]) for end in range(len(steps))) <= 2
 
 
-def test_a_failed_gate_is_taken_back_and_tried_again_from_the_earlier_work(project):
+def test_a_failed_gate_is_rejected_and_tried_again_from_the_earlier_work(project):
     project.create(plan_of(task("a", gate="grep done a.txt || { echo say the word; exit 1; }")))
     script = "if grep -q '^    say the word'; then echo done >> a.txt; else echo draft > a.txt; fi"
     run(project, script)
     assert subjects(project) == ["Write a"]
     assert project.read("a.txt") == "draft\ndone\n"
-    assert len(project.statements("REVERTED:")) == len(project.events("adaptation")) == 1
+    assert len(project.statements("REJECTED:")) == len(project.events("adaptation")) == 1
     for event in project.events():
         assert published_problems("journal-event-v7", event) == []
     project.dwp("verify")
 
 
-@pytest.mark.parametrize(
-    "bad", ["echo wrong >> a.txt", "exit 1", "true", "echo done | tee a.txt > x"]
-)
+@pytest.mark.parametrize("bad", ["echo wrong >> a.txt", "exit 1", "true"])
 def test_a_task_that_uses_its_retries_is_left_and_the_others_go_on(project, bad):
     project.create(plan_of(task("a"), task("b"), task("c", 'after = ["a"]'), top="retries = 1"))
     script = f'if [ "$DWP_TASK" = T-a ]; then {bad}; else {ANY_TASK}; fi'
@@ -77,13 +77,37 @@ def test_a_task_that_uses_its_retries_is_left_and_the_others_go_on(project, bad)
     run(project, ANY_TASK)
 
 
-def test_a_conflict_is_tried_again_on_the_new_base(project):
-    project.write("NEWS", "")
-    project.commit("News")
-    project.create(plan_of(task("a"), task("b"), top='shared = ["NEWS"]'))
-    run(project, f"{ANY_TASK}; echo $DWP_TASK >> NEWS")
-    assert sorted(project.read("NEWS").split()) == ["T-a", "T-b"]
-    assert len(launches(project)) == 3
+def test_lines_that_every_task_adds_to_a_shared_file_need_no_second_try(here):
+    here.write("NEWS", "# News\n")
+    here.commit("News")
+    here.create(plan_of(*map(task, "abcde"), top='shared = ["NEWS"]'))
+    run(here, f"{ANY_TASK}; echo $DWP_TASK >> NEWS", "-j", "5")
+    assert sorted(here.read("NEWS").splitlines()[1:]) == sorted(launches(here))
+    assert len(launches(here)) == 5
+
+
+def test_a_conflict_is_tried_again_on_the_new_base_at_no_cost(here):
+    here.write("list.json", "")
+    here.commit("A list")
+    here.create(plan_of(*map(task, "abc"), top='shared = ["list.json"]\nretries = 0'))
+    run(here, 'echo done >> "${DWP_TASK#T-}.txt"; echo $DWP_TASK >> list.json')
+    assert sorted(here.read("list.json").split()) == ["T-a", "T-b", "T-c"]
+    assert sum(len(here.read(f"{name}.txt").split()) for name in "abc") == len(launches(here))
+
+
+def test_only_the_named_tasks_are_taken(here):
+    here.create(plan_of(task("a"), task("b")))
+    run(here, ANY_TASK, "-t", "b")
+    assert here.statuses() == {"T-a": "pending", "T-b": "completed"}
+
+
+def test_a_rejected_try_that_was_cleaned_away_is_tried_again(here):
+    here.create(plan_of(task("a")))
+    run(here, "[ -e a.txt ] && echo 'Not logged in' >&2 && exit 1; echo wrong > a.txt", expect=4)
+    for name in {each["delegation_id"] for each in here.events("delegation")}:
+        here.dwp("clean", "--id", name)
+    assert here.json("next")["next"] == "git dwp run"
+    run(here, ANY_TASK)
 
 
 def test_what_only_the_parent_can_do_is_left_with_its_command(project):
@@ -183,7 +207,7 @@ check = "! grep -r damn . --include=*.txt"
 """
 
 
-def test_work_that_breaks_an_invariant_is_taken_back_and_the_run_goes_on(project):
+def test_work_that_breaks_an_invariant_is_rejected_and_the_run_goes_on(project):
     project.create(plan_of(task("a"), task("b"), INVARIANT))
     run(
         project,
@@ -191,17 +215,20 @@ def test_work_that_breaks_an_invariant_is_taken_back_and_the_run_goes_on(project
     )
     assert sorted(subjects(project)) == ["Write a", "Write b"]
     assert project.read("a.txt") == "done\n"
+    assert project.statements("INV-polite: fail") == []
+    assert [each["task"] for each in project.events("gate_run")].count("T-a") == 1
 
 
 def test_an_invariant_that_fails_anyway_stops_dispatch_until_it_holds(project):
     project.write("old.txt", "damn\n")
     project.commit("Swear")
     project.create(plan_of(task("a"), task("b", 'after = ["a"]'), INVARIANT))
-    assert "INV-polite failed" in undone(run(project, ANY_TASK, expect=4))["T-a"]
+    assert "fails without any task's work" in undone(run(project, ANY_TASK, expect=4))["T-a"]
     assert (launches(project), subjects(project)) == (["T-a"], ["Swear"])
     project.write("old.txt", "sorry\n")
     project.commit("Apologise")
     run(project, ANY_TASK)
+    assert (launches(project), project.events("adaptation")) == (["T-a", "T-b"], [])
 
 
 def test_an_invariant_without_a_check_waits_for_a_person(project):
@@ -222,20 +249,6 @@ def test_a_controlled_task_goes_to_green(project):
     )
     run(project, f"{ANY_TASK}; echo 'grep -q done a.txt' > check.sh")
     assert [each["verdict"] for each in project.events("control_pair")] == ["discriminating"]
-
-
-def test_uncommitted_changes_are_refused_but_not_what_init_wrote(repo):
-    repo.write(".gitignore", "*.o\n")
-    repo.commit()
-    repo.dwp("init", "--enable", "local")
-    repo.create(plan_of(task("a"), task("b", "parallel = false")))
-    repo.write("README.md", "mine\n")
-    said = repo.dwp("run", "--", "true", expect=1).stderr
-    assert "README.md" in said
-    assert ".gitignore" not in said
-    run(repo, ANY_TASK, "--dirty", expect=4)
-    assert repo.read("README.md") == "mine\n"
-    assert repo.git("show", "--format=", "--name-only") == "a.txt"
 
 
 def test_branch_leaves_the_first_branch_alone_and_can_be_resumed(project):
@@ -259,11 +272,8 @@ def test_run_takes_over_from_the_single_commands(project):
     project.launch("c", ANY_TASK)
     run(project, ANY_TASK)
     assert launches(project) == ["T-a", "T-b", "T-c", "T-a"]
-    assert subjects(project)[:3] == [
-        "Write a",
-        "The user builds on it",
-        'Revert "Write a"',
-    ]
+    assert subjects(project)[:2] == ["Write a", "The user builds on it"]
+    assert sorted(subjects(project)[2:]) == ["Write a", "Write b", "Write c"]
 
 
 def test_a_second_run_is_refused(project, tmp_path):
@@ -290,3 +300,74 @@ def test_a_terminal_gets_a_live_board(project, tmp_path):
         assert terminal.finish() == 0
     assert "\033]0;" not in terminal.screen
     assert "1 of 1 task done" in terminal.screen
+
+
+def test_an_overload_is_waited_out_and_costs_no_retry(here, tmp_path):
+    here.create(plan_of(task("a"), top="retries = 0"))
+    overloaded = (
+        f"mkdir {tmp_path}/met 2>/dev/null && echo 'API Error: 529 Overloaded' >&2 && exit 1"
+    )
+    assert ("T-a", "waiting") in run(here, f"{overloaded}; {ANY_TASK}", "--wait", "0.2s")["told"]
+
+
+def test_a_limit_that_ends_after_the_wait_stops_the_run_and_says_when_to_come_back(here):
+    here.create(plan_of(task("a"), task("b"), top="retries = 0"))
+    here.git("config", "dwp.agent.command.format", "json")
+    limit = json.dumps({"error": "5-hour limit", "transient": True, "retry_at": 4_102_488_000})
+    summary = run(here, f"echo '{limit}'", "-j", "1", expect=4)
+    assert all("come back after 2100-01-01" in each["next"] for each in summary["undone"])
+    assert launches(here) == ["T-a"]
+    assert "not a duration" in here.rejected("run", "--wait", "soon", "--", "true")
+
+
+def test_an_agent_that_gives_up_waits_for_an_answer_even_under_a_green_gate(here):
+    here.create(plan_of(task("a"), task("b"), top="retries = 0"))
+    ask = '[ $DWP_TASK = T-b ] || grep -q "Use tabs" || echo "BLOCKED: tabs or spaces?"'
+    [left] = run(here, f"{ANY_TASK}; {ask}", expect=4)["undone"]
+    assert left["needs"] == {"kind": "answer", "text": "tabs or spaces?"}
+    assert "held" in here.dwp("delegate", "integrate", "-t", "a", expect=5).stderr
+    assert here.git("ls-files", "*.txt").split() == ["b.txt", "src/app.txt"]
+    here.dwp("retry", "-t", "a", "-m", "Use tabs")
+    run(here, f"test -e a.txt && {{ {ask}; }}")
+
+
+def approve(project, name):
+    note = project.write("../consent.txt", "I agree.\n")
+    project.dwp("approve", "-t", name, "--authority", "Ann", "--human-note", note)
+
+
+def test_work_that_strays_twice_is_held_with_its_reason_and_lands_once_approved(here):
+    here.create(plan_of(task("a")))
+    stray = f"{ANY_TASK}; echo x > helper; echo x > .dwp/x; git add -f .dwp/x; echo a.txt needs it"
+    why = undone(run(here, stray, expect=4))["T-a"]
+    assert ("helper" in why, "a.txt needs it" in why, launches(here)) == (True, True, ["T-a"] * 2)
+    approve(here, "a")
+    run(here, "false")
+    assert here.git("show", "--format=", "--name-only").split() == ["a.txt", "helper"]
+
+
+def test_a_task_with_a_gate_and_a_sign_off_is_checked_and_then_waits_for_the_person(here):
+    criteria = """criterion = [
+        {id = "works", accept = "Done.", gate = "grep -q done a.txt"},
+        {id = "looks", accept = "Nice.", signoff = true},
+    ]"""
+    here.create(plan_of(task("a").replace("gate = ", f"{criteria}\n# ")))
+    [left] = run(here, ANY_TASK, expect=4)["undone"]
+    assert (left["needs"]["kind"], left["commit"], here.events("gate_run")) == (
+        "approval",
+        None,
+        [],
+    )
+    approve(here, "a")
+    assert run(here, "false")["landed"][0]["proof"] == "asserted"
+
+
+def test_a_live_run_steers_its_agent_with_the_message_of_a_retry(project, tmp_path):
+    project.create(plan_of(task("a"), top="retries = 0"))
+    latch = Latch(tmp_path)
+    agent = f"grep -q Leftwards && echo done >> a.txt && exit; echo half > a.txt; {latch.script}"
+    with ThreadPoolExecutor() as threads:
+        running = threads.submit(run, project, agent)
+        latch.await_arrival()
+        project.dwp("retry", "-t", "a", "-m", "Leftwards")
+    assert (running.result()["undone"], project.read("a.txt")) == ([], "half\ndone\n")

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from support.agents import ANY_TASK, plan_of, task
-from support.whole_runs import landed, launches, once, run, undone
+from support.whole_runs import landed, launches, run, undone
 
 FORMAT = "sed s/DONE/done/ a.txt > .git-a; mv .git-a a.txt"
 CONTROL = ('control = "regression"', 'check_artifacts = ["check.sh"]')
@@ -20,7 +20,7 @@ def hook(project, name, script):
     return project.write(f".git/hooks/{name}", f"#!/bin/sh\n{script}\n", mode=0o755)
 
 
-def test_a_failing_formatter_does_not_keep_its_commit_on_the_branch(here):
+def test_a_failing_formatter_gets_its_way_and_the_work_is_still_judged(here):
     here.create(plan_of(task("a", gate=f"{FORMAT}; grep -q more a.txt")))
     run(here, "if [ -e a.txt ]; then echo done more; else echo DONE; fi > .a; mv .a a.txt")
     assert (landed(here), here.git("status", "--porcelain")) == (["Write a"], "")
@@ -40,56 +40,10 @@ def test_a_check_that_rewrites_the_work_for_ever_leaves_nothing_behind(here):
     assert (landed(here), here.git("status", "--porcelain")) == ([], "")
 
 
-def test_an_edit_made_during_a_failing_check_is_not_taken_for_the_checks(here, tmp_path):
-    here.create(plan_of(task("a", gate=f"{once(tmp_path, 'echo mine >> a.txt')}; false")))
-    assert "still on the branch" in undone(run(here, ANY_TASK, expect=4))["T-a"]
-    assert here.read("a.txt") == "done\nmine\n"
-
-
-def test_a_file_that_a_failed_check_made_gives_way_to_the_retry(here):
-    gate = "test -e a.lock || { echo made > a.lock; false; }"
-    here.create(plan_of(task("a", gate=gate).replace('"a.txt"', '"a.*"')))
-    said = run(here, f"[ ! -e a.txt ] || echo chosen > a.lock; {ANY_TASK}")["said"]
-    assert here.git("show", "HEAD:a.lock") == "chosen"
-    [kept] = here.root.glob(".git/dwp/runs/*/*/set-aside/a.lock")
-    here.dwp("clean")
-    assert kept.read_text() == "made\n"
-    assert str(kept) in said
-
-
-def test_a_check_never_sees_the_bytecode_of_the_work_before(here, tmp_path):
-    """Python takes a file of the same size and the same second for the same file."""
-    here.write(".git/info/exclude", "__pycache__\n")
-    check = "import a, os; print(int(os.stat(a.__file__).st_mtime)); assert a.x == 3"
-    gate = f"{sys.executable} -S -c '{check}' >> {tmp_path}/seconds"
-    here.create(plan_of(task("a", gate=gate).replace("a.txt", "a.py")))
-    run(here, f"echo >> {tmp_path}/n; echo x = $(wc -l < {tmp_path}/n) > a.py")
-    assert len(set((tmp_path / "seconds").read_text().split())) == 3
-
-
 def test_an_earlier_checks_cache_does_not_spoil_a_control(here):
     here.create(plan_of(task("a", gate="touch cache"), controlled('after = ["a"]')))
     run(here, WITH_CHECK)
     assert launches(here) == ["T-a", "T-b"]
-
-
-def test_no_agent_is_paid_for_a_control_that_cannot_run(here):
-    here.create(plan_of(controlled()))
-    notes = here.write("notes.txt", "mine\n")
-    assert "notes.txt" in undone(run(here, WITH_CHECK, expect=4))["T-b"]
-    assert launches(here) == []
-    notes.unlink()
-    run(here, WITH_CHECK)
-
-
-def test_a_control_that_no_worktree_can_run_costs_no_retry(here):
-    here.write(".git/info/exclude", "env\n")
-    here.write("env", "")
-    here.create(plan_of(controlled(gate="test -e env && sh check.sh")))
-    assert "dwp.setup" in undone(run(here, WITH_CHECK, expect=4))["T-b"]
-    here.git("config", "dwp.setup", "touch env")
-    run(here, "false")
-    assert launches(here) == ["T-b"]
 
 
 def test_a_hook_that_reformats_and_fails_gets_its_way(here):
@@ -142,7 +96,7 @@ def test_a_hook_gets_what_it_needs_from_the_set_up_command(here):
 
 def test_a_check_whose_program_is_missing_costs_no_retry(here, tmp_path, monkeypatch):
     here.create(plan_of(task("a", gate="cd . && checker a.txt")))
-    assert "checker, which sh does not find" in undone(run(here, ANY_TASK, expect=4))["T-a"]
+    assert "cannot start" in undone(run(here, ANY_TASK, expect=4))["T-a"]
     assert landed(here) == []
     here.write("../bin/checker", "#!/bin/sh\n", mode=0o755)
     monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=":")
@@ -164,26 +118,38 @@ def test_what_only_a_rejected_commit_ignored_stays_out_of_the_retry(here):
     run(here, f"{build}; {rules}; if [ -e a.txt ]; then {ANY_TASK}; else touch a.txt; fi")
     assert here.git("show", "--format=", "--name-only").split() == [".gitignore", "a.txt"]
     assert (len(launches(here)), here.git("status", "--porcelain")) == (2, "")
-    assert [file.name for file in (here.root / "modules").iterdir()] == ["x"]
-
-
-@pytest.mark.parametrize(("top", "left"), [("", " M README.md"), ('shared = ["README.md"]', "")])
-def test_another_file_that_a_check_rewrites_is_named_unless_it_is_shared(here, top, left):
-    here.create(plan_of(task("a", gate="echo tidy > README.md"), top=top))
-    said = run(here, ANY_TASK)["said"]
-    assert ("README.md changed while" in said) == bool(left)
-    assert here.git("status", "--porcelain") == left
-
-
-def test_work_that_an_ignore_rule_caught_is_named(here):
-    here.write(".git/info/exclude", "lib/\n__pycache__\n")
-    here.create(plan_of(task("a", gate="true").replace('"a.txt"', '"src/"')))
-    agent = "cd src; mkdir lib __pycache__; touch new lib/util.js __pycache__/a.pyc"
-    said = here.dwp("run", "--", "sh", "-c", agent).stdout
-    assert "src/new; ignored by git, so left out: src/lib/\n" in said
+    assert not (here.root / "modules").exists()
 
 
 def test_a_check_that_sh_cannot_read_costs_no_retry(here):
     here.create(plan_of(task("a", gate="grep -q 'done a.txt")))
     assert "not valid sh" in undone(run(here, ANY_TASK, expect=4))["T-a"]
     assert (launches(here), landed(here)) == (["T-a"], [])
+
+
+def test_a_hook_that_refuses_the_message_names_the_key_that_sets_it(here):
+    hook(here, "commit-msg", 'grep -q ^feat: "$1" || { echo no type; exit 1; }')
+    here.create(plan_of(task("a")))
+    assert "the key `commit`" in run(here, ANY_TASK, expect=4)["undone"][0]["next"]
+
+
+def test_a_check_never_sees_the_bytecode_of_the_work_before(here, tmp_path):
+    """Python takes a file of the same size and the same second for the same file."""
+    here.write(".git/info/exclude", "__pycache__\n")
+    gate = f"{sys.executable} -S -c 'import a; assert a.x == 3'"
+    here.create(plan_of(task("a", gate=gate).replace("a.txt", "a.py")))
+    run(here, f"echo >> {tmp_path}/n; echo x = $(wc -l < {tmp_path}/n) > a.py")
+    assert len(launches(here)) == 3
+
+
+def test_the_users_uncommitted_files_do_not_spoil_a_control(here):
+    here.create(plan_of(controlled()))
+    here.write("notes.txt", "mine\n")
+    run(here, WITH_CHECK, "--dirty")
+
+
+@pytest.mark.parametrize(("top", "committed"), [("", "A project."), ('shared = ["*.md"]', "tidy")])
+def test_another_file_that_a_check_rewrites_is_named_unless_it_is_shared(here, top, committed):
+    here.create(plan_of(task("a", gate="echo tidy > README.md"), top=top))
+    assert ("rewrites README.md" in run(here, ANY_TASK)["said"]) == (not top)
+    assert (here.git("show", "HEAD:README.md"), here.git("status", "-s")) == (committed, "")

@@ -7,7 +7,8 @@ import subprocess
 import pytest
 
 from support.agents import ANY_TASK, Latch, plan_of, task
-from support.processes import is_alive
+from support.processes import is_alive, wait_until
+from support.whole_runs import on_the_work
 
 
 def signalled(project, script, latch, number):
@@ -46,9 +47,9 @@ def test_ctrl_c_cancels_the_delegates_and_the_next_run_starts_from_their_work(
     assert project.read("a.txt") == "half\ndone\n"
 
 
-def test_ctrl_c_during_a_gate_takes_the_commit_back_and_wastes_no_work(project, tmp_path):
+def test_ctrl_c_during_a_gate_lands_nothing_and_wastes_no_work(project, tmp_path):
     latch = Latch(tmp_path)
-    project.create(plan_of(task("a", gate=latch.script)))
+    project.create(plan_of(task("a", gate=on_the_work(latch.script))))
     _, code, gate = signalled(project, ANY_TASK, latch, signal.SIGINT)
     assert (code, commits(project), project.events("gate_run")) == (130, [], [])
     assert not is_alive(gate)
@@ -67,15 +68,29 @@ def test_after_a_kill_the_next_run_picks_up_the_live_delegate(project, tmp_path)
     assert (commits(project), states(project)) == (["Write a"], ["launched", "completed"])
 
 
-def test_after_a_kill_an_ungated_commit_is_judged_and_not_taken_as_accepted(project, tmp_path):
+def test_a_kill_during_a_gate_leaves_nothing_on_the_branch(project, tmp_path):
     latch = Latch(tmp_path)
-    project.create(plan_of(task("a", gate=f"{latch.script}; false"), top="retries = 0"))
+    project.create(
+        plan_of(task("a", gate=on_the_work(f"{latch.script}; false")), top="retries = 0")
+    )
     signalled(project, ANY_TASK, latch, signal.SIGKILL)
-    assert commits(project) == ["Write a"]
-    assert "not accepted yet" in project.dwp("status").stdout
+    assert commits(project) == []
     latch.open()
     project.dwp("run", "--", "false", expect=4)
-    assert commits(project) == []
+    assert (commits(project), states(project)) == ([], ["launched", "completed"])
+
+
+def test_a_kill_between_the_landing_and_its_record_lands_the_work_once(project, tmp_path):
+    latch = Latch(tmp_path)
+    project.write(".git/hooks/post-merge", f"#!/bin/sh\n{latch.script}\n", mode=0o755)
+    project.create(plan_of(task("a")))
+    *_, hook = signalled(project, ANY_TASK, latch, signal.SIGKILL)
+    assert (commits(project), project.statements("INTEGRATED:")) == (["Write a"], [])
+    latch.open()
+    wait_until(lambda: not is_alive(hook))
+    project.dwp("run", "--", "false")
+    assert commits(project) == ["Write a"]
+    project.dwp("verify", "--range", "HEAD^..HEAD")
 
 
 def test_a_launch_that_is_killed_before_its_agent_costs_no_retry(project, tmp_path):
@@ -86,15 +101,6 @@ def test_a_launch_that_is_killed_before_its_agent_costs_no_retry(project, tmp_pa
     latch.open()
     project.dwp("run", "--", "sh", "-c", ANY_TASK)
     assert states(project) == ["launched", "failed", "launched", "completed"]
-
-
-def test_after_a_kill_what_a_formatter_wrote_is_not_taken_for_the_users_edits(project, tmp_path):
-    latch = Latch(tmp_path)
-    project.create(plan_of(task("a", gate=f"echo tidy > a.txt; {latch.script}")))
-    signalled(project, ANY_TASK, latch, signal.SIGKILL)
-    latch.open()
-    project.dwp("run", "--", "false")
-    assert (commits(project), project.git("show", "HEAD:a.txt")) == (["Write a"], "tidy")
 
 
 def test_ctrl_c_during_a_commit_hook_is_no_verdict_on_the_work(project, tmp_path):

@@ -8,7 +8,7 @@ import pytest
 
 from support.agents import ANY_TASK, Latch, plan_of, task
 from support.project import Project
-from support.whole_runs import landed, launches, once, run, undone
+from support.whole_runs import landed, launches, on_the_work, once, run, undone, user_does
 
 CHAIN = plan_of(task("a"), task("b", 'after = ["a"]'))
 
@@ -26,45 +26,12 @@ def test_a_prerequisite_whose_work_is_not_here_holds_its_dependant(here):
     assert commit[:12] not in run(here, ANY_TASK)["said"]
 
 
-def test_a_run_keeps_to_its_branch(here, tmp_path):
-    switch = once(tmp_path, "git switch -qc other")
-    here.create(plan_of(task("a", gate=switch), task("b", 'after = ["a"]')))
-    assert "other" in undone(run(here, ANY_TASK, expect=4))["T-b"]
-    assert launches(here) == ["T-a"]
-
-
-def test_a_rejected_commit_is_taken_off_the_branch_that_it_landed_on(here, tmp_path):
-    switch = once(tmp_path, "git switch -qc other")
-    here.create(plan_of(task("a", gate=f"{switch}; false"), top="retries = 0"))
-    assert "still on the branch" in undone(run(here, ANY_TASK, expect=4))["T-a"]
-    here.git("switch", "main")
-    run(here, ANY_TASK, expect=4)
-    assert landed(here) == []
-
-
 def test_a_new_branch_does_not_strand_the_work_in_flight(here):
     here.create(CHAIN)
     here.delegate("a", "echo wrong > a.txt")
     here.dwp("delegate", "integrate", "-t", "a")
     assert "T-a" in here.rejected("run", "--branch", "night", "--", "true", expect=1)
     assert here.git("branch", "--show-current") == "main"
-
-
-def test_a_rejected_commit_that_the_user_has_amended_is_reverted(here, tmp_path):
-    amend = once(tmp_path, "git commit -q --amend -m Reworded")
-    here.create(plan_of(task("a", gate=f"{amend}; false"), top="retries = 0"))
-    assert "used its retries" in undone(run(here, ANY_TASK, expect=4))["T-a"]
-    assert here.git("ls-files", "a.txt") == ""
-
-
-def test_a_rejected_commit_that_the_user_has_pushed_is_reverted(here, tmp_path):
-    here.git("init", "--quiet", "--bare", tmp_path / "remote.git")
-    here.git("remote", "add", "origin", tmp_path / "remote.git")
-    here.create(plan_of(task("a", gate="git push -q origin main; false"), top="retries = 0"))
-    run(here, ANY_TASK, expect=4)
-    assert here.git("rev-parse", "HEAD^") == here.git("rev-parse", "origin/main")
-    assert here.git("log", "-1", "--format=%s") == 'Revert "Write a"'
-    assert not (here.root / "a.txt").exists()
 
 
 def test_the_way_back_to_a_branch_that_was_renamed_can_be_pasted(here):
@@ -85,51 +52,16 @@ def test_a_commit_of_the_users_just_before_a_landing_only_delays_it(here, tmp_pa
 
 
 @pytest.mark.parametrize("change", ["restart", "add", "remove"])
-def test_a_run_goes_on_after_a_command_that_voids_its_gate(here, tmp_path, change):
+def test_a_run_goes_on_after_a_command_that_voids_its_gate(here, change):
     amend = "amend ../new.toml --reason Better --authority Ann --human-note ../consent.txt"
     command = "start -t a --restart" if change == "restart" else amend
-    first = task("a", gate=once(tmp_path, f"git dwp {command}"))
+    first = task("a", gate=user_does(here, f"git dwp {command}"))
     here.create(plan_of(first))
     here.write("../consent.txt", "I agree.\n")
     here.write("../new.toml", plan_of(first if change == "add" else "", task("b")))
     run(here, ANY_TASK)
     expected = {"restart": ["Write a"], "add": ["Write a", "Write b"], "remove": ["Write b"]}
     assert sorted(landed(here)) == expected[change]
-
-
-def test_a_restart_during_a_formatters_gate_leaves_no_commit_behind(here, tmp_path):
-    restart = once(tmp_path, "git dwp start -t a --restart")
-    here.create(plan_of(task("a", gate=f"echo tidy > a.txt; {restart}")))
-    run(here, ANY_TASK)
-    assert (landed(here), here.git("show", "HEAD:a.txt")) == (["Write a"], "tidy")
-
-
-def test_a_rejected_commit_that_cannot_be_reverted_is_named_until_it_is_gone(here, tmp_path):
-    build = once(tmp_path, "echo mine >> a.txt; git commit -qam Mine")
-    here.create(plan_of(task("a", gate=f"{build}; false"), top="retries = 0"))
-    [left] = run(here, ANY_TASK, expect=4)["undone"]
-    assert ("still on the branch" in left["why"], here.read("a.txt")) == (True, "done\nmine\n")
-    here.git("rm", "a.txt")
-    here.commit("Take it out")
-    assert "used its retries" in undone(run(here, ANY_TASK, expect=4))["T-a"]
-
-
-def test_work_on_an_uncommitted_file_waits_and_costs_no_retry(here):
-    here.write("a.txt", "mine\n")
-    here.create(plan_of(task("a")))
-    assert "uncommitted" in undone(run(here, "echo done >> a.txt", expect=4))["T-a"]
-    here.commit()
-    run(here, "false")
-    assert (here.read("a.txt"), launches(here)) == ("mine\ndone\n", ["T-a"])
-
-
-def test_losing_a_shared_file_to_a_sibling_costs_no_retry_and_no_other_work(here):
-    here.write("NEWS", "")
-    here.commit("News")
-    here.create(plan_of(*map(task, "abc"), top='shared = ["NEWS"]\nretries = 0'))
-    run(here, 'echo done >> "${DWP_TASK#T-}.txt"; echo $DWP_TASK >> NEWS')
-    assert sorted(here.read("NEWS").split()) == ["T-a", "T-b", "T-c"]
-    assert sum(len(here.read(f"{name}.txt").split()) for name in "abc") == len(launches(here))
 
 
 def test_a_full_budget_is_not_asked_again_for_every_task(here):
@@ -139,22 +71,6 @@ def test_a_full_budget_is_not_asked_again_for_every_task(here):
     steps = [1 if each["state"] == "launched" else -1 for each in here.events("delegation")]
     assert max(sum(steps[:end]) for end in range(len(steps))) == 1
     assert len(here.events("refusal")) <= 10
-
-
-def test_agents_do_not_start_from_another_runs_unjudged_commit(here, tmp_path):
-    latch, project = Latch(tmp_path), Project(here.root)
-    here.create(plan_of(task("a", gate=f"{latch.script}; false"), top="retries = 0"))
-    here.create(plan_of(task("b"), name="other work", top="retries = 0"))
-    second = ["git-dwp", "run", "--plan", "PLAN_002_other_work", "--", "sh", "-c"]
-    with ThreadPoolExecutor() as threads:
-        first = threads.submit(run, project, ANY_TASK, "--plan", "PLAN_001_some_work", expect=4)
-        latch.await_arrival()
-        script = f"[ ! -e a.txt ] && {ANY_TASK}"
-        with subprocess.Popen([*second, script], cwd=here.root, stderr=subprocess.PIPE) as other:
-            said = other.stderr.readline()
-            latch.open()
-    assert first.result()["undone"]
-    assert (b"waiting" in said, other.returncode, landed(here)) == (True, 0, ["Write b"])
 
 
 @pytest.mark.parametrize("place", ["detached", "linked", "tracked"])
@@ -200,40 +116,129 @@ def test_a_gates_tree_holds_the_edits_that_the_index_hides(here, flag):
     assert (here.root / ".git/index").read_bytes() == index
 
 
-@pytest.mark.parametrize("during", ["agent", "failing gate"])
-def test_a_run_waits_for_a_commit_whose_editor_is_open(project, tmp_path, during):
-    editor, step = Latch(tmp_path, "editor"), Latch(tmp_path, "step")
-    gate = once(tmp_path, f"{step.script}; false") if during != "agent" else None
-    project.create(plan_of(task("a", gate=gate)))
-    agent = f"{step.script}; {ANY_TASK}" if during == "agent" else ANY_TASK
-    started = {"cwd": project.root, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(["git", "dwp", "run", "--", "sh", "-c", agent], **started) as running:
-        step.await_arrival()
-        project.write("README.md", "Mine.\n")
-        script = project.write("../editor", f'{editor.script}; echo Mine > "$1"')
-        environment = {**os.environ, "GIT_EDITOR": f"sh {script}"}
-        with subprocess.Popen(["git", "commit", "-qa"], env=environment, **started):
-            editor.await_arrival()
-            step.open()
-            said = next((line for line in running.stderr if "waiting" in line), "")
-            editor.open()
-    assert "waiting for a git command of yours" in said
-    assert (running.returncode, project.git("show", "HEAD:README.md")) == (0, "Mine.")
-
-
 def test_a_run_does_not_wait_for_a_lock_that_a_killed_git_left(project):
     project.create(plan_of(task("a")))
     agent = f"touch {project.root}/.git/index.lock; {ANY_TASK}"
     assert "index.lock exists" in undone(run(project, agent, expect=4))["T-a"]
 
 
-def test_a_failure_beside_an_edit_of_the_users_names_it(here):
-    here.create(plan_of(task("a", gate="! grep -q typo README.md"), top="retries = 0"))
-    summary = run(here, f"echo typo > {here.root}/README.md; {ANY_TASK}", expect=4)
-    assert "beside uncommitted changes in README.md" in undone(summary)["T-a"]
-
-
 def test_status_knows_that_a_missing_login_cost_no_retry(here):
     here.create(plan_of(task("a"), top="retries = 0"))
     run(here, "echo 'Not logged in' >&2; false", expect=4)
     assert here.json("status")["next"] == "git dwp run"
+
+
+def test_a_prerequisite_that_was_done_by_hand_must_be_committed_first(here):
+    here.create(CHAIN)
+    here.dwp("start", "-t", "a")
+    here.write("a.txt", "done\n")
+    here.dwp("gate", "-t", "a")
+    here.dwp("complete", "-t", "a")
+    assert "not committed: a.txt" in undone(run(here, ANY_TASK, "--dirty", expect=4))["T-b"]
+    assert launches(here) == []
+    here.commit()
+    run(here, ANY_TASK)
+
+
+@pytest.mark.parametrize("script", ["git switch -qc other", "git switch -q --detach"])
+def test_a_run_moves_its_own_branch_after_the_user_has_left_it(here, script):
+    start = here.git("rev-parse", "HEAD")
+    here.create(plan_of(task("a", gate=user_does(here, script)), task("b", 'after = ["a"]')))
+    run(here, f"[ $DWP_TASK = T-a ] || test -e a.txt && {ANY_TASK}")
+    assert landed(here, "main") == ["Write a", "Write b"]
+    assert (here.git("rev-parse", "HEAD"), here.git("status", "-s")) == (start, "")
+
+
+def test_a_branch_that_is_now_in_a_linked_worktree_is_fast_forwarded_there(here):
+    move = user_does(here, "git switch -qc other; git worktree add -q ../linked main")
+    here.create(plan_of(task("a", gate=move)))
+    run(here, ANY_TASK)
+    assert (here.read("../linked/a.txt"), here.git("status", "-s", cwd="../linked")) == (
+        "done\n",
+        "",
+    )
+
+
+def test_a_branch_that_is_being_rebased_is_not_moved_under_the_rebase(here):
+    rebase = user_does(here, "GIT_SEQUENCE_EDITOR='echo break >>' git rebase -qi HEAD")
+    here.create(plan_of(task("a", gate=rebase)))
+    assert "your git rebase" in undone(run(here, ANY_TASK, expect=4))["T-a"]
+    here.git("rebase", "--continue")
+    run(here, "false")
+
+
+def test_a_branch_that_is_deleted_stops_the_run_and_keeps_the_work(here):
+    here.create(plan_of(task("a", gate=user_does(here, "git branch -m renamed"))))
+    assert "renamed or deleted" in undone(run(here, ANY_TASK, expect=4))["T-a"]
+    here.git("branch", "-m", "main")
+    run(here, "false")
+
+
+@pytest.mark.parametrize(("check", "commits"), [("true", ["Write a"]), ("! test -e mine", [])])
+def test_after_a_commit_of_the_users_the_work_is_checked_again_on_top_of_it(here, check, commits):
+    commit = user_does(here, "touch mine; git add mine; git commit -qm Mine")
+    here.create(plan_of(task("a", gate=f"{commit}; {check}"), top="retries = 0"))
+    run(here, ANY_TASK, expect=0 if commits else 4)
+    assert here.git("log", "--format=%s").splitlines() == [*commits, "Mine", "Start"]
+    assert [each["exit_code"] for each in here.events("gate_run")] == [0 if commits else 1]
+
+
+def test_work_whose_paths_the_user_has_edited_waits_and_holds_up_nothing(here):
+    here.write("a.txt", "mine\n")
+    here.create(plan_of(task("a"), task("b"), top="retries = 0"))
+    why = undone(run(here, ANY_TASK, expect=4))["T-a"]
+    assert ("uncommitted" in why, "a.txt" in why, landed(here)) == (True, True, ["Write b"])
+    assert here.read("a.txt") == "mine\n"
+    (here.root / "a.txt").unlink()
+    run(here, "false")
+
+
+def test_work_on_top_of_an_uncommitted_file_lands_once_that_is_committed(here):
+    here.write("a.txt", "mine\n")
+    here.create(plan_of(task("a")))
+    assert "uncommitted" in undone(run(here, "echo done >> a.txt", "--dirty", expect=4))["T-a"]
+    here.commit()
+    run(here, "false")
+    assert (here.read("a.txt"), launches(here)) == ("mine\ndone\n", ["T-a"])
+
+
+def test_an_agent_that_wrote_into_the_checkout_instead_is_told_so(here):
+    here.create(plan_of(task("a"), top="retries = 1"))
+    astray = f"grep -q 'a.txt changed in the user' || exec touch {here.root}/a.txt"
+    summary = run(here, f"{astray}; {ANY_TASK}", expect=4)
+    assert "a.txt changed in the user's checkout" in here.statements("REJECTED:")[0]
+    assert "uncommitted" in undone(summary)["T-a"]
+
+
+def test_two_plans_run_in_one_checkout_and_neither_waits_for_the_others_checks(here, tmp_path):
+    latch, project = Latch(tmp_path), Project(here.root)
+    here.create(plan_of(task("a", gate=on_the_work(latch.script))))
+    here.create(plan_of(task("b"), name="other work", top="retries = 0"))
+    with ThreadPoolExecutor() as threads:
+        first = threads.submit(run, project, ANY_TASK, "--plan", "PLAN_001_some_work")
+        latch.await_arrival()
+        run(project, f"[ ! -e a.txt ] && {ANY_TASK}", "--plan", "PLAN_002_other_work")
+        latch.open()
+    assert (first.result()["undone"], landed(here)) == ([], ["Write b", "Write a"])
+
+
+@pytest.mark.parametrize("commit", [["commit", "-qa"], ["-c", "a.b=c", "commit", "-q"]])
+def test_a_landing_waits_for_a_commit_whose_editor_is_open(project, tmp_path, commit):
+    editor, step = Latch(tmp_path, "editor"), Latch(tmp_path, "step")
+    project.create(plan_of(task("a")))
+    command = ["git", "dwp", "run", "--", "sh", "-c", f"{step.script}; {ANY_TASK}"]
+    started = {"cwd": project.root, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, **started) as running:
+        step.await_arrival()
+        project.write("README.md", "Mine.\n")
+        project.git("add", "README.md")
+        script = project.write("../editor", f'{editor.script}; echo Mine > "$1"')
+        environment = {**os.environ, "GIT_EDITOR": f"sh {script}"}
+        with subprocess.Popen(["git", *commit], env=environment, **started) as committing:
+            editor.await_arrival()
+            step.open()
+            said = next((line for line in running.stderr if "waiting" in line), "")
+            editor.open()
+    assert "waiting for a git command of yours" in said
+    assert (running.returncode, committing.returncode) == (0, 0)
+    assert project.git("log", "-2", "--format=%s").splitlines() == ["Write a", "Mine"]

@@ -48,7 +48,8 @@ class Tries(History):
 
 
 @pytest.mark.parametrize(
-    ("reason", "tries"), [(Reason.CHECK, 3), (Reason.AGENT, 3), (Reason.HOOK, 3), (Reason.CONFLICT, 6)]
+    ("reason", "tries"),
+    [(Reason.CHECK, 3), (Reason.AGENT, 3), (Reason.HOOK, 3), (Reason.CONFLICT, 6)],
 )
 def test_every_relaunch_counts_against_some_cap(reason, tries):
     history = Tries()
@@ -173,7 +174,12 @@ def test_a_reply_is_blocked_only_by_a_line_that_starts_so(reply, words):
         ("x", "x\na", "x\nb", "x\na\nb\n"),
         ("x\r\n", "x\r\na\r\n", "x\r\nb", "x\r\na\r\nb\r\n"),
         ("x\n", "x\na\nend\n", "x\na\nend\n", "x\na\nend\n"),
-        ("## 1\n", "## New\n\n- a\n\n## 1\n", "## New\n\n- b\n\n## 1\n", "## New\n\n- a\n- b\n\n## 1\n"),
+        (
+            "## 1\n",
+            "## New\n\n- a\n\n## 1\n",
+            "## New\n\n- b\n\n## 1\n",
+            "## New\n\n- a\n- b\n\n## 1\n",
+        ),
         ("x\ny\n", "x\na\n", "x\ny\nb\n", None),
         ("x\n", "x\n\0", "x\nb\n", None),
     ],

@@ -2,7 +2,7 @@ import pytest
 
 from dwp_git.errors import DelegationRefused, DwpError
 from dwp_git.flows.worktrees import commit_with_hooks
-from dwp_git.git.checkout.fast_forward import in_the_way, land, take_back
+from dwp_git.git.checkout.fast_forward import in_the_way, land, undo_cut_off_landing
 from dwp_git.git.checkout.operations import require_no_operation
 from dwp_git.git.merging import merge_work, restrict
 from support.checkouts import Delegate, contents, files_of, opened
@@ -32,16 +32,12 @@ def busy(repo):
     return repo
 
 
-def test_only_the_delegates_changes_land_and_can_be_taken_back(busy):
-    before = state(busy)
+def test_only_the_delegates_changes_land(busy):
     head, commit = committed(busy)
     for _ in range(2):
         land(opened(busy), head, commit)
     assert files_of(busy, "HEAD") == ["README.md", "added", "mine"]
     assert busy.git("status", "--short") == "MM mine\n?? draft"
-    for _ in range(2):
-        take_back(opened(busy), head, commit)
-    assert state(busy) == before
 
 
 def test_a_merge_follows_the_branch_and_names_conflicts(repo):
@@ -123,33 +119,20 @@ def test_a_refused_landing_touches_nothing(busy, script):
     assert state(busy) == before
 
 
-@pytest.mark.parametrize(
-    "script", ["echo mine >> added", "rm README.md", "mkdir src; echo >src/app.txt"]
-)
-def test_taking_back_never_undoes_the_users_edit(repo, script):
-    head, commit = committed(repo)
-    land(opened(repo), head, commit)
-    repo.run("sh", "-c", script)
-    before = state(repo)
-    with pytest.raises(DelegationRefused):
-        take_back(opened(repo), head, commit)
-    assert state(repo) == before
-
-
-@pytest.mark.parametrize("move", [land, take_back])
+@pytest.mark.parametrize("move", ["finished", "undone"])
 @pytest.mark.parametrize(
     "cut",
     ["rm README.md", "git show $1:README.md | head -c 3 > README.md", "git read-tree -mu HEAD $1"],
 )
-def test_a_move_that_was_cut_off_is_finished(busy, move, cut):
+def test_a_move_that_was_cut_off_is_finished_or_undone(busy, move, cut):
     head, commit = committed(busy)
-    if move is take_back:
-        land(opened(busy), head, commit)
-    target = commit if move is land else head
     busy.write(".git/dwp-landing", " ".join(sorted([head, commit])))
-    busy.run("sh", "-ec", f"git update-index -q --refresh || :; {cut}", "sh", target)
-    move(opened(busy), head, commit)
-    assert busy.git("rev-parse", "HEAD") == target
+    busy.run("sh", "-ec", f"git update-index -q --refresh || :; {cut}", "sh", commit)
+    if move == "finished":
+        land(opened(busy), head, commit)
+    else:
+        undo_cut_off_landing(opened(busy))
+    assert busy.git("rev-parse", "HEAD") == (commit if move == "finished" else head)
     assert busy.git("status", "--short") == "MM mine\n?? draft"
     assert not (busy.root / ".git/dwp-landing").exists()
 
@@ -187,12 +170,9 @@ def test_a_file_added_by_force_lands_from_the_worktree_that_still_has_it(repo):
 
 def test_files_and_folders_may_change_places(repo):
     script = "rm -r src README.md; ln -s README.md src; mkdir README.md; echo x > README.md/app.txt"
-    before = state(repo)
     head, commit = committed(repo, script)
     land(opened(repo), head, commit)
     assert contents(repo.root) == {"src": "README.md", "README.md/app.txt": b"x\n"}
-    take_back(opened(repo), head, commit)
-    assert state(repo) == before
 
 
 @pytest.mark.parametrize("fails_for", ["changed", "."], ids=["new content", "any content"])

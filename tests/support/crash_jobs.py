@@ -10,7 +10,7 @@ from support.project import PLAN, Project
 from support.records import sealed_journal
 
 WRITE = "echo done > src/writer.txt"
-# Its first try at `writer` fails the gate, so that a run also takes a commit back.
+# Its first try at `writer` fails the gate, so that a run also rejects a candidate.
 AGENT = """case $DWP_TASK in
 T-writer) if mkdir "$0" 2>/dev/null; then echo wrong; else echo done; fi > src/writer.txt ;;
 T-route) echo done > src/route.txt ;;
@@ -257,7 +257,8 @@ def _finish_run(project, command):
     assert done <= set(landed_tasks(project)), "completed, and not landed"
     project.dwp(*command)
     assert sorted(landed_tasks(project)) == ["T-docs", "T-route", "T-writer"]
-    assert "wrong" not in project.git("log", "--patch", "--format=")
+    assert "wrong" not in project.git("log", "--walk-reflogs", "--patch", "--format=", "main")
+    assert len(project.statements("INTEGRATED:")) == 3
     assert len(project.statements("COMPLETED:")) == 3
     _require_checkpoint(project)
 

@@ -24,8 +24,23 @@ def landed(project, branch="HEAD"):
     return project.git("log", "--format=%s", "--reverse", "--grep=DWP-Task", branch).splitlines()
 
 
+def on_the_work(script, file="a.txt"):
+    """A check that runs `script` only where the work is, and so not on the starting commit."""
+    return f"[ ! -e {file} ] || {{ {script}; }}"
+
+
 def once(folder, script):
     """A command that runs `script` the first time only. As a gate or hook, it can play the user."""
     file = folder / "once.sh"
     file.write_text(f"mkdir {folder}/once 2>/dev/null || exit 0\n{script}\n")
     return f"sh {file}"
+
+
+def user_does(project, script):
+    """A check during which, the first time that it sees the work, the user runs `script`."""
+    return on_the_work(once(project.root.parent, f"cd {project.root}\n{script}"))
+
+
+def ever_on_the_branch(project, branch="main"):
+    """Everything that the branch has ever held, as patches."""
+    return project.git("log", "--walk-reflogs", "--patch", "--format=", branch)

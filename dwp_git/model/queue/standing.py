@@ -1,5 +1,6 @@
 """What a run should do next with one task. It is read off the journal, so a run can resume."""
 
+from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -53,21 +54,23 @@ def is_run_by(state: State, delegation: str, clone: str | None) -> bool:
 
 def reasons_not_to_delegate(contract: Contract, state: State, task: str) -> Obstacles:
     """Yields why only a person can do the task, now or once its prerequisites are complete."""
-    by_hand = readiness.next_command(contract, state, task).command
     yield from delegation_obstacles(contract, task)
+    for rule, text in _needs_a_person(contract, state, task):
+        yield Obstacle(rule, text, readiness.next_command(contract, state, task).command)
+
+
+def _needs_a_person(contract: Contract, state: State, task: str) -> Iterator[tuple[str, str]]:
     if not contract.tasks[task].get("parallel_safe"):
-        yield Obstacle("parallel-safe", "it is not parallel_safe, so it is yours to do", by_hand)
+        yield "parallel-safe", "it is not parallel_safe, so it is yours to do"
     checks = contract.checks(task)
-    if checks and all(map(contract.needs_signoff, checks)):
-        yield Obstacle("signoff", "it has no check, only a person's sign-off", by_hand)
-    for criterion, check in checks.items():
-        if contract.needs_signoff(criterion):
-            continue
-        if is_prose(contract, state, check):
-            yield Obstacle("command", f"the check of {criterion} is not a command", by_hand)
+    gated = [criterion for criterion in checks if not contract.needs_signoff(criterion)]
+    if checks and not gated:
+        yield "signoff", "it has no check, only a person's sign-off"
+    for criterion in gated:
+        if is_prose(contract, state, checks[criterion]):
+            yield "command", f"the check of {criterion} is not a command"
         elif contract.control(criterion) and not contract.check_artifacts(criterion):
-            text = f"the control of {criterion} names no check artifacts"
-            yield Obstacle("control", text, by_hand)
+            yield "control", f"the control of {criterion} names no check artifacts"
 
 
 def terms_of(contract: Contract, state: State, task: str) -> tuple[str, int]:
