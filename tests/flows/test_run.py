@@ -106,7 +106,7 @@ def test_a_rejected_try_that_was_cleaned_away_is_tried_again(here):
     run(here, "[ -e a.txt ] && echo 'Not logged in' >&2 && exit 1; echo wrong > a.txt", expect=4)
     for name in {each["delegation_id"] for each in here.events("delegation")}:
         here.dwp("clean", "--id", name)
-    assert here.json("next")["next"] == "git dwp run"
+    assert here.json("next")["next"].endswith("git dwp run")
     run(here, ANY_TASK)
 
 

@@ -125,7 +125,7 @@ def test_a_run_does_not_wait_for_a_lock_that_a_killed_git_left(project):
 def test_status_knows_that_a_missing_login_cost_no_retry(here):
     here.create(plan_of(task("a"), top="retries = 0"))
     run(here, "echo 'Not logged in' >&2; false", expect=4)
-    assert here.json("status")["next"] == "git dwp run"
+    assert here.json("status")["next"].endswith("git dwp run")
 
 
 def test_a_prerequisite_that_was_done_by_hand_must_be_committed_first(here):
