@@ -1,6 +1,7 @@
 """The options that choose an agent, for every command that starts one."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -75,3 +76,13 @@ class AgentCommand(Command):
 
     def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
         return [*super().collect_usage_pieces(ctx), "[-- COMMAND...]"]
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """Takes a closed terminal or a `kill` for Ctrl-C, so that the agent is ended too."""
+        import signal
+
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(number) == signal.SIG_DFL:  # not where nohup has it ignored
+                ctx.call_on_close(partial(signal.signal, number, signal.SIG_DFL))
+                signal.signal(number, signal.default_int_handler)
+        return super().invoke(ctx)

@@ -3,18 +3,19 @@
 import os
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from typing import NamedTuple
 
 from dwp_git.agents import runs
 from dwp_git.agents.agent import Agent, Request
 from dwp_git.agents.choosing import choose_agent
 from dwp_git.errors import DwpError
-from dwp_git.files import write_atomically
+from dwp_git.files import list_folder, write_atomically
 from dwp_git.flows.delegation.admission import default_via
 from dwp_git.flows.delegation.run_folder import new_delegation_id
 from dwp_git.flows.private_files import private_files
 from dwp_git.flows.worktrees import agents_worktree
+from dwp_git.git.locks import LockBusy, hold
 from dwp_git.git.process import Git
 from dwp_git.git.repository import Repository
 from dwp_git.host.abilities import effective_abilities
@@ -79,6 +80,7 @@ def ask(repo: Repository, agent: Agent, question: Question, timeout: float | Non
     ):
         limit = timeout or AGENT_SECONDS
         ready = agents_worktree(repo, worktree, question.commit, None, task=None, timeout=limit)
+        edited_by_setup = _edited_files(worktree, question.commit)
         for path, content in question.files.items():
             write_atomically(os.path.join(worktree, path), content, durable=False)
         prompt_file = os.path.join(folder, "question.md")
@@ -98,8 +100,8 @@ def ask(repo: Repository, agent: Agent, question: Question, timeout: float | Non
         while not runs.wait_for_any([folder], _STOP_CHECK_SECONDS):
             if current_cancellation().requested.is_set():
                 runs.stop(folder)
-        edited = Git(worktree).fields("diff", "--name-only", "-z", question.commit, "--")
-        return Answer(prompt, runs.outcome(folder), edited)
+        edited = _edited_files(worktree, question.commit) - edited_by_setup
+        return Answer(prompt, runs.outcome(folder), sorted(edited))
 
 
 def _require_room(prompt: bytes) -> None:
@@ -110,13 +112,34 @@ def _require_room(prompt: bytes) -> None:
         )
 
 
+def _edited_files(worktree: str, commit: str) -> set[str]:
+    return set(Git(worktree).fields("diff", "--name-only", "-z", commit, "--"))
+
+
 @contextmanager
 def _run_folder(repo: Repository, name: str) -> Iterator[str]:
-    """Yields a folder for the agent's supervisor. No process of the agent outlives it."""
-    folder = os.path.join(repo.private_dir, "questions", name)
-    os.makedirs(folder)
-    try:
-        yield folder
-    finally:
-        runs.stop(folder)
-        shutil.rmtree(folder)
+    """Yields a folder for the agent's supervisor. No process of the agent outlives it.
+
+    It first ends the agents of commands that were killed, whose answers nobody will read.
+    """
+    root = os.path.join(repo.private_dir, "questions")
+    folder = os.path.join(root, name)
+    with ExitStack() as in_use:
+        with repo.lock():
+            for other in (os.path.join(root, each) for each in list_folder(root)):
+                with suppress(LockBusy), _folder_lock(other):
+                    _remove(other)
+            in_use.enter_context(_folder_lock(folder))
+        try:
+            yield folder
+        finally:
+            _remove(folder)
+
+
+def _folder_lock(folder: str) -> AbstractContextManager[None]:
+    return hold(os.path.join(folder, "lock"), "a read-only agent", wait=False)
+
+
+def _remove(folder: str) -> None:
+    runs.stop(folder)
+    shutil.rmtree(folder, ignore_errors=True)

@@ -35,8 +35,7 @@ def test_a_question_is_shown_in_the_agents_words_and_only_retry_answers_it(here)
         assert "Next: git dwp retry -t T-a -m" in shown
     assert "git dwp retry -t T-a" in here.rejected("approve", "-t", "a", *NOTE, expect=1)
     here.dwp("retry", "-t", "a", "-m", "The old one")
-    here.dwp("retry", "-t", "a", "-m", "And test it")
-    assert here.statements("RETRY")[-1] == "RETRY: T-a: The old one\n\nAnd test it"
+    assert here.statements("RETRY") == ["RETRY: T-a: The old one"]
     assert (first_task(here)["needs"], first_task(here)["next"]) == (None, "git dwp run")
 
 

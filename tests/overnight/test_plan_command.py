@@ -1,12 +1,15 @@
 """`git dwp plan`."""
 
 import json
+import os
 import re
+import signal
+import subprocess
 
 import pytest
 
 from dwp_git.model.planning.advice import ADVICE
-from support.agents import plan_of, task
+from support.agents import Latch, plan_of, task
 
 GOOD = plan_of(task("a", gate="touch ran; false"), task("b", 'after = ["a"]'))
 BAD = GOOD.replace("touches", "touchs", 1)
@@ -92,3 +95,17 @@ def test_no_item_of_a_list_is_lost_in_silence(here, replier):
 def test_the_guide_teaches_the_same_and_its_example_is_a_valid_plan(here, replier):
     assert ADVICE in here.dwp("guide").stdout
     here.dwp("plan", "Export", *replier.will_say(ADVICE))
+
+
+@pytest.mark.parametrize("name", ["SIGHUP", "SIGKILL"])
+def test_no_planner_works_on_for_a_command_that_has_gone(project, replier, tmp_path, name):
+    latch = Latch(tmp_path)
+    command = ["git-dwp", "plan", "Export", "--", "sh", "-c", latch.script]
+    with subprocess.Popen(command, cwd=project.root) as planning:
+        agent = latch.await_arrival()
+        planning.send_signal(signal.Signals[name])
+    if name == "SIGKILL":
+        project.dwp("plan", "Export", *replier.will_say(fenced(GOOD)))
+    with pytest.raises(ProcessLookupError):
+        os.kill(agent, 0)
+    assert not list(project.root.glob(".git/dwp/questions/*"))

@@ -92,10 +92,11 @@ def test_a_finding_that_outlasts_the_retries_exits_4_until_a_person_asks_again(p
     for _ in range(2):
         assert "next: git dwp retry -t T-a" in project.dwp("run", *AGENT, MENDER, expect=4).stdout
         assert len(replier.prompts) == 2
-    project.dwp("retry", "-t", "a")
+    project.dwp("retry", "-t", "a", "-m", "A small leak is fine")
     project.dwp("run", "--no-review", *AGENT, MENDER, expect=4)
     assert len(replier.prompts) == 2
     project.dwp("run", *AGENT, "false")
+    assert "A small leak is fine" in replier.prompts[2]
 
 
 def test_a_reviewer_that_cannot_start_is_refused_before_any_agent_is_paid(project):
@@ -120,3 +121,17 @@ def test_status_tells_why_the_last_run_gave_up_and_that_one_was_killed(project, 
     wait_until(lambda: not project.json("status", "--plan", "2")["run"])
     shown = project.dwp("status", "--plan", "2").stdout
     assert "The run was killed" in shown and "Next: git dwp run" in shown
+
+
+def test_a_reviewers_overload_is_waited_out_and_stop_ends_a_review(project, latch, tmp_path):
+    overloaded = f"touch '{tmp_path}/tried'; echo 'API Error: 529 Overloaded' >&2; exit 1"
+    script = f"[ -e '{tmp_path}/tried' ] || {{ {overloaded}; }}; {latch.script}"
+    project.git("config", "dwp.reviewer", script)
+    project.create(plan_of(task("a")))
+    project.dwp("run", "--detach", *AGENT, ANY_TASK)
+    reviewer = latch.await_arrival()
+    project.dwp("stop")
+    with pytest.raises(ProcessLookupError):
+        os.kill(reviewer, 0)
+    status = project.json("status")
+    assert (status["last_run"]["exit"], status["next"]) == (130, "git dwp review")

@@ -58,7 +58,7 @@ def command(clean: bool, critical: str | None, task: str | None, **agent: Any) -
         done = verdicts.review_by_person(plan, you, critical)
     else:
         reviewer = verdicts.choose_reviewer(plan.repo, choice)
-        notices.inform(f"Asking {reviewer.kind} to review the change of {plan.name}")
+        notices.inform(f"Asking the agent ({reviewer.kind}) to review the change of {plan.name}")
         done = verdicts.review_by_agent(plan, reviewer, plan.repo.head(), choice.timeout)
     data = _data(plan, done)
     output.result(data, lambda: _lines(data))

@@ -110,7 +110,7 @@ def _task_list(file: str) -> TaskList:
 
 def _round_notice(kind: str, number: int, rejection: Rejection | None) -> str:
     if rejection is None:
-        return f"Asking {kind} to study the repository and draft a plan"
+        return f"Asking the agent ({kind}) to study the repository and draft a plan"
     return f"Asking again, round {number} of {MOST_ROUNDS}: {rejection.problems[0]}"
 
 
@@ -175,7 +175,7 @@ def _no_plan(
         hint = f"run this again, or mend the last draft: {_keep_draft(repo, rejection.plan_file)}"
     spent = [f"it cost {cost:.2f} USD"] if cost else []
     if last.error or rejection is None:
-        return DwpError(f"{kind} failed", details=[last.error or "", *spent], hint=hint)
+        return DwpError(f"the agent ({kind}) failed", details=[last.error or "", *spent], hint=hint)
     said = [] if rejection.plan_file else ["its last words:", *last.text.splitlines()[-10:]]
-    message = f"{kind} gave no valid plan in {MOST_ROUNDS} rounds"
+    message = f"the agent ({kind}) gave no valid plan in {MOST_ROUNDS} rounds"
     return DwpError(message, details=[*rejection.problems, *said, *spent], hint=hint)

@@ -69,7 +69,7 @@ def review_the_whole(loop: Loop) -> list[Obstacle]:
 
 def _review(loop: Loop, reviewer: Agent) -> None:
     """Asks the reviewer, and again after each pause that its provider's trouble calls for."""
-    notices.inform(f"Asking {reviewer.kind} to review the whole change")
+    notices.inform(f"Asking the agent ({reviewer.kind}) to review the whole change")
     while True:
         done = review_by_agent(loop.plan, reviewer, loop.tip, loop.config.launch.timeout)
         loop.interruption.raise_if_requested()

@@ -5,7 +5,7 @@ from dwp_git.flows.authority import Authority, add_with_consent
 from dwp_git.model.journal.events import human
 from dwp_git.model.journal.state import State
 from dwp_git.model.plan.contract import Contract
-from dwp_git.model.queue.facts import pending_request, retry_event
+from dwp_git.model.queue.facts import retry_event
 from dwp_git.model.queue.standing import reasons_not_to_delegate
 from dwp_git.model.review.progress import mend_request
 from dwp_git.model.review.verdict import findings_in
@@ -22,14 +22,14 @@ def request_retry(plan: Plan, task: str, message: str, who: Authority) -> None:
         batch.require(
             [*obstacles.abandoned(state), *reasons_not_to_delegate(contract, state, task)]
         )
-        whole = "\n\n".join(filter(None, (_already_due(contract, state, task), message)))
+        whole = "\n\n".join(filter(None, (_open_findings(contract, state, task), message)))
         add_with_consent(batch, retry_event(task, whole, human(who.name)), who)
 
 
-def _already_due(contract: Contract, state: State, task: str) -> str:
-    """Returns what the agent must hear too: a request that is still waiting, or open findings."""
-    if waiting := pending_request(state, task):
-        return waiting["message"]
+def _open_findings(contract: Contract, state: State, task: str) -> str:
+    """Returns the open findings about the task, unless a request has passed them on already."""
+    if any(request["under_review"] for request in state.requests.get(task, ())):
+        return ""
     findings = findings_in(contract, state.critical_finding or "")
     texts = [each.text for each in findings if each.task in (task, None)]
     return mend_request(texts) if texts else ""

@@ -50,8 +50,9 @@ Otherwise end with one line for each critical finding:
 
     REVIEW: critical: TASK: the file, what is wrong, an input that shows it, and what is right
 
-TASK is the id of the task whose paths hold the fix, such as {example}. Its agent gets that one line
-and nothing else of your reply, so make it complete. Any other ending counts as no review."""
+TASK is the id of the task whose paths hold the fix, or come nearest to it, such as {example}.
+Its agent gets that one line and nothing else of your reply, so make it complete. Any other ending
+counts as no review."""
 
 
 def review_prompt(contract: Contract, state: State, request: ReviewRequest) -> str:
@@ -75,6 +76,10 @@ def _task(contract: Contract, state: State, task: str) -> Iterator[str]:
     yield f"### {task}: {contract.tasks[task]['title']}"
     if brief := contract.extra("tasks", task).get("brief", "").strip():
         yield block(brief)
+    for request in state.requests.get(task, ()):
+        if request["message"] and not request["costs"]:  # only a person's request is free
+            yield "The plan's owner has since told its agent this, which overrides the brief:"
+            yield block(request["message"])
     facts = [f"- Paths: {', '.join(contract.surface(task))}"]
     for criterion, check in contract.checks(task).items():
         how = "a person's sign-off" if contract.needs_signoff(criterion) else code(check)
