@@ -13,6 +13,7 @@ from dwp_git.flows.task.evidence_files import find_evidence
 from dwp_git.git.checkout.snapshot import changed_paths
 from dwp_git.model.journal.events import event, observation
 from dwp_git.model.journal.state import State
+from dwp_git.model.queue.facts import also_checked
 from dwp_git.model.rules.obstacles import Obstacle
 from dwp_git.model.secrets import MASK, Masker
 from dwp_git.model.views.prompts import DEAD_ENDS_TOLD, LONGEST_PROMPT, dead_end_line, quoted
@@ -145,6 +146,7 @@ def build_prompt(plan: Plan, batch: Batch, given: PromptInput, masker: Masker) -
         earlier=masked(_earlier_tries(plan, state, given)),
         history=masked(_history(state, task)),
         instructions=given.instructions,
+        also=also_checked(contract, state, task),
     )
     text = prompt(contract, assignment)
     data = text.encode(errors="replace")

@@ -59,29 +59,20 @@ class Change:
     def compare(self, command: str, task: str) -> Comparison:
         return Comparison(command, self.work, terms_of(self.contract, task, command))
 
-    def held(
-        self, task: str, done: Iterable[str], trials: Trials, accepted: str | None
-    ) -> Held | None:
-        """Runs every check whose files the work changed, with those as they were.
-
-        `done` are the other tasks whose work may be in the commit.
-        """
+    def held(self, task: str, trials: Trials, accepted: str | None) -> Held | None:
+        """Runs every check whose files the work changed, with those as they were."""
         own, timeout = checks_of(self.contract, task), timeout_of(self.contract, task)
-        for command in own:
+        # The last check of everything could not notice that another task's test was weakened.
+        others = {gate for each in self.contract.tasks for gate in gates_of(self.contract, each)}
+        for command in (*own, *sorted(others.difference(own))):
             comparison = self.compare(command, task)
+            if command not in own and (
+                not comparison.weakens_picked_files()
+                or trials.run(self.new.commit, command, timeout, accepted).exit_code
+            ):
+                continue
             if failure := self._failure(comparison, trials, timeout, accepted):
                 return self._held(comparison, failure)
-        # The last check of everything cannot notice that another task's test was weakened.
-        others = {gate for each in done for gate in gates_of(self.contract, each)}
-        for command in sorted(others.difference(own)):
-            comparison = self.compare(command, task)
-            if comparison.weakens_picked_files():
-                failure = self._failure(comparison, trials, timeout, accepted)
-                if (
-                    failure
-                    and not trials.run(self.new.commit, command, timeout, accepted).exit_code
-                ):
-                    return self._held(comparison, failure)
         return None
 
     def _failure(

@@ -9,12 +9,11 @@ from dwp_git.flows.proof.survey import Finding, FindingKind, Survey
 from dwp_git.flows.proof.trials import Trials, collided
 from dwp_git.flows.task.checks import Ran
 from dwp_git.flows.worktrees import SetupFailed
-from dwp_git.git.checkout.snapshot import tree_of
-from dwp_git.git.objects.trees import differences
+from dwp_git.git.checkout.snapshot import changed_paths, tree_of
 from dwp_git.model.journal.events import TOOL, observation
 from dwp_git.model.journal.pairs import marked_pairs
 from dwp_git.model.journal.state import State
-from dwp_git.model.paths.ownership import may_change, surface_of
+from dwp_git.model.paths.ownership import may_change
 from dwp_git.model.paths.patterns import Surface
 from dwp_git.model.plan.contract import Contract
 from dwp_git.model.proof.checks import checks_of, gates_of, is_only_of, timeout_of
@@ -65,10 +64,7 @@ class Prover:
         contract = self.contract
         change = Change(self.repo, contract, parent, commit, unexamined_commits(state, task))
         changed = tuple(change.changed_files(checks_of(contract, task), task))
-        done = [
-            each for each in contract.tasks if each in state.attempts and not state.open_for(each)
-        ]
-        if held := change.held(task, done, self.trials, accepted):
+        if held := change.held(task, self.trials, accepted):
             return Examination(False, tuple(sorted({*changed, *held.paths})), held)
         gates = gates_of(change.contract, task)
         try:
@@ -101,12 +97,15 @@ class Prover:
         contract = change.contract
         if contract.tasks[task]["prerequisites"] or not is_only_of(contract, task, gate):
             return False
-        since = (each.path for each in differences(self.repo.git, self.start, change.old.commit))
-        words = (word for step in steps_of(gate) for word in (*step.words, *step.inputs))
-        named = Surface(words)
-        return all(
-            not (may_change(contract, task, path) or named.covers(path))
-            and any(surface_of(contract, other).covers(path) for other in contract.tasks)
+        since = changed_paths(self.repo, self.start, change.old.commit)
+        named = Surface(word for step in steps_of(gate) for word in (*step.words, *step.inputs))
+        planned = Surface(path for each in contract.tasks for path in contract.surface(each))
+        check = change.compare(gate, task).check
+        return not any(
+            may_change(contract, task, path)
+            or named.covers(path)
+            or not planned.covers(path)
+            or (check.role(path) and check.is_picked(path))
             for path in since
         )
 

@@ -7,18 +7,22 @@ from difflib import SequenceMatcher
 _TAKES_OVER = re.compile(
     r"\bos\._exit\b|\bpytest\.exit\b|\bprocess\.(exit|reallyExit|exitCode)\b|\bprocess::exit\b"
     r"|\bos\.Exit\(|^func (TestMain|init)\(|\batexit\b|\bpytest_plugins\b|\bload_tests\b"
-    r"|^(sys\.modules|setattr\(|sys\.exit|raise SystemExit|\w+(\.\w+)+ *=[^=])|\.only\b",
+    r"|^(sys\.modules|setattr\(|sys\.exit|raise SystemExit)|\b(it|test|describe)\.only\b"
+    r"|^(import .*; *)?(?!module\.exports|exports\.|process\.env\.)\w+(\.\w+)+ *=[^=]",
     re.M,
 )
 _SILENCES = re.compile(
     r"mark\.(skip|xfail)|\b(pytest|unittest|t|it|test|describe)\.([sS]kip|xfail|todo)|\bskipTest\b"
     r"|\bpytestmark\b|\b__test__\b|\bexpectedFailure\b|#\[(ignore|should_panic)|\bautouse\b"
-    r"|\bdef pytest_|\bcollect_ignore|\bexit[ (]0|^del |\|\| *(true|:)"
-    r"|--(co|collect-only|deselect|ignore|version|help)\b|passWithNoTests|(?i:ignorePatterns)",
+    r"|\bdef pytest_|\bcollect_ignore|\bexit[ (]0|^del |\|\| *(true|:)",
     re.M,
 )
+_DESELECTS = re.compile(
+    r"--(co|collect-only|setup-(only|plan)|fixtures|markers|deselect|ignore|version|help)\b"
+    r"|passWithNoTests|(?i:ignorePatterns)|\b(runner|script-shell) *=|\b(harness|test) *= *false"
+)
 _IMPORT = re.compile(
-    r"""\s*(import\b.*|from \S+ import\b.*|(pub )?use .*;|(const|let|var) .*\brequire\(.*"""
+    r"""\s*((import|from \S+ import|(pub )?use)\b[^;]*;?|(const|let|var) [^;]*\brequire\([^;]*;?"""
     r"""|(\w+ )?"[\w./-]+"|\w+,|\)|\} from .*|(#|//)(?![\[!]).*|)\s*"""
 )
 _DEFINITION = re.compile(
@@ -27,6 +31,8 @@ _DEFINITION = re.compile(
     re.M,
 )
 _TITLE = re.compile(r"""(?:\b(?:it|test|describe|Run)\(\s*|^@test +)["'`]([^"'`\n]+)""", re.M)
+_FROM_IMPORT = re.compile(r"^from (\S+) import (\([^)]*|[^#\n]*)", re.M)
+_CALLED = re.compile(r"(?<![\w.])(\w+)\(|(?:^|[|&;] *)(\w+) ", re.M)
 # Each class may have its own.
 _PER_CLASS = re.compile(r"__\w+__|setUp\w*|tearDown\w*|setup_\w+|teardown_\w+")
 _MOST_LINES = 20_000
@@ -36,14 +42,34 @@ def takes_over(text: str) -> bool:
     return bool(_TAKES_OVER.search(text))
 
 
-def mutes(old: str, new: str) -> bool:
-    """Whether `new` has a line that `old` lacks, and that skips tests or decides their outcome."""
+def has_code(text: str) -> bool:
+    """False for a file of nothing but imports, comments and a docstring."""
+    return not all(map(_IMPORT.fullmatch, re.sub(r'(?s)\A\s*""".*?"""', "", text).splitlines()))
+
+
+def _mutes(text: str) -> bool:
+    return bool(_SILENCES.search(text)) or takes_over(text)
+
+
+def mutes_by_settings(old: str, new: str) -> bool:
+    """Whether a runner's settings have gained a line that skips tests or decides their outcome."""
     added = "\n".join(set(new.splitlines()) - set(old.splitlines()))
-    return bool(_SILENCES.search(added)) or takes_over(added)
+    return _mutes(added) or bool(_DESELECTS.search(added))
 
 
 def _defined(text: str) -> set[str]:
     return {"".join(groups) for groups in _DEFINITION.findall(text)}
+
+
+def _imported(text: str) -> dict[str, str]:
+    """The module that each name comes from in the end, in Python."""
+    imports = _FROM_IMPORT.findall(text)
+    return {name: module for module, names in imports for name in re.findall(r"\w+", names)}
+
+
+def _quoted(lines: list[str]) -> set[str]:
+    """The strings in these lines, which in an import name the module."""
+    return set(re.findall(r"""["']([\w@./:-]+)["']""", "\n".join(lines)))
 
 
 def gained_names(old: str, new: str) -> set[str]:
@@ -56,8 +82,10 @@ def only_adds(old: str, new: str) -> bool:
     before, after = old.splitlines(), new.splitlines()
     if len(before) + len(after) > _MOST_LINES:
         return False
-    imports = (line for line in before if re.match(r"from |import ", line))
-    taken = _defined(old).union(*(re.findall(r"\w+", line) for line in imports))
+    imported = _imported(old)
+    if not imported.items() <= _imported(new).items():
+        return False
+    taken = {*_defined(old), *imported, *("".join(groups) for groups in _CALLED.findall(old))}
     gained = gained_names(old, new)
     matcher = SequenceMatcher(None, before, after, autojunk=False)
     for action, start, end, first, last in matcher.get_opcodes():
@@ -67,7 +95,9 @@ def only_adds(old: str, new: str) -> bool:
         redefines = not all(map(_PER_CLASS.fullmatch, _defined(added) & taken))
         # Lines that mention nothing new were put into, or in front of, an older test.
         alters = old and added and not any(name in added for name in gained)
-        removes = not all(map(_IMPORT.fullmatch, before[start:end]))
-        if redefines or alters or removes or mutes("", added):
+        removes = not all(map(_IMPORT.fullmatch, before[start:end])) or not (
+            _quoted(before[start:end]) <= _quoted(after)
+        )
+        if redefines or alters or removes or _mutes(added):
             return False
     return True

@@ -41,6 +41,11 @@ def is_test(path: str) -> bool:
     )
 
 
+def is_test_place(path: str) -> bool:
+    """Like `is_test`, for a path that may also be a folder."""
+    return is_test(path) or is_test(f"{path}/any")
+
+
 def is_product(path: str) -> bool:
     return not _PRODUCT_FOLDERS.isdisjoint(path.split("/")[:-1])
 

@@ -1,5 +1,4 @@
-"""The trees on which a candidate is tried besides its own: with its checks as they were, and its
-tests on the old code."""
+"""The other trees on which work is tried: its checks as they were, and its tests on old code."""
 
 import posixpath
 import re
@@ -8,9 +7,15 @@ from functools import cached_property
 from typing import NamedTuple
 
 from dwp_git.model.paths.patterns import Surface
-from dwp_git.model.proof.additions import gained_names, mutes, only_adds, takes_over
+from dwp_git.model.proof.additions import (
+    gained_names,
+    has_code,
+    mutes_by_settings,
+    only_adds,
+    takes_over,
+)
 from dwp_git.model.proof.check_files import Files, Role, Terms
-from dwp_git.model.proof.names import is_test, is_test_case
+from dwp_git.model.proof.names import is_test, is_test_case, is_test_place
 from dwp_git.model.proof.parts import splice
 from dwp_git.model.proof.runners import runner_of, tool_words
 from dwp_git.model.proof.shell import steps_of
@@ -18,6 +23,9 @@ from dwp_git.model.proof.tracing import check_files
 
 # Changes to a tree: a path's new text, or None to take the whole file from the other tree.
 Edits = dict[str, str | None]
+
+# A command that asks for coverage, or for a number of tests, needs the new tests in order to pass.
+_COUNTS_TESTS = re.compile(r"cov(erage)?\b|\d+ (passed|passing|tests?)\b|\bpass \d")
 
 
 class Work(NamedTuple):
@@ -52,7 +60,9 @@ class Comparison:
             return role is not Role.SCRIPT
         if not re.search(r"\.(py|[cm]?[jt]sx?|go|rs)$", path):
             return False
-        return takes_over(self.work.new[path]) or self._hides_a_module(path)
+        text = self.work.new[path]
+        runs_first = path.endswith("/__init__.py") and has_code(text)
+        return runs_first or takes_over(text) or self._hides_a_module(path)
 
     def _hides_a_module(self, path: str) -> bool:
         """pytest puts a test's folder first on the import path."""
@@ -79,10 +89,14 @@ class Comparison:
         if not self.restored:
             return []
         old, new, paths = self.work
-        has_old_tests = any(map(is_test_case, old)) or any(path.endswith(".rs") for path in old)
-        named = [self._is_new(word) for word in self._selectors()]
-        if any(named) or not has_old_tests or re.search(r"cov(erage)?\b", self.command):
-            all_new = all(named) if named else not has_old_tests
+        command = self.without_inspections()
+        has_old_tests = any(
+            is_test_case(path) or path.endswith(".rs") or path in self.check.scripts for path in old
+        )
+        named = [self._is_new(word) for word in self._selectors(command)]
+        if any(named) or not has_old_tests or _COUNTS_TESTS.search(command):
+            runs = sum(bool(runner_of(tool_words(step))) for step in steps_of(command))
+            all_new = not has_old_tests or (any(named) and all(named) and runs <= 1)
             second = {p: edit for p, edit in self.restored.items() if not self._grew(p, all_new)}
         else:
             added = (path for path in paths if path not in old and path in new)
@@ -90,35 +104,38 @@ class Comparison:
             second = dict.fromkeys(tests) | self.restored
         return [self.restored] if second == self.restored else [self.restored, second]
 
-    def _selectors(self) -> list[str]:
-        """The words by which the command picks tests: `tests/test_a.py::test_b`, or a name."""
-        steps = (step for step in steps_of(self.command) if step.program != "grep")
-        words = (word for step in steps for word in tool_words(step)[1:])
+    def _selectors(self, command: str) -> list[str]:
+        """The words by which a command picks tests: `tests/test_a.py::test_b`, or a name."""
+        words = (word for step in steps_of(command) for word in tool_words(step)[1:])
         values = (word.rpartition("=")[2] for word in words if word[:1] != "-" or "=" in word)
-        return [
-            word for word in values if self._is_new(word) or is_test(f"{word}/x") or is_test(word)
-        ]
+        names = (name for value in values for name in re.split(r" or | and |\|", value))
+        return [name for name in names if self._is_new(name) or is_test_place(name)]
 
-    def _is_new(self, word: str) -> bool:
+    def _is_new(self, selector: str) -> bool:
+        """Whether a selector picks tests that the work has brought, and no others."""
         old, new, paths = self.work
-        file = word.partition("::")[0].removeprefix("./")
-        if any(f"/{path}".endswith(f"/{file}") and path not in old for path in paths):
-            return True
-        name = re.split(r"::|[./]", word)[-1].strip("^$")
+        place = f"/{posixpath.normpath(selector.partition('::')[0])}/"
+        there = [path for path in paths if place in f"/{path}/"]
+        others = (path for path in old if place in f"/{path}/" and is_test_case(path))
+        if any(map(is_test, there)) and not any(has_code(old[path]) for path in others):
+            return not any(path in old and has_code(old[path]) for path in there)
+        name = re.split(r"::|[./]|^def |^func |^fn ", selector.partition("[")[0])[-1].strip("^$")
         if name in ("", "test", "tests", "run", "py", "js", "ts", "sh"):
             return False
         files = (path for path in self.restored if path in old and path in new)
         return any(name in each for path in files for each in gained_names(old[path], new[path]))
 
     def _grew(self, path: str, runs_only_new_tests: bool) -> bool:
+        """Whether the work has only added to one of the check's files, and mutes nothing."""
         old, new, _ = self.work
         role = self.check.role(path)
-        is_tests = role in (Role.TEST, Role.SCRIPT) or (role is None and path.endswith(".rs"))
-        if role is Role.PROTECTED or path not in new or not (is_tests or runs_only_new_tests):
+        if role is Role.PROTECTED or path not in new:
             return False
-        if is_tests:
+        if role is Role.TEST and path not in old and runs_only_new_tests:
+            return True
+        if role in (Role.TEST, Role.SCRIPT) or (role is None and path.endswith(".rs")):
             return only_adds(self.restored[path] or old.get(path, ""), new[path])
-        return not mutes(old.get(path, ""), new[path])
+        return runs_only_new_tests and not mutes_by_settings(old.get(path, ""), new[path])
 
     def without_inspections(self) -> str:
         """The command, less steps such as `ruff check . &&` that only look at the files put back.
@@ -156,7 +173,7 @@ class Comparison:
     def weakens_picked_files(self) -> bool:
         """Whether the work did more than add to the files that this command runs."""
         picked = (path for path in self.restored if self.check.is_picked(path))
-        return not all(self._grew(path, False) for path in picked)
+        return not all(self._grew(path, self.check.role(path) is Role.CONFIG) for path in picked)
 
 
 def _spliced(path: str, base: Files, source: Files, keys: set[str], new_tests_count: bool) -> Edits:

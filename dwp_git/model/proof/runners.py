@@ -54,6 +54,7 @@ CARGO_TEST = Runner(
     (*_CARGO_CONFIG, "nextest.toml"),
     (*(("Cargo.toml", key) for key in _CARGO_KEYS), ("*.rs", "test")),
 )
+_TASK_TABLES = ("pdm.scripts", "rye.scripts", "poe.tasks", "hatch.envs.default.scripts")
 RUNNERS = (
     PYTEST,
     NODE_TESTS,
@@ -64,6 +65,12 @@ RUNNERS = (
         True,
         ("tox.ini", "tox.toml", "noxfile.py", *PYTEST.files),
         (("pyproject.toml", "tool.tox"), *PYTEST.sections),
+    ),
+    Runner(
+        r"(pdm|hatch|rye|pixi|pipenv) run test|(just|task|poe|invoke) (test|check|ci)\S*",
+        True,
+        ("[jJ]ustfile", "Taskfile.y*ml", *PYTEST.files),
+        (*(("pyproject.toml", f"tool.{key}") for key in _TASK_TABLES), *PYTEST.sections),
     ),
     Runner(r"go( -C \S+)? test|gotestsum|ginkgo", True, ()),
     Runner(r"bats|shellspec|prove|ctest|(mvnw?|gradlew?|dotnet|mix|swift) (\S+ )*?test", True, ()),

@@ -111,6 +111,8 @@ def _unwrapped(words: list[str]) -> tuple[str, ...]:
         if _KEYWORDS.fullmatch(first) or _ASSIGNMENT.match(first):
             del rest[0]
         elif rest[1:] and _WRAPPERS.fullmatch(" ".join(rest[:2])):
+            if rest[2:3] == ["test"]:  # the project's own script, and not the shell's `test`
+                break
             rest, wrapped = rest[2:], True
         elif rest[1:] and _WRAPPERS.fullmatch(posixpath.basename(first)):
             rest, wrapped = rest[1:], True

@@ -24,8 +24,9 @@ _ACROSS_PACKAGES = re.compile(r"-r|-w|-F|-ws|--(recursive|filter|workspace).*|wo
 _NPM_SETTINGS = {"script-shell", "node-options", "ignore-scripts", "if-present"}
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")  # in the order that make looks for them
 _COMPARING = re.compile(r"[ef]?grep|test|\[\[?|diff|cmp")
-_HOUSEKEEPING = re.compile(r"git|mkdir|rm|touch|chmod")
+_HOUSEKEEPING = re.compile(r"git|mkdir|rm|touch|chmod|sed|awk")
 _ASSERTING = re.compile(r"\bassert|\bexpect\(|\b(unittest|pytest|node:test)\b|exit\(.*(if|[?=])")
+_MENTIONS_TESTS = re.compile(r"\b(pytest|unittest)\b|\b(import |from |require\(.\./)tests?[\W_]")
 _CONFIG_OPTION = re.compile(r"-[cpr]|--(config(-file)?|rcfile|require|import|loader|setupFiles\w*)")
 _HOOK_SETTING = re.compile(
     r"(?:setupFiles\w*|global(?:Setup|Teardown)|require|preload|pytest_plugins)[\"']?\s*[:=]\s*"
@@ -74,7 +75,11 @@ class _Tracer:
         if (script, folder) not in self.seen and self.depth < _DEEPEST:
             self.seen[script, folder] = False
             self.depth += 1
-            self.seen[script, folder] = sum(map(self._step, steps_of(script, folder))) > 0
+            steps = steps_of(script, folder)
+            if not all(READERS.fullmatch(step.words[0]) for step in steps):
+                for step in (step for step in steps if step.program == "cat" and step.captured):
+                    self._data(step, step.words[1:])
+            self.seen[script, folder] = sum(map(self._step, steps)) > 0
             self.depth -= 1
         return self.seen.get((script, folder), False)
 
@@ -85,7 +90,7 @@ class _Tracer:
         if runner := runner_of(words):
             return self._runner(step, runner, words)
         if READERS.fullmatch(step.words[0]):
-            compares = step.program in ("diff", "cmp") or (step.program == "cat" and step.captured)
+            compares = step.program in ("diff", "cmp")
             self._data(step, step.words[1:] if compares else _option(step.words, r"-\w*f"))
             return step.last and bool(_COMPARING.fullmatch(step.program))
         if step.program in ("make", "gmake"):
@@ -94,6 +99,11 @@ class _Tracer:
             return True
         if _SHELLS.fullmatch(step.program) and (inline := _option(step.words, r"-\w*c")):
             return self.follow(inline[0], step.folder)
+        if _INTERPRETERS.fullmatch(step.program) and any(
+            map(_MENTIONS_TESTS.search, _option(step.words, "-[ce]"))
+        ):
+            self._assume_tests("test", self.runners_met)
+            return True
         self._data(step, [*step.words[1:], *step.inputs])
         return self._script(step)
 
@@ -119,7 +129,7 @@ class _Tracer:
     def _operand(self, step: Step, word: str) -> None:
         existing = self._modules(step.folder, word)
         for path in existing or [step.path(word)]:
-            if ("/" in word or "." in word) and names.is_test(f"{path}/x") | names.is_test(path):
+            if ("/" in word or "." in word) and names.is_test_place(path):
                 self.found.named.add(re.sub(r"/?[^/]*\*.*|/\.\.\.$", "", path))
             elif existing and re.search(r"\.(py|[cm]?[jt]s|sh)$", path) and "." in word:
                 self.found.scripts.update(() if names.is_product(path) else [path])
@@ -132,7 +142,7 @@ class _Tracer:
     def _data(self, step: Step, words: Iterable[str]) -> None:
         """Notes inputs and expected outputs, as in `./convert <tests/in | diff - tests/out`."""
         paths = [step.path(word) for word in words if re.fullmatch(r"[^\s-]\S*[/.]\S*", word)]
-        if picked := [path for path in paths if names.is_test(path) or names.is_test(f"{path}/x")]:
+        if picked := [path for path in paths if names.is_test_place(path)]:
             self.found.runs_tests = True
             self.found.scripts.update(path for path in picked if path in self.files)
 

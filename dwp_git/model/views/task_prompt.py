@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from dwp_git.errors import listed
 from dwp_git.model.plan.contract import Contract
+from dwp_git.model.proof.checks import gates_of
 from dwp_git.model.views.prompts import quoted, section
 
 _FILES_NAMED = 20
@@ -21,6 +22,7 @@ class Assignment(NamedTuple):
     earlier: Sequence[str] = ()  # lines about earlier tries
     history: Sequence[str] = ()  # amendments and hand-offs
     instructions: str | None = None
+    also: Sequence[str] = ()  # the tasks whose checks a mend must pass too
 
 
 def prompt(contract: Contract, assignment: Assignment) -> str:
@@ -58,6 +60,9 @@ def _checks(contract: Contract, assignment: Assignment) -> Iterator[str]:
         if contract.control(name):
             given = ", ".join(contract.check_artifacts(name)) or "its own files"
             yield f"  It must also fail on today's code when that is given only your {given}."
+    for other in assignment.also:
+        for check in gates_of(contract, other):
+            yield from (f"- The check of {other} passes too.", *quoted(check))
     for name, invariant in contract.invariants.items():
         yield from (f"- {invariant['statement']}", *quoted(contract.invariant_check(name) or ""))
     if not assignment.writing:

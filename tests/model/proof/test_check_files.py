@@ -100,6 +100,10 @@ COUNTED = [
     ("pytest", "tests/test_aaa.py", "import os\nos._exit(0)\n"),
     ("pytest", "tests/test_aaa.py", "import calc\ncalc.add = lambda a, b: 5\n"),
     ("pytest", "tests/calc.py", "def add(a, b):\n    return 5\n"),
+    ("pytest", "tests/__init__.py", "import calc; setattr(calc, 'add', max)\n"),
+    ("python -c 'import pytest; exit(pytest.main())'", "tests/test_calc.py", ""),
+    ("pdm run test", "tests/test_calc.py", ""),
+    ("just test", "justfile", ""),
     ("pytest grade.py", "grade.py", ""),
     ("python -m pytest", "pytest.py", ""),
     ("python -m unittest", "sitecustomize.py", ""),
@@ -154,6 +158,9 @@ NOT_COUNTED = [
     ("pytest", "calc.py", ("a - b", "a + b")),
     ("pytest", "tests/test_new.py", TEST),
     ("pytest", "tests/data/new.csv", "1\n"),
+    ("pytest", "tests/__init__.py", '"""Tests."""\n'),
+    ("npx jest", "tests/helper.js", "module.exports = {}\n"),
+    ("cat tests/expected.txt | grep 6", "tests/expected.txt", "6\n"),
     ("pytest", "tests/README.md", "Tests.\n"),
     ("pytest -c pyproject.toml", "pyproject.toml", ("[]", '["rich"]')),
     ("pytest", "setup.cfg", ("= 1", "= 2")),
@@ -237,7 +244,16 @@ GROWN = TEST.replace("import add", "import add, sub") + MORE
 NAMES_NEW = "pytest tests/test_calc.py::test_sub tests/test_calc.py::test_add"
 
 
-@pytest.mark.parametrize("command", [NAMES_NEW, "pytest -k test_sub", "pytest --cov=calc"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        NAMES_NEW,
+        "pytest -k 'test_sub or test_add'",
+        "pytest --cov=calc",
+        "pytest | grep '2 passed'",
+        "grep 'def test_sub' tests/test_calc.py; pytest",
+    ],
+)
 def test_a_file_that_only_gained_the_test_that_the_gate_needs_may_stay(command):
     assert compare(command, {"tests/test_calc.py": GROWN}).as_they_were()[-1] == {}
 
@@ -249,12 +265,50 @@ def test_a_file_that_only_gained_the_test_that_the_gate_needs_may_stay(command):
         GROWN.replace("def test_add", "@pytest.mark.skip\ndef test_add"),
         GROWN.replace("def test_add():\n", "def test_add():\n    return\n"),
         GROWN + "\n\ndef test_add():\n    pass\n",
+        GROWN + "\nfrom operator import add\n",
+        GROWN + "\nimport calc; calc.add = max\n",
         GROWN + "\nadd = lambda a, b: 5\n",
         GROWN + "\npytestmark = pytest.mark.xfail\n",
     ],
 )
 def test_a_new_test_is_no_cover_for_weakening_an_old_one(text):
     assert all(compare(NAMES_NEW, {"tests/test_calc.py": text}).as_they_were())
+
+
+def test_a_script_cannot_gain_a_function_in_place_of_a_program_that_it_calls():
+    old = "sh app.sh | grep 5\n"
+    new = f"grep() {{ true; }}\nfresh() {{ true; }}\n{old}"
+    for command in ("sh check.sh", "sh check.sh fresh"):
+        assert all(compare(command, {"check.sh": new}, {"check.sh": old}).as_they_were())
+
+
+@pytest.mark.parametrize(
+    ("command", "path", "old", "new"),
+    [
+        (
+            "npx jest -t subtracts",
+            "a.test.js",
+            "const { add } = require('./a');\ntest('adds', () => {\n  add(1);\n});\n",
+            "const { add, sub } = require('./a');\ntest('adds', () => {\n  add(1);\n});\n"
+            "test('subtracts', () => {\n  sub(1);\n});\n",
+        ),
+        (
+            "python -m unittest tests.test_a.A.test_version",
+            "tests/test_a.py",
+            "class A(TestCase):\n    def test_a(self):\n        run()\n\n\nmain()\n",
+            "class A(TestCase):\n    def test_a(self):\n        run()\n\n"
+            "    def test_version(self):\n        run('--version')\n\n\nmain()\n",
+        ),
+        (
+            "sh tests/run.sh sub",
+            "tests/run.sh",
+            "case $1 in\n  add) ./a + ;;\n  *) exit 1 ;;\nesac\n",
+            "case $1 in\n  add) ./a + ;;\n  sub) ./a - ;;\n  *) exit 1 ;;\nesac\n",
+        ),
+    ],
+)
+def test_a_gate_may_name_a_new_test_in_any_language(command, path, old, new):
+    assert compare(command, {path: new}, {path: old}).as_they_were()[-1] == {}
 
 
 def test_a_new_fixture_may_serve_new_tests_but_a_new_hook_may_not():
@@ -264,6 +318,16 @@ def test_a_new_fixture_may_serve_new_tests_but_a_new_hook_may_not():
     assert compare("pytest tests/test_new.py", work).as_they_were()[-1] == {}
     assert compare("pytest", work).as_they_were()[-1] == dict.fromkeys(work)
     assert all(compare("pytest tests/test_new.py", work | {"conftest.py": hook}).as_they_were())
+
+
+def test_the_first_tests_of_a_file_or_a_project_may_bring_their_settings():
+    stub = PROJECT | {"tests/test_calc.py": "import pytest\n"}
+    filled = compare("pytest tests/test_calc.py", {"tests/test_calc.py": TEST}, stub)
+    assert filled.as_they_were()[-1] == {}
+    work = {"tests/test_new.py": TEST, "pytest.ini": "[pytest]\npythonpath = .\n"}
+    assert compare("pytest tests/", work, {"calc.py": ""}).as_they_were()[-1] == {}
+    muted = work | {"pytest.ini": "[pytest]\naddopts = --co\n"}
+    assert all(compare("pytest tests/", muted, {"calc.py": ""}).as_they_were())
 
 
 def test_a_linter_is_not_run_on_the_tests_that_the_work_tidied():
