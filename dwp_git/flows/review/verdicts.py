@@ -15,6 +15,7 @@ from dwp_git.git.repository import Repository
 from dwp_git.model.canonical import digest
 from dwp_git.model.journal.events import human, observation
 from dwp_git.model.journal.pairs import marked_pairs
+from dwp_git.model.journal.statements import statement_of
 from dwp_git.model.review.files import review_file
 from dwp_git.model.review.prompt import PATCH_FILE, ReviewRequest, review_prompt
 from dwp_git.model.review.verdict import Review, Verdict, critical, review_in
@@ -112,10 +113,21 @@ def _question(plan: Plan, change: Change) -> Question:
         stat=change.diff(repo, f"--stat=200,160,{_MOST_LISTED}").decode(errors="replace"),
         patch=patch if fits else None,
         rules=_review_rules(repo, change),
+        answers=_answers(plan),
     )
     prompt = review_prompt(plan.contract, plan.state, request)
     files = {} if fits else {PATCH_FILE: patch.encode()}
     return Question("review", change.commit, prompt, plan.name, files)
+
+
+def _answers(plan: Plan) -> dict[str, list[str]]:
+    answers: dict[str, list[str]] = {}
+    for event in plan.events():
+        if event["type"] == "observation" and event["actor"]["kind"] == "human":
+            said = statement_of(event)
+            if said and said.kind == "RETRY" and said.detail:
+                answers.setdefault(said.subject, []).append(said.detail)
+    return answers
 
 
 def _review_rules(repo: Repository, change: Change) -> dict[str, str]:

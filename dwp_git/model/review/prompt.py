@@ -19,6 +19,7 @@ class ReviewRequest(NamedTuple):
     stat: str
     patch: str | None  # None if it is in PATCH_FILE
     rules: Mapping[str, str]  # the text of the repository's review rules and skill, by path
+    answers: Mapping[str, list[str]]  # what a person told each task's agent with `retry`
 
 
 _OPENING = """\
@@ -59,7 +60,7 @@ def review_prompt(contract: Contract, state: State, request: ReviewRequest) -> s
     parts = [_OPENING.format(commit=request.commit)]
     parts += ["## The goal", contract.document["outcome"]["statement"], "## The tasks"]
     for task in contract.tasks:
-        parts += _task(contract, state, task)
+        parts += _task(contract, state, task, request.answers.get(task, []))
     if invariants := list(_invariants(contract)):
         parts += ["## What every task must keep true", "\n".join(invariants)]
     if state.critical_finding:
@@ -72,14 +73,13 @@ def review_prompt(contract: Contract, state: State, request: ReviewRequest) -> s
     return "\n\n".join([*parts, _CLOSING.format(example=next(iter(contract.tasks)))]) + "\n"
 
 
-def _task(contract: Contract, state: State, task: str) -> Iterator[str]:
+def _task(contract: Contract, state: State, task: str, answers: list[str]) -> Iterator[str]:
     yield f"### {task}: {contract.tasks[task]['title']}"
     if brief := contract.extra("tasks", task).get("brief", "").strip():
         yield block(brief)
-    for request in state.requests.get(task, ()):
-        if request["message"] and not request["costs"]:  # only a person's request is free
-            yield "The plan's owner has since told its agent this, which overrides the brief:"
-            yield block(request["message"])
+    for answer in answers:
+        yield "The plan's owner has since told its agent this, which overrides the brief:"
+        yield block(answer)
     facts = [f"- Paths: {', '.join(contract.surface(task))}"]
     for criterion, check in contract.checks(task).items():
         how = "a person's sign-off" if contract.needs_signoff(criterion) else code(check)
