@@ -3,13 +3,12 @@
 from dwp_git.errors import CompletionRefused, DelegationRefused, DwpError
 from dwp_git.model.plan.contract import Contract
 from dwp_git.model.rules.obstacles import Obstacle, Obstacles
+from dwp_git.process.masking import current_masker
 from dwp_git.record.store.batch import Batch
 from dwp_git.record.store.writer import Action
 
 
 def masked(text: str) -> str:
-    from dwp_git.process.masking import current_masker
-
     return current_masker().mask(text)
 
 

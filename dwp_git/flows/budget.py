@@ -1,8 +1,8 @@
 """Holding dispatches to the plan's limits, and recording what is spent."""
 
 from collections.abc import Collection
-from typing import TYPE_CHECKING
 
+from dwp_git.host.abilities import Abilities, effective_abilities
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal import limits
 from dwp_git.model.journal.events import METER, TOOL, event, observation
@@ -13,11 +13,8 @@ from dwp_git.record.store.batch import Batch, Refused
 from dwp_git.record.store.plan import Plan
 from dwp_git.record.store.writer import Action, writing
 
-if TYPE_CHECKING:
-    from dwp_git.host.abilities import Abilities
 
-
-def names_of(abilities: "Abilities") -> list[str]:
+def names_of(abilities: Abilities) -> list[str]:
     return [name for name in abilities.sources if abilities.has(name)]
 
 
@@ -25,8 +22,6 @@ def meters(plan: Plan, caps: Json | None = None) -> list[str]:
     """Returns the effective abilities, or none without detecting them if no limit needs one."""
     if caps is None and not any(map(limits.needs_meter, plan.contract.limits.values())):
         return []
-    from dwp_git.host.abilities import effective_abilities
-
     return names_of(effective_abilities(plan.repo.root, caps))
 
 

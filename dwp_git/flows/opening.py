@@ -2,11 +2,9 @@
 
 import os
 from contextlib import suppress
-from functools import partial
 
 from dwp_git import notices
 from dwp_git.errors import (
-    DelegationRefused,
     DwpError,
     RecordInvalid,
     SeveralPlans,
@@ -14,11 +12,14 @@ from dwp_git.errors import (
     did_you_mean,
 )
 from dwp_git.files import list_folder
+from dwp_git.git.refs import refs_under
 from dwp_git.git.repository import Repository, find_repository
 from dwp_git.model.plan.generations import Unsupported
 from dwp_git.record.folder.generation import unsupported_generation
+from dwp_git.record.folder.raw_writes import raw_write_error
 from dwp_git.record.store import layout
 from dwp_git.record.store.files import plan_lock, plan_names
+from dwp_git.record.store.layout import REFS
 from dwp_git.record.store.plan import Plan, Summary, cached_summary
 
 
@@ -68,9 +69,6 @@ def _default_plan(repo: Repository, names: list[str], for_writing: bool) -> str:
 
 def lost_stores(repo: Repository) -> list[str]:
     """Returns the plans of which this repository has a checkpoint, and no store."""
-    from dwp_git.git.refs import refs_under
-    from dwp_git.record.store.checkpoints import REFS
-
     names = (ref.removeprefix(REFS) for ref in refs_under(repo, REFS))
     return sorted(set(filter(layout.PLAN_NAME.fullmatch, names)) - set(plan_names(repo)))
 
@@ -136,8 +134,6 @@ def choose_plan(repo: Repository, given: str | None, *, for_writing: bool = Fals
 
 def warn_of_raw_writes(plan: Plan) -> None:
     if plan.raw_writes:
-        from dwp_git.record.folder.raw_writes import raw_write_error
-
         error = raw_write_error(plan.repo, plan.name, plan.raw_writes)
         notices.warn(f"{error}\n  {error.hint}")
 
@@ -146,48 +142,6 @@ def open_for_reading(given: str | None) -> Plan:
     repo = find_repository()
     plan = Plan(repo, choose_plan(repo, given))
     warn_of_raw_writes(plan)
-    return plan
-
-
-def writable_repository(*, allow_bare: bool = False) -> Repository:
-    """Returns the repository for a command that writes, or refuses a delegate's command."""
-    from dwp_git.process.masking import always_mask
-
-    repo = None if os.environ.get("DWP_DELEGATION_ID") else find_repository(allow_bare=allow_bare)
-    if repo is None or repo.is_pool_worktree() or _runs_below_a_delegate(repo):
-        raise DelegationRefused(
-            "a delegate cannot delegate or write the record",
-            hint="run your checks with dwp-check, and say what you did; the parent records it",
-        )
-    always_mask(partial(_private_files, repo))
-    return repo
-
-
-def _runs_below_a_delegate(repo: Repository) -> bool:
-    from dwp_git.agents.ancestry import descends_from_an_agent
-    from dwp_git.flows.delegation.run_folder import runs_folder
-
-    runs = runs_folder(repo)
-    places = [os.path.join(runs, plan) for plan in list_folder(runs)]
-    places.append(os.path.join(repo.private_dir, "questions"))  # of planners and reviewers
-    return descends_from_an_agent(f"{at}/{name}" for at in places for name in list_folder(at))
-
-
-def _private_files(repo: Repository) -> list[str]:
-    from dwp_git.flows.private_files import private_files
-
-    return private_files(repo)
-
-
-def open_for_writing(given: str | None) -> Plan:
-    from dwp_git.flows.budget import record_time_limits
-    from dwp_git.record.store.writer import catch_up, require_no_raw_write
-
-    repo = writable_repository()
-    plan = Plan(repo, choose_plan(repo, given, for_writing=True))
-    require_no_raw_write(plan)
-    catch_up(plan)
-    record_time_limits(plan)
     return plan
 
 

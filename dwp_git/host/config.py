@@ -9,6 +9,7 @@ from dwp_git.errors import did_you_mean
 from dwp_git.host.checkout_files import checkout_path
 from dwp_git.host.names import ABILITIES, ADDONS
 from dwp_git.model.canonical import Json, parse_json
+from dwp_git.validation import schema_problems
 
 SCHEMA = "https://deepworkplan.com/schema/dwp-config/v1.json"
 REPOSITORY_FILE = ".dwp/config.json"
@@ -80,8 +81,6 @@ def entry_problems(entry: object, alone: Json) -> list[str]:
     # A bare switch, the usual entry, is not worth loading the schema library for.
     if isinstance(entry, dict) and len(entry) == 1 and isinstance(entry.get("enabled"), bool):
         return []
-    from dwp_git.validation import schema_problems
-
     return schema_problems("config", alone)
 
 

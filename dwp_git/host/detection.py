@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import subprocess
+import tempfile
 from contextlib import suppress
 from threading import Timer
 from typing import IO
@@ -58,8 +59,6 @@ def _require_a_path(descriptor: Descriptor, root: str) -> None:
 
 
 def _output_of(command: list[str], root: str) -> bytes:
-    import tempfile
-
     # A file, since a pipe would keep us waiting for any daemon that the program starts.
     with tempfile.TemporaryFile() as printed:
         _run(command, root, printed)

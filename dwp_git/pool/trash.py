@@ -5,6 +5,7 @@ import stat
 import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
+from shutil import rmtree
 
 from dwp_git.errors import DwpError
 from dwp_git.files import list_folder
@@ -37,8 +38,6 @@ def trash_in(folder: str) -> list[str]:
 
 def delete_now(paths: Sequence[str]) -> None:
     """Deletes files and folders, by absolute path, without following links."""
-    from shutil import rmtree
-
     for path in paths:
         with suppress(RecursionError):
             rmtree(path, ignore_errors=True)  # it passes over files and links

@@ -3,7 +3,7 @@
 import pytest
 
 from dwp_git.flows import actions
-from dwp_git.flows.opening import open_for_writing
+from dwp_git.flows.write_access import open_for_writing
 from dwp_git.model.journal.events import observation
 from dwp_git.model.journal.pairs import format_pairs
 from dwp_git.record.provenance import landings

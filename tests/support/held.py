@@ -3,7 +3,7 @@
 from contextlib import chdir
 
 from dwp_git.flows import actions
-from dwp_git.flows.opening import open_for_writing
+from dwp_git.flows.write_access import open_for_writing
 from dwp_git.model.queue.facts import ruling_event
 from dwp_git.record.store.writer import writing
 

@@ -13,8 +13,8 @@ def command(reason: str) -> None:
     """End a plan that will not be finished, and cancel its agents. Its record, its commits and its
     saved work are kept, and only --plan chooses it from now on. This cannot be undone."""
     from dwp_git.flows.authority import Authority
-    from dwp_git.flows.opening import open_for_writing
     from dwp_git.flows.plan.abandon import abandon
+    from dwp_git.flows.write_access import open_for_writing
 
     plan = open_for_writing(chosen_plan())
     cancelled = abandon(plan, reason, Authority(plan.repo.identity, has_terminal()))

@@ -41,8 +41,8 @@ def command(
 ) -> None:
     """Record an observation, adaptation, intervention, resource_sample, reconciliation, refusal or
     view_render. Every other event, and every reserved statement, has a command of its own."""
-    from dwp_git.flows.opening import open_for_writing
     from dwp_git.flows.task.append import append_event
+    from dwp_git.flows.write_access import open_for_writing
 
     plan = open_for_writing(chosen_plan())
     fields |= {name: value for name, value in flags.items() if value is not None}

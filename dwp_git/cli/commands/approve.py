@@ -30,9 +30,10 @@ def command(task: str, human_note: str | None, authority: str | None, dry_run: b
     """Let held work into the queue: work that changed its own check, left its paths, or needs a
     sign-off. It shows the diff and the reason, and then asks for a typed confirmation. The work
     must still pass its checks. To refuse it, use git dwp retry."""
-    from dwp_git.flows.opening import open_for_reading, open_for_writing
+    from dwp_git.flows.opening import open_for_reading
     from dwp_git.flows.task.approve import approve, held_work
     from dwp_git.flows.unattended.live_run import is_being_run
+    from dwp_git.flows.write_access import open_for_writing
 
     plan = (open_for_reading if dry_run else open_for_writing)(chosen_plan())
     held = held_work(plan, plan.contract.task_named(task))

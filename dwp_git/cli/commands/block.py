@@ -31,8 +31,8 @@ def command(task: str, fields: Json) -> None:
     open question), C4 (a gate or the goal is in doubt), C5 (unexplained damage), C6 (a legal or
     privacy question) and C7 (every account is used up). The resolver is `human` by default; for C3,
     C4 and C7 it may be `lead`."""
-    from dwp_git.flows.opening import open_for_writing
     from dwp_git.flows.task.block import block_task
+    from dwp_git.flows.write_access import open_for_writing
 
     plan = open_for_writing(chosen_plan())
     event = block_task(plan, task, fields)

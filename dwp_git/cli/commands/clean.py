@@ -27,8 +27,9 @@ from dwp_git.model.canonical import Json
 def command(dry_run: bool, ids: tuple[str, ...]) -> None:
     """Show and free idle worktrees, finished runs and leftovers. The record stays, and so does
     work that has not landed. With --plan, only that plan's runs are looked at."""
-    from dwp_git.flows.opening import choose_plan, writable_repository
+    from dwp_git.flows.opening import choose_plan
     from dwp_git.flows.setup.clean import clean
+    from dwp_git.flows.write_access import writable_repository
 
     repo, given = writable_repository(), chosen_plan()
     report = clean(repo, ids=ids, plan=given and choose_plan(repo, given), dry_run=dry_run)

@@ -18,7 +18,8 @@ from dwp_git.cli.output import output
 from dwp_git.cli.render.delegations import delegation_lines, ending_lines, path_lines
 from dwp_git.errors import WrongUsage
 from dwp_git.flows.delegation import lookup
-from dwp_git.flows.opening import open_for_reading, open_for_writing
+from dwp_git.flows.opening import open_for_reading
+from dwp_git.flows.write_access import open_for_writing
 from dwp_git.model.canonical import Json
 from dwp_git.model.plan.contract import full_id
 

@@ -74,8 +74,8 @@ def command(
     """Run a task's checks and the plan's invariant checks, and record the results. A delegate's
     work that has landed is checked on HEAD, in a clean worktree; work done by hand is checked in
     this checkout. A control also runs its check on the old code. Exits 1 if any fails."""
-    from dwp_git.flows.opening import open_for_writing
     from dwp_git.flows.task.gate import GateOptions, run_gates
+    from dwp_git.flows.write_access import open_for_writing
 
     plan = open_for_writing(chosen_plan())
     task = plan.contract.task_named(task)

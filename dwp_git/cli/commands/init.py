@@ -43,8 +43,8 @@ def command(enable: tuple[str, ...], track_plans: bool, agents_md: bool | None) 
     hooks that guard the record. It can be run again, and keeps what you have in those files.
 
     On a terminal it asks about what the options leave open."""
-    from dwp_git.flows.opening import writable_repository
     from dwp_git.flows.setup import init as onboarding
+    from dwp_git.flows.write_access import writable_repository
 
     repo = writable_repository()
     if os.isatty(0) and os.isatty(2) and not output.json:

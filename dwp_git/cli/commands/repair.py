@@ -21,8 +21,8 @@ def _lines(repaired: list[Json]) -> Iterator[str]:
 def command() -> None:
     """Move raw writes to quarantine, restore the files, and record that. A damaged store is mended
     from its checkpoint and the plan folder. Without --plan it looks at every plan."""
-    from dwp_git.flows.opening import writable_repository
     from dwp_git.flows.plan.repair import repair_chosen
+    from dwp_git.flows.write_access import writable_repository
 
     with notices.working("checking the record"):
         repaired = repair_chosen(writable_repository(), chosen_plan())

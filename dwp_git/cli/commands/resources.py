@@ -6,7 +6,8 @@ import click
 from dwp_git.cli.options import Group, caps_option, chosen_plan
 from dwp_git.cli.output import Line, output, paint
 from dwp_git.cli.render.wording import quantity_rows
-from dwp_git.flows.opening import open_for_reading, open_for_writing
+from dwp_git.flows.opening import open_for_reading
+from dwp_git.flows.write_access import open_for_writing
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.limits import LimitStanding, number, quantities
 

@@ -20,9 +20,9 @@ def command(task: str, message: str) -> None:
     """Ask for one more try at a task, from its saved work, at no cost of a retry. A complete task
     is mended on top, and an agent at work is steered. The live run takes it up, or the next."""
     from dwp_git.flows.authority import Authority
-    from dwp_git.flows.opening import open_for_writing
     from dwp_git.flows.task.retry import request_retry
     from dwp_git.flows.unattended.live_run import is_being_run
+    from dwp_git.flows.write_access import open_for_writing
 
     plan = open_for_writing(chosen_plan())
     task = plan.contract.task_named(task)

@@ -74,10 +74,10 @@ def command(
     from dwp_git.cli.render.progress import showing_progress
     from dwp_git.cli.render.run_summary import summary_lines
     from dwp_git.flows.delegation.launch import LaunchOptions
-    from dwp_git.flows.opening import open_for_writing
     from dwp_git.flows.run.config import RunOptions
     from dwp_git.flows.run.run import run_plan
     from dwp_git.flows.unattended.ending import exit_code_of
+    from dwp_git.flows.write_access import open_for_writing
 
     plan = open_for_writing(chosen_plan())
     if detach:

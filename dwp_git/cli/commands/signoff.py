@@ -21,8 +21,8 @@ from dwp_git.cli.output import output
 def command(criterion: str, evidence_path: str, authority: str, task: str | None) -> None:
     """Record a person's word that a criterion holds. It is labelled asserted: nothing is run."""
     from dwp_git.flows.authority import Authority
-    from dwp_git.flows.opening import open_for_writing
     from dwp_git.flows.task.signoff import sign_off
+    from dwp_git.flows.write_access import open_for_writing
 
     plan = open_for_writing(chosen_plan())
     event = sign_off(plan, criterion, evidence_path, Authority(authority, has_terminal()), task)

@@ -15,8 +15,8 @@ from dwp_git.model.canonical import Json
 @caps_option()
 def command(task: str, restart: bool, caps: Json | None) -> None:
     """Start a task whose prerequisites are complete. Starting it again adds nothing."""
-    from dwp_git.flows.opening import open_for_writing
     from dwp_git.flows.task.start import start_task
+    from dwp_git.flows.write_access import open_for_writing
 
     plan = open_for_writing(chosen_plan())
     task = plan.contract.task_named(task)

@@ -9,8 +9,9 @@ from dwp_git.cli.output import output
 def command() -> None:
     """End the plan's live run as Ctrl-C would, and wait until it has ended. Its agents are stopped
     and their work is saved, so that git dwp run carries on from there."""
-    from dwp_git.flows.opening import choose_plan, writable_repository
+    from dwp_git.flows.opening import choose_plan
     from dwp_git.flows.unattended.live_run import stop_run
+    from dwp_git.flows.write_access import writable_repository
     from dwp_git.record.store.plan import Plan
 
     repo = writable_repository()

@@ -12,8 +12,8 @@ from dwp_git.cli.render.events import event_text
 @click.option("--note", metavar="TEXT", help="How it was resolved, in at most 500 characters.")
 def command(task: str, note: str | None) -> None:
     """Resolve the blocker of a task in a v8 plan. Gates that passed meanwhile count."""
-    from dwp_git.flows.opening import open_for_writing
     from dwp_git.flows.task.block import unblock_task
+    from dwp_git.flows.write_access import open_for_writing
 
     plan = open_for_writing(chosen_plan())
     event = unblock_task(plan, task, note)

@@ -3,10 +3,13 @@
 import os
 from contextlib import ExitStack
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from dwp_git.errors import DwpError, RecordInvalid
+from dwp_git.flows.audit.rerun import Rerun, rerun, reruns_in_range, reruns_of_plan
 from dwp_git.flows.audit.standing import PlanStanding, known_faults, less_than_proved, standing_of
+from dwp_git.flows.audit.verify_range import RangeFindings, verify_range
 from dwp_git.flows.opening import (
     choose_plan,
     chosen_or_all,
@@ -22,12 +25,9 @@ from dwp_git.record.folder.raw_writes import raw_write_error
 from dwp_git.record.store import layout
 from dwp_git.record.store.checkpoints import latest_checkpoint, require_extends
 from dwp_git.record.store.files import Store, plan_names, store_of
+from dwp_git.record.sync.incoming import verify_checkpoints
 from dwp_git.record.verify.store import Verified
 from dwp_git.record.verify.trusted import VerifiedRecord, require_signed, verified_record
-
-if TYPE_CHECKING:
-    from dwp_git.flows.audit.rerun import Rerun
-    from dwp_git.flows.audit.verify_range import RangeFindings
 
 
 class VerifyOptions(NamedTuple):
@@ -50,7 +50,7 @@ class PlanReport(NamedTuple):
 class Findings(NamedTuple):
     plans: list[PlanReport]
     standings: list[PlanStanding]
-    range: "RangeFindings | None" = None
+    range: RangeFindings | None = None
     reruns: "list[Rerun] | None" = None
     objection: RecordInvalid | None = None  # why the work is not acceptable, sound as its record is
 
@@ -110,10 +110,6 @@ class _Records:
         self, name: str, sealed: VerifiedRecord | None, remarks: list[str]
     ) -> VerifiedRecord:
         """Returns the record as far as its latest checkpoint goes."""
-        from tempfile import TemporaryDirectory
-
-        from dwp_git.record.sync.incoming import verify_checkpoints
-
         latest = latest_checkpoint(self.repo, name)
         if self.signed:
             remarks.append(require_signed(self.repo, name, latest))
@@ -172,9 +168,6 @@ def _plans_here(repo: Repository, given: str | None) -> list[str]:
 
 
 def _in_range(repo: Repository, records: _Records, options: VerifyOptions, span: str) -> Findings:
-    from dwp_git.flows.audit.rerun import reruns_in_range
-    from dwp_git.flows.audit.verify_range import verify_range
-
     named = _plans_here(repo, options.plan) if options.plan else []
     found = verify_range(repo, span, _plans_here(repo, None), records.get, also=named)
     standings = [standing_of(records.get(plan), tasks) for plan, tasks in found.tasks.items()]
@@ -188,8 +181,6 @@ def _whole_plans(repo: Repository, records: _Records, options: VerifyOptions) ->
     standings = [standing_of(records.get(name)) for name in names]
     if not options.rerun:
         return Findings(records.reports, standings)
-    from dwp_git.flows.audit.rerun import reruns_of_plan
-
     reruns = [each for name in names for each in reruns_of_plan(repo, records.get(name))]
     return Findings(records.reports, standings, None, reruns)
 
@@ -201,8 +192,6 @@ def _objection(repo: Repository, found: Findings, options: VerifyOptions) -> Rec
     if options.require_proof and (unproved := less_than_proved(found.standings)):
         return unproved
     if found.reruns:
-        from dwp_git.flows.audit.rerun import rerun
-
         return rerun(repo, found.reruns)
     return None
 

@@ -12,8 +12,8 @@ from dwp_git.flows.authority import (
     approval_event,
     obtain_authority,
 )
-from dwp_git.flows.opening import writable_repository
 from dwp_git.flows.plan.create import taken_names
+from dwp_git.flows.write_access import writable_repository
 from dwp_git.git.repository import Repository
 from dwp_git.model.plan.contract import Contract
 from dwp_git.model.secrets import Masker

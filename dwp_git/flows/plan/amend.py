@@ -11,8 +11,9 @@ from dwp_git.flows.authority import (
     approval_event,
     obtain_authority,
 )
-from dwp_git.flows.opening import open_for_reading, open_for_writing
+from dwp_git.flows.opening import open_for_reading
 from dwp_git.flows.plan.drafting import draft_from, path_in, revision_files
+from dwp_git.flows.write_access import open_for_writing
 from dwp_git.model.journal.evidence import closures
 from dwp_git.model.journal.state import State
 from dwp_git.model.plan.amendments import Changes, amendment_event, compare

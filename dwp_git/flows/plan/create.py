@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from dwp_git.errors import DwpError, RecordInvalid
 from dwp_git.flows.authority import Authority, approval_event
-from dwp_git.flows.opening import summary_of, unsealed_folders, writable_repository
+from dwp_git.flows.opening import summary_of, unsealed_folders
 from dwp_git.flows.plan.drafting import draft_from, path_in, revision_files
 from dwp_git.flows.proof.commit_files import CommitFiles
 from dwp_git.flows.proof.reach import Reach, reach_of
+from dwp_git.flows.write_access import writable_repository
 from dwp_git.git.refs import refs_under
 from dwp_git.git.repository import Repository, find_repository
 from dwp_git.model.canonical import Json, pretty

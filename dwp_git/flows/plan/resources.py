@@ -2,6 +2,7 @@
 
 from dwp_git.errors import WrongUsage
 from dwp_git.flows import actions, budget
+from dwp_git.host.abilities import effective_abilities
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal import limits
 from dwp_git.model.journal.events import observation
@@ -22,8 +23,6 @@ def standings(plan: Plan, caps: Json | None = None) -> list[limits.LimitStanding
 
 def routing(plan: Plan, caps: Json | None) -> dict[str, Json]:
     """Returns whether parallel work and model choice are allowed, and what each lacks."""
-    from dwp_git.host.abilities import effective_abilities
-
     abilities = effective_abilities(plan.repo.root, caps)
     postures = {}
     for name, grant, ability in (

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from dwp_git import notices
 from dwp_git.errors import DwpError
 from dwp_git.flows.delegation.run_folder import RunFolder
-from dwp_git.flows.opening import choose_plan, writable_repository
+from dwp_git.flows.opening import choose_plan
+from dwp_git.flows.write_access import writable_repository
 from dwp_git.git.locks import hold
 from dwp_git.git.objects.commits import commits_in_range, is_ancestor, resolved
 from dwp_git.git.process import GitError
@@ -19,8 +20,9 @@ from dwp_git.model.commits.trailers import claims_in
 from dwp_git.record.folder.plan_folder import PlanFolder
 from dwp_git.record.provenance.notes import NOTES, rebuild_notes
 from dwp_git.record.store import layout
-from dwp_git.record.store.checkpoints import REFS, Checkpoint, latest_checkpoints, make_checkpoint
+from dwp_git.record.store.checkpoints import Checkpoint, latest_checkpoints, make_checkpoint
 from dwp_git.record.store.files import plan_lock, plan_names, store_of
+from dwp_git.record.store.layout import REFS
 from dwp_git.record.store.plan import Plan
 from dwp_git.record.store.writer import locked, update_folder
 from dwp_git.record.sync import forks

@@ -11,10 +11,10 @@ from dwp_git.agents.runs import Outcome
 from dwp_git.errors import DwpError, WrongUsage, listed
 from dwp_git.files import write_atomically
 from dwp_git.flows.asking import AgentChoice, Question, ask, read_only_agent
-from dwp_git.flows.opening import writable_repository
 from dwp_git.flows.plan.create import create_plan
 from dwp_git.flows.plan.drafting import read_text
 from dwp_git.flows.planning.project_tests import likely_test_commands
+from dwp_git.flows.write_access import writable_repository
 from dwp_git.git.objects.commits import read_commits
 from dwp_git.git.repository import Repository
 from dwp_git.host.abilities import enabled_transports

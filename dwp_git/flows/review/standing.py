@@ -3,6 +3,8 @@
 from enum import Enum, auto
 
 from dwp_git.model.journal.evidence import review_verdict
+from dwp_git.model.review.progress import findings_to_send, is_mended
+from dwp_git.model.review.verdict import findings_in
 from dwp_git.record.store.plan import Plan
 
 
@@ -34,8 +36,6 @@ def review_step(plan: Plan, commit: str = "HEAD") -> ReviewStep:
     verdict = standing_verdict(plan, commit)
     if verdict != "critical":
         return ReviewStep.NONE if verdict == "clean" else ReviewStep.REVIEW
-    from dwp_git.model.review.progress import findings_to_send, is_mended
-
     mended = is_mended(plan.contract, plan.state)
     if not mended and _is_outdated(plan, commit):  # somebody has mended it by hand
         return ReviewStep.REVIEW
@@ -49,7 +49,5 @@ def review_command(plan: Plan, commit: str = "HEAD") -> str | None:
     step = review_step(plan, commit)
     if step is not ReviewStep.PERSON:
         return {ReviewStep.REVIEW: "git dwp review", ReviewStep.SEND_BACK: "git dwp run"}.get(step)
-    from dwp_git.model.review.verdict import findings_in
-
     findings = findings_in(plan.contract, plan.state.critical_finding or "")
     return f"git dwp retry -t {next((each.task for each in findings if each.task), 'TASK')}"

@@ -1,8 +1,14 @@
 """The values that a shell offers for an option: tasks, plans and the like."""
 
+from dwp_git.agents.presets import PRESETS
+from dwp_git.agents.transports.local import configured_kinds
 from dwp_git.errors import DwpError
+from dwp_git.flows.opening import choose_plan
 from dwp_git.git.repository import find_repository
+from dwp_git.host.abilities import enabled_transports
 from dwp_git.host.names import ADDONS
+from dwp_git.record.store.files import plan_names
+from dwp_git.record.store.plan import Plan
 
 Suggestions = dict[str, str]
 
@@ -30,18 +36,9 @@ def _values(option: str, plan: str | None) -> Suggestions:
         return dict.fromkeys(ADDONS, "")
     repo = find_repository()
     if option == "--via":
-        from dwp_git.host.abilities import enabled_transports
-
         return dict.fromkeys(enabled_transports(repo.root), "")
     if option == "--kind":
-        from dwp_git.agents.presets import PRESETS
-        from dwp_git.agents.transports.local import configured_kinds
-
         return dict.fromkeys([*configured_kinds(repo), *PRESETS], "")
-    from dwp_git.flows.opening import choose_plan
-    from dwp_git.record.store.files import plan_names
-    from dwp_git.record.store.plan import Plan
-
     if option == "--plan":
         return dict.fromkeys(plan_names(repo), "")
     opened = Plan(repo, choose_plan(repo, plan))

@@ -1,6 +1,7 @@
 """Showing and changing the config, and what follows from it."""
 
 from dwp_git import notices
+from dwp_git.flows.write_access import writable_repository
 from dwp_git.git.repository import Repository
 from dwp_git.host.abilities import effective_abilities
 from dwp_git.host.config import Decision, load_config
@@ -26,8 +27,6 @@ def _described(decision: Decision | None) -> Json:
 
 
 def change_config(*edits: Edit, for_user: bool) -> Json:
-    from dwp_git.flows.opening import writable_repository
-
     file = ConfigFile(None if for_user else writable_repository())
     return {"file": file.name, "changed": file.change(*edits)}
 

@@ -10,8 +10,10 @@ from dwp_git.errors import RecordInvalid, WrongUsage
 from dwp_git.flows.setup.guard_commit import own_stores
 from dwp_git.git.repository import Repository, find_repository
 from dwp_git.record.store import layout
-from dwp_git.record.store.checkpoints import REFS, extract, latest_checkpoint
+from dwp_git.record.store.checkpoints import extract, latest_checkpoint
 from dwp_git.record.store.files import Store
+from dwp_git.record.store.layout import REFS
+from dwp_git.record.sync.incoming import verify_checkpoints
 from dwp_git.record.tracked.faults import refusal
 from dwp_git.record.tracked.rule import TrackedPlans
 
@@ -43,8 +45,6 @@ class Checkpoints:
         self.scratch = scratch
 
     def accept(self, update: RefUpdate) -> None:
-        from dwp_git.record.sync.incoming import verify_checkpoints
-
         plan = update.ref.removeprefix(REFS)
         if not layout.PLAN_NAME.fullmatch(plan):
             raise RecordInvalid(

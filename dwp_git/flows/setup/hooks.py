@@ -1,7 +1,7 @@
 """Installing and removing the hooks on request."""
 
 from dwp_git.errors import WrongUsage
-from dwp_git.flows.opening import writable_repository
+from dwp_git.flows.write_access import writable_repository
 from dwp_git.git.hooks.check import guard_off
 from dwp_git.git.hooks.install import install_hooks, uninstall_hooks
 

@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Sequence
+from shutil import which
 from typing import NamedTuple
 
 from dwp_git.errors import DwpError
 from dwp_git.files import read_if_present
+from dwp_git.git.hooks.install import install_hooks
 from dwp_git.git.repository import Repository
 from dwp_git.host import added_lines as added
 from dwp_git.host.abilities import enabled_transports
@@ -25,8 +27,6 @@ class Onboarded(NamedTuple):
 
 def transports_to_offer(repo: Repository) -> list[str]:
     """Returns the undecided transports whose program is on PATH, without running any."""
-    from shutil import which
-
     decided = load_config(repo.root).addons
     descriptors = [load_descriptor(key) for key in ADDONS if key not in decided]
     return [each.key for each in descriptors if each.transport and which(each.command[0])]
@@ -43,8 +43,6 @@ def can_point_to_guide(repo: Repository) -> bool:
 def onboard(
     repo: Repository, *, enable: Sequence[str], track_plans: bool, point_to_guide: bool
 ) -> Onboarded:
-    from dwp_git.git.hooks.install import install_hooks
-
     # Everything that can be refused is worked out before the first write.
     edits = [set_addon(key, {"enabled": True}) for key in enable]
     config = ConfigFile(repo)

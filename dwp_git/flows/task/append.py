@@ -6,6 +6,7 @@ from dwp_git import notices
 from dwp_git.errors import WrongUsage, did_you_mean
 from dwp_git.flows import actions, budget
 from dwp_git.flows.task.evidence_files import require_evidence
+from dwp_git.host.abilities import declared_abilities
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.attempts import CRITERION, is_refuted
 from dwp_git.model.journal.events import ENVELOPE
@@ -76,8 +77,6 @@ def _not_ours_to_append(type: str, fields: Json) -> Obstacles:
 
 
 def _not_observed(plan: Plan, event: Json, caps: Json | None) -> Obstacles:
-    from dwp_git.host.abilities import declared_abilities
-
     hint = "record it with --trust asserted"
     meter = meter_of(str(event.get("unit")))
     if event["type"] != "resource_sample" or event["actor"]["kind"] != "host_adapter":

@@ -3,6 +3,7 @@
 from dwp_git.flows import actions
 from dwp_git.flows.task.snapshot import TaskSnapshot, take_task_snapshot
 from dwp_git.git.checkout.snapshot import changed_paths
+from dwp_git.git.objects.commits import resolved
 from dwp_git.model.journal.events import observation
 from dwp_git.model.journal.evidence import all_satisfied, closures
 from dwp_git.model.journal.state import Attempt
@@ -16,8 +17,6 @@ from dwp_git.record.store.writer import writing
 
 def _starting_tree(plan: Plan, attempt: Attempt) -> str:
     """Where git has lost it, or another tool did not record it, the nearest that is known."""
-    from dwp_git.git.objects.commits import resolved
-
     for name in filter(None, (attempt["tree"], attempt["fingerprint"]["revision"])):
         if tree := resolved(plan.repo, name, "tree"):
             return tree

@@ -1,6 +1,7 @@
 """Starting a task: a new attempt, from a tree that is put on the record."""
 
 from dwp_git.flows import actions, budget
+from dwp_git.flows.setup.init import written_by_init
 from dwp_git.flows.task.by_products import by_products_in
 from dwp_git.flows.task.snapshot import TaskSnapshot, take_task_snapshot
 from dwp_git.git.checkout.snapshot import UncommittedChange
@@ -22,8 +23,6 @@ def users_changes(plan: Plan, changes: list[UncommittedChange]) -> list[Uncommit
     """Returns the changes without the plan file, what `init` wrote, and generated files."""
     if not changes:
         return []
-    from dwp_git.flows.setup.init import written_by_init
-
     return [
         change
         for change in changes

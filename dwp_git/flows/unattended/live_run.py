@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import signal
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -73,8 +74,6 @@ def is_being_run(plan: Plan, task: str) -> bool:
 
 def stop_run(plan: Plan) -> LiveRun | None:
     """Interrupts the live run as Ctrl-C would, and returns it once it has ended."""
-    import signal
-
     import psutil
 
     run = live_run(plan)

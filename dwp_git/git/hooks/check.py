@@ -5,6 +5,7 @@ import re
 
 from dwp_git.files import list_folder, read_if_present
 from dwp_git.git.hooks import layout
+from dwp_git.git.hooks.config import has_config_hooks
 from dwp_git.git.hooks.shims import has_live_shim, script_at
 from dwp_git.git.repository import Repository
 
@@ -61,8 +62,6 @@ def _config_hook_runs(repo: Repository, event: str) -> bool:
     known = read_if_present(os.path.join(layout.scripts_folder(repo), "capable-git"))
     if known and known == running_git():
         return True
-    from dwp_git.git.hooks.config import has_config_hooks
-
     return has_config_hooks(repo)
 
 

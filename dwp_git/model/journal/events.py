@@ -1,5 +1,7 @@
 """Building events. The writer adds the envelope: schema, seq, ts, plan and contract_id."""
 
+from datetime import datetime
+
 from dwp_git.model.canonical import Json
 
 TOOL: Json = {"kind": "helper", "identity": "git-dwp"}
@@ -35,6 +37,4 @@ def prompt_path(delegation: str) -> str:
 
 
 def seconds_between(earlier: str, later: str) -> float:
-    from datetime import datetime
-
     return (datetime.fromisoformat(later) - datetime.fromisoformat(earlier)).total_seconds()

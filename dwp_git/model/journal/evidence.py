@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from dwp_git.model.journal.state import Evidence, State
 from dwp_git.model.plan.contract import Contract
+from dwp_git.model.plan.contract_rules import command_class
 
 
 class Closure(NamedTuple):
@@ -64,8 +65,6 @@ def failed_invariants(contract: Contract, state: State) -> list[str]:
 
 
 def is_allowed_command(contract: Contract, command: str) -> bool:
-    from dwp_git.model.plan.contract_rules import command_class
-
     return command_class(command) in contract.document["scope"]["allowed_command_classes"]
 
 

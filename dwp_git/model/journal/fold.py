@@ -108,19 +108,12 @@ def _adaptation(contract: Contract, state: State, event: Json) -> None:
     for task in dict.fromkeys(event["affected_tasks"]):
         state.adaptations[task] = state.adaptations.get(task, 0) + 1
     if event["kind"] == "retry":
-        for criterion in retried_criteria(contract, event):
+        for criterion in contract.retried_criteria(event):
             state.retries[criterion] = state.retries.get(criterion, 0) + 1
             state.last_tried[criterion] = state.last_seq
     if impact := event.get("resource_impact"):
         reservation = Reservation(amount=bounded(impact["declared"]), unit=impact["unit"])
         state.reservations[f"adaptation-{state.last_seq}"] = reservation
-
-
-def retried_criteria(contract: Contract, adaptation: Json) -> list[str]:
-    """Returns the criteria that a retry names, or else all of its tasks'."""
-    tasks = [task for task in adaptation["affected_tasks"] if task in contract.tasks]
-    implied = (criterion for task in tasks for criterion in contract.checks(task))
-    return sorted(set(adaptation["affected_criteria"] or implied))
 
 
 def _resource_sample(contract: Contract, state: State, event: Json) -> None:

@@ -102,6 +102,12 @@ class Contract:
     def surface(self, task: str) -> list[str]:
         return list(self.tasks[task]["touched_surface"])
 
+    def retried_criteria(self, adaptation: Json) -> list[str]:
+        """Returns the criteria that a retry names, or else all of its tasks' criteria."""
+        tasks = [task for task in adaptation["affected_tasks"] if task in self.tasks]
+        implied = (criterion for task in tasks for criterion in self.checks(task))
+        return sorted(set(adaptation["affected_criteria"] or implied))
+
     def claims(self, task: str) -> dict[str, str]:
         """Returns, for each of the task's criteria, a digest of all that its evidence stands for.
 

@@ -1,8 +1,10 @@
 """What a contract must hold beyond its schema. Every function takes a schema-valid document."""
 
 import re
+import shlex
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
 
 from dwp_git.model.canonical import Json
 from dwp_git.model.plan.contract import contract_id, extras_name, generation_of
@@ -68,8 +70,6 @@ def programs_of(check: str) -> Iterator[str]:
 
 
 def _words(check: str) -> Iterator[str]:
-    import shlex
-
     lines = (line for line in check.replace("\\\n", "").split("\n") if line.lstrip()[:1] != "#")
     lexer = shlex.shlex("\n".join(lines), posix=True, punctuation_chars="();<>|&\n")
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
@@ -83,8 +83,6 @@ def find_cycle(prerequisites: Mapping[str, Sequence[str]]) -> list[str]:
     """Returns a cycle of prerequisites with its first task repeated at the end, or an
     empty list.
     """
-    from graphlib import CycleError, TopologicalSorter
-
     try:
         TopologicalSorter(prerequisites).prepare()
     except CycleError as error:

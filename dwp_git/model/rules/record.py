@@ -10,7 +10,6 @@ from collections.abc import Callable
 
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.events import LAUNCH_FIELDS
-from dwp_git.model.journal.fold import retried_criteria
 from dwp_git.model.journal.pairs import pairs_of
 from dwp_git.model.journal.state import State
 from dwp_git.model.plan.contract import Contract, generation_of
@@ -175,7 +174,7 @@ def _trigger(state: State, adaptation: Json, retried: list[str], ours: bool) -> 
 def _adaptation(contract: Contract, state: State, event: Json, ours: bool) -> Obstacles:
     if event["decision"] == "refused":
         return
-    retried = retried_criteria(contract, event) if event["kind"] == "retry" else []
+    retried = contract.retried_criteria(event) if event["kind"] == "retry" else []
     yield from cap_obstacles(contract, state, event["affected_tasks"], retried)
     if ours or retried:
         yield from _trigger(state, event, retried, ours)

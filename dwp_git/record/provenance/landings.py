@@ -2,9 +2,12 @@
 
 from typing import Protocol
 
+from dwp_git.git.objects.commits import read_commits
+from dwp_git.git.objects.patches import patches_of
 from dwp_git.git.repository import Repository
 from dwp_git.model.canonical import Json, canonical, digest
 from dwp_git.model.commits.facts import Fate, GateRun, Landing
+from dwp_git.model.commits.matching import parse_change
 from dwp_git.model.journal.events import observation
 from dwp_git.model.journal.pairs import format_pairs
 from dwp_git.model.journal.state import State
@@ -34,9 +37,6 @@ def integration_record(
     repo: Repository, task: str, delegation: str, parent: str, commit: str
 ) -> tuple[Json, dict[str, bytes]]:
     """Returns the `INTEGRATED:` event, and the file that identifies the commit once rewritten."""
-    from dwp_git.git.objects.commits import read_commits
-    from dwp_git.git.objects.patches import patches_of
-
     (made,) = read_commits(repo, "--no-walk", commit)
     files = patches_of(repo, [commit])[commit]
     change = canonical({"author": made.author, "parent": parent, "files": files}) + b"\n"
@@ -60,8 +60,6 @@ def set_aside_note(landing: Landing) -> str:
 
 def change_of(store: Store, landing: Landing) -> Json | None:
     """Returns the commit's change, if the store has the file that the journal pins."""
-    from dwp_git.model.commits.matching import parse_change
-
     data = store.read(change_path(landing.commit))
     if data is None or digest(data) != landing.change:
         return None

@@ -21,9 +21,9 @@ from dwp_git.git.repository import Repository
 from dwp_git.git.streams import AS_STORED, conversation
 from dwp_git.record.store import layout
 from dwp_git.record.store.files import CHUNK, Seal, Store
+from dwp_git.record.store.layout import REFS
 from dwp_git.record.store.plan import Plan
 
-REFS = "refs/dwp/plans/"
 EARLIER = "journal-earlier"
 _BLOCK = 1 << 18
 _OWN_FILE = re.compile(

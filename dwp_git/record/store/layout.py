@@ -9,6 +9,7 @@ from dwp_git.model.plan.contract import extras_name
 from dwp_git.model.review.files import review_files
 
 PLANS = ".dwp/plans"
+REFS = "refs/dwp/plans/"  # of the checkpoints
 JOURNAL = "journal.ndjson"
 MANIFEST = "manifest.json"
 REVISIONS = "contracts"

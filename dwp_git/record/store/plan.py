@@ -11,6 +11,7 @@ from dwp_git.model.canonical import Json
 from dwp_git.model.journal.evidence import is_finished
 from dwp_git.model.journal.state import State
 from dwp_git.model.plan.contract import Contract
+from dwp_git.model.rules.obstacles import open_writers
 from dwp_git.record.folder.plan_folder import PlanFolder, RawWrite
 from dwp_git.record.store import cache, layout
 from dwp_git.record.store.files import Seal, store_of
@@ -106,8 +107,6 @@ class Plan:
         return map(json.loads, self.store.lines_backwards(self.seal))
 
     def summary(self) -> Summary:
-        from dwp_git.model.rules.obstacles import open_writers
-
         writers = open_writers(self.contract, self.state)
         return Summary(
             finished=is_finished(self.contract, self.state),

@@ -17,8 +17,10 @@ from dwp_git.model.paths.privacy import without_names
 from dwp_git.model.queue.blocking import blocker_events
 from dwp_git.model.rules.obstacles import Obstacle
 from dwp_git.record.folder.ledger_lock import holding_ledger, wait_for_ledger
+from dwp_git.record.folder.raw_writes import raw_write_error
 from dwp_git.record.store import recovery
 from dwp_git.record.store.batch import Batch, Refused
+from dwp_git.record.store.checkpoints import make_checkpoint
 from dwp_git.record.store.files import NEWEST_FORMAT, Seal, plan_lock
 from dwp_git.record.store.plan import Plan
 
@@ -91,8 +93,6 @@ def require(plan: Plan, action: Action, obstacles: Iterable[Obstacle]) -> None:
 
 def require_no_raw_write(plan: Plan) -> None:
     if plan.raw_writes:
-        from dwp_git.record.folder.raw_writes import raw_write_error
-
         raise raw_write_error(plan.repo, plan.name, plan.raw_writes)
 
 
@@ -163,8 +163,6 @@ def update_folder(plan: Plan, added: list[str] | None = None) -> None:
 
 def _make_due_checkpoint(plan: Plan) -> None:
     if plan.makes_checkpoints and recovery.is_checkpoint_due(plan.store):
-        from dwp_git.record.store.checkpoints import make_checkpoint
-
         with _after_the_seal(f"no checkpoint of {plan.name} could be made"):
             make_checkpoint(plan)
             recovery.checkpoint_made(plan.store)

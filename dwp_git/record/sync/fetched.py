@@ -12,7 +12,6 @@ from dwp_git.git.repository import Repository
 from dwp_git.record.folder.plan_folder import PlanFolder
 from dwp_git.record.store import layout, recovery
 from dwp_git.record.store.checkpoints import (
-    REFS,
     Checkpoint,
     flush_to_disk,
     latest_checkpoint,
@@ -20,6 +19,7 @@ from dwp_git.record.store.checkpoints import (
 )
 from dwp_git.record.store.creation import publish, staging
 from dwp_git.record.store.files import Seal, Store, store_of
+from dwp_git.record.store.layout import REFS
 from dwp_git.record.store.plan import Plan
 from dwp_git.record.sync import forks
 from dwp_git.record.sync.incoming import verify_checkpoints

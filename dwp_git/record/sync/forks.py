@@ -20,9 +20,10 @@ from dwp_git.model.commits.facts import Landing
 from dwp_git.record.provenance.landings import all_landings, change_path, set_aside_note
 from dwp_git.record.store import layout
 from dwp_git.record.store.batch import Batch
-from dwp_git.record.store.checkpoints import REFS, checkpoint_at, flush_to_disk
+from dwp_git.record.store.checkpoints import checkpoint_at, flush_to_disk
 from dwp_git.record.store.creation import publish
 from dwp_git.record.store.files import Store, store_of
+from dwp_git.record.store.layout import REFS
 from dwp_git.record.store.plan import Plan
 from dwp_git.record.store.recovery import repair_event
 from dwp_git.record.store.writer import record_repairs

@@ -21,6 +21,7 @@ from dwp_git.record.tracked.changes import (
     was_fetched,
 )
 from dwp_git.record.tracked.faults import Fault, Kind
+from dwp_git.record.tracked.replay import replay_commit
 
 
 def _at(change: RecordChange, kind: Kind, line: int | None, problem: str) -> Fault:
@@ -167,8 +168,6 @@ class TrackedPlans:
             yield _at(change, "raw", line, "a raw write, not written by git dwp")
 
     def _broken_rules(self, change: RecordChange, store: Store | None) -> Iterator[Fault]:
-        from dwp_git.record.tracked.replay import replay_commit
-
         assert change.commit
         # Commits come newest first, so one replay speaks for the journals that it begins with.
         sound = self._replayed.setdefault(change.plan, [])
