@@ -40,6 +40,7 @@ def test_without_a_retry_left_the_run_fails_and_names_both_tasks(project):
     status = project.json("status")
     assert (status["finished"], status["tasks"][0]["broken"]) == (False, problem["why"])
     assert run(project, BREAKS, expect=4)["problems"] == [problem]
+    assert "now broken" in project.dwp("verify").stdout
     project.write("conf", "ab\n")
     project.commit()
     run(project, "exit 1")

@@ -13,7 +13,7 @@ from dwp_git.flows.task.evidence_files import find_evidence
 from dwp_git.git.checkout.snapshot import changed_paths
 from dwp_git.model.journal.events import event, observation
 from dwp_git.model.journal.state import State
-from dwp_git.model.queue.facts import also_checked
+from dwp_git.model.queue.facts import also_checked, pending_request, tries_of
 from dwp_git.model.rules.obstacles import Obstacle
 from dwp_git.model.secrets import MASK, Masker
 from dwp_git.model.views.prompts import DEAD_ENDS_TOLD, LONGEST_PROMPT, dead_end_line, quoted
@@ -22,6 +22,8 @@ from dwp_git.record.store.batch import Batch, Refused
 from dwp_git.record.store.plan import Plan
 
 _QUOTED_LENGTH = 30
+_SENT_BACK = "The work was sent back, for this reason:"
+_FROM_THE_OWNER = "The plan's owner has sent this message, which goes before the brief:"
 
 
 class Retry(NamedTuple):
@@ -111,15 +113,18 @@ def _what_is_there(plan: Plan, state: State, given: PromptInput) -> list[str]:
 
 
 def _earlier_tries(plan: Plan, state: State, given: PromptInput) -> list[str]:
-    lines = []
-    if retry := given.retry:
+    lines, tries = [], tries_of(state, given.task)
+    only_asked = pending_request(state, given.task) and not (
+        tries and "ruling" in state.delegations[tries[-1]]
+    )
+    if (retry := given.retry) and not only_asked:
         lines += [f"The last try did not get the task done: {retry.cause}", ""]
         lines += [*quoted(retry.output), ""] if retry.output else []
     lines += _failed_checks(plan, state, given.task)
     for request in state.requests.get(given.task, ()):
         if request["message"]:
-            lines += ["Another try was asked for, with this message:", ""]
-            lines += [*quoted(request["message"]), ""]
+            source = _SENT_BACK if request["costs"] else _FROM_THE_OWNER
+            lines += [source, "", *quoted(request["message"]), ""]
     return lines + _what_is_there(plan, state, given)
 
 

@@ -10,6 +10,7 @@ from dwp_git.flows import actions
 from dwp_git.flows.proof.trials import Trials, collided
 from dwp_git.flows.task.checks import Ran, tail
 from dwp_git.git.objects.commits import Commit, read_commits
+from dwp_git.model.canonical import digest
 from dwp_git.model.commits.trailers import claims_in
 from dwp_git.model.journal.events import TOOL, observation
 from dwp_git.model.journal.evidence import is_prose
@@ -150,15 +151,14 @@ class LastCheck:
         with writing(self.plan, actions.gating("the tip")) as batch:
             for task in sorted(mended | flaky):
                 verdict = "flaky" if task in self.flaky else "passes"
-                self._add(batch, f"RECHECK: {task} {self.tip} {verdict}")
+                statement = f"RECHECK: {task} {self.tip} {verdict}"
+                batch.add(observation(statement, TOOL, note=marked_pairs()))
             for task, each in broken.items():
                 path = f"gates/tip/{batch.next_seq}.log"
                 batch.attach(path, each.log)
-                text = actions.masked(each.text)
-                self._add(batch, f"RECHECK: {task} {self.tip} fails: {text}", path)
-
-    def _add(self, batch: Batch, statement: str, log: str | None = None) -> None:
-        batch.add(observation(statement, TOOL, note=marked_pairs(), evidence_path=log))
+                statement = f"RECHECK: {task} {self.tip} fails: {actions.masked(each.text)}"
+                note = marked_pairs(log=digest(each.log))
+                batch.add(observation(statement, TOOL, note=note, evidence_path=path))
 
 
 def ask_for_mends(plan: Plan, breakages: list[Breakage]) -> bool:

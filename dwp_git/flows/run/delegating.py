@@ -141,7 +141,7 @@ def _why_not_done(plan: Plan, task: str, name: str) -> tuple[str, str]:
     if ruling["reason"] == Reason.BLOCKED:
         cause = f"its agent said that it was blocked: {cause}"
     lines = [more, tail(plan.store.read(ruling["evidence"]) or b"") if ruling["evidence"] else ""]
-    if result and result["error"] and not more:
+    if result and result["error"] and not more and ruling["reason"] != Reason.BLOCKED:
         lines.append(result["text"][-_REPLY_TOLD:])
     if result and (ignored := result["new_ignored_paths"]):
         lines.append(
