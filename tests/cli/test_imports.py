@@ -1,11 +1,43 @@
 """Start-up time is spent on imports, so each command may load only the libraries that it needs."""
 
+import ast
+
 import pytest
 
 from support.agents import WRITER
+from support.project import CHECKOUT
 
 HEAVY = {"pygit2", "jsonschema", "jsonschema_rs", "filelock", "psutil", "rich", "jinja2"}
 WRITER_NEEDS = {"jsonschema_rs", "filelock"}
+# The last of these is our wrapper of psutil.
+MAY_BE_LATE = HEAVY | {"ctypes", "difflib", "tomlkit", "dwp_git.process.descendants"}
+# Every read or write loads these, and only a rare branch of each needs a large part of the package.
+WITH_LATE_IMPORTS = {
+    "__main__.py",
+    "agents/runs.py",
+    "agents/supervisor.py",
+    "flows/delegation/lookup.py",
+    "flows/plan/status.py",
+    "flows/review/standing.py",
+    "pool/includes.py",
+    "record/store/plan.py",
+}
+
+
+def late_imports(file):
+    functions = (n for n in ast.walk(ast.parse(file.read_text())) if isinstance(n, ast.FunctionDef))
+    for node in (node for function in functions for node in ast.walk(function)):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            module = getattr(node, "module", node.names[0].name)
+            if MAY_BE_LATE.isdisjoint({module, module.partition(".")[0]}):
+                yield module
+
+
+def test_outside_the_command_line_only_heavy_libraries_are_imported_late():
+    package = CHECKOUT / "dwp_git"
+    files = (file for file in package.rglob("*.py") if any(late_imports(file)))
+    late = {str(file.relative_to(package)) for file in files}
+    assert {name for name in late if not name.startswith("cli/")} <= WITH_LATE_IMPORTS
 
 
 def heavy_imports(project, *arguments):

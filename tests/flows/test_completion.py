@@ -12,7 +12,7 @@ from support.terminal import Terminal
 GIT_COMPLETION = Path("/usr/share/bash-completion/completions/git")
 # Each completes to one word. `echo` in git's place then shows the line that the shell made.
 TYPED = {
-    "git dwp ab": "dwp abilities",
+    "git dwp abi": "dwp abilities",
     "git dwp config sh": "dwp config show",
     "git dwp init --track": "dwp init --track-plans",
     "git dwp gate -t T-w": "dwp gate -t T-writer",
