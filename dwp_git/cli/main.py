@@ -117,7 +117,7 @@ def _prepare_streams() -> None:
 
 
 def _invoke(arguments: list[str]) -> object:
-    """Not click's own `main`, which turns a closed pipe into exit 1."""
+    """Runs the command. Click's own `main` would turn a closed pipe into exit 1."""
     try:
         with top_level.make_context("git dwp", list(arguments)) as context:
             return top_level.invoke(context)

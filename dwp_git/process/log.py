@@ -28,7 +28,7 @@ class Tail:
         return bytes(self._kept)
 
     def masked(self, masker: Masker) -> str:
-        """As text. After a cut the start is left out: it may be the end of a secret."""
+        """Returns the masked text. After a cut its start is left out, since it may end a secret."""
         text = self._kept.decode(errors="replace")
         return masker.mask(text, start=masker.reach if self.dropped else 0)
 
@@ -44,7 +44,10 @@ class Log:
         self.streams = [_Stream(self, masker, TAIL_BYTES // streams) for _ in range(streams)]
 
     def write(self, text: str) -> None:
-        """A full disk must not end the process being logged, so the error is kept for later."""
+        """Appends text.
+
+        An error is kept for later, so that a full disk does not end the logged process.
+        """
         data = text.encode(errors="surrogateescape")
         try:
             while data:
@@ -60,7 +63,10 @@ class Log:
 
 
 class _Stream:
-    """Masked on its own, since another stream's output may arrive in the middle of a secret."""
+    """One output stream.
+
+    It is masked on its own, since another stream's output may arrive in the middle of a secret.
+    """
 
     def __init__(self, log: Log, masker: Masker, tail_size: int):
         self._log = log

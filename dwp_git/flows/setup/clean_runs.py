@@ -1,4 +1,4 @@
-"""Which run folders `clean` may free. Work that has not landed has no other copy."""
+"""Decides which run folders `clean` may free. Work that has not landed has no other copy."""
 
 import os
 from collections.abc import Iterator

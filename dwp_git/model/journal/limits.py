@@ -50,7 +50,7 @@ def _size_of(unit: str) -> int:
 
 
 def meter_of(unit: str) -> str | None:
-    """The ability that measures this unit."""
+    """Returns the ability that measures this unit."""
     return _METERS.get(counter_of(unit) or "")
 
 
@@ -63,7 +63,8 @@ def sample_key(limit: str | None, unit: str) -> str:
 
 
 def metered_total(state: State, unit: str, limit: str | None = None) -> float | None:
-    """The observed running total: a limit's own latest, or else the highest that still stands.
+    """Returns the observed running total: a limit's own latest, or else the highest that still
+    stands.
 
     A sample that names no limit is for all of its unit. A limit with no sample of its own has the
     others', so that giving it another id does not empty it.
@@ -81,7 +82,7 @@ def metered_total(state: State, unit: str, limit: str | None = None) -> float | 
 
 
 def _converted(impact: Reservation, unit: str) -> float:
-    """The impact in `unit`; nothing if it is of another kind."""
+    """Returns the impact in `unit`, or zero if it is of another kind."""
     if impact["unit"].lower() == unit.lower():
         return impact["amount"]
     if counter_of(unit) and counter_of(impact["unit"]) == counter_of(unit):
@@ -102,7 +103,10 @@ class LimitStanding(NamedTuple):
 
     @property
     def reached(self) -> bool:
-        """Whether it is used up. A dispatch limit never is, since its last start must launch."""
+        """Returns whether it is used up.
+
+        A dispatch limit never is, since its last start must launch.
+        """
         if not (self.enforced and self.used) or counter_of(self.unit) == "dispatches":
             return False
         return self.used >= self.limit or self.exceeded_by(0)
@@ -188,7 +192,7 @@ class Shortfall(NamedTuple):
 def shortfalls(
     limits: list[LimitStanding], dispatches: int, impact: Reservation | None
 ) -> list[Shortfall]:
-    """The enforced limits that have no room for so many dispatches and this impact."""
+    """Returns the enforced limits that have no room for so many dispatches and this impact."""
     found = []
     for limit in limits:
         own = dispatches if counter_of(limit.unit) == "dispatches" else 0
@@ -199,7 +203,7 @@ def shortfalls(
 
 
 def quantities(state: State) -> dict[str, Json]:
-    """The four figures of cost. None is ever derived from another."""
+    """Returns the four figures of cost. None is ever derived from another."""
     elapsed = seconds_between(state.first_ts, state.last_ts) if state.count else None
     figures = {
         "instruction_bytes": (state.instruction_bytes, "bytes", "no prompt has been stored"),

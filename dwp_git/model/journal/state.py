@@ -207,11 +207,11 @@ class State:
         return self.blocker is not None and self.blocker.task == task
 
     def is_adopted(self, seq: int) -> bool:
-        """Whether another tool wrote the event."""
+        """Returns whether another tool wrote the event."""
         return seq <= self.adopted_through or any(seq in each for each in self.readopted)
 
     def has_landed(self, delegation: str) -> bool:
-        """Whether its commit was integrated, and has not been taken back."""
+        """Returns whether its commit was integrated, and has not been taken back."""
         return self.delegations[delegation].get("reverted") is False
 
     def open_for(self, task: str) -> list[str]:
