@@ -176,6 +176,7 @@ def _no_plan(
     spent = [f"it cost {cost:.2f} USD"] if cost else []
     if last.error or rejection is None:
         return DwpError(f"the agent ({kind}) failed", details=[last.error or "", *spent], hint=hint)
-    said = [] if rejection.plan_file else ["its last words:", *last.text.splitlines()[-10:]]
+    words = [] if rejection.plan_file else last.text.splitlines()[-10:]
+    said = [f"| {line}" for line in words]
     message = f"the agent ({kind}) gave no valid plan in {MOST_ROUNDS} rounds"
     return DwpError(message, details=[*rejection.problems, *said, *spent], hint=hint)
