@@ -29,7 +29,8 @@ def test_it_shows_rejected_and_held_work_and_the_model_of_every_try(project, tmp
     assert accepted["candidates"][0]["commit"] == project.git("rev-parse", "HEAD")
     done, held = report["tasks"]
     assert [each["kind"] for each in done["failures"]] == ["invariant"]
-    assert held["state"] == "held"
+    assert (held["state"], held["failures"]) == ("held", [])
+    assert [each["outcome"] for each in report["delegates"] if each["task"] == "T-b"] == ["held"]
 
     text = project.dwp("report").stdout
     assert text.index("it needs an answer: which encoding?") < text.index("## Done")

@@ -17,13 +17,16 @@ _MOST_UNFOLDED = 20
 _MOST_FAILURES = 5
 _OUTPUT_LINES, _OUTPUT_WIDTH = 10, 160
 # Words that a forge would turn into a link, or into a call for somebody's attention.
-_LIVE_WORD = re.compile(r"([^\s|]*(?:@|://|www\.|#\d)[^\s|]*)", re.IGNORECASE)
+_LIVE_WORD = re.compile(r"([^\s|]*(?:@|://|www\.|#\d)(?:[^\s|]*[^\s|.,:;])?)", re.IGNORECASE)
 
 
 def _plain(text: str, width: int = 160) -> str:
-    pieces = enumerate(_LIVE_WORD.split(one_line(text, width)))
-    shown = (markdown.code(each) if n % 2 else markdown.plain(each) for n, each in pieces)
-    return " ".join(filter(None, shown))
+    """Returns somebody's text as one line that a forge shows as it is."""
+    first, *rest = _LIVE_WORD.split(one_line(text, width))
+    shown = markdown.plain(first)
+    for word, after in zip(rest[::2], rest[1::2], strict=True):
+        shown += f" {markdown.code(word)}{' ' * after.startswith(' ')}{markdown.plain(after)}"
+    return " ".join(shown.split())
 
 
 def _code_in_cell(text: str, width: int = 100) -> str:

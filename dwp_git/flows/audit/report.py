@@ -19,6 +19,7 @@ from dwp_git.model.journal.pairs import pairs_of
 from dwp_git.model.journal.state import State
 from dwp_git.model.journal.statements import Statement, statement_of
 from dwp_git.model.proof.grade import proof_fields
+from dwp_git.model.queue.facts import Reason
 from dwp_git.record.store.plan import Plan
 
 _FAILURES_OF_A_TASK = 5
@@ -44,6 +45,11 @@ class _Journal:
             said = statement_of(event) if event["type"] == "observation" else None
             if (task := failed_task(event)) and not (said and self._is_told(said)):
                 self.failed[task].append(event)
+            if said and said.kind == "HELD" and said.verdict == Reason.BLOCKED:
+                failed = self.failed[said.subject]  # asking is no failure, even with no change
+                failed[:] = [
+                    each for each in failed if each.get("delegation_id") != said.delegation
+                ]
             if said and said.kind == "CANDIDATE":
                 self.candidates[said.delegation].append(event)
             if is_decision(event):

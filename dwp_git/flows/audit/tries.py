@@ -57,13 +57,13 @@ def model_of(record: Record, name: str, reply: Reply) -> str | None:
 
 def outcome_of(record: Record, name: str) -> Outcome:
     state, delegation = record.state, record.state.delegations[name]
+    ruling = delegation.get("ruling")
+    if ruling and ruling["held"]:  # also an agent that changed nothing, and asked a question
+        return Outcome.HELD
     if delegation["state"] != "completed":
         return Outcome.OPEN if delegation["state"] == "launched" else Outcome(delegation["state"])
     if delegation.get("reverted"):
         return Outcome.TAKEN_BACK
     if not state.has_landed(name):
-        ruling = delegation.get("ruling")
-        return (
-            (Outcome.HELD if ruling["held"] else Outcome.REJECTED) if ruling else Outcome.RETURNED
-        )
+        return Outcome.REJECTED if ruling else Outcome.RETURNED
     return Outcome.ACCEPTED if state.is_complete(delegation["task"]) else Outcome.LANDED
