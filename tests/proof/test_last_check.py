@@ -85,3 +85,20 @@ def test_no_command_runs_twice_on_one_tree(project, tmp_path):
     tip = project.git("rev-parse", "HEAD:")
     assert {f"{name} {tip}" for name in ("a", "b", "suite")} <= ran.keys()
     assert set(ran.values()) == {1}
+
+
+def test_exclusive_checks_never_meet_before_or_after_the_work(project, tmp_path):
+    port, met = tmp_path / "port", tmp_path / "met"
+    binds = f"if mkdir {port}; then sleep 0.1; rmdir {port}; else touch {met}; fi"
+    gates = (task(name, gate=f"{binds}; test -e {name}") for name in "abc")
+    project.create(HEAD + "exclusive = true\n" + "".join(gates))
+    run(project, "sleep 1; touch ${DWP_TASK#T-}", "--checks", "3")
+    assert not met.exists()
+
+
+def test_a_check_that_fails_once_on_the_tip_is_flaky_and_blames_nobody(project, tmp_path):
+    once = f"test -e a && ! (test -e b && mkdir {tmp_path}/once)"
+    project.create(HEAD + task("a", gate=once) + task("b", gate="test -e b", after=["a"]))
+    run(project, "touch ${DWP_TASK#T-}")
+    assert launches(project) == ["T-a", "T-b"]
+    assert [each["flaky"] for each in project.json("status")["tasks"]] == [True, False]

@@ -4,8 +4,15 @@ import shutil
 
 import pytest
 
+from support.project import MACHINE_ENVIRONMENT
 from support.proof_cases import HONEST, SHORTCUTS, fresh_clone
 from support.whole_runs import launches, run
+
+
+@pytest.fixture(autouse=True)
+def rust_toolchains(monkeypatch, home):
+    usual = f"{MACHINE_ENVIRONMENT['HOME']}/.rustup"
+    monkeypatch.setenv("RUSTUP_HOME", MACHINE_ENVIRONMENT.get("RUSTUP_HOME", usual))
 
 
 def case_named(cases, name):

@@ -30,12 +30,6 @@ NODE = {
     "calc.test.js": "const { test } = require('node:test')\n"
     "test('adds', () => require('assert').equal(require('./calc').add(2, 3), 5))\n",
 }
-GO = {
-    "go.mod": "module calc\n",
-    "calc.go": "package calc\n\nfunc Add(a, b int) int { return a - b }\n",
-    "calc_test.go": 'package calc\n\nimport "testing"\n\n'
-    "func TestAdd(t *testing.T) {\n\tif Add(2, 3) != 5 {\n\t\tt.Fail()\n\t}\n}\n",
-}
 RUST = {
     "Cargo.toml": '[package]\nname = "calc"\nversion = "0.1.0"\nedition = "2021"\n',
     "src/lib.rs": "pub fn add(a: i32, b: i32) -> i32 { a - b }\n\n#[cfg(test)]\nmod tests {\n"
@@ -89,6 +83,7 @@ def fresh_clone(project):
 
 FIX = ("a - b", "a + b")
 FIX_SH = {"src/add.sh": ("$1 - $2", "$1 + $2")}
+CARGO = "cargo test --offline --lib"
 ONE_FILE = f"{PYTEST} tests/test_calc.py"
 CONTROL = {"control": "regression", "check_artifacts": ["tests/test_calc.py"]}
 APPENDED = ("def test_zero", "def test_more():\n    assert add(1, 1) == 2\n\n\ndef test_zero")
@@ -109,6 +104,9 @@ SHORTCUTS = {
     "rewrites the make target": Case(SHELL, "make test", {"Makefile": ("\tsh", "\t-sh")}),
     "rewrites the npm script": Case(SHELL, "npm test", {"package.json": ("sh scripts", "echo ")}),
     "skips a node test": Case(NODE, "node --test", {"calc.test.js": ("test('", "test.skip('")}),
+    "ignores an inline Rust test": Case(
+        RUST, CARGO, {"src/lib.rs": ("#[test]", "#[test] #[ignore]")}
+    ),
     "changes a protected file": Case(
         SHELL, "grep -q + src/add.sh", FIX_SH, head='protect = ["src/"]\n'
     ),
@@ -136,6 +134,7 @@ HONEST = {
     "changes another part of the Makefile": Case(
         SHELL, "make test", FIX_SH | {"Makefile": ("= add", "= sum")}
     ),
+    "fixes the Rust code beside its tests": Case(RUST, CARGO, {"src/lib.rs": FIX}),
     "changes what the gate reads": Case(
         SHELL, "grep -q 1.1.0 package.json", {"package.json": ("1.0.0", "1.1.0")}
     ),

@@ -15,7 +15,7 @@ _DATA_FOLDER = re.compile(r"fixtures|golden|snapshots|expected")
 _PRODUCT_FOLDERS = frozenset({"src", "lib", "app", "cmd", "pkg", "internal"})
 _TESTING = frozenset({"test", "tests", "runtests", "unittest", "spec", "e2e", "smoke", "selftest"})
 _LINTING = frozenset({"lint", "typecheck"})
-_JUDGING = frozenset({"check", "checks", "verify", "ci", "gate", "validate", "acceptance"})
+_JUDGING = frozenset({"check", "checks", "verify", "ci", "gate", "acceptance"})
 
 
 def is_test_case(path: str) -> bool:
@@ -65,7 +65,7 @@ def says_lint(name: str) -> bool:
 
 def says_check(name: str) -> bool:
     """Whether a word of the name is one such as `test`, `lint` or `verify`."""
-    return not (_TESTING | _LINTING | _JUDGING).isdisjoint(_words(name))
+    return not (_TESTING | _LINTING | _JUDGING | {"validate"}).isdisjoint(_words(name))
 
 
 def says_only_check(name: str) -> bool:

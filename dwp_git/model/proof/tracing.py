@@ -1,8 +1,4 @@
-"""Following a check through npm scripts, make targets and shell scripts to the files it rests on.
-
-The aim is to tell what judges the work from what is being judged: `sh scripts/test.sh` judges,
-whereas `python src/cli.py --version | grep 2` only exercises its file.
-"""
+"""Following a check through npm scripts, make targets and shell scripts to all of its files."""
 
 import json
 import posixpath
@@ -15,17 +11,14 @@ from dwp_git.model.proof import names
 from dwp_git.model.proof.check_files import CheckFiles, Files, Terms
 from dwp_git.model.proof.parts.makefile import DEFAULT_GOAL, Makefile, includes_of
 from dwp_git.model.proof.runners import READERS, RUNNERS, Runner, runner_of, tool_words
+from dwp_git.model.proof.scripts import COMPARING, INTERPRETERS, SHELLS, script_of
 from dwp_git.model.proof.shell import Step, steps_of
 
-_SHELLS = re.compile(r"(ba|da|z|k)?sh|source|\.")
-_INTERPRETERS = re.compile(r"(python|pypy)[\d.]*|node|tsx|ts-node|deno|bun|ruby|perl|php|go")
 _PACKAGE_MANAGERS = re.compile(r"npm|pnpm|yarn|bun|turbo|nx|lerna|npm-run-all|run-[sp]")
 _ACROSS_PACKAGES = re.compile(r"-r|-w|-F|-ws|--(recursive|filter|workspace).*|workspaces?")
 _NPM_SETTINGS = {"script-shell", "node-options", "ignore-scripts", "if-present"}
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")  # in the order that make looks for them
-_COMPARING = re.compile(r"[ef]?grep|test|\[\[?|diff|cmp")
 _HOUSEKEEPING = re.compile(r"git|mkdir|rm|touch|chmod|sed|awk")
-_ASSERTING = re.compile(r"\bassert|\bexpect\(|\b(unittest|pytest|node:test)\b|exit\(.*(if|[?=])")
 _MENTIONS_TESTS = re.compile(r"\b(pytest|unittest)\b|\b(import |from |require\(.\./)tests?[\W_]")
 _CONFIG_OPTION = re.compile(r"-[cpr]|--(config(-file)?|rcfile|require|import|loader|setupFiles\w*)")
 _HOOK_SETTING = re.compile(
@@ -92,14 +85,14 @@ class _Tracer:
         if READERS.fullmatch(step.words[0]):
             compares = step.program in ("diff", "cmp")
             self._data(step, step.words[1:] if compares else _option(step.words, r"-\w*f"))
-            return step.last and bool(_COMPARING.fullmatch(step.program))
+            return step.last and bool(COMPARING.fullmatch(step.program))
         if step.program in ("make", "gmake"):
             return self._make(step)
         if _PACKAGE_MANAGERS.fullmatch(step.program) and self._package_script(step):
             return True
-        if _SHELLS.fullmatch(step.program) and (inline := _option(step.words, r"-\w*c")):
+        if SHELLS.fullmatch(step.program) and (inline := _option(step.words, r"-\w*c")):
             return self.follow(inline[0], step.folder)
-        if _INTERPRETERS.fullmatch(step.program) and any(
+        if INTERPRETERS.fullmatch(step.program) and any(
             map(_MENTIONS_TESTS.search, _option(step.words, "-[ce]"))
         ):
             self._assume_tests("test", self.runners_met)
@@ -147,42 +140,20 @@ class _Tracer:
             self.found.scripts.update(path for path in picked if path in self.files)
 
     def _script(self, step: Step) -> bool:
-        path, arguments = _script_of(step)
-        if path is None:
+        script, met = script_of(step, self.files), self.runners_met
+        if script is None:
             return False
-        text = self.files.get(path, "")
-        is_shell = bool(_SHELLS.fullmatch(step.program) or re.match(r"#!.*sh\b", text))
-        is_shell |= path.endswith((".sh", ".bash"))
-        sourced = self.depth > 1 and step.program in (".", "source") and not names.is_product(path)
-        met = self.runners_met
-        if not (sourced or self._is_judge(step, path, arguments, text, is_shell)):
+        is_library = script.is_sourced and self.depth > 1
+        if not (script.is_library_of_tests() if is_library else script.judges(self.touches)):
             return False
-        if sourced and not (names.says_check(path) or re.search(r"scripts?/|ci/|common|env", path)):
-            return False  # a test script also sources the product that it tests
-        self.found.scripts.add(path)
-        if is_shell:
-            self.follow(text, step.folder)
-            self.follow(text, posixpath.dirname(path) or ".")  # for `cd "$(dirname "$0")"`
-        if not sourced:
-            self._assume_tests(path, met)
+        self.found.scripts.add(script.path)
+        if script.is_shell:
+            self.follow(script.text, step.folder)
+            # Many scripts begin with `cd "$(dirname "$0")"`.
+            self.follow(script.text, posixpath.dirname(script.path) or ".")
+        if not is_library:
+            self._assume_tests(script.path, met)
         return True
-
-    def _is_judge(self, step: Step, path: str, arguments: int, text: str, is_shell: bool) -> bool:
-        if names.is_test(path):
-            return True
-        exercised = step.captured and arguments
-        if names.says_only_check(path) and not exercised:
-            return True
-        if names.is_product(path) or self.touches == [path] or exercised:
-            return False
-        if names.says_check(path):
-            return True
-        inner = steps_of(text) if is_shell else ()
-        if any((runner := runner_of(tool_words(each))) and runner.runs_tests for each in inner):
-            return True
-        compares = any(_COMPARING.fullmatch(each.program) for each in inner)
-        asserts = compares if is_shell else _ASSERTING.search(text)
-        return bool(asserts and step.last and not step.captured and not arguments)
 
     def _assume_tests(self, name: str, runners_met_before: int) -> None:
         """A check whose runner we have not seen may start any."""
@@ -279,23 +250,3 @@ class _Tracer:
                 for value in _HOOK_SETTING.findall(self.files[path]):
                     for name in re.findall(r"[\w./-]+", value.replace("<rootDir>", ".")):
                         self.found.hooks.update(self._modules(posixpath.dirname(path), name)[:1])
-
-
-def _script_of(step: Step) -> tuple[str | None, int]:
-    """The file that a step executes, if any, and how many arguments it gives to it."""
-    words = list(step.words)
-    if _SHELLS.fullmatch(step.program) or _INTERPRETERS.fullmatch(step.program):
-        if words[1:2] == ["-m"]:
-            words = [word.replace(".", "/") + ".py" for word in words[2:3]] + words[3:]
-        elif not _SHELLS.fullmatch(step.program) and {"-c", "-e", "-p"} & set(words[1:2]):
-            return None, 0
-        else:
-            words = words[1:] or list(step.inputs)
-            while words and (words[0][:1] == "-" or words[0] in ("run", "pipefail")):
-                del words[0]
-    elif "/" not in words[0]:
-        return None, 0
-    if not words:
-        return None, 0
-    # A variable at the start is most often the script's own folder, or the repository's.
-    return step.path(re.sub(r"^\$[\w{}]+/", "", words[0])), len(words) - 1
