@@ -8,7 +8,6 @@ from random import Random
 
 import click
 
-import dwp_git
 from dwp_git.model.journal.events import observation
 from speed import journals, shapes, trees
 from speed.calls import git
@@ -18,14 +17,8 @@ from speed.sites import Site, current_task, keep_pristine
 
 
 def _recipe() -> str:
-    """Changes when the inputs would be built, or stored, in another way."""
-    product = Path(dwp_git.__file__).parent
-    files = [Path(str(module.__file__)) for module in (journals, shapes, trees)]
-    files += [
-        Path(__file__),
-        product / "record/store/layout.py",
-        product / "shipped/schemas/event.json",
-    ]
+    """Returns a digest of the code that builds the inputs. Any later version opens their plans."""
+    files = [Path(str(module.__file__)) for module in (journals, shapes, trees)] + [Path(__file__)]
     return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
 
 
