@@ -12,10 +12,16 @@ write() {
     cp "$answers/$1" "$2"
 }
 
-case $DWP_TASK in
+case ${DWP_TASK:-} in
+T-total)
+    # It asks, until a retry's prompt has the answer.
+    case $prompt in
+    *"No tax"*) write total.py shop/total.py ;;
+    *) echo "BLOCKED: should the total include tax?" && exit ;;
+    esac
+    ;;
 T-price) write price.py shop/price.py ;;
 T-json) write as_json.py shop/as_json.py ;;
-T-total) write total.py shop/total.py ;;
 T-command) write command.py shop/__main__.py ;;
 T-csv)
     # It gets this wrong until a retry's prompt shows it the gate's complaint.
@@ -23,6 +29,14 @@ T-csv)
     *"must be quoted"*) write as_csv.py shop/as_csv.py ;;
     *) write as_csv_careless.py shop/as_csv.py ;;
     esac
+    ;;
+*)
+    # With no task, it has been asked for a review or for a plan.
+    case $prompt in
+    *"REVIEW: clean"*) echo "REVIEW: clean" ;;
+    *) echo '```toml' && cat "$answers/../plan.toml" && echo '```' ;;
+    esac
+    exit
     ;;
 esac
 echo "Done. All tests pass."

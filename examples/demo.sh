@@ -1,5 +1,5 @@
 #!/bin/sh
-# Takes the plan beside this script to green in a temporary repository, with a scripted agent.
+# Takes a wish to a verified branch in a temporary repository, with a scripted agent.
 # It needs git, git-dwp and python3 on PATH.
 set -eu
 
@@ -30,8 +30,7 @@ show() {
     eval "$1" </dev/null 2>&1
 }
 
-cp -R "$examples/shop" "$examples/answers" "$examples/agent.sh" "$scratch"
-cp "$examples/plan.toml" "$scratch/shop"
+cp -R "$examples/shop" "$examples/answers" "$examples/agent.sh" "$examples/plan.toml" "$scratch"
 chmod -R u+w "$scratch"
 chmod +x "$scratch/agent.sh"
 cd "$scratch/shop"
@@ -39,25 +38,31 @@ git init --quiet --initial-branch main
 git add --all
 git commit --quiet --message "Start the shop"
 
-say "A small project, and a plan of five tasks. Each task has a check, its gate."
+agent=$scratch/agent.sh
+git config --global dwp.agent scripted
+git config --global dwp.agent.scripted.command "'$agent'"
+git config --global dwp.reviewer scripted
+
+say "A small project, and a wish. A script stands in for the coding agent."
 show 'git dwp init --enable local'
 show 'git add --all && git commit --quiet --message "Set up git dwp"'
+show 'git dwp plan "Export the orders from the command line"'
 show 'git dwp create plan.toml'
 
-say "The first task, step by step. The agent works in a worktree of its own."
-show 'git dwp start -t price'
-show 'git dwp delegate launch -t price -- ../agent.sh'
-show 'git dwp delegate collect -t price --wait'
-show 'git dwp delegate integrate -t price'
-show 'git dwp gate -t price && git dwp complete -t price'
+say "Three tasks run, and are checked, side by side. The agent of T-csv says that" \
+    "all tests pass. Its gate finds otherwise, so that candidate is rejected, and" \
+    "the agent tries again. The agent of T-total asks a question."
+show 'git dwp run --checks 3' || [ $? = 4 ]
 
-say "The other four in one command: three side by side, then one that needs them." \
-    "The agent for T-csv says that all tests pass. Its gate finds otherwise, so" \
-    "that commit is taken back, and the agent tries again."
-show 'git dwp run -j 3 -- ../agent.sh'
-show 'git log --oneline'
+say "Answer it, and run again. The run ends with a review of the whole change."
+show 'git dwp retry -t total -m "No tax"'
+show 'git dwp run'
+
+say "The branch has only ever held commits that passed."
+show 'git reflog --format=%s main'
 show 'python3 -m shop csv'
-show 'git dwp verify'
+show 'git dwp verify --range HEAD~5..HEAD --require-proof'
+show 'git dwp report | head -n 14'
 
 say "Last, a forged line in the record. The next commit is refused."
 show "echo '{\"exit_code\":0}' >> $(echo .dwp/plans/*/journal.ndjson)"

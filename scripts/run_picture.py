@@ -18,13 +18,13 @@ from rich.console import Console
 from rich.text import Text
 
 _EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
-_RUN = "git dwp run -- ../agent.sh"
+_RUN = "git dwp run --checks 3 -- ../agent.sh"
 _SET_UP = """
 git config --global user.name Demo && git config --global user.email demo@example.com
 git init --initial-branch main && git dwp init --enable local
 git add --all && git commit --message 'Start the shop' && git dwp create plan.toml
 """
-_SIGHTS = ("completed", "running", "gating", "waiting", r"running +2.*writing", "AC-csv failed")
+_SIGHTS = ("completed", "waiting", "needs you", "checking", r"running +2.*writing")
 # Rich's own template loads a font from the web.
 _SVG = """\
 <svg viewBox="-12 0 1018 {height}" width="780" xmlns="http://www.w3.org/2000/svg" role="img">

@@ -14,8 +14,10 @@ def test_the_demo_needs_nothing_of_the_user_s_and_leaves_nothing(tmp_path, home)
     assert files() == before
     assert "warning" not in shown
     run = shown.partition("$ git dwp run")[2].partition("\n$ ")[0]
-    assert "T-csv" in next(line for line in run.splitlines() if "failed" in line)
-    assert shown.partition("$ git log")[2].count("Export orders as CSV") == 1
+    assert "T-csv" in next(line for line in run.splitlines() if "rejected" in line)
+    assert "should the total include tax?" in run
+    assert "Final review: clean" in shown
+    assert shown.partition("$ git reflog")[2].partition("\n$ ")[0].count("orders as CSV") == 1
     assert '1,"Tea, green",4.50' in shown
     last = shown.rpartition("\n$ ")[2]
     assert last.startswith("git commit")

@@ -13,6 +13,9 @@ from dwp_git.git.repository import Repository
 from dwp_git.model.proof.checks import only_reads
 from dwp_git.model.proof.starting import names_a_taken_port
 
+# A run remembers a result for every task, and a log may have 100 MB.
+_KEPT_BYTES = 1 << 16
+
 
 def collided(ran: Ran) -> bool:
     """Whether a check failed for a port that another may have held, which proves nothing."""
@@ -63,12 +66,14 @@ class Trials:
                 )
                 for command in due:
                     ran = run_check(self.repo, command, path, timeouts[command], env)
-                    self._results[tree, command] = ran
+                    self.remember(commit, command, ran)
             return {command: self._results[tree, command] for command in timeouts}
 
     def remember(self, commit: str, command: str, ran: Ran) -> None:
-        """Takes in the result of a check that somebody else ran on `commit` in a clean worktree."""
-        self._results[tree_of(self.repo, commit), command] = ran
+        """Keeps the result of a check that ran on `commit` in a clean worktree."""
+        self._results[tree_of(self.repo, commit), command] = ran._replace(
+            log=ran.log[-_KEPT_BYTES:]
+        )
 
     def run_again(self, commit: str, command: str, timeout: float, accepted: str | None) -> Ran:
         self._results.pop((tree_of(self.repo, commit), command), None)

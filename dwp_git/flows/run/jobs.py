@@ -19,7 +19,7 @@ from dwp_git.flows.run.delegating import Delegator, Unmendable
 from dwp_git.flows.run.transitions import Change, Transition
 from dwp_git.model.proof.grade import proof_of
 from dwp_git.model.queue.facts import Reason
-from dwp_git.model.queue.flight import Built, Candidate, Outcome, Verdict
+from dwp_git.model.queue.flight import Built, Candidate, Outcome, Suspicion, Verdict
 from dwp_git.model.queue.scheduler import Kind, Step
 from dwp_git.model.queue.standing import Standing, terms_of
 from dwp_git.model.rules.obstacles import Obstacle, completion_obstacles
@@ -125,7 +125,8 @@ class Jobs:
     def _check(self, tip: str, plan: Plan, step: Step) -> Report:
         candidate = step.candidate
         assert candidate and candidate.commit
-        self._tell(candidate, Change.CHECKING, candidate.commit[:12])
+        alone = "" if candidate.alone is Suspicion.NONE else " again, with no other check beside it"
+        self._tell(candidate, Change.CHECKING, candidate.commit[:12] + alone)
         outcome = self.checker.check(plan, candidate, tip)
         if isinstance(outcome, Verdict):
             self._tell(candidate, Change.CHECKED, "passed" if outcome.passed else "did not pass")
