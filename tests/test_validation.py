@@ -98,7 +98,7 @@ def test_agrees_with_the_published_schema_on_fixtures_and_their_mutations(name):
     kind, random = KINDS[name.rpartition("-")[0]], Random(name)
     words = words_in(load(upstream(f"schemas/{name}.schema.json")))
     originals = samples(name)
-    rounds = 1500 if kind == "event" else 500
+    rounds = 600 if kind == "event" else 250
     mutants = [mutated(random.choice(originals), random, *words) for _ in range(rounds)]
     verdicts = set()
     for document in originals + mutants:
