@@ -105,6 +105,7 @@ def _standing_data(standing: PlanStanding) -> Json:
         "unfinished": standing.unfinished,
         "abandoned": standing.abandoned,
         "review": standing.review["verdict"] if standing.review else "missing",
+        "reviewed_commit": standing.review and standing.review.get("commit"),
         "criticals": [each._asdict() for each in standing.criticals],
     }
 
