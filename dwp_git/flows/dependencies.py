@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from dwp_git import notices
 from dwp_git.errors import TIMED_OUT, DwpError
 from dwp_git.flows.activity import activity
 from dwp_git.flows.task.checks import run_check, tail
@@ -32,6 +33,11 @@ _OTHER_MANIFESTS = (
     *("pubspec.yaml", "Package.swift", "Package.resolved", "deno.json"),
 )
 _BUILD_FOLDERS = re.compile(r"(^|/)(_?build|dist|lib|out|target|\.next|\.nuxt|\.output)$")
+_MACHINE_TROUBLE = re.compile(
+    r"ENOTFOUND|EAI_AGAIN|ETIMEDOUT|ECONNRE|ENETUNREACH|failure in name resolution|dns error"
+    r"|Could not resolve host|Network is unreachable|Connection (refused|reset|timed out)"
+    r"|All attempts to connect|No space left|^(/bin/)?sh: .*(: |command )not found$"
+)
 _COMMITS_SEARCHED = 2000
 
 
@@ -40,6 +46,11 @@ class SetupFailed(DwpError):
 
     # True if the commit changed its manifests, so that the fault is likely the commit's.
     blames_commit = False
+
+    @property
+    def blames_machine(self) -> bool:
+        """Whether its output names a want of network, disk space or the installer itself."""
+        return any(map(_MACHINE_TROUBLE.search, self.details))
 
 
 class Source(NamedTuple):
@@ -97,18 +108,22 @@ class Preparation:
     def run(self, step: Step, worktree: str, variables: dict[str, str]) -> None:
         with activity(self.repo, f"running {step.name}", self.task):
             folder = os.path.join(worktree, step.folder)
-            ran = run_check(self.repo, step.command, folder, self.timeout, variables)
+            ran = run_check(
+                self.repo, step.command, folder, self.timeout, variables, announce=False
+            )
         if ran.exit_code:
             late = f"took more than {self.timeout:g} s" if ran.exit_code == TIMED_OUT else None
             message = f"{step.name} {late or f'exited {ran.exit_code}'}"
             raise SetupFailed(message, details=tail(ran.log).splitlines(), hint=step.hint)
 
     def _mirror(self, checkout: Checkout, dependencies: DependencySet) -> DependencySet:
-        Mirror(checkout).fill(self.store, dependencies)
+        with notices.working("copying dependencies"):
+            Mirror(checkout).fill(self.store, dependencies)
         return dependencies
 
     def _set_for(self, source: Source) -> DependencySet:
-        users = self.survey.stored(self.store)
+        with notices.working("reading your dependencies"):
+            users = self.survey.stored(self.store)
         key = self._key(source.revision)
         if key is None:
             return users

@@ -118,10 +118,9 @@ def _equip(
 ) -> dict[str, str]:
     """Gives a filled worktree its dependencies, runs what sets it up, and returns its variables."""
     preparation = Preparation(checkout.repo, os.path.dirname(checkout.path), timeout, task)
-    with notices.working("copying dependencies"):
-        provided = preparation.provide(checkout, source)
-        place = Place(checkout.path, fresh_scratch(checkout), provided.roots, role)
-        preparation.prepare(place, source.revision)
+    provided = preparation.provide(checkout, source)
+    place = Place(checkout.path, fresh_scratch(checkout), provided.roots, role)
+    preparation.prepare(place, source.revision)
     hook = checkout.checkout_hook()
     steps = [Step("the post-checkout hook", hook, "mend the hook")] if hook else []
     steps += filter(None, [preparation.setup_in_place(source, provided)])

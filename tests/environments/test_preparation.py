@@ -232,6 +232,21 @@ def test_an_agent_gets_the_dependencies_and_they_are_no_part_of_its_work(web):
     assert web.read("src/done") == "done tool\n"
 
 
+def test_a_run_installs_a_new_dependency_and_spends_no_try_while_the_network_is_down(gems):
+    gems.dwp("init", "--enable", "local")
+    gems.commit()
+    task = 'id = "gem"\ntitle = "Add a gem"\ntouches = ["Gemfile"]\ngate = "grep two deps/got"'
+    gems.create(f'name = "gems"\ngoal = "More."\ndelegate = true\n[[task]]\n{task}')
+    offline = "grep one Gemfile || test -e ~/network || { echo ENOTFOUND; exit 1; }"
+    gems.git("config", "dwp.setup", f"{offline}; {SETUP}")
+    run = ("run", "--", "sh", "-c", "echo two >Gemfile")
+    assert "cannot be installed now" in gems.dwp(*run, expect=4).stdout
+    gems.write("../home/network", "")
+    gems.dwp(*run)
+    assert gems.read("Gemfile") == "two\n"
+    assert [each["state"] for each in gems.events("delegation")].count("launched") == 1
+
+
 def test_the_board_shows_what_prepares_a_worktree(repo, capsys):
     here = opened(repo)
     board = Board([], str, activities=lambda: current_activities(here))

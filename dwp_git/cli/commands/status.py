@@ -9,6 +9,7 @@ from dwp_git.cli.options import Command, chosen_plan
 from dwp_git.cli.output import Line, capitalised, one_line, output, paint
 from dwp_git.cli.render.unattended import need_remarks
 from dwp_git.cli.render.wording import (
+    activity_line,
     counted,
     duration,
     next_line,
@@ -61,9 +62,7 @@ def _header(status: Json, done: int) -> Iterator[Line]:
     if last := status["last_run"]:
         age = f" ({duration(max(0, time.time() - last['ended']))} ago)" if last["ended"] else ""
         yield paint(capitalised(last["text"]) + age, "yellow" if last["exit"] != 0 else None)
-    for step in status["preparing"]:
-        whose = f"A worktree for {step['task']}" if step["task"] else "A worktree"
-        yield f"{whose} has been {step['text']} for {duration(max(0, time.time() - step['since']))}"
+    yield from (activity_line(**step) for step in status["preparing"])
     if status["adopted_through"]:
         yield f"Events up to {status['adopted_through']} were adopted, not witnessed"
     for hold in status["holds"]:

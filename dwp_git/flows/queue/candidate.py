@@ -66,10 +66,13 @@ def build(
         return after_failed_setup(failure)
 
 
-def after_failed_setup(failure: SetupFailed) -> RuledOut:
+def after_failed_setup(failure: SetupFailed) -> RuledOut | SetAside:
     """Blames the work if it changed the dependencies, and otherwise raises the failure."""
     if not failure.blames_commit:
         raise failure
+    if failure.blames_machine:
+        text = f"its new dependencies cannot be installed now: {in_one_line(failure.details[-3:])}"
+        return SetAside(Obstacle("setup", text, f"mend that, then: {RESUME}"))
     return RuledOut(Reason.CHECK, failure.message, "\n".join(failure.details).encode())
 
 

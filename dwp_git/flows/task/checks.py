@@ -1,6 +1,7 @@
 """Running one of a plan's commands, and keeping what it printed."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from typing import NamedTuple
 
 from dwp_git import notices
@@ -27,11 +28,17 @@ def tail(log: bytes, lines: int = 40) -> str:
 
 
 def run_check(
-    repo: Repository, command: str, folder: str, timeout: float, env: Mapping[str, str] = {}
+    repo: Repository,
+    command: str,
+    folder: str,
+    timeout: float,
+    env: Mapping[str, str] = {},
+    *,
+    announce: bool = True,
 ) -> Ran:
     masker = current_masker(private_files(repo))
     with scratch_file(repo) as path, open(path, "w+b") as log:
-        with notices.working(f"running {command}"):
+        with notices.working(f"running {command}") if announce else nullcontext():
             code = run_logged(
                 command, cwd=folder, timeout=timeout, log_path=path, masker=masker, env=env
             )
