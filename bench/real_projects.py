@@ -13,7 +13,7 @@ class RealProject(NamedTuple):
     wrong: str
     add_dependency: str
     use_dependency: str
-    environment: str = "."  # a command's word for the folder that holds what the user installed
+    environment: str = "."  # the user's environment as a shell word, if it lies outside the project
     activate: str = "true"
 
 
