@@ -8,8 +8,9 @@ def test_the_tutorials_commands_do_what_it_says(tmp_path):
     script = "".join(re.findall(r"^```sh\n(.*?)^```$", page, re.MULTILINE | re.DOTALL))
     said = Project(tmp_path).run("sh", "-ec", script).stdout
     for words in (
-        "refused with exit 4",
-        "taken back",
+        "run exited with 4",
+        "Which currency?",
+        "rejected",
         "3 of 3 tasks done",
         "the commit was refused",
     ):
@@ -17,4 +18,5 @@ def test_the_tutorials_commands_do_what_it_says(tmp_path):
     shop = Project(tmp_path / "shop")
     assert shop.run("sh", "total.sh").stdout == "8\n"
     assert len(shop.git("log", "--format=%h", "--grep=DWP-Task").split()) == 3
+    assert shop.git("reflog", "--format=%s", "main").count("Add up the prices") == 1
     assert shop.json("status")["review"] == "clean"
