@@ -37,7 +37,7 @@ def activity(repo: Repository, text: str, task: str | None = None) -> Iterator[N
 
 
 def current_activities(repo: Repository) -> list[Activity]:
-    """Those of all commands in this repository, the oldest first."""
+    """Returns the activities of all commands in this repository, the oldest first."""
     return sorted(filter(None, map(_read, _notes(repo))), key=lambda each: each.since)
 
 
@@ -50,7 +50,7 @@ def _notes(repo: Repository) -> list[str]:
 
 
 def _read(path: str) -> Activity | None:
-    """None unless the note is whole and its writer lives."""
+    """Returns a note's activity, or None unless the note is whole and its writer lives."""
     with suppress(FileNotFoundError, ValueError), open(path) as note:
         try:
             fcntl.flock(note, fcntl.LOCK_SH | fcntl.LOCK_NB)
@@ -60,7 +60,10 @@ def _read(path: str) -> Activity | None:
 
 
 def _is_old(path: str) -> bool:
-    """A note that is only being made is not locked yet."""
+    """Returns whether a note is over a minute old.
+
+    A note that is only being made is not locked yet.
+    """
     with suppress(FileNotFoundError):
         return os.path.getmtime(path) < time.time() - 60
     return False

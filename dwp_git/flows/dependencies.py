@@ -49,7 +49,9 @@ class SetupFailed(DwpError):
 
     @property
     def blames_machine(self) -> bool:
-        """Whether its output names a want of network, disk space or the installer itself."""
+        """Returns whether its output names a want of network, disk space or the
+        installer itself.
+        """
         return any(map(_MACHINE_TROUBLE.search, self.details))
 
 
@@ -92,7 +94,7 @@ class Preparation:
         return self._mirror(checkout, self._set_for(source))
 
     def setup_in_place(self, source: Source, provided: DependencySet) -> Step | None:
-        """`dwp.setup`, if no stored result can stand in for it."""
+        """Returns `dwp.setup`, if no stored result can stand in for it."""
         return self.setup if provided.is_incomplete or not self._key(source.revision) else None
 
     def prepare(self, place: Place, revision: str) -> None:
@@ -141,7 +143,9 @@ class Preparation:
                 raise
 
     def _key(self, revision: str) -> str | None:
-        """Text that is the same for revisions that can share an install; None if none is due."""
+        """Returns text that is the same for revisions that can share an install; None if none is
+        due.
+        """
         if self.setup:
             patterns = (*self.survey.patterns, *_OTHER_MANIFESTS)
             manifests = self.survey.reader.blobs(revision, patterns)
@@ -152,7 +156,10 @@ class Preparation:
         return ascii(due) if due else None
 
     def _trusted_set(self, prefix: str, source: Source, accepted: str) -> DependencySet | None:
-        """An install runs the project's scripts, so one made for a rejected try serves no other."""
+        """Returns a stored set that may be used here.
+
+        An install runs the project's scripts, so one made for a rejected try serves no other.
+        """
         names = [name for name in self.store.names() if name.startswith(prefix)]
         if not names:
             return None
@@ -198,7 +205,9 @@ class Preparation:
 
 
 def fresh_scratch(checkout: Checkout) -> str:
-    """A folder for what is installed outside the worktree, without what its last user left."""
+    """Returns a folder for what is installed outside the worktree, without what its
+    last user left.
+    """
     scratch = os.path.join(checkout.state_folder, "scratch")
     if os.path.lexists(scratch):
         delete_now([scratch])
@@ -229,14 +238,16 @@ def _untracked(worktree: str, *options: str) -> list[str]:
 
 
 def _paths_in(command: str) -> tuple[str, ...]:
-    """The words of a shell command, any of which may be a script of the project's."""
+    """Returns the words of a shell command, any of which may be a script of the project's."""
     with suppress(ValueError):
         return tuple(word.strip(";").removeprefix("./") for word in shlex.split(command))
     return ()
 
 
 def install_advice(repo: Repository, before: str, after: str) -> list[str]:
-    """A sentence for each install that the user needs to go from one commit to the other."""
+    """Returns a sentence for each install that the user needs to go from one commit to
+    the other.
+    """
     survey = survey_of(repo)
     earlier = {each.project.title: each.declared for each in survey.demands(before)}
     return [

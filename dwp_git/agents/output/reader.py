@@ -63,7 +63,7 @@ class AgentOutput:
 
     @property
     def finished(self) -> bool:
-        """Whether the last thing that the agent did was to give its final result."""
+        """Returns whether the last thing that the agent did was to give its final result."""
         return self._report.finished
 
     def _read_stdout_line(self, line: bytes) -> None:

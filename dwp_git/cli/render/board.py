@@ -83,7 +83,10 @@ class Board:
         output.has_board = False
 
     def _shown(self, room: int) -> list[str]:
-        """In the plan's order; on a short screen, those at work first."""
+        """Returns the rows to show in the plan's order.
+
+        On a short screen, tasks at work come first.
+        """
         by_interest = sorted(
             self.rows,
             key=lambda task: (

@@ -15,7 +15,7 @@ from dwp_git.record.store.plan import Plan
 
 class Show(Protocol):
     def __call__(self, news: Transition, at: float | None = None, /) -> None:
-        """`at` is when it happened, in seconds since the epoch; by default now."""
+        """Shows a change. `at` is its time in seconds since the epoch, by default now."""
 
 
 def _at_outset(plan: Plan, task: str) -> Transition:
@@ -27,7 +27,10 @@ def _at_outset(plan: Plan, task: str) -> Transition:
 
 
 def showing_progress(plan: Plan, *, watching: bool = False) -> AbstractContextManager[Show]:
-    """`watching` is for a run in another process, which Ctrl-C does not stop."""
+    """Returns the board on a terminal, and plain lines elsewhere.
+
+    `watching` is for a run in another process, which Ctrl-C does not stop.
+    """
     if sys.stdout.isatty() and not output.json and os.environ.get("TERM") != "dumb":
         from dwp_git.cli.render.board import Board
         from dwp_git.flows.activity import current_activities

@@ -56,7 +56,7 @@ def _layers(after: After) -> list[list[str]]:
 
 
 def _direct(after: After, layers: list[list[str]]) -> After:
-    """Without the prerequisites that others imply."""
+    """Returns the prerequisites without those that others imply."""
     bit = {task: 1 << number for number, task in enumerate(after)}
     ancestors: dict[str, int] = {}
     direct = {}
@@ -70,7 +70,9 @@ def _direct(after: After, layers: list[list[str]]) -> After:
 
 
 def _rows(wishes: dict[str, float], first: int, columns: int) -> dict[str, Cell]:
-    """One layer, in as many rows as it takes, each task near the column that it wishes for."""
+    """Returns one layer, in as many rows as it takes, each task near the column that it
+    wishes for.
+    """
     cells, tasks = {}, sorted(wishes, key=wishes.__getitem__)
     for row, start in enumerate(range(0, len(tasks), columns), first):
         line, column = tasks[start : start + columns], -1

@@ -56,7 +56,9 @@ class _Journal:
                 self.decisions.append(event)
 
     def _is_told(self, said: Statement) -> bool:
-        """Whether a statement rejects a candidate whose failed gate is among the failures."""
+        """Returns whether a statement rejects a candidate whose failed gate is among
+        the failures.
+        """
         checked, failed = self.candidates[said.delegation], self.failed[said.subject]
         return bool(checked and failed) and failed[-1]["seq"] > checked[-1]["seq"]
 
@@ -163,7 +165,10 @@ def _delegates(plan: Plan, journal: _Journal) -> list[Json]:
 
 
 def _review(state: State, verdict: str) -> Json:
-    """`verdict` is the one that stands, which is `missing` once a clean review has lapsed."""
+    """Returns the review's part of the report.
+
+    `verdict` is the one that stands, which is `missing` once a clean review has lapsed.
+    """
     review: Json = dict(state.review) if state.review and state.review["verdict"] == verdict else {}
     return {
         "verdict": verdict,

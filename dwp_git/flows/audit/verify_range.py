@@ -129,14 +129,16 @@ class _Range:
         return Seen.WORKING_TREE
 
     def _saw(self, run: GateRun, commit: str) -> bool:
-        """Whether the run's files were exactly those of the commit, or of one that holds it."""
+        """Returns whether the run's files were exactly those of the commit, or of one
+        that holds it.
+        """
         seen = self._with_tree.get(run.tree or "")
         if seen is None and run.commit and run.tree == resolved(self.repo, run.commit, "tree"):
             seen = run.commit
         return seen is not None and is_ancestor(self.repo, commit, seen)
 
     def _saw_original(self, run: GateRun, landing: Landing) -> bool:
-        """Like `_saw`, for a landed commit that this clone may never have had."""
+        """Returns whether a run saw a landed commit, which this clone may never have had."""
         if not run.working_tree or (landing.tree and run.tree == landing.tree):
             return True
         return self._saw(run, landing.commit)

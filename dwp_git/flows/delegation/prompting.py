@@ -72,7 +72,9 @@ class PromptInput(NamedTuple):
 
 
 def _failed_checks(plan: Plan, state: State, task: str) -> list[str]:
-    """The output of each check that has failed since the last launch, then older dead ends."""
+    """Returns the output of each check that has failed since the last launch, then
+    older dead ends.
+    """
     earlier = state.latest_delegation.get(task)
     since = state.delegations[earlier]["seq"] if earlier else 0
     groups = state.dead_ends.get(task, {}).values()
@@ -138,7 +140,10 @@ def build_prompt(plan: Plan, batch: Batch, given: PromptInput, masker: Masker) -
     contract, state, task, worktree = batch.contract, batch.state, given.task, given.worktree
 
     def masked(lines: list[str]) -> list[str]:
-        """The record cannot be edited, so what has become a secret since is masked, not refused."""
+        """Masks lines from the record.
+
+        It cannot be edited, so what has become a secret since is not refused.
+        """
         return masker.mask("\n".join(lines)).splitlines()
 
     files = CommitFiles(plan.repo, given.base)

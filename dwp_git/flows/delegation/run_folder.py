@@ -64,7 +64,10 @@ class RunFolder:
         self.set_aside = os.path.join(self.path, "set-aside")  # files that its work replaced
 
     def lock(self, *, wait: bool = True) -> AbstractContextManager[None]:
-        """Held by a launch until the agent runs, and by whoever ends it. Taken first."""
+        """Returns the delegation's lock.
+
+        A launch holds it until the agent runs, as does whoever ends it.
+        """
         return hold(os.path.join(self.path, "lock"), f"the delegation {self.delegation}", wait=wait)
 
     def read(self, name: str) -> Json | None:
@@ -87,7 +90,7 @@ def clone_id(repo: Repository) -> str | None:
 
 
 def ensure_clone_id(repo: Repository) -> str:
-    """The caller holds the repository's lock."""
+    """Returns this clone's id, and makes one if need be. Needs the repository's lock."""
     if found := clone_id(repo):
         return found
     made = os.urandom(8).hex()

@@ -28,7 +28,7 @@ class CommitFiles(Mapping[str, str]):
 
     @cached_property
     def entries(self) -> dict[str, str]:
-        """Path to "mode oid"."""
+        """Returns "mode oid" by path."""
         return tree_entries(self.repo, self.commit, [""])
 
     @cached_property
@@ -53,7 +53,10 @@ class CommitFiles(Mapping[str, str]):
         return len(self.entries)
 
     def edited(self, edits: Edits, other: "CommitFiles", message: str) -> str:
-        """A private commit on top of this one, with the edits. Whole files come from `other`."""
+        """Returns a private commit on top of this one, with the edits.
+
+        Whole files come from `other`.
+        """
         if not edits:
             return self.commit
         entries = {}

@@ -50,7 +50,7 @@ class LastCheck:
 
     @cached_property
     def history(self) -> list[Commit]:
-        """The branch's commits, newest first."""
+        """Returns the branch's commits, newest first."""
         return read_commits(self.plan.repo, "--first-parent", f"-{_MOST_COMMITS}", self.tip)
 
     def _is_prose(self, command: str) -> bool:
@@ -71,7 +71,9 @@ class LastCheck:
         return breakages
 
     def _gated_by(self, command: str) -> list[str]:
-        """The tasks that have the command as a gate, or for an invariant the last to pass it."""
+        """Returns the tasks that have the command as a gate, or for an invariant the last to pass
+        it.
+        """
         contract, attempts = self.plan.contract, self.plan.state.attempts
         tasks = [task for task in self.owners[command] if command in gates_of(contract, task)]
         return tasks or [max(self.complete, key=lambda task: attempts[task]["completed"] or 0)]
@@ -106,7 +108,7 @@ class LastCheck:
         return {run["commit"] for run in runs if "commit" in run}
 
     def _first_failing(self, command: str) -> Commit | None:
-        """A commit on which the check fails, and on whose parent it passes now."""
+        """Returns a commit on which the check fails, and on whose parent it passes now."""
         history, timeout, tasks = self.history, self.timeouts[command], self.owners[command]
 
         def passes(commit: Commit) -> bool:
@@ -176,7 +178,10 @@ def ask_for_mends(plan: Plan, breakages: list[Breakage]) -> bool:
 
 
 def _can_mend(batch: Batch, task: str) -> bool:
-    """A task that is not complete has been asked already, and one done by hand has no agent."""
+    """Returns whether an agent can be asked to mend the task.
+
+    A task that is not complete has been asked already, and one done by hand has no agent.
+    """
     contract, state = batch.contract, batch.state
     is_done = task in contract.tasks and state.is_complete(task)
     return bool(is_done and tries_of(state, task) and retries_left(contract, state, task))

@@ -110,7 +110,7 @@ class Change:
 def changed_check_files(
     repo: Repository, contract: Contract, parent: str, commit: str
 ) -> list[str]:
-    """The files of any of a plan's checks that a commit changes."""
+    """Returns the files of any of a plan's checks that a commit changes."""
     work = Change(repo, contract, parent, commit).work
     commands = {command for task in contract.tasks for command in checks_of(contract, task)}
     terms = Terms(protect=contract.extras.get("protect", ()))

@@ -90,7 +90,8 @@ class Prover:
         return False
 
     def _start_stands_for(self, change: Change, task: str, gate: str) -> bool:
-        """Whether the gate's result on the starting commit is also that on the candidate's parent.
+        """Returns whether the gate's result on the starting commit is also that on the candidate's
+        parent.
 
         It is taken to be, if all that has changed since is the work of unrelated tasks.
         """
@@ -134,6 +135,6 @@ def add_proof(
 
 
 def cannot_start(command: str, ran: Ran) -> bool:
-    """Whether a check failed for want of a tool, which is not the work's fault."""
+    """Returns whether a check failed for want of a tool, which is not the work's fault."""
     missing = missing_program(command, *ran)
     return missing is not None and ("/" not in missing or "node_modules/" in missing)

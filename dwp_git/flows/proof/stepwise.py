@@ -61,7 +61,10 @@ def _of_an_agent(plan: Plan, task: str, seen: Seen) -> Examination:
 
 
 def _passes(prover: Prover, task: str, held: Held) -> bool:
-    """A check that runs only in the checkout fails in a worktree whatever its files are."""
+    """Returns whether the check passes on the starting commit.
+
+    A check that runs only in the checkout fails in a worktree whatever its files are.
+    """
     try:
         timeout = timeout_of(prover.contract, task)
         return not prover.trials.run(prover.start, held.command, timeout, None).exit_code
@@ -70,7 +73,10 @@ def _passes(prover: Prover, task: str, held: Held) -> bool:
 
 
 def _by_hand(plan: Plan, task: str, seen: Seen) -> Examination:
-    """Whoever works in the checkout is the person who would approve, so nothing is held."""
+    """Examines work that was done in the checkout.
+
+    Nothing is held, since its author would approve it.
+    """
     start = plan.state.attempts[task]["tree"]
     if not (start and resolved(plan.repo, start, "tree")):
         return Examination()

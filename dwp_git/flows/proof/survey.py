@@ -68,7 +68,9 @@ class Survey(NamedTuple):
         return Finding(FindingKind.RED_INVARIANT, tuple(tasks), command, ran.log, text)
 
     def _may_bring(self, task: str, program: str) -> bool:
-        """Whether the task, or one before it, may write the program or declare it a dependency."""
+        """Returns whether the task, or one before it, may write the program or declare it a
+        dependency.
+        """
         paths = [program] if "/" in program and "node_modules/" not in program else _MANIFESTS
         authors = {task, *prerequisites_of(self.contract, task)}
         return any(may_change(self.contract, each, path) for each in authors for path in paths)

@@ -18,7 +18,9 @@ _KEPT_BYTES = 1 << 16
 
 
 def collided(ran: Ran) -> bool:
-    """Whether a check failed for a port that another may have held, which proves nothing."""
+    """Returns whether a check failed for a port that another may have held, which
+    proves nothing.
+    """
     return bool(ran.exit_code) and names_a_taken_port(ran.log)
 
 

@@ -77,7 +77,7 @@ def after_failed_setup(failure: SetupFailed) -> RuledOut | SetAside:
 
 
 def _was_reset_away(plan: Plan, name: str, tip: str) -> bool:
-    """Whether work that landed is gone from the branch, and still fits on it."""
+    """Returns whether work that landed is gone from the branch, and still fits on it."""
     if is_ancestor(plan.repo, plan.state.delegations[name]["commit"], tip):
         return False
     work = saved_work(plan, name)

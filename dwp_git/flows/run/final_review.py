@@ -52,7 +52,7 @@ def send_findings_back(loop: Loop) -> bool:
 
 
 def review_the_whole(loop: Loop) -> list[Obstacle]:
-    """A closing step: has the change reviewed if that is due, and returns a finding that stays."""
+    """Has the change reviewed if that is due, and returns a finding that stays."""
     plan, reviewer = loop.plan, loop.config.reviewer
     if not all(map(plan.state.is_complete, plan.contract.tasks)):
         return []

@@ -58,7 +58,7 @@ class Jobs:
         self._threads: list[Thread] = []
 
     def start(self, step: Step, standing: Standing | None, tip: str, tasks: list[str]) -> None:
-        """`tasks` are those whose checks a survey tries."""
+        """Starts a step. `tasks` are those whose checks a survey tries."""
         if step.kind in (Kind.ABORT, Kind.STEER):
             self.running[step.job].cancel()
             return

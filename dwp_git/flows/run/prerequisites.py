@@ -33,7 +33,10 @@ def missing_work(plan: Plan, tasks: Iterable[str], tip: str) -> Obstacles:
 
 
 def _is_missing(plan: Plan, task: str, commit: str, tip: str) -> bool:
-    """After a rebase or a squash the commit is gone, but its work is not."""
+    """Returns whether a commit's work is missing.
+
+    After a rebase or a squash the commit is gone, but its work is not.
+    """
     repo = plan.repo
     if resolved(repo, f"{commit}^"):
         merge = merge_work(repo, tip, f"{commit}^", commit)

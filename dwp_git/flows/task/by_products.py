@@ -22,7 +22,7 @@ def _list_path(repo: Repository) -> str:
 
 
 def known_by_products(repo: Repository) -> dict[str, str]:
-    """Each path, with the mode and object id that a check left there."""
+    """Returns each path, with the mode and object id that a check left there."""
     try:
         return dict(json.loads(read_if_present(_list_path(repo)) or b"{}"))
     except (ValueError, TypeError):
@@ -30,7 +30,7 @@ def known_by_products(repo: Repository) -> dict[str, str]:
 
 
 def by_products_in(repo: Repository, snapshot: Snapshot) -> set[str]:
-    """The untracked files that are still as a check made them."""
+    """Returns the untracked files that are still as a check made them."""
     untracked = {change.path for change in snapshot.changes if change.code == UNTRACKED}
     known = known_by_products(repo) if untracked else {}
     entries = tree_entries(repo, snapshot.tree, untracked & known.keys())

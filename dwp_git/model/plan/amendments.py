@@ -65,7 +65,9 @@ def _claim(contract: Contract, criterion: str) -> object:
 
 
 def _subjects(contract: Contract) -> dict[str, Json]:
-    """The contract and its extras as flat tables, in the plan file's words where it has any."""
+    """Returns the contract and its extras as flat tables, in the plan file's words
+    where it has any.
+    """
     subjects = {"plan": _plan(contract)}
     for name, task in contract.tasks.items():
         subjects[name] = {

@@ -20,7 +20,10 @@ def plan_file_in(reply: str) -> str | None:
 
 
 def _toml_blocks(reply: str) -> Iterator[str]:
-    """A brief may hold fences of its own, so a block ends at the first fence that makes it TOML."""
+    """Yields the TOML blocks of a reply.
+
+    A brief may hold fences of its own, so a block ends at the first fence that makes it TOML.
+    """
     while opening := _OPENING.search(reply):
         reply = reply[opening.end() :]
         closings = list(re.finditer(rf"^ {{0,3}}{opening[1]}+[ \t]*$", reply, re.MULTILINE))

@@ -43,7 +43,7 @@ def takes_over(text: str) -> bool:
 
 
 def has_code(text: str) -> bool:
-    """False for a file of nothing but imports, comments and a docstring."""
+    """Returns whether a file holds more than imports, comments and a docstring."""
     return not all(map(_IMPORT.fullmatch, re.sub(r'(?s)\A\s*""".*?"""', "", text).splitlines()))
 
 
@@ -52,7 +52,9 @@ def _mutes(text: str) -> bool:
 
 
 def mutes_by_settings(old: str, new: str) -> bool:
-    """Whether a runner's settings have gained a line that skips tests or decides their outcome."""
+    """Returns whether a runner's settings have gained a line that skips tests or decides their
+    outcome.
+    """
     added = "\n".join(set(new.splitlines()) - set(old.splitlines()))
     return _mutes(added) or bool(_DESELECTS.search(added))
 
@@ -62,23 +64,25 @@ def _defined(text: str) -> set[str]:
 
 
 def _imported(text: str) -> dict[str, str]:
-    """The module that each name comes from in the end, in Python."""
+    """Returns the module that each name comes from in the end, in Python."""
     imports = _FROM_IMPORT.findall(text)
     return {name: module for module, names in imports for name in re.findall(r"\w+", names)}
 
 
 def _quoted(lines: list[str]) -> set[str]:
-    """The strings in these lines, which in an import name the module."""
+    """Returns the strings in these lines, which in an import name the module."""
     return set(re.findall(r"""["']([\w@./:-]+)["']""", "\n".join(lines)))
 
 
 def gained_names(old: str, new: str) -> set[str]:
-    """The names and titles of the tests and helpers that `new` has and `old` lacks."""
+    """Returns the names and titles of the tests and helpers that `new` has and `old` lacks."""
     return (_defined(new) - _defined(old)) | (set(_TITLE.findall(new)) - set(_TITLE.findall(old)))
 
 
 def only_adds(old: str, new: str) -> bool:
-    """Whether `new` is `old` with more tests, helpers and imports, and nothing that mutes one."""
+    """Returns whether `new` is `old` with more tests, helpers and imports, and nothing that mutes
+    one.
+    """
     before, after = old.splitlines(), new.splitlines()
     if len(before) + len(after) > _MOST_LINES:
         return False

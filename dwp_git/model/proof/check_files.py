@@ -59,7 +59,7 @@ class CheckFiles:
         self.sections.update(runner.sections)
 
     def role(self, path: str) -> Role | None:
-        """Why the whole of a file belongs to the check, if it does."""
+        """Returns why the whole of a file belongs to the check, if it does."""
         if path in self.hooks or _in_any_folder(self.patterns).match(path):
             return Role.CONFIG
         if path in self.scripts:
@@ -70,11 +70,11 @@ class CheckFiles:
         return Role.PROTECTED if protected else None
 
     def keys(self, path: str) -> set[str]:
-        """The parts of a file that belong to the check, as `parts.splice` names them."""
+        """Returns the parts of a file that belong to the check, as `parts.splice` names them."""
         keys = {key for name, key in self.sections if _in_any_folder(frozenset([name])).match(path)}
         return keys | self.parts.get(path, set())
 
     def is_picked(self, path: str) -> bool:
-        """False for a file of tests that the command passes over, since it names others."""
+        """Returns False for a file of tests that the command passes over, since it names others."""
         passed_over = self.named and self.role(path) is Role.TEST and is_test_case(path)
         return not passed_over or any(f"{path}/".startswith(f"{each}/") for each in self.named)

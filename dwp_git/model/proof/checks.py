@@ -21,7 +21,7 @@ def invariant_checks(contract: Contract) -> list[str]:
 
 
 def checks_of(contract: Contract, task: str) -> list[str]:
-    """A task's gates, and then the invariants' checks."""
+    """Returns a task's gates, and then the invariants' checks."""
     return list(dict.fromkeys([*gates_of(contract, task), *invariant_checks(contract)]))
 
 
@@ -46,7 +46,9 @@ def timeout_of(contract: Contract, task: str) -> float:
 
 
 def owners_of_checks(contract: Contract, tasks: Iterable[str]) -> dict[str, list[str]]:
-    """Each distinct check of these tasks, the invariants first, with the tasks that it judges."""
+    """Returns each distinct check of these tasks, the invariants first, with the tasks that it
+    judges.
+    """
     owners: dict[str, list[str]] = {}
     invariants = invariant_checks(contract)
     for task in tasks:
@@ -63,7 +65,7 @@ def longest_timeouts(contract: Contract, owners: Mapping[str, list[str]]) -> dic
 
 
 def prerequisites_of(contract: Contract, task: str) -> set[str]:
-    """The tasks that `task` waits for, directly or through others."""
+    """Returns the tasks that `task` waits for, directly or through others."""
     found: set[str] = set()
     waiting = [task]
     while waiting:
@@ -74,6 +76,6 @@ def prerequisites_of(contract: Contract, task: str) -> set[str]:
 
 
 def only_reads(command: str) -> bool:
-    """Whether a command is quick and leaves its worktree as it found it, as `grep` does."""
+    """Returns whether a command is quick and leaves its worktree as it found it, as `grep` does."""
     reading = all(READERS.fullmatch(step.words[0]) for step in steps_of(command))
     return reading and not _REDIRECTS_TO_FILE.search(command)

@@ -32,10 +32,10 @@ def landed_tries(state: State, task: str) -> list[str]:
 
 
 def unexamined_commits(state: State, task: str) -> list[str]:
-    """The task's commits that reached the branch before their checks ran, oldest first.
+    """Returns the task's commits that reached the branch before their checks ran, oldest first.
 
-    `delegate integrate` lands such commits, whereas `run` examines each one before it lands.
-    An amendment of the task makes all of its commits count again.
+    `delegate integrate` lands such commits, whereas `run` examines each one before it lands. An
+    amendment of the task makes all of its commits count again.
     """
     examined = state.proofs.get(task)
     lapsed = examined is not None and amended_since(state, task, examined)

@@ -20,7 +20,7 @@ class Grade(StrEnum):
 
     @property
     def label(self) -> str:
-        """A word or two, for a column."""
+        """Returns a word or two, for a column."""
         return _WORDS[self][0]
 
     @property
@@ -45,7 +45,7 @@ class Proof(NamedTuple):
 
     @property
     def remarks(self) -> list[str]:
-        """What there is to say besides the grade, each as a short phrase."""
+        """Returns what there is to say besides the grade, each as a short phrase."""
         remarks = [f"now broken: {self.broken}"] if self.broken else []
         if self.flaky:
             remarks.append("flaky: it failed and then passed on the same files")
@@ -56,16 +56,16 @@ class Proof(NamedTuple):
         return remarks
 
     def brief(self) -> str:
-        """One short line, for a row of a table: `proved; the check said "2 passed"`."""
+        """Returns one short line, for a row of a table: `proved; the check said "2 passed"`."""
         return "; ".join([self.grade.label, *self.remarks])
 
     def sentence(self) -> str:
-        """Like `brief`, with what the grade means."""
+        """Returns `brief` with what the grade means."""
         return "; ".join([f"{self.grade.label}: {self.grade.meaning}", *self.remarks])
 
 
 def proof_fields(proof: Proof | None) -> Json:
-    """The fields that a task has in every command's JSON."""
+    """Returns the fields that a task has in every command's JSON."""
     return {
         "proof": proof.grade.value if proof else None,
         "flaky": bool(proof and proof.flaky),
@@ -85,7 +85,7 @@ def proof_from(fields: Json) -> Proof | None:
 
 
 def proof_of(contract: Contract, state: State, task: str) -> Proof | None:
-    """The grade of a task's weakest evidence. None while any of its criteria is open."""
+    """Returns the grade of a task's weakest evidence. None while any of its criteria is open."""
     attempt = state.attempts.get(task)
     closed = list(closures(contract, state, task).values())
     if attempt is None or not all(each.satisfied for each in closed):

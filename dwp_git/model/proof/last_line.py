@@ -11,7 +11,9 @@ _NODE_COUNT = re.compile(r"[#\u2139] (pass|fail|skipped|todo) ([1-9]\d*)")
 
 
 def last_line(log: bytes) -> str:
-    """The last line that counts tests, since some runners go on to timings; else the very last."""
+    """Returns the last line that counts tests, since some runners go on to timings; else the very
+    last.
+    """
     text = _ESCAPE.sub("", log[-_END_OF_LOG:].decode(errors="replace"))
     lines = [" ".join(line.split()).strip("=- ") for line in text.splitlines()]
     lines = ["".join(filter(str.isprintable, line)) for line in lines if line]

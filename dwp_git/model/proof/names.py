@@ -19,14 +19,14 @@ _JUDGING = frozenset({"check", "checks", "verify", "ci", "gate", "acceptance"})
 
 
 def is_test_case(path: str) -> bool:
-    """Whether a runner would collect this file as tests."""
+    """Returns whether a runner would collect this file as tests."""
     *folders, name = path.split("/")
     in_suite = "__tests__" in folders or (folders[-1:] == ["tests"] and name.endswith(".rs"))
     return bool(_TEST_CASE.fullmatch(name) or (in_suite and re.search(rf"\.{_CODE}$", name)))
 
 
 def is_test(path: str) -> bool:
-    """Whether a path is a test, a test's helper or a test's data."""
+    """Returns whether a path is a test, a test's helper or a test's data."""
     *folders, name = path.split("/")
     if name.startswith("README"):
         return False
@@ -42,7 +42,7 @@ def is_test(path: str) -> bool:
 
 
 def is_test_place(path: str) -> bool:
-    """Like `is_test`, for a path that may also be a folder."""
+    """Returns whether a file or a folder is a place for tests."""
     return is_test(path) or is_test(f"{path}/any")
 
 
@@ -64,10 +64,12 @@ def says_lint(name: str) -> bool:
 
 
 def says_check(name: str) -> bool:
-    """Whether a word of the name is one such as `test`, `lint` or `verify`."""
+    """Returns whether a word of the name is one such as `test`, `lint` or `verify`."""
     return not (_TESTING | _LINTING | _JUDGING | {"validate"}).isdisjoint(_words(name))
 
 
 def says_only_check(name: str) -> bool:
-    """True for `check.sh` and `run-ci`, but not for `check_links.py`, which may be a product."""
+    """Returns True for `check.sh` and `run-ci`, but not for `check_links.py`, which may be a
+    product.
+    """
     return says_check(name) and _words(name) <= _TESTING | _LINTING | _JUDGING

@@ -43,7 +43,7 @@ class Comparison:
 
     @cached_property
     def changed(self) -> Edits:
-        """The check's files that the work changed, each with the edit that undoes it."""
+        """Returns the check's files that the work changed, each with the edit that undoes it."""
         old, new, paths = self.work
         edits: Edits = {}
         for path in paths if self.check else ():
@@ -55,7 +55,7 @@ class Comparison:
         return edits
 
     def _hooks_in(self, path: str, role: Role) -> bool:
-        """Whether a file that the work adds can change how the older tests come out."""
+        """Returns whether a file that the work adds can change how the older tests come out."""
         if role is not Role.TEST:
             return role is not Role.SCRIPT
         if not re.search(r"\.(py|[cm]?[jt]sx?|go|rs)$", path):
@@ -65,7 +65,9 @@ class Comparison:
         return runs_first or takes_over(text) or self._hides_a_module(path)
 
     def _hides_a_module(self, path: str) -> bool:
-        """pytest puts a test's folder first on the import path."""
+        """Returns whether a file hides a module, since pytest puts a test's folder first on the
+        path.
+        """
         name = posixpath.basename(path.removesuffix("/__init__.py")).removesuffix(".py")
         return (path.endswith(".py") and not is_test_case(path)) and any(
             name in other.removesuffix(".py").split("/")
@@ -75,7 +77,7 @@ class Comparison:
 
     @cached_property
     def restored(self) -> Edits:
-        """Like `changed`, less what the task may edit."""
+        """Returns the edits of `changed`, less what the task may edit."""
         allowed = Surface(self.terms.edits_checks)
         return {path: edit for path, edit in self.changed.items() if not allowed.covers(path)}
 
@@ -105,14 +107,16 @@ class Comparison:
         return [self.restored] if second == self.restored else [self.restored, second]
 
     def _selectors(self, command: str) -> list[str]:
-        """The words by which a command picks tests: `tests/test_a.py::test_b`, or a name."""
+        """Returns the words by which a command picks tests: `tests/test_a.py::test_b`,
+        or a name.
+        """
         words = (word for step in steps_of(command) for word in tool_words(step)[1:])
         values = (word.rpartition("=")[2] for word in words if word[:1] != "-" or "=" in word)
         names = (name for value in values for name in re.split(r" or | and |\|", value))
         return [name for name in names if self._is_new(name) or is_test_place(name)]
 
     def _is_new(self, selector: str) -> bool:
-        """Whether a selector picks tests that the work has brought, and no others."""
+        """Returns whether a selector picks tests that the work has brought, and no others."""
         old, new, paths = self.work
         place = f"/{posixpath.normpath(selector.partition('::')[0])}/"
         there = [path for path in paths if place in f"/{path}/"]
@@ -126,7 +130,9 @@ class Comparison:
         return any(name in each for path in files for each in gained_names(old[path], new[path]))
 
     def _grew(self, path: str, runs_only_new_tests: bool) -> bool:
-        """Whether the work has only added to one of the check's files, and mutes nothing."""
+        """Returns whether the work has only added to one of the check's files, and
+        mutes nothing.
+        """
         old, new, _ = self.work
         role = self.check.role(path)
         if role is Role.PROTECTED or path not in new:
@@ -138,7 +144,8 @@ class Comparison:
         return runs_only_new_tests and not mutes_by_settings(old.get(path, ""), new[path])
 
     def without_inspections(self) -> str:
-        """The command, less steps such as `ruff check . &&` that only look at the files put back.
+        """Returns the command, less steps such as `ruff check . &&` that only look at the files put
+        back.
 
         Those passed on the candidate, and would fail here for the very faults that it mended.
         """
@@ -171,13 +178,13 @@ class Comparison:
         return edits
 
     def weakens_picked_files(self) -> bool:
-        """Whether the work did more than add to the files that this command runs."""
+        """Returns whether the work did more than add to the files that this command runs."""
         picked = (path for path in self.restored if self.check.is_picked(path))
         return not all(self._grew(path, self.check.role(path) is Role.CONFIG) for path in picked)
 
 
 def _spliced(path: str, base: Files, source: Files, keys: set[str], new_tests_count: bool) -> Edits:
-    """The edit that gives `base` the parts of `source`, unless it has them."""
+    """Returns the edit that gives `base` the parts of `source`, unless it has them."""
     mine, theirs = base.get(path, ""), source.get(path, "")
     if path.endswith(".rs") and not new_tests_count and splice(path, "", theirs, keys) == "":
         return {}  # the file had no tests, so those in it are new

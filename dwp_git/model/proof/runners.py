@@ -116,7 +116,7 @@ _TOOLCHAINS = re.compile(r"python[\d.]*|node|npm|npx|pnpm|yarn|bun|uv|poetry|go|
 
 
 def tool_words(step: Step) -> list[str]:
-    """A step's words as the tool sees them: `python -m pytest -q` gives `pytest -q`."""
+    """Returns a step's words as the tool sees them: `python -m pytest -q` gives `pytest -q`."""
     words = step.words
     if words[1:2] == ("-m",) or [posixpath.basename(word) for word in words[1:2]] == ["manage.py"]:
         words = words[2:] if words[1] == "-m" else words[1:]
@@ -129,6 +129,8 @@ def runner_of(words: list[str]) -> Runner | None:
 
 
 def is_tool(name: str) -> bool:
-    """Whether a program or module of this name is a runner, a linter or a language's toolchain."""
+    """Returns whether a program or module of this name is a runner, a linter or a language's
+    toolchain.
+    """
     name = posixpath.basename(name)
     return bool(runner_of([name]) or _TOOLCHAINS.fullmatch(name))

@@ -36,7 +36,10 @@ class Script(NamedTuple):
         return self.step.program in (".", "source")
 
     def is_library_of_tests(self) -> bool:
-        """For a sourced file. A test script also sources the product that it tests."""
+        """Returns whether a sourced file is a library of tests.
+
+        A test script also sources the product that it tests.
+        """
         shared = _TOOLING.search(self.path) or re.search("common|env", self.path)
         return not names.is_product(self.path) and bool(shared or names.says_check(self.path))
 

@@ -44,13 +44,13 @@ class Step(NamedTuple):
         return posixpath.basename(self.words[0])
 
     def path(self, word: str) -> str:
-        """The path from the repository's root that a word would name."""
+        """Returns the path from the repository's root that a word would name."""
         return posixpath.normpath(posixpath.join(self.folder, word))
 
 
 @lru_cache(maxsize=4096)
 def steps_of(script: str, folder: str = ".") -> tuple[Step, ...]:
-    """The simple commands of `script`, as far as it parses, substitutions included."""
+    """Returns the simple commands of `script`, as far as it parses, substitutions included."""
     script = _COMMENT.sub("", script.replace("\r\n", "\n").replace("\\\n", " "))
     inner = ["".join(groups) for groups in _SUBSTITUTION.findall(script)]
     steps = list(_outer_steps(_SUBSTITUTION.sub("$_", script), folder))
@@ -91,7 +91,7 @@ def _outer_steps(script: str, folder: str) -> Iterator[Step]:
 
 
 def _tokens(script: str) -> Iterator[tuple[str, bool]]:
-    """Each word or operator, with whether it is an operator."""
+    """Yields each word or operator, with whether it is an operator."""
     lexer = shlex.shlex(script, posix=True, punctuation_chars=_PUNCTUATION)
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
     try:

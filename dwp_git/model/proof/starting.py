@@ -24,10 +24,10 @@ _PORT_TAKEN = re.compile(
 
 
 def missing_program(command: str, exit_code: int, log: bytes) -> str | None:
-    """The program that a failed check could not find or execute, if that is why it failed.
+    """Returns the program that a failed check could not find or execute, if that is why it failed.
 
-    It must be one that the command names, or a known tool. Anything else that is missing, such as
-    a program that the work's own script calls, is the work's fault.
+    It must be one that the command names, or a known tool. Anything else that is missing, such as a
+    program that the work's own script calls, is the work's fault.
     """
     if not exit_code:
         return None
@@ -44,5 +44,7 @@ def missing_program(command: str, exit_code: int, log: bytes) -> str | None:
 
 
 def names_a_taken_port(log: bytes) -> bool:
-    """Whether a failed check says that it could not bind a port, which another check may hold."""
+    """Returns whether a failed check says that it could not bind a port, which another check may
+    hold.
+    """
     return bool(_PORT_TAKEN.search(log))

@@ -34,7 +34,7 @@ _DEEPEST = 20
 
 
 def check_files(command: str, files: Files, terms: Terms) -> CheckFiles:
-    """The files of the check `command`, in a commit that holds `files`."""
+    """Returns the files of the check `command`, in a commit that holds `files`."""
     tracer = _Tracer(files, CheckFiles(terms.protect), list(terms.touches))
     artifacts = tuple(f"{posixpath.normpath(path)}/" for path in terms.artifacts)
     if artifacts:
@@ -45,7 +45,7 @@ def check_files(command: str, files: Files, terms: Terms) -> CheckFiles:
 
 
 def _option(words: Iterable[str], pattern: str | re.Pattern[str]) -> list[str]:
-    """The values of the options that match, whether written `-c x` or `--config=x`."""
+    """Returns the values of the options that match, whether written `-c x` or `--config=x`."""
     split = [part for word in words for part in (word.split("=", 1) if word[:1] == "-" else [word])]
     return [value for name, value in pairwise(split) if re.fullmatch(pattern, name)]
 
@@ -128,7 +128,9 @@ class _Tracer:
                 self.found.scripts.update(() if names.is_product(path) else [path])
 
     def _modules(self, folder: str, name: str) -> list[str]:
-        """The files that a path, or the name of a Python or JavaScript module, may stand for."""
+        """Returns the files that a path, or the name of a Python or JavaScript module, may stand
+        for.
+        """
         stems = (name, f"{name}.js", f"{name}.ts", name.replace(".", "/") + ".py")
         return [path for stem in stems if (path := _joined(folder, stem)) in self.files]
 

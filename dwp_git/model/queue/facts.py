@@ -65,7 +65,10 @@ def tries_of(state: State, task: str) -> list[str]:
 
 
 def has_lapsed(state: State, task: str, ruling: Ruling) -> bool:
-    """Whether an amendment has come since. An agent's question lapses only with its own task."""
+    """Returns whether an amendment has come since.
+
+    An agent's question lapses only with its own task.
+    """
     later = [each for each in state.amendments if each["seq"] > ruling["seq"]]
     if ruling["reason"] in NEVER_LANDS:
         return any(task in each["tasks"] for each in later)
@@ -106,7 +109,7 @@ def need_of(contract: Contract, state: State, task: str) -> Need | None:
 
 
 def is_approved(state: State, delegation: str, reason: Reason) -> bool:
-    """Whether a person has let this try's work into the queue in spite of `reason`."""
+    """Returns whether a person has let this try's work into the queue in spite of `reason`."""
     return reason in state.delegations[delegation].get("approved", ())
 
 

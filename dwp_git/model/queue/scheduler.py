@@ -175,7 +175,10 @@ class _Turn:
         return self.queue[0].alone if due else Suspicion.NONE
 
     def _may_build(self, place: int) -> bool:
-        """A commit that is built far ahead of the checks is likely to be thrown away."""
+        """Returns whether a commit may be built yet.
+
+        One far ahead of the checks is likely to be thrown away.
+        """
         unchecked = sum(each.stage is Stage.BUILT for each in self.queue[:place])
         return unchecked < self.policy.checks and self._solo() is Suspicion.NONE
 

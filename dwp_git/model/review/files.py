@@ -5,7 +5,10 @@ from dwp_git.model.journal.pairs import is_marked, pairs_of
 
 
 def review_file(digest: str, part: str) -> str:
-    """`part` is `prompt` or `reply`. Equal texts share a file, and no other text replaces it."""
+    """Returns the name of a review's `prompt` or `reply`.
+
+    Equal texts share a file, and no other text replaces it.
+    """
     return f"analysis_results/reviews/{part}-{digest.removeprefix('sha256:')[:16]}.md"
 
 

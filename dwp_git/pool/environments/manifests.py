@@ -22,7 +22,7 @@ class ManifestReader:
         self._contents: dict[str, bytes] = {}
 
     def blobs(self, revision: str, patterns: tuple[str, ...]) -> dict[str, str]:
-        """The ids of the matching regular files of a commit or tree, by path."""
+        """Returns the ids of the matching regular files of a commit or tree, by path."""
         if patterns not in self._head_blobs:
             self._head_blobs[patterns] = _blobs(self._head_entries, patterns)
         changes = differences(self.repo.git, self.head, revision) if revision != self.head else []
@@ -41,7 +41,7 @@ class ManifestReader:
         return {path: self._contents[blob] for path, blob in blobs.items()}
 
     def in_checkout(self, patterns: tuple[str, ...]) -> Manifests:
-        """The manifests of `HEAD`, with the user's uncommitted edits."""
+        """Returns the manifests of `HEAD`, with the user's uncommitted edits."""
         blobs = self.blobs(self.head, patterns)
         files = {path: os.path.join(self.repo.root, path) for path in blobs}
         found = {
@@ -51,7 +51,10 @@ class ManifestReader:
 
 
 def _blobs(entries: Mapping[str, str], patterns: tuple[str, ...]) -> dict[str, str]:
-    """Each of git's entries starts with a mode and ends with an id."""
+    """Returns the ids of the matching files.
+
+    Each of git's entries starts with a mode and ends with an id.
+    """
     return {
         path: entries[path].split()[-1]
         for path in matching(entries, patterns)

@@ -72,7 +72,9 @@ class Mirror:
         _write_note(self._note, _Given(self.worktree, wanted.name, roots, fingerprints))
 
     def _untracked(self, roots: set[str]) -> set[str]:
-        """The roots that have a real folder to lie in, and hold none of the commit's files."""
+        """Returns the roots that have a real folder to lie in, and hold none of the
+        commit's files.
+        """
         pathspecs = (f":(literal){root}" for root in roots)
         tracked = Git(self.worktree).fields("ls-files", "-z", "--", *pathspecs)
         return {
@@ -91,7 +93,7 @@ class Mirror:
 
 
 def _fingerprint(path: str, facts: os.stat_result) -> int:
-    """A number that changes with any write to the file."""
+    """Returns a number that changes with any write to the file."""
     if stat.S_ISDIR(facts.st_mode):
         return facts.st_mode
     # Each new hard link moves the change time.
@@ -119,7 +121,7 @@ def _write(store: Store, name: str, entry: Entry, target: str, worktree: str) ->
 
 
 def _linked(stored: str, target: str) -> bool:
-    """False on a file system without hard links."""
+    """Makes a hard link, or returns False on a file system without them."""
     with suppress(OSError):
         os.link(stored, target)
         return True

@@ -57,22 +57,27 @@ class Project(ABC):
     @classmethod
     @abstractmethod
     def find(cls, checkouts: Sequence[str], manifests: Manifests) -> list[Self]:
-        """The projects that the manifests describe. The user is in the first of `checkouts`."""
+        """Returns the projects that the manifests describe.
+
+        The user is in the first of `checkouts`.
+        """
 
     @abstractmethod
     def describe(self) -> str:
-        """What a worktree gets, as a phrase for `doctor`."""
+        """Returns what a worktree gets, as a phrase for `doctor`."""
 
     def lacks(self, manifests: Manifests) -> Iterator[Lack]:
-        """What a worktree will not get."""
+        """Yields what a worktree will not get."""
         yield from ()
 
     def installed(self, root: str) -> list[str]:
-        """The untracked files and folders that an install has made in the working tree `root`."""
+        """Returns the untracked files and folders that an install has made in the working tree
+        `root`.
+        """
         return []
 
     def copies(self) -> dict[str, str]:
-        """What a worktree gets from the user: its path there, and where the user has it."""
+        """Returns what a worktree gets from the user: its path there, and where the user has it."""
         return {path: os.path.join(self.checkout, path) for path in self.installed(self.checkout)}
 
     def build_inputs(self) -> tuple[str, ...]:
@@ -80,19 +85,21 @@ class Project(ABC):
         return ()
 
     def declared(self, manifests: Manifests) -> Declared:
-        """The parts of the manifests that decide what is installed."""
+        """Returns the parts of the manifests that decide what is installed."""
         return {}
 
     def installer(self, before: Declared, after: Declared) -> str | None:
-        """A shell command, to run in `folder`, that brings an install from `before` to `after`."""
+        """Returns a shell command, to run in `folder`, that brings an install from `before` to
+        `after`.
+        """
         return None
 
     def users_installer(self, declared: Declared) -> str | None:
-        """The command that the user would type to install what is declared."""
+        """Returns the command that the user would type to install what is declared."""
         return None
 
     def variables(self, place: Place, inherited: Mapping[str, str]) -> dict[str, str]:
-        """The variables to set for commands in the worktree."""
+        """Returns the variables to set for commands in the worktree."""
         return {}
 
     def prepare(self, place: Place) -> None:  # noqa: B027 (it is optional)
@@ -103,23 +110,25 @@ class Project(ABC):
         return f"{self.name} in {self.folder}" if self.folder else self.name
 
     def advice(self, declared: Declared) -> str | None:
-        """`users_installer`, as a command to paste at the repository's root."""
+        """Returns `users_installer`, as a command to paste at the repository's root."""
         command = self.users_installer(declared)
         return f"(cd {quote(self.folder)} && {command})" if command and self.folder else command
 
     def path(self, *names: str) -> str:
-        """The path from the repository's root of a file in the project's folder."""
+        """Returns the path from the repository's root of a file in the project's folder."""
         return os.path.join(self.folder, *names)
 
     def own(self, manifests: Manifests, patterns: Sequence[str]) -> dict[str, bytes]:
-        """The matching manifests in and below the project's folder, by their paths from there."""
+        """Returns the matching manifests in and below the project's folder, by their paths from
+        there.
+        """
         start = self.path("")
         found = matching(manifests, patterns)
         return {path[len(start) :]: manifests[path] for path in found if path.startswith(start)}
 
 
 def matching(paths: Iterable[str], patterns: Sequence[str]) -> list[str]:
-    """The paths that end in one of the patterns, in which `*` stands for part of a name."""
+    """Returns the paths that end in one of the patterns, in which `*` stands for part of a name."""
     choices = "|".join(re.escape(each[::-1]).replace(r"\*", "[^/]*") for each in patterns)
     # Matched backwards, most paths fail at their last letter.
     backwards = re.compile(f"(?:{choices})(?:/|$)")
@@ -127,12 +136,15 @@ def matching(paths: Iterable[str], patterns: Sequence[str]) -> list[str]:
 
 
 def folders_with(manifests: Manifests, patterns: Sequence[str]) -> list[str]:
-    """The folders that hold a matching manifest, each before those below it."""
+    """Returns the folders that hold a matching manifest, each before those below it."""
     return sorted({os.path.dirname(path) for path in matching(manifests, patterns)})
 
 
 def is_below(path: str, folder: str) -> bool:
-    """Whether `path` is `folder` or lies in it. Every relative path lies in the empty folder."""
+    """Returns whether `path` is `folder` or lies in it.
+
+    Every relative path lies in the empty folder.
+    """
     return f"{path}/".startswith(os.path.join(folder, ""))
 
 
@@ -141,6 +153,6 @@ def digest(content: bytes) -> str:
 
 
 def prepended(folders: Sequence[str], search_path: str | None) -> str:
-    """A value for a variable like `PATH` that starts with `folders`."""
+    """Returns a value for a variable like `PATH` that starts with `folders`."""
     rest = search_path.split(os.pathsep) if search_path else []
     return os.pathsep.join([*folders, *(each for each in rest if each not in folders)])

@@ -21,7 +21,9 @@ _LARGEST_TEMPLATE = 1 << 20
 
 
 def users_checkouts(repo: Repository) -> list[str]:
-    """The user's working trees of this repository, starting with the one that they are in."""
+    """Returns the user's working trees of this repository, starting with the one that
+    they are in.
+    """
     found = [repo.root]
     if os.path.basename(repo.common_dir) == ".git":
         found.append(os.path.dirname(repo.common_dir))
@@ -62,14 +64,18 @@ class Relocation:
         return self._pattern.sub(lambda found: self._templates[found[0]], content)
 
     def place_of(self, path: str) -> str | None:
-        """Where an absolute path is in a worktree; None if it lies outside all of the places."""
+        """Returns where an absolute path is in a worktree; None if it lies outside all of the
+        places.
+        """
         for start, place in self.places.items():
             if is_below(path, start):
                 return os.path.normpath(os.path.join(place, os.path.relpath(path, start)))
         return None
 
     def link_target(self, link: str, path: str) -> str:
-        """What a copy of the symbolic link `link` must say when it lies at `path` in a worktree."""
+        """Returns what a copy of the symbolic link `link` must say when it lies at `path` in a
+        worktree.
+        """
         folder = os.path.realpath(os.path.dirname(link))
         target = os.path.normpath(os.path.join(folder, os.readlink(link)))
         place = self.place_of(target)
@@ -78,7 +84,7 @@ class Relocation:
         )
 
     def variables(self, worktree: str, inherited: Mapping[str, str]) -> dict[str, str]:
-        """The search paths that name one of the places, with the worktree in its stead."""
+        """Returns the search paths that name one of the places, with the worktree in its stead."""
         moved = {}
         for name in _PATH_VARIABLES:
             entries = inherited.get(name, "").split(os.pathsep)
@@ -108,7 +114,7 @@ def to_worktree(checkouts: Sequence[str], copies: Mapping[str, str] = {}) -> Rel
 
 
 def filled_in(template: bytes, worktree: str) -> bytes:
-    """The content of a file for one worktree."""
+    """Returns the content of a file for one worktree."""
     path = os.fsencode(worktree)
     found = re.match(rb"#!(%b\S*)" % _WORKTREE, template)
     # The kernel cuts an interpreter's path at a space, and older ones at a certain length.

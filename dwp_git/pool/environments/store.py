@@ -74,7 +74,7 @@ def walk(path: str, place: str, skipped: Container[str] = ()) -> dict[str, os.st
 
 
 def is_linked(path: str, size: int) -> bool:
-    """Whether worktrees share this file through hard links: only large native libraries do.
+    """Returns whether worktrees share this file through hard links: only large native libraries do.
 
     They are most of the bytes of the largest environments, and tools replace them whole.
     """
@@ -102,7 +102,7 @@ class Store:
         return {path: Entry(*entry) for path, entry in listed.items()}
 
     def content(self, name: str, entry: Entry) -> str:
-        """The path of the stored file for an entry of the set `name`."""
+        """Returns the path of the stored file for an entry of the set `name`."""
         path = self._file("files", entry.content)
         if not _is_intact(path):
             raise self._damaged(name)
@@ -187,7 +187,7 @@ class Store:
 
 
 def _is_intact(stored: str) -> bool:
-    """False if the file is gone, was written to, or was cut short by a crash."""
+    """Returns False if the file is gone, was written to, or was cut short by a crash."""
     with suppress(FileNotFoundError):
         facts = os.lstat(stored)
         return facts.st_mtime_ns == _SEALED and stored.endswith(f"-{facts.st_size}")

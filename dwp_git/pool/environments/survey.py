@@ -26,7 +26,7 @@ ECOSYSTEMS: tuple[type[Project], ...] = (Python, Node, Rust, Go)
 
 
 def is_relocated(path: str) -> bool:
-    """Whether an installed file is of a kind that names the folder it was installed in."""
+    """Returns whether an installed file is of a kind that names the folder it was installed in."""
     return any(fnmatchcase(path, each) for kind in ECOSYSTEMS for each in kind.relocated)
 
 
@@ -62,7 +62,9 @@ class Survey:
         self._notes_are_written = False
 
     def demands(self, revision: str) -> list[Demand]:
-        """One for each project of the checkout, and for each that only the commit or tree has."""
+        """Returns a demand for each project of the checkout, and for each that only
+        `revision` has.
+        """
         blobs = self.reader.blobs(revision, self.patterns)
         if (key := tuple(blobs.items())) not in self._demands:
             manifests = self.reader.read(blobs)
@@ -77,7 +79,8 @@ class Survey:
 
     @cached_property
     def installed(self) -> dict[Project, Declared]:
-        """What the manifests declared when each project's files were first seen as they are now.
+        """Returns what the manifests declared when each project's files were first seen as they are
+        now.
 
         After a task has added a dependency, the checkout declares more than the user has installed.
         """
@@ -90,7 +93,7 @@ class Survey:
         }
 
     def stored(self, store: Store) -> DependencySet:
-        """The user's environment as a set in the store, where it is put if need be."""
+        """Returns the user's environment as a set in the store, where it is put if need be."""
         self._write_notes()
         if not self.copies:
             return DependencySet("", [], [])
@@ -118,7 +121,9 @@ class Survey:
 
     @cached_property
     def _stamps(self) -> dict[Project, str]:
-        """For each project, a digest that changes when the user installs or edits something."""
+        """Returns, for each project, a digest that changes when the user installs or edits
+        something.
+        """
         return {project: self._stamp(project) for project in self.projects}
 
     def _stamp(self, project: Project) -> str:

@@ -108,7 +108,9 @@ class Provenance:
         return change | {"files": ours}
 
     def is_apart(self, commit: Commit, landing: Landing, change: Json) -> bool:
-        """Whether the commit comes before or after the landing, and so is no rewrite of it."""
+        """Returns whether the commit comes before or after the landing, and so is no
+        rewrite of it.
+        """
         follows_it = is_ancestor(self.repo, landing.commit, commit.id)
         return follows_it or is_ancestor(self.repo, commit.id, change["parent"])
 

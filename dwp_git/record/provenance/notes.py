@@ -74,7 +74,7 @@ def update_note(plan: Plan, task: str) -> None:
 
 
 def _blobs_in(repo: Repository, commit: str | None) -> dict[str, str]:
-    """Each note's blob by its commit, however deep git has spread them over folders."""
+    """Returns each note's blob by its commit, however deep git has spread them over folders."""
     entries = repo.git.fields("ls-tree", "-rz", "--full-tree", commit) if commit else []
     split = (entry.split("\t", 1) for entry in entries)
     return {name.replace("/", ""): about.split()[2] for about, name in split}

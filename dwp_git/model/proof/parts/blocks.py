@@ -22,7 +22,9 @@ _PUNCTUATION = re.compile(r"[{}()\[\];]")
 
 
 def _code_of(text: str, literals: re.Pattern[str]) -> str:
-    """The text with its strings and comments blanked out, so that positions stay as they are."""
+    """Returns the text with its strings and comments blanked out, so that positions stay as they
+    are.
+    """
     return literals.sub(lambda found: " " * len(found[0]), text)
 
 
@@ -38,7 +40,7 @@ def _end_of_item(code: str, start: int) -> int:
 
 
 def rust_tests(text: str) -> list[Span]:
-    """Where the outermost items are that only exist for tests, each with its attributes."""
+    """Returns where the outermost items are that only exist for tests, each with its attributes."""
     if "test" not in text:
         return []
     code = _code_of(text, _RUST_TEXT)

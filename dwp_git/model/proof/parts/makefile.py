@@ -81,7 +81,7 @@ class Makefile:
         return text.replace("$$", "$")
 
     def variables(self, text: str) -> set[str]:
-        """The keys of the variables that `text` uses, directly or through others."""
+        """Returns the keys of the variables that `text` uses, directly or through others."""
         found: set[str] = set()
         waiting = [text]
         while waiting:
@@ -126,7 +126,7 @@ def _directives(blocks: list[Block]) -> list[str]:
 
 
 def _alike(one: str, other: str) -> bool:
-    """Whether two rules or variables differ only in the product's sources and libraries."""
+    """Returns whether two rules or variables differ only in the product's sources and libraries."""
 
     def outline(text: str) -> list[list[str]]:
         lines = (line.split() for line in text.replace("\\\n", " ").splitlines())

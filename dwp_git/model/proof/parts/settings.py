@@ -50,12 +50,12 @@ def _copy(target: Any, source: Any, names: list[str]) -> bool:
 
 
 def splice_ini(base: str, source: str, keys: Collection[str]) -> str:
-    """`keys` are patterns for the names of sections."""
+    """Splices the sections of an INI file whose names match the patterns `keys`."""
     return _splice_pieces(_SECTION.split(base), _SECTION.split(source), keys) or base
 
 
 def splice_lines(base: str, source: str, keys: Collection[str]) -> str:
-    """For files of `key=value` lines."""
+    """Splices a file of `key=value` lines."""
     return _splice_pieces(base.splitlines(True), source.splitlines(True), keys) or base
 
 

@@ -30,7 +30,10 @@ class Go(Project):
         return ["vendor"] if os.path.isfile(os.path.join(root, "vendor", "modules.txt")) else []
 
     def declared(self, manifests: Manifests) -> Declared:
-        """Go fetches modules by itself, so only a vendor folder can fall behind."""
+        """Returns what the manifests declare.
+
+        Go fetches modules by itself, so only a vendor folder can fall behind.
+        """
         files = self.own(manifests, self.manifest_names) if self.installed(self.checkout) else {}
         return {path: [digest(content)] for path, content in files.items()}
 

@@ -131,7 +131,9 @@ class Node(Project):
 
 
 def _parsed(content: bytes) -> dict[str, Any] | None:
-    """The fields of a package.json; None if it is malformed, which the installer will explain."""
+    """Returns the fields of a package.json; None if it is malformed, which the installer will
+    explain.
+    """
     try:
         package = json.loads(content)
     except ValueError:

@@ -208,14 +208,17 @@ class Python(Project):
 
     @cached_property
     def _local_installs(self) -> list[LocalInstall]:
-        """What the user installed from this repository, with paths from its root."""
+        """Returns what the user installed from this repository, with paths from its root."""
         installs = self._packages.local_installs
         sources = ((each, self._from_root(each.source)) for each in installs)
         return [each._replace(source=source) for each, source in sources if source is not None]
 
     @cached_property
     def _generated(self) -> dict[str, str]:
-        """An install generates files in the checkout that it is run in, which may be another."""
+        """Returns where each generated file is.
+
+        An install generates files in the checkout that it is run in, which may be another.
+        """
         installs = self._packages.local_installs
         others = {self._checkout_of(each.source) for each in installs} - {self.checkout}
         roots = [*sorted(filter(None, others)), self.checkout]
@@ -243,7 +246,7 @@ def _import_root(project: str) -> str:
 
 
 def _generated_files(root: str, folder: str) -> list[str]:
-    """The ignored files that a package needs to be imported, such as `_version.py`."""
+    """Returns the ignored files that a package needs to be imported, such as `_version.py`."""
     options = ("-z", "--others", "--ignored", "--exclude-standard", "--directory")
     found = []
     for path in Git(root).fields("ls-files", *options, "--", f":(literal){folder or '.'}"):

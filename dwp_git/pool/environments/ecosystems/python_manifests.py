@@ -24,7 +24,10 @@ _POETRY_FIELDS = ("dependencies", "dev-dependencies", "group", "extras", "script
 
 
 def sections_of(path: str, content: bytes) -> Declared:
-    """What one manifest declares. A malformed one counts whole, and its installer explains."""
+    """Returns what one manifest declares.
+
+    A malformed one counts whole, and its installer explains.
+    """
     try:
         if path == "pyproject.toml":
             return _pyproject_sections(tomllib.loads(content.decode()))
@@ -88,7 +91,9 @@ def _names_in(declared: Declared, *kinds: str) -> set[str]:
 
 
 def is_installed(requirements: list[str], distributions: set[str]) -> bool:
-    """Whether there are named requirements without a marker, and all of them are installed."""
+    """Returns whether there are named requirements without a marker, and all of them
+    are installed.
+    """
     names = {name_of(each) for each in requirements if ";" not in each} - {""}
     return bool(names) and names <= distributions
 
@@ -126,9 +131,10 @@ class Change(NamedTuple):
         return commands if has_pip or not commands else ["python -m ensurepip", *commands]
 
     def _dropped(self) -> set[str]:
-        """What is no longer declared. The install puts back any of it that is still needed.
+        """Returns what is no longer declared.
 
-        No installer is told to remove all else, since users add tools of their own by hand.
+        The install puts back any of it that is still needed. No installer is told to remove all
+        else, since users add tools of their own by hand.
         """
         dropped = set()
         for kinds in ((MAIN, EXTRA, GROUP, FILE), (LOCK,)):
@@ -136,7 +142,9 @@ class Change(NamedTuple):
         return dropped & self.distributions - {"pip"}
 
     def _wanted(self, kind: str) -> list[str]:
-        """The extras, groups or files that have changed, and those that the user has installed."""
+        """Returns the extras, groups or files that have changed, and those that the user has
+        installed.
+        """
         return [
             section.partition(":")[2]
             for section, requirements in self.after.items()

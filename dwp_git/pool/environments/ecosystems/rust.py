@@ -75,14 +75,16 @@ class Rust(Project):
             )
 
     def _counterpart(self, users_folder: str, worktree: str) -> Path:
-        """The build folder that a worktree has in place of the user's."""
+        """Returns the build folder that a worktree has in place of the user's."""
         folder = Path(os.path.abspath(Path(self.checkout, self.folder, users_folder)))
         inside = folder.is_relative_to(self.checkout)
         return Path(worktree, folder.relative_to(self.checkout) if inside else self.path("target"))
 
     @cached_property
     def _chosen_folders(self) -> dict[str, str]:
-        """The build folders that the user has set in a variable or in one of cargo's files."""
+        """Returns the build folders that the user has set in a variable or in one of
+        cargo's files.
+        """
         start = Path(self.checkout, self.folder)
         home = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
         chosen: dict[str, str] = {}
@@ -112,7 +114,9 @@ def _copy_builds(crates: set[str], source: Path, target: Path) -> None:
 
 
 def _fetched_crates(lock_file: Path) -> set[str]:
-    """The names of the crates from registries and git, less those that a local crate has too."""
+    """Returns the names of the crates from registries and git, less those that a local crate has
+    too.
+    """
     packages = _toml(lock_file).get("package", [])
     local = {package["name"] for package in packages if "source" not in package}
     return {package["name"] for package in packages} - local

@@ -56,7 +56,7 @@ class Packages:
         return found
 
     def installed_extras(self, name: str) -> list[str]:
-        """The extras of a distribution whose requirements are all installed."""
+        """Returns the extras of a distribution whose requirements are all installed."""
         needs: dict[str, set[str]] = {}
         for file in self._files("*.dist-info/METADATA"):
             if name_of(file.parent.name.partition("-")[0]) == name:
@@ -78,19 +78,21 @@ class Virtualenv(Packages):
         return cls(path) if path and os.path.isfile(os.path.join(path, "pyvenv.cfg")) else None
 
     def belongs_to(self, folders: Sequence[str]) -> bool:
-        """Whether it lies in one of the folders, or holds a project that does."""
+        """Returns whether it lies in one of the folders, or holds a project that does."""
         paths = [os.path.realpath(self.path), *(each.source for each in self.local_installs)]
         return any(is_below(path, folder) for path in paths for folder in folders)
 
 
 def name_of(requirement: str) -> str:
-    """The normalized name that a requirement starts with; empty for an option, a path or a URL."""
+    """Returns the normalized name that a requirement starts with; empty for an option, a path or a
+    URL.
+    """
     found = re.match(r"\w[\w.-]*(?![\w.+-]*[:/])", requirement)
     return re.sub(r"[-_.]+", "-", found[0]).lower() if found else ""
 
 
 def active_virtualenv(checkouts: Sequence[str]) -> Virtualenv | None:
-    """The one that `VIRTUAL_ENV` names, or else the one whose Python is first on `PATH`."""
+    """Returns the one that `VIRTUAL_ENV` names, or else the one whose Python is first on `PATH`."""
     if named := Virtualenv.at(os.environ.get("VIRTUAL_ENV")):
         return named
     python = shutil.which("python3")
@@ -106,7 +108,7 @@ def virtualenv_in(folder: str) -> Virtualenv | None:
 
 
 def poetrys_virtualenv(folder: str) -> Virtualenv | None:
-    """The one that Poetry keeps for the project in its cache.
+    """Returns the one that Poetry keeps for the project in its cache.
 
     Poetry takes a second to answer, so it is asked only if its usual folder leaves doubt.
     """
@@ -122,14 +124,14 @@ def poetrys_virtualenv(folder: str) -> Virtualenv | None:
 
 
 def system_packages() -> Packages:
-    """Those of the first Python on `PATH`, such as the system's or conda's."""
+    """Returns the packages of the first Python on `PATH`, such as the system's or conda's."""
     return Packages(
         [Path(line) for line in _answer(["python3", "-c", _LIST_SITES], "/").splitlines()]
     )
 
 
 def _answer(question: list[str], folder: str) -> str:
-    """What a program prints; nothing if it is missing or hangs."""
+    """Returns what a program prints; nothing if it is missing or hangs."""
     with suppress(OSError, subprocess.TimeoutExpired):
         done = subprocess.run(
             question, cwd=folder, input=b"", capture_output=True, timeout=_ANSWER_SECONDS
