@@ -13,19 +13,19 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 _EXIT_STATUS = {
     "0": "Success.",
-    "1": "An error, or a gate or a delegate failed.",
+    "1": "An error, or a gate or an agent failed.",
     "2": "Wrong usage.",
     "3": "The plan has no approval.",
     "4": "Completion was refused, or run left tasks undone.",
     "5": "A delegation or its integration was refused.",
     "6": "The record does not verify, or holds a raw write.",
-    "7": "The delegate is still running.",
+    "7": "The agent is still running.",
 }
 _FILES = {
     ".dwp/config.json": "The repository's addons. It is tracked.",
     "~/.dwp/config.json": "Your own addons, and this machine's abilities.",
     ".dwp/plans/": "A copy of each plan's record, for reading.",
-    ".git/dwp/": "The sealed record, and the transcripts of delegates.",
+    ".git/dwp/": "The sealed record, and the transcripts of agents.",
 }
 _SHARED_OPTIONS = ("plan", "format")
 

@@ -180,8 +180,8 @@ def _stop_supervisor(run_dir: str, origin: str) -> None:
         if wait_for_any([run_dir], _STOP_SECONDS):
             return
     raise DwpError(
-        f"the delegate's supervisor, process {_supervisor_pid(run_dir)}, cannot be ended from here",
-        hint="run this command as the user, and in the container, that launched the delegate",
+        f"the agent's supervisor, process {_supervisor_pid(run_dir)}, cannot be ended from here",
+        hint="run this command as the user, and in the container, that launched the agent",
     )
 
 
@@ -197,7 +197,7 @@ def _end_leftovers(run_dir: str, mark: str, session: int | None, started: float 
     if survivors := leftovers.end():
         pids = " ".join(map(str, survivors))
         raise DwpError(
-            f"the delegate left processes that could not be ended: {pids}",
+            f"the agent left processes that could not be ended: {pids}",
             hint=f"end them, then run this command again: sudo kill -9 {pids}",
         )
 

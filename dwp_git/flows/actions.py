@@ -15,7 +15,7 @@ def masked(text: str) -> str:
 def amended_since(contract: Contract, batch: Batch) -> Obstacles:
     """Yields an obstacle if `contract` was amended before the command took the lock."""
     if batch.contract.id != contract.id:
-        text = f"revision {batch.contract.revision} of the contract became live meanwhile"
+        text = f"revision {batch.contract.revision} of the plan became live meanwhile"
         yield Obstacle("live-contract", text, "run the command again")
 
 
@@ -32,7 +32,7 @@ def completing(task: str) -> Action:
 
 
 def delegating(verb: str, task: str) -> Action:
-    return Action("dispatch", f"{verb} a delegate of {task}", DelegationRefused, masked)
+    return Action("dispatch", f"{verb} an agent of {task}", DelegationRefused, masked)
 
 
 def authorizing(subject: str) -> Action:

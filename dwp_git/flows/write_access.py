@@ -21,8 +21,8 @@ def writable_repository(*, allow_bare: bool = False) -> Repository:
     repo = None if os.environ.get("DWP_DELEGATION_ID") else find_repository(allow_bare=allow_bare)
     if repo is None or repo.is_pool_worktree() or _runs_below_a_delegate(repo):
         raise DelegationRefused(
-            "a delegate cannot delegate or write the record",
-            hint="run your checks with dwp-check, and say what you did; the parent records it",
+            "an agent that git dwp started cannot delegate or write the record",
+            hint="run your checks with dwp-check, and say what you did; git dwp records it",
         )
     always_mask(partial(private_files, repo))
     return repo

@@ -128,7 +128,7 @@ def _objection(
 
 def _refusal(details: list[str]) -> DelegationRefused:
     return DelegationRefused(
-        "git commit refused the delegate's work",
+        "git commit refused the agent's work",
         details=details,
         hint=f"{_MEND}. Hooks run in a worktree, which gets ignored files from dwp.setup or "
         ".worktreeinclude",

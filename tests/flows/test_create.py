@@ -48,7 +48,7 @@ def test_a_dry_run_tells_the_order_and_writes_nothing(project):
     before = set(project.root.rglob("*"))
     file = project.write("../plan.toml", HEAD + task("a", ["src"]) + task("b", ["src/b"]))
     said = project.dwp("create", file, "--dry-run").stdout
-    assert "T-b is ordered after T-a: their surfaces overlap" in said
+    assert "T-b is ordered after T-a: their paths overlap" in said
     assert set(project.root.rglob("*")) == before
 
 
@@ -162,7 +162,7 @@ def test_a_finished_contract_is_sealed_as_it_is_and_only_once(project):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"touched_surface": ["a/x"]}, "T-b is marked parallel_safe, but its surface overlaps"),
+        ({"touched_surface": ["a/x"]}, "T-b is marked parallel_safe, but its paths overlap"),
         ({"touched_surface": ["../x"]}, 'the path "../x" of T-b must be a path from'),
         ({"gate_intent": []}, "T-b has no gate"),
         ({"gate_intent": [{"criterion": "AC-b", "check": "true " * 200}]}, "at most 500"),

@@ -40,7 +40,7 @@ def test_condition_2_the_contract_grants_delegation(project):
     project.create(PLAN.replace("delegate = true", ""))
     project.dwp("start", "-t", "writer")
     assert refused(project, "-t", "writer", "--read-only") == (
-        "the contract does not grant agent_delegation"
+        "the plan does not grant agent_delegation"
     )
 
 
@@ -100,7 +100,7 @@ def test_one_writer_per_path_in_any_plan(project):
 def test_fan_out_is_bounded(planned):
     planned.git("config", "dwp.maxDelegates", "1")
     planned.launch("writer", WRITER)
-    assert "fan-out is 1" in refused(planned, "-t", "docs", "--start")
+    assert "at once is 1" in refused(planned, "-t", "docs", "--start")
 
 
 def test_a_nested_repository_is_never_delegated_for_writing(project):

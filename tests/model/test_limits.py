@@ -36,7 +36,7 @@ def with_limit(**fields):
 @pytest.mark.parametrize(
     ("fields", "abilities", "missing"),
     [
-        ({"enforcement": "advisory"}, METERS, "the contract makes it advisory"),
+        ({"enforcement": "advisory"}, METERS, "the plan makes it advisory"),
         ({"metering_source": None}, METERS, "it names no metering source"),
         ({"unit": "coffees"}, METERS, "no counter measures coffees"),
         ({}, ["meter_tokens"], "the ability meter_spend is missing"),

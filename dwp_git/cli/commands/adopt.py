@@ -30,7 +30,7 @@ def command(folder: str, human_note: str | None, authority: str | None) -> None:
     """Check a plan folder that another tool wrote, and seal it, so that work can go on here. Its
     events count as adopted, not witnessed.
 
-    Run it again for a person to approve a contract that nobody has approved, or to take in events
+    Run it again for a person to approve a plan that nobody has approved, or to take in events
     that the other tool has appended since. Those complete no task until it is gated here."""
     from dwp_git.flows.plan import adopt as adoption
     from dwp_git.flows.plan.readopt import adopt_appended

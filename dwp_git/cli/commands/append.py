@@ -9,7 +9,6 @@ from dwp_git.model.canonical import Json
     "append",
     cls=Command,
     examples=[
-        """git dwp append --type observation --json '{"statement": "REVIEW: clean"}'""",
         """git dwp append --type observation --json '{"statement": "INV-api: pass"}'""",
         """git dwp append --type observation --json '{"statement": "HANDOFF: to CI"}'""",
     ],

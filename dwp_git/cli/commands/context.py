@@ -25,11 +25,7 @@ def _lines(contract: "Contract", manifest: Json) -> list[str]:
 def _tell_freshness(path: str, saved: str | None, manifest: Json | None) -> int:
     current = manifest["freshness"]["inputs_fingerprint"] if manifest else None
     stale = saved is None or saved != current
-    why = (
-        "the contract or the task's files have changed"
-        if saved
-        else "it holds no inputs_fingerprint"
-    )
+    why = "the plan or the task's files have changed" if saved else "it holds no inputs_fingerprint"
     said = f"{path} is stale: {why}" if stale else f"{path} is fresh"
     task = manifest["task"] if manifest else None
     output.result(

@@ -12,7 +12,7 @@ _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 @click.command("doctor", cls=Command, examples=["git dwp doctor", "git dwp doctor --format json"])
 def command() -> int:
     """Check git, the hooks, the config, addons, agents, the sealed store, the worktree pool, the
-    packages that worktrees get and the supervisors of delegates, and say how to mend each finding.
+    packages that worktrees get and the supervisors of agents, and say how to mend each finding.
     It changes nothing.
 
     It exits 6 if a record is damaged, 1 for any other problem, and 0 with only warnings."""

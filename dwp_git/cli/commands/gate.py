@@ -60,9 +60,9 @@ def _lines(checks: list["Checked"], folder: str, on_commit: bool) -> Iterator[Li
     "--artifact",
     metavar="PATH",
     multiple=True,
-    help="A file of the check, for a control whose contract names none.",
+    help="A file of the check, for a control whose plan names none.",
 )
-@click.option("--here", is_flag=True, help="Run in this checkout, even for a delegate's work.")
+@click.option("--here", is_flag=True, help="Run in this checkout, even for an agent's work.")
 def command(
     task: str,
     criterion: str | None,
@@ -71,7 +71,7 @@ def command(
     artifact: tuple[str, ...],
     here: bool,
 ) -> int:
-    """Run a task's checks and the plan's invariant checks, and record the results. A delegate's
+    """Run a task's checks and the plan's invariant checks, and record the results. An agent's
     work that has landed is checked on HEAD, in a clean worktree; work done by hand is checked in
     this checkout. A control also runs its check on the old code. Exits 1 if any fails."""
     from dwp_git.flows.task.gate import GateOptions, run_gates

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _RELATIONS = {
     "rewritten": "it makes the same change",
     "squashed": "it makes the same change, together with other tasks' changes",
-    "altered": "its change is not just the delegate's",
+    "altered": "its change is not just the agent's",
 }
 _OUTCOMES = {
     "open": "still open",

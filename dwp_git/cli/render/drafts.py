@@ -41,7 +41,7 @@ def decision_lines(draft: "Draft") -> Iterator[Line]:
     """Yields what was decided for the user, and why."""
     ordered = list(draft.ordered.items())
     for task, earlier in ordered[:_MOST_NAMED]:
-        yield (f"{task} is ordered after {listed(earlier)}: their surfaces overlap")
+        yield (f"{task} is ordered after {listed(earlier)}: their paths overlap")
     if ordered[_MOST_NAMED:]:
         yield f"{len(ordered) - _MOST_NAMED:,} more tasks are ordered likewise"
     by_reason: dict[str, list[str]] = defaultdict(list)

@@ -72,7 +72,7 @@ def _verdict(backed: Backed) -> str:
 def _range(found: RangeFindings) -> Iterator[Line]:
     citing = len({each.commit for each in found.backed})
     commits = counted(len(found.commits), "commit")
-    yield _OK if citing else _NONE, f"  {commits}, {citing} from delegates"
+    yield _OK if citing else _NONE, f"  {commits}, {citing} from agents"
     yield from (f"    {each.commit[:12]} {each.task}: {_verdict(each)}" for each in found.backed)
     if found.uncited:
         yield _NONE, f"  {counted(len(found.uncited), 'commit')} citing no plan"

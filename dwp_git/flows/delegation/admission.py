@@ -72,7 +72,7 @@ def _writers_elsewhere(plan: Plan, surface: Surface) -> Obstacles:
             continue  # a damaged plan can integrate nothing
         for name, patterns in writers.items():
             if surface.overlaps(Surface(patterns)):
-                text = f"the delegate {name} of {other} is still open on the same paths"
+                text = f"the agent {name} of {other} is still open on the same paths"
                 hint = f"git dwp delegate collect --plan {other} --id {name} --wait"
                 yield Obstacle("one-writer", text, hint)
 
@@ -88,7 +88,7 @@ def _writer_obstacles(plan: Plan, task: str) -> Obstacles:
 def nested_obstacles(plan: Plan, task: str) -> Obstacles:
     """Yields an obstacle if the task's paths lie in a submodule or another nested repository."""
     if nested := nested_repository(plan.repo, surface_of(plan.contract, task).prefixes):
-        text = f"its paths lie in {nested}, a nested repository, which a delegate cannot write"
+        text = f"its paths lie in {nested}, a nested repository, which an agent cannot write"
         by_hand = f"or do it by hand: git dwp start -t {task}"
         yield Obstacle("nested", text, f"it needs a plan of its own in {nested}; {by_hand}")
 
@@ -96,7 +96,7 @@ def nested_obstacles(plan: Plan, task: str) -> Obstacles:
 def _fan_out_obstacles(batch: Batch, most: int) -> Obstacles:
     if len(batch.state.open_delegations) >= most:
         oldest = f"--id {batch.state.open_delegations[0]}" if most else ""
-        text = f"the fan-out is {most}, and that many delegates are open"
+        text = f"the most agents at once is {most}, and that many are open"
         yield Obstacle("fan-out", text, f"git dwp delegate collect {oldest} --wait")
 
 

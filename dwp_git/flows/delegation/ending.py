@@ -130,7 +130,7 @@ def collect(
         pass  # a launch that is still preparing the worktree holds it
     if not runs.wait_for_any([folder.path], timeout if wait or timeout else 0):
         raise StillRunning(
-            f"the delegate {target.id} of {target.task} is still running",
+            f"the agent {target.id} of {target.task} is still running",
             hint=f"wait for it: git dwp delegate collect --id {target.id} --wait",
         )
     with folder.lock():

@@ -124,7 +124,7 @@ class Launch:
                     raise
                 hint = error.hint if isinstance(error, DwpError) else None
                 raise DwpError(
-                    f"the delegate of {self.task} could not be started, and is recorded as failed",
+                    f"the agent of {self.task} could not be started, and is recorded as failed",
                     details=actions.masked(str(error)).splitlines(),
                     hint=hint or "remove the obstacle and launch it again",
                 ) from None

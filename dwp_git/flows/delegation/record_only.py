@@ -90,7 +90,7 @@ def _record_ending(plan: Plan, target: Target, verb: str, state: str, given: str
         if given:
             path, result = _result(plan, target.id, given)
         elif state != "cancelled":
-            error = "the tree changed under a read-only delegate" if changed else None
+            error = "the tree changed under a read-only agent" if changed else None
             result = pretty({"state": state, "text": "", "error": error})
         add_ending(batch, target, state, path, result)
     return state

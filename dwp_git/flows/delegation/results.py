@@ -81,13 +81,13 @@ def for_the_record(result: Result) -> Json:
 def _fault_of(saved: Saved, *, writing: bool) -> str | None:
     """Returns why the work cannot be used as it is, if so."""
     if saved.unfinished:
-        return f"the delegate left unfinished: {saved.unfinished}"
+        return f"the agent left unfinished: {saved.unfinished}"
     if not writing:
         changed = listed(saved.changed, _PATHS_TOLD)
-        return f"the read-only delegate changed {changed}" if changed else None
+        return f"the read-only agent changed {changed}" if changed else None
     if saved.entangled:
         return (
-            "the delegate's change cannot be told apart from the commits that it merged or "
+            "the agent's change cannot be told apart from the commits that it merged or "
             f"rebased onto, in {listed(saved.entangled, _PATHS_TOLD)}"
         )
     if saved.withheld:
@@ -99,4 +99,4 @@ def _fault_of(saved: Saved, *, writing: bool) -> str | None:
     if saved.unignored:
         rules = listed([f"/{folder}" for folder in saved.unignored], _PATHS_TOLD)
         return f"the work holds installed files that nobody ignored; add to .gitignore: {rules}"
-    return None if saved.changed else "the delegate changed nothing"
+    return None if saved.changed else "the agent changed nothing"

@@ -26,7 +26,7 @@ def ruling_on(
         return None
     if result["state"] == "cancelled":
         stopped = if_cancelled is Reason.STOPPED
-        return if_cancelled, "its agent was stopped" if stopped else "its delegate was cancelled"
+        return if_cancelled, "its agent was stopped" if stopped else "its agent was cancelled"
     if result["fatal"] or result["transient"] or not result["started"]:
         return Reason.TROUBLE, error
     if words := blocked_words(result["text"]):

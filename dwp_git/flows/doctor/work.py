@@ -88,7 +88,7 @@ def _can_be_written(folder: str) -> bool:
 def check_supervisors(repo: Repository) -> Findings:
     for plan, name in _open_delegations(repo):
         view = observed(plan, name)
-        who = f"the delegate of {view['task']}"
+        who = f"the agent of {view['task']}"
         collect = f"git dwp delegate collect --plan {plan.name} --id {name}"
         path = run_folder(plan, name).path
         if view["activity"] != "ended":

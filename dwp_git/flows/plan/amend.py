@@ -125,5 +125,5 @@ def _delegates_at_work(old: Contract, new: Contract, state: State) -> Obstacles:
             task not in new.tasks or set(old.surface(task)) != set(new.surface(task))
         ):
             for each in obstacles.open_delegations(state, task):
-                text = f"{task} would be removed or get another surface, and {each.text}"
+                text = f"{task} would be removed or get other paths, and {each.text}"
                 yield each._replace(text=text)

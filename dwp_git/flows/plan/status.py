@@ -83,7 +83,7 @@ def _reason_for_a_run(plan: Plan, task: str, runs: Runs) -> str | None:
         return _QUEUEABLE if ruling["held"] else f"the last time, {ruling['text']}"
     if latest.get("reverted"):
         return "the last time, its commit was taken back"
-    endings = {"failed": "its delegate failed", "cancelled": "its delegate was cancelled"}
+    endings = {"failed": "its agent failed", "cancelled": "its agent was cancelled"}
     if latest["state"] in endings:
         return f"the last time, {endings[latest['state']]}"
     return _QUEUEABLE if runs.has_run or "approved" in latest else None

@@ -88,7 +88,7 @@ def _jobs(
         _tell_advisory_limits(plan, agent_for(plan, via, route), abilities)
     most = fan_out_of(plan.repo, via)
     if options.jobs and jobs > most:
-        notices.warn(f"at most {most} delegates run at once: that is the transport's fan-out")
+        notices.warn(f"at most {most} agents run at once: that is the transport's limit")
     return min(jobs, most)
 
 
@@ -101,7 +101,7 @@ def _tell_advisory_limits(plan: Plan, agent: Agent, abilities: Abilities) -> Non
             if not reports[counter]:
                 why = f"the agent ({agent.kind}) reports no {counter.replace('spend', 'cost')}"
             elif "host_adapter_metering" not in plan.contract.grants:
-                why = "the contract does not grant host_adapter_metering"
+                why = "the plan does not grant host_adapter_metering"
         if why and plan.contract.limits[limit.id]["enforcement"] == "enforced":
             notices.warn(f"the limit {limit.id} is advisory and will not stop this run: {why}")
 

@@ -98,6 +98,6 @@ def complete_task(
             found += () if allow_unchanged else _unchanged(plan, task, task_snapshot)
             found += _stale(plan, task, task_snapshot)
             found += _unexamined(plan, task)
-        note = "the surface was allowed to be unchanged" if allow_unchanged else None
+        note = "its files were allowed to be unchanged" if allow_unchanged else None
         batch.add(observation(f"COMPLETED: {task}", note=note), also=found)
     return True

@@ -130,7 +130,7 @@ def _artifacts(plan: Plan, criteria: list[str], given: tuple[str, ...]) -> dict[
     }
     if given and all(named.values()):
         raise WrongUsage(
-            "--artifact is for a control whose contract names no check artifacts",
+            "--artifact is for a control whose plan names no check artifacts",
             hint="leave it out",
         )
     literal = all(names_of(path) and "*" not in path for path in given)

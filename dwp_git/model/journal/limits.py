@@ -133,7 +133,7 @@ def _used(state: State, limit: Json, now: str) -> float | None:
 
 def _why_advisory(limit: Json, abilities: Collection[str]) -> str | None:
     if limit["enforcement"] != "enforced":
-        return "the contract makes it advisory"
+        return "the plan makes it advisory"
     if not limit.get("metering_source"):
         return "it names no metering source"
     if counter_of(limit["unit"]) is None:
@@ -146,7 +146,7 @@ def _why_advisory(limit: Json, abilities: Collection[str]) -> str | None:
 def _why_unsampled(contract: Contract) -> str:
     if "host_adapter_metering" in contract.grants:
         return "no observed sample yet"
-    return "no observed sample yet; delegates' reports need the grant host_adapter_metering"
+    return "no observed sample yet; agents' reports need the grant host_adapter_metering"
 
 
 def standings(

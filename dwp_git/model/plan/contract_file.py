@@ -104,7 +104,7 @@ def _why_unsafe(contract: Contract, surroundings: Surroundings) -> dict[str, str
     surfaces = {task: Surface(contract.surface(task)) for task in contract.tasks}
     waits = {name: task["prerequisites"] for name, task in contract.tasks.items()}
     reasons = {
-        task: f"its surface overlaps that of {rival}, which could be in progress at the same time"
+        task: f"its paths overlap those of {rival}, which could be in progress at the same time"
         for task, rival in unordered_overlaps(surfaces, waits).items()
     }
     return reasons | why_not_parallel(surfaces, surroundings)

@@ -91,10 +91,10 @@ def why_not_parallel(surfaces: Mapping[str, Surface], surroundings: Surroundings
     reasons = {}
     for task, surface in surfaces.items():
         if surface.whole_tree:
-            reasons[task] = "its surface is the whole tree, so its output has no bounds"
+            reasons[task] = "its paths are the whole tree, so its output has no bounds"
         elif inner := next(filter(None, map(nested.get, places[task])), None):
             reasons[task] = (
-                f"its surface lies in the nested repository {inner}, which needs a plan of its own"
+                f"its paths lie in the nested repository {inner}, which needs a plan of its own"
             )
     return reasons
 

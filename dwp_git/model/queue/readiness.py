@@ -92,5 +92,5 @@ def next_command(contract: Contract, state: State, task: str) -> NextStep:
         evidence = (each.evidence for each in closures(contract, state, task).values())
         if not any(each and each["seq"] > state.delegations[landing]["seq"] for each in evidence):
             command = f"git dwp delegate integrate -t {task}"
-            return step._replace(command=command, why="its delegate's work is ready to land")
+            return step._replace(command=command, why="its agent's work is ready to land")
     return step

@@ -161,7 +161,7 @@ def standing_of(contract: Contract, state: State, task: str, clone: str | None) 
         return Standing(Action.NONE)
     for name in state.open_for(task):
         if not is_run_by(state, name, clone):
-            text = f"its delegate {name} is open, and is not run by this clone"
+            text = f"its agent {name} is open, and is not run by this clone"
             return _leave("open", text, f"git dwp delegate cancel --id {name}", name)
         steered = name in tries_of(state, task) and pending_request(state, task)
         return Standing(Action.STEER if steered else Action.WATCH, name)

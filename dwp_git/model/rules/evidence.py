@@ -81,7 +81,7 @@ def _signoff(contract: Contract, event: Json) -> Obstacles:
 def control_pair(contract: Contract, state: State, event: Json, ours: bool) -> Obstacles:
     criterion = event["criterion"]
     if criterion not in contract.criteria:
-        yield Obstacle("criterion", f"the contract has no criterion {criterion}")
+        yield Obstacle("criterion", f"the plan has no criterion {criterion}")
         return
     old = None if event["starting_fingerprint"]["dirty"] else event["old_leg"].get("outcome")
     due = control_verdict(old, event["new_leg"]["outcome"])
@@ -92,7 +92,7 @@ def control_pair(contract: Contract, state: State, event: Json, ours: bool) -> O
     yield from obstacles.ungranted(contract, "gate_command_exec")
     tasks = controlled_tasks(contract, state, event)
     if [state.attempts[task]["fingerprint"] for task in tasks] != [event["starting_fingerprint"]]:
-        yield Obstacle("control", "the old leg is not the start of the task's latest attempt")
+        yield Obstacle("control", "the old code is not the start of the task's latest attempt")
     named = contract.check_artifacts(criterion)
     if named and named != event["check_artifacts"]:
-        yield Obstacle("control", "the old leg was not given the contract's check artifacts")
+        yield Obstacle("control", "the old code was not given the plan's check artifacts")

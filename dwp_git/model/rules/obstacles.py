@@ -31,14 +31,14 @@ def unapproved(contract: Contract, state: State) -> Obstacles:
     if not state.approved(contract.id):
         yield Obstacle(
             "approval",
-            f"no approval cites revision {contract.revision} of the contract",
+            f"no approval cites revision {contract.revision} of the plan",
             f"approve it: git dwp adopt .dwp/plans/{contract.plan}",
         )
 
 
 def unknown_task(contract: Contract, task: str) -> Obstacles:
     if task not in contract.tasks:
-        text = f"the contract has no task {task}{did_you_mean(task, contract.tasks)}"
+        text = f"the plan has no task {task}{did_you_mean(task, contract.tasks)}"
         yield Obstacle("task", text, "see its tasks: git dwp status")
 
 
@@ -51,7 +51,7 @@ def ungranted(contract: Contract, grant: str) -> Obstacles:
     if grant not in contract.grants:
         change = "delegate = true" if grant == "agent_delegation" else f'grants = ["{grant}"]'
         hint = f"set {change} in the plan file, then: {AMEND}"
-        yield Obstacle("grant", f"the contract does not grant {grant}", hint)
+        yield Obstacle("grant", f"the plan does not grant {grant}", hint)
 
 
 def unfinished_prerequisites(contract: Contract, state: State, task: str) -> Obstacles:
@@ -147,7 +147,7 @@ def open_writers(contract: Contract, state: State) -> dict[str, str]:
 def overlapping_writers(contract: Contract, state: State, task: str) -> Obstacles:
     for name, other in open_writers(contract, state).items():
         if other == task or surface_of(contract, task).overlaps(surface_of(contract, other)):
-            text = f"the delegate {name} of {other} is still open on the same paths"
+            text = f"the agent {name} of {other} is still open on the same paths"
             yield Obstacle("one-writer", text, way_to_collect(name))
 
 

@@ -63,12 +63,12 @@ def _trust(event: Json, ours: bool) -> Obstacles:
 
 def _approval(contract: Contract, state: State, event: Json, ours: bool) -> Obstacles:
     if event["actor"]["kind"] != "human":
-        yield Obstacle("authority", "only a person can approve a contract")
+        yield Obstacle("authority", "only a person can approve a plan")
 
 
 def _amendment(contract: Contract, state: State, event: Json, ours: bool) -> Obstacles:
     if ours and event["actor"]["kind"] != "human":
-        yield Obstacle("authority", "only a person can amend a contract")
+        yield Obstacle("authority", "only a person can amend a plan")
 
 
 def _selection(contract: Contract, state: State, event: Json, ours: bool) -> Obstacles:
@@ -98,7 +98,7 @@ def launch_obstacles(contract: Contract, state: State, task: str, *, writing: bo
     if writing and not contract.tasks[task].get("parallel_safe"):
         yield Obstacle(
             "parallel-safe",
-            f"{task} is not parallel_safe, so only a read-only delegate may take it",
+            f"{task} is not parallel_safe, so only a read-only agent may take it",
             f"do the task here, then: git dwp gate -t {task}",
         )
 
@@ -200,7 +200,7 @@ def _resource_sample(contract: Contract, state: State, event: Json, ours: bool) 
     limit = contract.limits.get(event["limit_id"])
     hint = "see the limits: git dwp resources report"
     if limit is None:
-        yield Obstacle("limit", f"the contract has no limit {event['limit_id']}", hint)
+        yield Obstacle("limit", f"the plan has no limit {event['limit_id']}", hint)
     elif limit["unit"].lower() != event["unit"].lower():
         yield Obstacle("limit", f"{limit['id']} counts {limit['unit']}, not {event['unit']}", hint)
 

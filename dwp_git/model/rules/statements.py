@@ -35,7 +35,7 @@ def _invariant(contract: Contract, said: Statement, observed: bool) -> Obstacles
     invariant = said.subject
     if invariant not in contract.invariants:
         hint = f"its invariants are: {', '.join(contract.invariants) or 'none'}"
-        yield Obstacle("invariant", f"the contract has no invariant {invariant}", hint)
+        yield Obstacle("invariant", f"the plan has no invariant {invariant}", hint)
     elif observed != bool(contract.invariant_check(invariant)):
         has = "has no check to observe" if observed else "has a check, which only a gate can judge"
         text = f"{invariant} {has}"
@@ -114,7 +114,7 @@ def _limit(contract: Contract, state: State, said: Statement) -> Obstacles:
         if limit not in state.exhausted:
             yield Obstacle("limit", f"{limit} is not an exhausted limit", hint)
     elif limit not in contract.limits:
-        yield Obstacle("limit", f"the contract has no limit {limit}", hint)
+        yield Obstacle("limit", f"the plan has no limit {limit}", hint)
 
 
 _RULES: dict[str, Callable[[Contract, State, Statement], Obstacles]] = {

@@ -85,7 +85,7 @@ def load_bundle(repo: Repository, path: str, commit: str) -> None:
     done = repo.git.run(*STREAMING, "bundle", "unbundle", path, check=False)
     if not _is_readable(repo, commit):
         raise DwpError(
-            f"the delegate's work cannot be read from {path}",
+            f"the agent's work cannot be read from {path}",
             details=done.stderr.decode(errors="replace").splitlines(),
             hint="fetch any commit that git names as missing, or launch the task again",
         )
