@@ -20,7 +20,7 @@ from dwp_git.git.repository import Repository
 from dwp_git.pool.environments.mirror import Mirror
 from dwp_git.pool.environments.project import Place, Role, digest, is_below
 from dwp_git.pool.environments.relocation import to_worktree
-from dwp_git.pool.environments.store import DependencySet, Store, StoreDamaged, walk
+from dwp_git.pool.environments.store import DependencySet, DependencyStore, StoreDamaged, walk
 from dwp_git.pool.environments.survey import survey_of
 from dwp_git.pool.pool import Pool
 from dwp_git.pool.trash import delete_now
@@ -67,7 +67,7 @@ class Source(NamedTuple):
         return self.tree or self.commit
 
 
-class Step(NamedTuple):
+class SetupStep(NamedTuple):
     """A command that prepares a worktree."""
 
     name: str
@@ -82,10 +82,10 @@ class Preparation:
     def __init__(self, repo: Repository, pool_folder: str, timeout: float, task: str | None):
         self.repo, self.timeout, self.task = repo, timeout, task
         self.survey = survey_of(repo)
-        self.store = Store(pool_folder)
+        self.store = DependencyStore(pool_folder)
         command = repo.setting("dwp.setup")
         hint = "mend the command: git config dwp.setup COMMAND"
-        self.setup = Step("dwp.setup", command, hint) if command else None
+        self.setup = SetupStep("dwp.setup", command, hint) if command else None
 
     def provide(self, checkout: Checkout, source: Source) -> DependencySet:
         """Puts the dependencies that `source` declares into the worktree."""
@@ -93,7 +93,7 @@ class Preparation:
             return self._mirror(checkout, self._set_for(source))
         return self._mirror(checkout, self._set_for(source))
 
-    def setup_in_place(self, source: Source, provided: DependencySet) -> Step | None:
+    def setup_in_place(self, source: Source, provided: DependencySet) -> SetupStep | None:
         """Returns `dwp.setup`, if no stored result can stand in for it."""
         return self.setup if provided.is_incomplete or not self._key(source.revision) else None
 
@@ -107,7 +107,7 @@ class Preparation:
             variables |= demand.project.variables(place, {**os.environ, **variables})
         return variables
 
-    def run(self, step: Step, worktree: str, variables: dict[str, str]) -> None:
+    def run(self, step: SetupStep, worktree: str, variables: dict[str, str]) -> None:
         with activity(self.repo, f"running {step.name}", self.task):
             folder = os.path.join(worktree, step.folder)
             ran = run_check(
@@ -195,13 +195,13 @@ class Preparation:
             # The worktree's name is unique, so wherever a file has it, the file means the worktree.
             return self.store.add(described, files, to_worktree([path]), lambda _: True)
 
-    def _installers(self, revision: str, worktree: str) -> Iterator[Step]:
+    def _installers(self, revision: str, worktree: str) -> Iterator[SetupStep]:
         hint = "mend what it names, or give the command that installs: git config dwp.setup COMMAND"
         for demand in self.survey.demands(revision):
             project = demand.project
             if demand.installer and os.path.isdir(os.path.join(worktree, project.folder)):
                 name = f"the installer for {project.title}"
-                yield Step(name, demand.installer, hint, project.folder)
+                yield SetupStep(name, demand.installer, hint, project.folder)
 
 
 def fresh_scratch(checkout: Checkout) -> str:

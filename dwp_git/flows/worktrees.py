@@ -10,8 +10,8 @@ from dwp_git.flows.activity import activity
 from dwp_git.flows.dependencies import (
     Preparation,
     SetupFailed,
+    SetupStep,
     Source,
-    Step,
     fresh_scratch,
     install_advice,
 )
@@ -122,7 +122,7 @@ def _equip(
     place = Place(checkout.path, fresh_scratch(checkout), provided.roots, role)
     preparation.prepare(place, source.revision)
     hook = checkout.checkout_hook()
-    steps = [Step("the post-checkout hook", hook, "mend the hook")] if hook else []
+    steps = [SetupStep("the post-checkout hook", hook, "mend the hook")] if hook else []
     steps += filter(None, [preparation.setup_in_place(source, provided)])
     for step in steps:
         variables = preparation.variables(place._replace(role=Role.SET_UP), source.revision)

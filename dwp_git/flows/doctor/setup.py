@@ -45,7 +45,7 @@ def check_git(repo: Repository) -> Findings:
 
 def check_hooks(repo: Repository) -> Findings:
     off = guard_off(repo)
-    yield problem(f"the guard is off: {off[0]}", off[1]) if off else ok("the guard is on")
+    yield problem(f"the guard is off: {off.why}", off.fix) if off else ok("the guard is on")
 
 
 def check_config(repo: Repository) -> Findings:

@@ -32,7 +32,7 @@ class Held(NamedTuple):
     log: bytes  # of the check that failed
 
 
-class Change:
+class CommitChange:
     """What a commit did to its parent, as far as checks are concerned."""
 
     def __init__(
@@ -111,7 +111,7 @@ def changed_check_files(
     repo: Repository, contract: Contract, parent: str, commit: str
 ) -> list[str]:
     """Returns the files of any of a plan's checks that a commit changes."""
-    work = Change(repo, contract, parent, commit).work
+    work = CommitChange(repo, contract, parent, commit).work
     commands = {command for task in contract.tasks for command in checks_of(contract, task)}
     terms = Terms(protect=contract.extras.get("protect", ()))
     return sorted({path for each in commands for path in Comparison(each, work, terms).changed})

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from dwp_git.flows.proof.protection import Change, Held
+from dwp_git.flows.proof.protection import CommitChange, Held
 from dwp_git.flows.proof.survey import Finding, FindingKind, Survey
 from dwp_git.flows.proof.trials import Trials, collided
 from dwp_git.flows.task.checks import Ran
@@ -62,7 +62,7 @@ class Prover:
         """Examines a commit whose checks have passed, with any of the task's landed work that has
         not been examined yet."""
         contract = self.contract
-        change = Change(self.repo, contract, parent, commit, unexamined_commits(state, task))
+        change = CommitChange(self.repo, contract, parent, commit, unexamined_commits(state, task))
         changed = tuple(change.changed_files(checks_of(contract, task), task))
         if held := change.held(task, self.trials, accepted):
             return Examination(False, tuple(sorted({*changed, *held.paths})), held)
@@ -73,7 +73,9 @@ class Prover:
             fails = False
         return Examination(fails, changed)
 
-    def _fails_without(self, change: Change, task: str, gate: str, accepted: str | None) -> bool:
+    def _fails_without(
+        self, change: CommitChange, task: str, gate: str, accepted: str | None
+    ) -> bool:
         if edits := change.compare(gate, task).brought():
             old = change.old.edited(edits, change.new, "old code, new checks")
         elif self._start_stands_for(change, task, gate):
@@ -89,7 +91,7 @@ class Prover:
             time.sleep(_PAUSE_FOR_A_PORT)
         return False
 
-    def _start_stands_for(self, change: Change, task: str, gate: str) -> bool:
+    def _start_stands_for(self, change: CommitChange, task: str, gate: str) -> bool:
         """Returns whether the gate's result on the starting commit is also that on the candidate's
         parent.
 

@@ -3,7 +3,7 @@
 from dwp_git import notices
 from dwp_git.errors import listed
 from dwp_git.flows import actions
-from dwp_git.flows.proof.protection import Change, Held
+from dwp_git.flows.proof.protection import CommitChange, Held
 from dwp_git.flows.proof.prover import Examination, Prover, add_proof
 from dwp_git.flows.task.results import Seen, keep_log
 from dwp_git.flows.worktrees import SetupFailed
@@ -80,7 +80,7 @@ def _by_hand(plan: Plan, task: str, seen: Seen) -> Examination:
     start = plan.state.attempts[task]["tree"]
     if not (start and resolved(plan.repo, start, "tree")):
         return Examination()
-    change = Change(plan.repo, plan.contract, start, seen.tree)
+    change = CommitChange(plan.repo, plan.contract, start, seen.tree)
     changed = change.changed_files(checks_of(plan.contract, task), task)
     if changed:
         notices.inform(f"The work changed its check's files: {listed(changed, _PATHS_NAMED)}")

@@ -2,6 +2,7 @@
 
 import os
 import re
+from typing import NamedTuple
 
 from dwp_git.files import list_folder, read_if_present
 from dwp_git.git.hooks import layout
@@ -14,13 +15,18 @@ _CALLS_GUARD = rb"(?m)^[^#\n]*dwp/hooks/guard"
 _FALSE = ("false", "no", "off", "0", "")
 
 
-def guard_off(repo: Repository) -> tuple[str, str] | None:
+class GuardOff(NamedTuple):
+    why: str
+    fix: str
+
+
+def guard_off(repo: Repository) -> GuardOff | None:
     """Returns why this git would not run the guard in this checkout, and how to mend that."""
     wanted = layout.SERVER_EVENTS if repo.bare else layout.CHECKOUT_EVENTS
     install = "git dwp hooks install" + (" --server" if repo.bare else "")
     scripts = list_folder(layout.scripts_folder(repo))
     if not {*wanted} <= {*layout.guarded_events(repo)} or not {*SCRIPTS} <= {*scripts}:
-        return "its hooks are not installed", install
+        return GuardOff("its hooks are not installed", install)
     folder = layout.active_folder(repo)
     for event in wanted:
         if has_live_shim(folder, event) or _config_hook_runs(repo, event):
@@ -30,10 +36,12 @@ def guard_off(repo: Repository) -> tuple[str, str] | None:
             continue
         if _outranked(repo):
             line = line_to_add(event)
-            return f"core.hooksPath points to {folder}", f"add at the top of {hook}: {line}"
+            return GuardOff(
+                f"core.hooksPath points to {folder}", f"add at the top of {hook}: {line}"
+            )
         if folder in (layout.default_folder(repo), layout.forwarding_folder(repo)):
-            return f"its {event} hook was replaced or removed", install
-        return f"core.hooksPath points to {folder}", install
+            return GuardOff(f"its {event} hook was replaced or removed", install)
+        return GuardOff(f"core.hooksPath points to {folder}", install)
     return None
 
 

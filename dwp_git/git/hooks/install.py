@@ -39,7 +39,7 @@ def install_hooks(repo: Repository, *, server: bool = False) -> list[str]:
         if not forward:
             told += _remove_forwarding(repo)
     if off := guard_off(repo):
-        return [*told, f"The guard is off: {off[0]}", f"To mend it: {off[1]}"]
+        return [*told, f"The guard is off: {off.why}", f"To mend it: {off.fix}"]
     theirs = layout.users_hooks_path(repo) or layout.default_folder(repo)
     if forward:
         told.append(f"Your hooks in {theirs} are untouched, and still run")

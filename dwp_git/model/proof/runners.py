@@ -4,7 +4,7 @@ import posixpath
 import re
 from typing import NamedTuple
 
-from dwp_git.model.proof.shell import Step
+from dwp_git.model.proof.shell import SimpleCommand
 
 
 class Runner(NamedTuple):
@@ -115,7 +115,7 @@ READERS = re.compile(
 _TOOLCHAINS = re.compile(r"python[\d.]*|node|npm|npx|pnpm|yarn|bun|uv|poetry|go|cargo|make|tsc")
 
 
-def tool_words(step: Step) -> list[str]:
+def tool_words(step: SimpleCommand) -> list[str]:
     """Returns a step's words as the tool sees them: `python -m pytest -q` gives `pytest -q`."""
     words = step.words
     if words[1:2] == ("-m",) or [posixpath.basename(word) for word in words[1:2]] == ["manage.py"]:

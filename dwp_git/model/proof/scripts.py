@@ -9,7 +9,7 @@ from typing import NamedTuple
 from dwp_git.model.proof import names
 from dwp_git.model.proof.check_files import Files
 from dwp_git.model.proof.runners import runner_of, tool_words
-from dwp_git.model.proof.shell import Step, steps_of
+from dwp_git.model.proof.shell import SimpleCommand, steps_of
 
 SHELLS = re.compile(r"(ba|da|z|k)?sh|source|\.")
 INTERPRETERS = re.compile(r"(python|pypy)[\d.]*|node|tsx|ts-node|deno|bun|ruby|perl|php|go")
@@ -21,7 +21,7 @@ _TOOLING = re.compile(r"(^|/)(scripts?|tools|ci|hack|\.github)/")
 class Script(NamedTuple):
     """A file that a step executes."""
 
-    step: Step
+    step: SimpleCommand
     path: str
     text: str  # empty if the file does not exist
     has_arguments: bool
@@ -62,7 +62,7 @@ class Script(NamedTuple):
         return bool(asserts and gives_the_verdict)
 
 
-def script_of(step: Step, files: Files) -> Script | None:
+def script_of(step: SimpleCommand, files: Files) -> Script | None:
     words = list(step.words)
     if SHELLS.fullmatch(step.program) or INTERPRETERS.fullmatch(step.program):
         if words[1:2] == ["-m"]:

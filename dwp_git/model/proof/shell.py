@@ -30,7 +30,7 @@ _OPTIONS_WITH_VALUE = (
 )
 
 
-class Step(NamedTuple):
+class SimpleCommand(NamedTuple):
     """One simple command."""
 
     words: tuple[str, ...]  # from the program on, past variables and wrappers such as `uv run`
@@ -49,7 +49,7 @@ class Step(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-def steps_of(script: str, folder: str = ".") -> tuple[Step, ...]:
+def steps_of(script: str, folder: str = ".") -> tuple[SimpleCommand, ...]:
     """Returns the simple commands of `script`, as far as it parses, substitutions included."""
     script = _COMMENT.sub("", script.replace("\r\n", "\n").replace("\\\n", " "))
     inner = ["".join(groups) for groups in _SUBSTITUTION.findall(script)]
@@ -61,7 +61,7 @@ def steps_of(script: str, folder: str = ".") -> tuple[Step, ...]:
     return (*(step._replace(captured=True) for step in substituted), *steps)
 
 
-def _outer_steps(script: str, folder: str) -> Iterator[Step]:
+def _outer_steps(script: str, folder: str) -> Iterator[SimpleCommand]:
     words: list[str] = []
     inputs: list[str] = []
     folders, captured = [folder], False
@@ -82,7 +82,7 @@ def _outer_steps(script: str, folder: str) -> Iterator[Step]:
                 folders[-1] = posixpath.normpath(posixpath.join(folders[-1], command[1]))
             elif command:
                 piped = token in ("|", "|&")
-                yield Step(command, folders[-1], tuple(inputs), captured or piped, False)
+                yield SimpleCommand(command, folders[-1], tuple(inputs), captured or piped, False)
             if token == "(":
                 folders.append(folders[-1])
             elif token == ")" and folders[1:]:

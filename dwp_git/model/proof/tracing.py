@@ -12,7 +12,7 @@ from dwp_git.model.proof.check_files import CheckFiles, Files, Terms
 from dwp_git.model.proof.parts.makefile import DEFAULT_GOAL, Makefile, includes_of
 from dwp_git.model.proof.runners import READERS, RUNNERS, Runner, runner_of, tool_words
 from dwp_git.model.proof.scripts import COMPARING, INTERPRETERS, SHELLS, script_of
-from dwp_git.model.proof.shell import Step, steps_of
+from dwp_git.model.proof.shell import SimpleCommand, steps_of
 
 _PACKAGE_MANAGERS = re.compile(r"npm|pnpm|yarn|bun|turbo|nx|lerna|npm-run-all|run-[sp]")
 _ACROSS_PACKAGES = re.compile(r"-r|-w|-F|-ws|--(recursive|filter|workspace).*|workspaces?")
@@ -76,7 +76,7 @@ class _Tracer:
             self.depth -= 1
         return self.seen.get((script, folder), False)
 
-    def _step(self, step: Step) -> bool:
+    def _step(self, step: SimpleCommand) -> bool:
         words = tool_words(step)
         if not words or _HOUSEKEEPING.fullmatch(step.program):
             return False
@@ -100,7 +100,7 @@ class _Tracer:
         self._data(step, [*step.words[1:], *step.inputs])
         return self._script(step)
 
-    def _runner(self, step: Step, runner: Runner, words: list[str]) -> bool:
+    def _runner(self, step: SimpleCommand, runner: Runner, words: list[str]) -> bool:
         self.found.add_runner(runner)
         self.runners_met += 1
         self.test_folders.update([step.folder] if runner.runs_tests else ())
@@ -119,7 +119,7 @@ class _Tracer:
                 self._operand(step, word)
         return True
 
-    def _operand(self, step: Step, word: str) -> None:
+    def _operand(self, step: SimpleCommand, word: str) -> None:
         existing = self._modules(step.folder, word)
         for path in existing or [step.path(word)]:
             if ("/" in word or "." in word) and names.is_test_place(path):
@@ -134,14 +134,14 @@ class _Tracer:
         stems = (name, f"{name}.js", f"{name}.ts", name.replace(".", "/") + ".py")
         return [path for stem in stems if (path := _joined(folder, stem)) in self.files]
 
-    def _data(self, step: Step, words: Iterable[str]) -> None:
+    def _data(self, step: SimpleCommand, words: Iterable[str]) -> None:
         """Notes inputs and expected outputs, as in `./convert <tests/in | diff - tests/out`."""
         paths = [step.path(word) for word in words if re.fullmatch(r"[^\s-]\S*[/.]\S*", word)]
         if picked := [path for path in paths if names.is_test_place(path)]:
             self.found.runs_tests = True
             self.found.scripts.update(path for path in picked if path in self.files)
 
-    def _script(self, step: Step) -> bool:
+    def _script(self, step: SimpleCommand) -> bool:
         script, met = script_of(step, self.files), self.runners_met
         if script is None:
             return False
@@ -167,7 +167,7 @@ class _Tracer:
                 if runner.runs_tests:
                     self.found.add_runner(runner)
 
-    def _package_script(self, step: Step) -> bool:
+    def _package_script(self, step: SimpleCommand) -> bool:
         folders = _option(step.words, "--prefix|-C|--dir|--cwd")
         manifests = [_joined(step.folder, *folders, "package.json")]
         own = step.words[1 : step.words.index("--") if "--" in step.words else None]
@@ -203,7 +203,7 @@ class _Tracer:
             self._assume_tests(name, met)
         return True
 
-    def _make(self, step: Step) -> bool:
+    def _make(self, step: SimpleCommand) -> bool:
         folder = _joined(step.folder, *_option(step.words, "-C|--directory"))
         given = _option(step.words, "-f|--file|--makefile")
         choices = [_joined(folder, name) for name in given or _MAKEFILES]

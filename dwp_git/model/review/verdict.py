@@ -17,7 +17,7 @@ class Verdict(StrEnum):
     ERROR = "error"  # the agent failed
 
 
-class Finding(NamedTuple):
+class ReviewFinding(NamedTuple):
     task: str | None  # None if it names no task of the plan
     text: str
 
@@ -34,14 +34,14 @@ class Review(NamedTuple):
         return f"REVIEW: {self.verdict}" + (f": {self.detail}" if self.detail else "")
 
 
-def findings_in(contract: Contract, detail: str) -> list[Finding]:
+def findings_in(contract: Contract, detail: str) -> list[ReviewFinding]:
     """Returns the findings of a critical verdict, whose lines are `TASK: finding` or any text."""
     findings = []
     for line in filter(None, map(str.strip, detail.splitlines())):
         name, _, text = line.partition(":")
         task = full_id("T-", name.strip("`* "))
         named = task in contract.tasks and text.strip()
-        findings.append(Finding(task, text.strip()) if named else Finding(None, line))
+        findings.append(ReviewFinding(task, text.strip()) if named else ReviewFinding(None, line))
     return list(dict.fromkeys(findings))
 
 

@@ -16,7 +16,14 @@ from dwp_git.files import read_bytes, read_if_present, write_atomically
 from dwp_git.git.process import Git
 from dwp_git.pool.environments.project import is_below
 from dwp_git.pool.environments.relocation import filled_in
-from dwp_git.pool.environments.store import DependencySet, Entry, Kind, Store, is_linked, walk
+from dwp_git.pool.environments.store import (
+    DependencySet,
+    DependencyStore,
+    Entry,
+    Kind,
+    is_linked,
+    walk,
+)
 from dwp_git.pool.trash import delete_now
 from dwp_git.pool.worktree import Checkout
 
@@ -37,7 +44,7 @@ class Mirror:
         self._note = os.path.join(checkout.state_folder, "dependencies")
         self._entries_note = os.path.join(checkout.state_folder, "dependency-entries")
 
-    def fill(self, store: Store, wanted: DependencySet) -> None:
+    def fill(self, store: DependencyStore, wanted: DependencySet) -> None:
         given = _Given(*_read_note(self._note, []))
         if not wanted.roots and not given.roots:
             return
@@ -101,7 +108,7 @@ def _fingerprint(path: str, facts: os.stat_result) -> int:
     return changed + facts.st_mtime_ns + facts.st_size + facts.st_mode
 
 
-def _write(store: Store, name: str, entry: Entry, target: str, worktree: str) -> None:
+def _write(store: DependencyStore, name: str, entry: Entry, target: str, worktree: str) -> None:
     if entry.kind == Kind.FOLDER:
         os.mkdir(target, entry.mode)
         return

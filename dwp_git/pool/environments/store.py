@@ -81,7 +81,7 @@ def is_linked(path: str, size: int) -> bool:
     return size >= _SMALLEST_LINKED and (path.endswith((".so", ".dylib")) or ".so." in path)
 
 
-class Store:
+class DependencyStore:
     def __init__(self, pool_folder: str):
         self.folder = os.path.join(pool_folder, STORE_NAME)
 

@@ -20,7 +20,7 @@ from dwp_git.pool.environments.ecosystems.rust import Rust
 from dwp_git.pool.environments.manifests import ManifestReader
 from dwp_git.pool.environments.project import Declared, Manifests, Project, digest
 from dwp_git.pool.environments.relocation import to_worktree, users_checkouts
-from dwp_git.pool.environments.store import DependencySet, Store, walk
+from dwp_git.pool.environments.store import DependencySet, DependencyStore, walk
 
 ECOSYSTEMS: tuple[type[Project], ...] = (Python, Node, Rust, Go)
 
@@ -92,7 +92,7 @@ class Survey:
             for project in self.projects
         }
 
-    def stored(self, store: Store) -> DependencySet:
+    def stored(self, store: DependencyStore) -> DependencySet:
         """Returns the user's environment as a set in the store, where it is put if need be."""
         self._write_notes()
         if not self.copies:

@@ -18,7 +18,7 @@ from dwp_git.pool.environments.ecosystems.python_manifests import (
     POETRY_LOCK,
     REQUIREMENTS_FILES,
     UV_LOCK,
-    Change,
+    DueInstall,
     is_installed,
     sections_of,
 )
@@ -144,7 +144,7 @@ class Python(Project):
         }
         own = (each.name for each in self._local_installs if each.source == self.folder)
         extras = {extra for name in own for extra in self._packages.installed_extras(name)}
-        commands = Change(before, after, distributions, local, extras, by_uv).commands()
+        commands = DueInstall(before, after, distributions, local, extras, by_uv).commands()
         if not commands:
             return None
         venv = f'"$PWD"/{quote(os.path.relpath(f"/{self.venv_place}", f"/{self.folder}"))}'

@@ -98,7 +98,7 @@ def is_installed(requirements: list[str], distributions: set[str]) -> bool:
     return bool(names) and names <= distributions
 
 
-class Change(NamedTuple):
+class DueInstall(NamedTuple):
     """An install that is due in a copy of the user's virtual environment."""
 
     before: Declared
