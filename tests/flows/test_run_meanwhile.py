@@ -1,6 +1,7 @@
 """`git dwp run` while the user, and other runs, go on working in the same checkout."""
 
 import os
+import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -242,3 +243,16 @@ def test_a_landing_waits_for_a_commit_whose_editor_is_open(project, tmp_path, co
     assert "waiting for a git command of yours" in said
     assert (running.returncode, committing.returncode) == (0, 0)
     assert project.git("log", "-2", "--format=%s").splitlines() == ["Write a", "Mine"]
+
+
+@pytest.mark.parametrize("then", ["true", "git switch -qc other"])
+def test_a_landing_that_loses_the_index_to_another_git_command_tries_again(project, tmp_path, then):
+    """The lock comes after the landing has looked for one, and is gone once git has failed."""
+    git, lock = shutil.which("git"), project.root / ".git/index.lock"
+    contend = f'touch {lock}; {git} "$@"; rm {lock}; {then}; exit 1'
+    first_merge = f'case "$*" in *--ff-only*) mkdir ../once && {{ {contend}; }}; esac'
+    project.write("../bin/git", f'#!/bin/sh\n{first_merge}\nexec {git} "$@"\n', mode=0o755)
+    project.create(plan_of(task("a")))
+    run(project, ANY_TASK, env={"PATH": f"{tmp_path}/bin:{os.environ['PATH']}"})
+    assert (landed(project, "main"), project.git("status", "-s")) == (["Write a"], "")
+    assert (project.root / "a.txt").exists() == (then == "true")

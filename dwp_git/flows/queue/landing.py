@@ -5,11 +5,15 @@ from dwp_git.flows.delegation.lookup import Target, run_folder
 from dwp_git.flows.queue import unignored
 from dwp_git.git.checkout import fast_forward
 from dwp_git.git.checkout.branch import Branch, Place
+from dwp_git.git.checkout.operations import outwait_git
 from dwp_git.git.objects.commits import is_ancestor, resolved
 from dwp_git.model.journal.events import TOOL, observation
+from dwp_git.process.cancellation import current_cancellation
 from dwp_git.record.provenance.landings import integration_record
 from dwp_git.record.store.batch import Batch
 from dwp_git.record.store.plan import Plan
+
+_TRIES_FOR_THE_INDEX = 20
 
 
 def advance(branch: Branch, place: Place, commit: str) -> bool:
@@ -17,6 +21,20 @@ def advance(branch: Branch, place: Place, commit: str) -> bool:
 
     The caller holds the landing lock.
     """
+    for _ in range(_TRIES_FOR_THE_INDEX - 1):
+        try:
+            return _advance_once(branch, place, commit)
+        except fast_forward.IndexBusy:
+            if checkout := place.checkout:
+                outwait_git(checkout, current_cancellation().requested)
+            current_cancellation().raise_if_requested()
+            before, place = place, branch.place()  # that command may have been a switch
+            if place.tip != before.tip:
+                return False
+    return _advance_once(branch, place, commit)
+
+
+def _advance_once(branch: Branch, place: Place, commit: str) -> bool:
     if checkout := place.checkout:
         ignored = unignored.at_risk(checkout, place.tip, commit)
         try:

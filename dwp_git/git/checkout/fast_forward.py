@@ -25,10 +25,15 @@ from dwp_git.git.streams import holds_checkout_of
 
 _MOST_PATHSPECS = 200
 _MARK = "dwp-landing"
+_AGAIN = "run the command again"
 _FAST_FORWARD = (
     *("-c", "maintenance.auto=false", "merge", "--quiet", "--ff-only", "--no-squash"),
     *("--no-autostash", "--no-overwrite-ignore", "--no-verify-signatures"),
 )
+
+
+class IndexBusy(DelegationRefused):
+    """Another git command took the index just before the fast-forward, which wrote nothing."""
 
 
 def in_the_way(repo: Repository, paths: Iterable[str]) -> list[str]:
@@ -74,6 +79,10 @@ def land(repo: Repository, head: str, commit: str) -> None:
         repo.git.run(*_FAST_FORWARD, commit, to_the_end=True)
     except GitError as error:
         if not move.is_done():
+            # Git never waits for this lock, which even a shell prompt's `git status` takes.
+            if any("/index.lock" in line for line in error.details):
+                move.end()
+                raise IndexBusy("another git command is using the index", hint=_AGAIN) from None
             raise _undo_failed_landing(repo, head, commit, error) from None
     if tell_apart(repo.root, fresh):
         repo.git.run("update-index", "-q", "--refresh", check=False)
@@ -135,7 +144,7 @@ class _CheckoutUpdate:
         elif now != self.source:
             raise DelegationRefused(
                 f"HEAD has moved from {self.source[:12]} to {now[:12]} meanwhile",
-                hint="run the command again",
+                hint=_AGAIN,
             )
         return now == self.target
 
