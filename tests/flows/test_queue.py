@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from dwp_git.flows.queue.collisions import Collisions
 from support.agents import ANY_TASK, Latch, plan_of, task
 from support.whole_runs import (
     ever_on_the_branch,
@@ -149,6 +150,24 @@ def test_no_task_is_blamed_for_checks_that_collide_on_one_address(here, tmp_path
     here.create(plan_of(*map(task, "abc"), invariant(f"! ls ?.txt || {bind}"), top=NO_RETRY))
     assert "one at a time" in run(here, ANY_TASK, "--checks", "3")["said"]
     assert (len(landed(here)), here.statements("REJECTED:")) == (3, [])
+
+
+def test_a_check_that_passed_on_another_checks_server_is_not_believed(here, tmp_path):
+    """The check of the starting commit holds the port, until that of the work has passed on it."""
+    holder = Latch(tmp_path)
+    serve = f"[ -e a.txt ] || {{ {holder.script}; exit 0; }}"
+    borrow = f"mkdir {tmp_path}/once || exit 1; echo 'Address already in use'"
+    check = here.write("../check", f"{serve}; {borrow}; touch {holder.open_file}")
+    here.create(plan_of(task("a"), invariant(f"sh {check}"), top=NO_RETRY))
+    agent = f"until [ -e {holder.reached_file} ]; do sleep 0.05; done; {ANY_TASK}"
+    assert "one at a time" in run(here, agent, expect=4)["said"]
+    assert "a.txt" not in ever_on_the_branch(here)
+
+
+def test_a_check_that_always_names_a_taken_port_is_doubted_only_until_it_has_run_alone():
+    collisions = Collisions()
+    doubts = [collisions.doubts_pass("test", b"EADDRINUSE", alone=each) for each in (0, 0, 1, 0)]
+    assert doubts == [True, True, True, False]
 
 
 def test_an_exclusive_plan_never_runs_two_checks_at_once(here, tmp_path):

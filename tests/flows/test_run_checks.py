@@ -153,3 +153,12 @@ def test_another_file_that_a_check_rewrites_is_named_unless_it_is_shared(here, t
     here.create(plan_of(task("a", gate="echo tidy > README.md"), top=top))
     assert ("rewrites README.md" in run(here, ANY_TASK)["said"]) == (not top)
     assert (here.git("show", "HEAD:README.md"), here.git("status", "-s")) == (committed, "")
+
+
+def test_work_that_is_on_the_branch_is_judged_as_it_is_under_a_formatter(here):
+    here.create(plan_of(task("a", gate=FORMAT)))
+    here.delegate("a", "echo DONE > a.txt")
+    here.dwp("delegate", "integrate", "-t", "a")
+    run(here, "false")
+    assert (landed(here), here.statements("REVERTED:")) == (["Write a"], [])
+    here.dwp("verify", "--range", "HEAD^..HEAD")

@@ -117,6 +117,27 @@ def test_a_check_that_found_its_port_taken_is_repeated_once_no_agent_could_hold_
     assert [step.kind for step in queue.jobs.values()] == [Kind.CHECK]
 
 
+@pytest.mark.parametrize(
+    ("beside", "alone", "exclusive"),
+    [
+        (Verdict(True, Suspicion.PORT), Verdict(True), True),
+        (Verdict(True, Suspicion.PORT), Verdict(False, Suspicion.CHECKS), True),
+        (Verdict(True, Suspicion.PORT), Verdict(True, Suspicion.PORT), False),
+        (Verdict(False, Suspicion.CHECKS), Verdict(True), True),
+        (Verdict(False, Suspicion.CHECKS), Verdict(False, Suspicion.CHECKS), False),
+    ],
+)
+def test_a_doubted_verdict_gives_way_to_that_of_a_check_alone(beside, alone, exclusive):
+    queue = Queue("ab", Policy(jobs=4, checks=4))
+    queue.end(queue.at_work(Kind.CHECK)["tip+a"], beside)
+    [aborted] = queue.flight.aborted
+    assert list(queue.jobs) == [aborted]
+    queue.end(aborted)
+    queue.end(queue.at_work(Kind.CHECK)["tip+a"], alone)
+    [settled] = (step for step in queue.taken if step.kind is Kind.SETTLE)
+    assert (settled.candidate.verdict, queue.flight.exclusive) == (alone, exclusive)
+
+
 def test_backing_off_doubles_and_keeps_to_its_budget():
     backoff, pauses, now = Backoff(20), [], 100.0
     while backoff := backoff.after_trouble(now, None):

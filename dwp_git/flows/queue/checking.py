@@ -64,7 +64,7 @@ class _Job:
         self.repo, self.task = plan.repo, candidate.task
         self.parent, self.commit = candidate.parent, candidate.commit
         self.timeout = timeout_of(plan.contract, self.task)
-        self.collided = False  # whether a check with its old files found its port taken
+        self.collided = False  # a check that passed, or one with its old files, met a taken port
 
     def run(self) -> Verdict | Rewritten:
         if self.commit != self.parent:
@@ -83,14 +83,14 @@ class _Job:
         if results and not results[-1].passed:
             check, ran, _ = results[-1]
             suspicion = self.checker.collisions.suspicion(check.command, ran.log)
+            suspicion = Suspicion.PORT if self.collided else suspicion
             return Verdict(False, suspicion, self._after_failure(checking))
         if rewritten:
             text = "its checks rewrite the task's files every time that they run"
             return Verdict(False, findings=RuledOut(Reason.CHECK, text, checking=checking))
         findings = self._after_passes(checking)
-        if isinstance(findings, RuledOut) and self.collided:
-            return Verdict(False, Suspicion.PORT, findings)
-        return Verdict(isinstance(findings, Passed), findings=findings)
+        suspicion = Suspicion.PORT if self.collided else Suspicion.NONE
+        return Verdict(isinstance(findings, Passed), suspicion, findings)
 
     def _checks(self) -> list[Check]:
         """Returns the task's own gates first, since those are the likeliest to fail."""
@@ -104,7 +104,11 @@ class _Job:
         ran = run_check(self.repo, check.command, worktree.path, self.timeout, worktree.env)
         if ran.exit_code:
             return CheckResult(check, ran)
-        self.checker.collisions.note_pass(check.command, began, time.monotonic())
+        collisions, alone = self.checker.collisions, self.candidate.alone is Suspicion.PORT
+        if collisions.doubts_pass(check.command, ran.log, alone=alone):
+            self.collided = True
+        else:
+            collisions.note_pass(check.command, began, time.monotonic())
         if not check.artifacts:
             return CheckResult(check, ran)
         start = self.plan.state.attempts[self.task]["fingerprint"]
@@ -121,6 +125,8 @@ class _Job:
     def _rewritten_tree(self, worktree: Worktree) -> str | None:
         """Returns the commit's tree with what the checks made of the task's files, if anything."""
         contract, repo = self.plan.contract, self.repo
+        if self.commit == self.parent and self.plan.state.has_landed(self.candidate.delegation):
+            return None  # a try lands once, so its commit is judged as it is
         listing = ("diff", "--name-only", "-z", "--no-renames", "--ignore-submodules", self.commit)
         changed = Git(worktree.path).run(*listing, "--", check=False).stdout
         paths = [path for path in os.fsdecode(changed).split("\0")[:-1] if is_work(contract, path)]
@@ -184,7 +190,7 @@ class _Job:
             prover.trials.remember(self.commit, check.command, ran)
         examination = prover.examine(state, self.task, self.parent, self.commit, self.accepted)
         if (held := examination.held) and not is_approved(state, name, Reason.CHECK_FILES):
-            self.collided = names_a_taken_port(held.log)
+            self.collided |= names_a_taken_port(held.log)
             return RuledOut(Reason.CHECK_FILES, held.text, held.diff, checking)
         if unsigned := missing_signoffs(contract, state, self.task, name):
             text = f"its checks pass, and {listed(unsigned)} needs a person's sign-off"

@@ -1,16 +1,11 @@
-"""Telling whether a check may have failed only because another ran beside it."""
+"""Telling whether a check may have failed, or passed, only because another ran beside it."""
 
-import re
 from collections import defaultdict
 from typing import NamedTuple
 
+from dwp_git.model.proof.starting import names_a_taken_port
 from dwp_git.model.queue.flight import Suspicion
 
-_PORT_TAKEN = re.compile(
-    rb"EADDRINUSE|AddrInUse|address (?:is )?(?:already )?in use|port is already allocated"
-    rb"|(?:port|localhost:) ?\d* is (?:already )?(?:in use|used|being used)",
-    re.I,
-)
 # Two passes show that a command can share the machine only if they ran for about the same time.
 _LEAST_OVERLAP = 0.8
 
@@ -30,6 +25,7 @@ class Collisions:
     def __init__(self) -> None:
         self._passes: defaultdict[str, list[_Span]] = defaultdict(list)
         self._sociable: set[str] = set()
+        self._naming_a_port_anyway: set[str] = set()
 
     def note_pass(self, command: str, began: float, ended: float) -> None:
         span = _Span(began, ended)
@@ -39,6 +35,16 @@ class Collisions:
             self._passes[command].append(span)
 
     def suspicion(self, command: str, log: bytes) -> Suspicion:
-        if _PORT_TAKEN.search(log):
+        if names_a_taken_port(log):
             return Suspicion.PORT
         return Suspicion.NONE if command in self._sociable else Suspicion.CHECKS
+
+    def doubts_pass(self, command: str, log: bytes, *, alone: bool) -> bool:
+        """Whether a check that passed may have tested another's server, since its own lost the port.
+
+        A command that names a taken port with nothing beside it too is not doubted again.
+        """
+        doubted = command not in self._naming_a_port_anyway and names_a_taken_port(log)
+        if doubted and alone:
+            self._naming_a_port_anyway.add(command)
+        return doubted

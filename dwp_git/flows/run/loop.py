@@ -193,7 +193,7 @@ class Loop:
             return
         if self.flight.exclusive and not was_exclusive:
             notices.warn(
-                f"the checks of {step.task} failed beside others and pass alone, so from now on "
+                f"the checks of {step.task} collided with others beside them, so from now on "
                 "checks run one at a time\n  to run them side by side, take ports from $DWP_PORT; "
                 "to start this way, set `exclusive = true` in the plan file"
             )

@@ -14,7 +14,7 @@ class Stage(Enum):
 
 
 class Suspicion(Enum):
-    """Whether something that ran beside a failed check may be to blame."""
+    """Whether something that ran beside a check may have decided its verdict."""
 
     NONE = auto()
     CHECKS = auto()  # this command has not been seen to pass beside itself
@@ -91,13 +91,17 @@ def after(flight: Flight, job: int, outcome: Outcome) -> Flight:
             queue.append(candidate)
         elif outcome is not None:
             queue.append(_advanced(candidate._replace(job=None), outcome))
-            if candidate.alone is not Suspicion.NONE and _has_passed(outcome):
+            if isinstance(outcome, Verdict) and _shows_a_collision(candidate, outcome):
                 flight = flight._replace(exclusive=True)
     return flight._replace(queue=tuple(queue))
 
 
-def _has_passed(outcome: Outcome) -> bool:
-    return isinstance(outcome, Verdict) and outcome.passed
+def _shows_a_collision(candidate: Candidate, verdict: Verdict) -> bool:
+    """Whether the candidate was checked again alone, and then passed or found its port free."""
+    if candidate.alone is Suspicion.NONE or candidate.verdict is None:
+        return False
+    port_is_free = candidate.alone is Suspicion.PORT and verdict.suspicion is not Suspicion.PORT
+    return port_is_free or (verdict.passed and not candidate.verdict.passed)
 
 
 def _advanced(candidate: Candidate, outcome: Built | Rewritten | Verdict) -> Candidate:
