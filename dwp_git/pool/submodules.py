@@ -5,7 +5,7 @@ import os
 from dwp_git.files import list_folder
 from dwp_git.git.objects.trees import GITLINK, NO_HOOKS
 from dwp_git.git.process import Git
-from dwp_git.pool.private.config import NO_PUSH
+from dwp_git.pool.private.config import CUT_OFF
 
 
 def populate(parent: str, worktree: str) -> dict[str, str]:
@@ -52,7 +52,7 @@ def _is_checked_out(folder: str) -> bool:
 
 def _clone(source: str, target: str, commit: str) -> None:
     options: tuple[str, ...] = ("--quiet", "--no-checkout", "--no-reject-shallow")
-    options += (f"--config=url.{NO_PUSH}.pushInsteadOf=", f"--config=lfs.pushurl=file://{NO_PUSH}")
+    options += tuple(f"--config={key}={value}" for key, value in CUT_OFF.items())
     git = Git(target)
     git.run(*NO_HOOKS, "-c", "protocol.file.allow=always", "clone", *options, "--", source, ".")
     # Marks what came from the parent, so that the delegate's own commits can be told apart.

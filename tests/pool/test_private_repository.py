@@ -25,6 +25,8 @@ PUSHES = [
     "git push --no-verify {remote} HEAD:x",
     "git push --no-verify {checkout} HEAD:x",
     "git push short: HEAD:x",
+    "git push --no-verify short: HEAD:x",
+    "git -C lib push short: HEAD:refs/heads/x",
     "git remote add new {remote}; git push --no-verify new HEAD:x",
     "git -C lib push origin HEAD:refs/heads/x",
 ]
@@ -146,6 +148,15 @@ def test_lfs_prune_on_either_side_loses_nothing(repo, tmp_path):
     load_work(opened(repo), str(delegate.bundle), saved.commit)
     repo.git("merge", "--quiet", saved.commit)
     assert repo.read("new.data") == "new words\n"
+
+
+@pytest.mark.parametrize("flags", [(), ("--skip-repo",)], ids=["with its hooks", "without"])
+def test_git_lfs_can_be_installed_in_a_slot(repo, flags):
+    require("git-lfs")
+    repo.git("lfs", "install", "--local", *flags)
+    delegate, before = Delegate(repo), git_folder(repo)
+    delegate.git("lfs", "install", "--local")
+    assert git_folder(repo) == before
 
 
 def test_git_crypt_lock_keeps_the_users_key_and_stores_no_plaintext(repo):

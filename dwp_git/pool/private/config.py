@@ -14,6 +14,13 @@ from dwp_git.git.repository import Repository
 
 # A path, since Git LFS would take an unknown scheme for the name of a host.
 NO_PUSH = "/dev/null/a-git-dwp-worktree-cannot-push/"
+CUT_OFF = {
+    # Only `git push` reads this key, and it stops at a bad value, which it prints. Redirecting URLs
+    # is not enough, since that loses to a `pushInsteadOf` in the user's global config.
+    "push.recurseSubmodules": "a-git-dwp-worktree-cannot-push",
+    f"url.{NO_PUSH}.pushInsteadOf": "",
+    "lfs.pushurl": f"file://{NO_PUSH}",
+}
 # The index must stand alone and hide no edit, and no daemon may outlive the worktree.
 PLAIN_INDEX = {"core.splitIndex": "false", "core.ignoreStat": "false", "core.fsmonitor": "false"}
 
@@ -24,8 +31,7 @@ _OWN = {
     "gc.auto": "0",
     "maintenance.auto": "false",
     "lfs.storage": "lfs",
-    "lfs.pushurl": f"file://{NO_PUSH}",
-    f"url.{NO_PUSH}.pushInsteadOf": "",
+    **CUT_OFF,
 }
 _LEFT_OUT = re.compile(
     r"include\.path|includeif\..*|core\.(worktree|hookspath)|hook\.dwp-.*"

@@ -5,15 +5,15 @@ would rewrite the user's hooks.
 """
 
 import os
+import re
 from shlex import quote
 
-from dwp_git.files import list_folder, write_atomically
+from dwp_git.files import list_folder, read_bytes, write_atomically
 from dwp_git.git.hooks.layout import users_hooks_folder
 from dwp_git.git.hooks.shims import runs_only_the_guard
 from dwp_git.git.repository import Repository
 
-# The config stops pushes too, but it loses to a `pushInsteadOf` in the user's global config.
-_REFUSE_PUSH = "echo 'error: a git dwp worktree cannot push' >&2; exit 1"
+_GIT_LFS_HOOK = re.compile(rb'#!/bin/sh\ncommand -v git-lfs .*\ngit lfs [\w-]+ "\$@"\n?')
 
 
 def has_hook(repo: Repository, event: str) -> bool:
@@ -27,11 +27,17 @@ def has_hook(repo: Repository, event: str) -> bool:
 def write_hooks(repo: Repository, folder: str) -> None:
     """Fills the slot's hooks folder."""
     users = users_hooks_folder(repo)
-    paths = {name: os.path.join(users, name) for name in list_folder(users) if "." not in name}
-    scripts = {name: f'exec {quote(at)} "$@"' for name, at in paths.items() if _is_users_hook(at)}
-    for name, script in (scripts | {"pre-push": _REFUSE_PUSH}).items():
-        content = os.fsencode(f"#!/bin/sh\n{script}\n")
-        write_atomically(os.path.join(folder, name), content, mode=0o755, durable=False)
+    for name in list_folder(users):
+        path = os.path.join(users, name)
+        if "." not in name and name != "pre-push" and _is_users_hook(path):
+            write_atomically(os.path.join(folder, name), _stand_in(path), mode=0o755, durable=False)
+
+
+def _stand_in(hook: str) -> bytes:
+    """Returns a script that runs `hook`. Git LFS's own is copied: `git lfs install` wants it."""
+    if _GIT_LFS_HOOK.fullmatch(script := read_bytes(hook)):
+        return script
+    return os.fsencode(f'#!/bin/sh\nexec {quote(hook)} "$@"\n')
 
 
 def _is_users_hook(path: str) -> bool:
