@@ -30,15 +30,26 @@ class _Lock:
         self.file = FileLock(path)
         self.threads = RLock()
 
-    def acquire(self, seconds: float) -> bool:
+    def acquire(self, seconds: float, guarded: str) -> bool:
+        """Says so if it waits long for another process. A wait for our own threads is no news."""
+        with ExitStack() as unless_acquired:
+            if not self.threads.acquire(timeout=seconds):
+                return False
+            unless_acquired.callback(self.threads.release)
+            acquired = self._lock_file(min(seconds, _QUIET_SECONDS))
+            if seconds and not acquired:
+                notices.inform(f"waiting for another git dwp command, which is using {guarded}")
+                acquired = self._lock_file(seconds)
+            if acquired:
+                unless_acquired.pop_all()
+            return acquired
+
+    def _lock_file(self, seconds: float) -> bool:
         from filelock import Timeout
 
-        with suppress(Timeout), ExitStack() as unless_acquired:
-            if self.threads.acquire(timeout=seconds):
-                unless_acquired.callback(self.threads.release)
-                self.file.acquire(timeout=seconds, poll_interval=_POLL_SECONDS)
-                unless_acquired.pop_all()
-                return True
+        with suppress(Timeout):
+            self.file.acquire(timeout=seconds, poll_interval=_POLL_SECONDS)
+            return True
         return False
 
     def release(self) -> None:
@@ -57,14 +68,11 @@ def hold(path: str, guarded: str, *, wait: bool = True) -> Iterator[None]:
     """Holds the lock at `path`, whose file must never be deleted. Re-entrant within a thread."""
     make_folder(os.path.dirname(path), durable=False)  # filelock would make even a missing .git
     lock = _locks.get(path) or _locks.setdefault(path, _Lock(path))
-    if not lock.acquire(_QUIET_SECONDS if wait else 0):
-        if wait:
-            notices.inform(f"waiting for another git dwp command, which is using {guarded}")
-        if not wait or not lock.acquire(_PATIENCE_SECONDS):
-            raise LockBusy(
-                f"another git dwp command is using {guarded}",
-                hint="let it finish, or stop it, and run this command again",
-            )
+    if not lock.acquire(_PATIENCE_SECONDS if wait else 0, guarded):
+        raise LockBusy(
+            f"another git dwp command is using {guarded}",
+            hint="let it finish, or stop it, and run this command again",
+        )
     try:
         yield
     finally:
