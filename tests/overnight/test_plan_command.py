@@ -109,3 +109,12 @@ def test_no_planner_works_on_for_a_command_that_has_gone(project, replier, tmp_p
     with pytest.raises(ProcessLookupError):
         os.kill(agent, 0)
     assert not list(project.root.glob(".git/dwp/questions/*"))
+
+
+def test_no_descendant_of_a_planner_can_write_even_from_the_checkout(project, tmp_path):
+    project.create(GOOD)
+    reply = project.write("../reply", fenced(GOOD))
+    bare = 'env -i PATH="$PATH" HOME="$HOME"'
+    write = f"{bare} git -C {project.root} dwp start -t a; echo $? > {tmp_path}/code"
+    project.dwp("plan", "Export", "--", "sh", "-c", f"{write}; cat {reply}")
+    assert (project.read("../code"), project.events("task_start")) == ("5\n", [])
