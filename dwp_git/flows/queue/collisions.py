@@ -40,7 +40,7 @@ class Collisions:
         return Suspicion.NONE if command in self._sociable else Suspicion.CHECKS
 
     def doubts_pass(self, command: str, log: bytes, *, alone: bool) -> bool:
-        """Whether a check that passed may have tested another's server, since its own lost the port.
+        """Whether a check that passed may have tested another's server, as its port was taken.
 
         A command that names a taken port with nothing beside it too is not doubted again.
         """
