@@ -101,18 +101,18 @@ class Output:
         if self.json:
             sys.stdout.write(json.dumps(data, sort_keys=True) + "\n")
         elif paged and sys.stdout.isatty():
-            _page(_rendered(lines(), sys.stdout, exact=exact))
+            _page([_rendered(lines(), sys.stdout, exact=exact)])
         else:
             sys.stdout.write(_rendered(lines(), sys.stdout, exact=exact))
         sys.stdout.flush()
 
-    def verbatim(self, data: bytes, *, paged: bool = True) -> None:
+    def verbatim(self, lines: Iterable[bytes], *, paged: bool = True) -> None:
         """Writes a patch or a log: exact bytes to a pipe, and harmless text to a terminal."""
         if sys.stdout.isatty():
-            text = harmless(data.decode(errors="replace").replace("\r\n", "\n"))
-            (_page if paged else sys.stdout.write)(text)
+            texts = (line.decode(errors="replace").replace("\r\n", "\n") for line in lines)
+            (_page if paged else sys.stdout.writelines)(map(harmless, texts))
         else:
-            sys.stdout.buffer.write(data)
+            sys.stdout.buffer.writelines(lines)
         sys.stdout.flush()
 
     def say(self, *lines: Line, exact: bool = False) -> None:
@@ -142,20 +142,26 @@ class Output:
 output = Output()
 
 
-def _page(text: str) -> None:
+def _page(texts: Iterable[str]) -> None:
+    """Shows the texts in git's pager, unless they fit on the screen or that cannot start."""
     import shutil
     import subprocess
+    from tempfile import TemporaryFile
 
     from dwp_git.git.process import Git
 
-    fits = text.count("\n") < shutil.get_terminal_size().lines
-    pager = None if fits else Git(os.getcwd()).query("var", "GIT_PAGER")
-    if pager:
-        environment = {"LESS": "FRX", "LV": "-c", **os.environ}  # git's own defaults
-        data = text.encode(errors="backslashreplace")
-        if subprocess.run(pager, shell=True, input=data, env=environment).returncode != 127:
-            return
-    sys.stdout.write(text)
+    with TemporaryFile("w+", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        height = 0
+        for text in texts:
+            height += text.count("\n")
+            file.write(text)
+        file.seek(0)
+        fits = height < shutil.get_terminal_size().lines
+        if pager := None if fits else Git(os.getcwd()).query("var", "GIT_PAGER"):
+            environment = {"LESS": "FRX", "LV": "-c", **os.environ}  # git's own defaults
+            if subprocess.run(pager, shell=True, stdin=file, env=environment).returncode != 127:
+                return
+        shutil.copyfileobj(file, sys.stdout)
 
 
 def _announce(step: str) -> None:

@@ -3,7 +3,9 @@
 import os
 import subprocess
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from shutil import copyfileobj
+from tempfile import TemporaryFile
 from typing import IO
 
 from dwp_git.git.process import Git, GitError
@@ -44,6 +46,20 @@ def fed(git: Git, *arguments: str, chunks: Iterable[bytes]) -> str:
         given.close()
         answer = said.read()
     return answer.decode().strip()
+
+
+def spooled(git: Git, *arguments: str) -> IO[bytes]:
+    """Returns git's output as a temporary file, for the caller to read and close.
+
+    Unlike a pipe, it lets git end, and the caller's locks go, however slowly it is read.
+    """
+    with ExitStack() as unless_whole:
+        file = unless_whole.enter_context(TemporaryFile())
+        with conversation(git, *arguments) as (_, said):
+            copyfileobj(said, file)
+        file.seek(0)
+        unless_whole.pop_all()
+        return file
 
 
 def small_blob(git: Git, name: str, most: int) -> bytes | None:

@@ -3,7 +3,8 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from io import BytesIO
+from typing import IO, NamedTuple
 
 from dwp_git.git.checkout.operations import unfinished_operation
 from dwp_git.git.checkout.status import UNTRACKED, StatusEntry
@@ -18,6 +19,7 @@ from dwp_git.git.objects.trees import (
     private_commit,
 )
 from dwp_git.git.repository import Repository
+from dwp_git.git.streams import spooled
 from dwp_git.pool import submodules
 from dwp_git.pool.work import bundles, history
 from dwp_git.pool.work.files import working_tree
@@ -124,17 +126,17 @@ def save_work(
 
 def work_so_far(
     repo: Repository, worktree: str, base: str, *options: str, drop: Callable[[str], bool]
-) -> bytes:
+) -> IO[bytes]:
     """Returns `git diff-tree OPTIONS` of what a delegate has changed, without disturbing it."""
     checkout = Checkout(repo, worktree)
     filling = checkout.filling()
     if filling is None or filling.commit != base:
-        return b""
+        return BytesIO()
     left_out = _leaving_out(checkout, filling, drop)
     found = differences(checkout.git, base, working_tree(checkout, left_out)[0])
     changes = _without_set_up([each for each in found if not left_out(each.path)], filling)
     tree = edited_tree(checkout.private, base, {change.path: change.new for change in changes})
-    return checkout.git.run("diff-tree", *options, base, tree).stdout
+    return spooled(checkout.git, "diff-tree", *options, base, tree)
 
 
 def _leaving_out(

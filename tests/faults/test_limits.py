@@ -2,13 +2,16 @@
 
 import json
 import os
+import tracemalloc
 
 import pytest
 
+from dwp_git.cli.output import output
 from dwp_git.errors import DwpError
 from dwp_git.model.canonical import canonical
 from dwp_git.record.store import batch
 from support.crash_jobs import LAUNCH, NOTE, WRITE
+from support.in_process import here  # noqa: F401
 from support.plan_files import HEAD, task
 from support.project import PLAN, Project
 from support.records import contents, note, opened
@@ -85,6 +88,28 @@ def test_a_file_too_large_for_memory_lands_and_is_known_after_a_rebase(planned):
     planned.git("commit", "--amend", "--message", "Reworded, and without its trailers")
     said = planned.run(*CAPPED, "why", "HEAD", "--format", "json").stdout
     assert json.loads(said)["stories"][0]["relation"] == "rewritten"
+
+
+@pytest.mark.parametrize("command", [("diff",), ("delegate", "diff", "-t", "docs")], ids=" ".join)
+def test_a_patch_is_not_held_in_memory(here, command, monkeypatch):  # noqa: F811
+    here.create(PLAN)
+    write = "mkdir docs; echo done > docs/export.txt; yes $(seq 200) | head -c 7000000 > docs/big"
+    here.delegate("docs", write)
+    here.dwp("delegate", "integrate", "-t", "docs")
+    peaks = []
+
+    def count(lines):
+        peaks.append((sum(map(len, lines)), tracemalloc.get_traced_memory()[1]))
+
+    monkeypatch.setattr(output, "verbatim", count)
+    here.dwp(*command)  # This loads the modules.
+    tracemalloc.start()
+    try:
+        here.dwp(*command)
+    finally:
+        tracemalloc.stop()
+    size, peak = peaks[-1]
+    assert peak < 3_000_000 < size
 
 
 def test_deeply_nested_json_is_refused_wherever_it_is_given(planned):

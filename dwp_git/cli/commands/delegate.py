@@ -1,5 +1,5 @@
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -203,12 +203,12 @@ def _named(task: str | None, name: str | None) -> tuple["Plan", lookup.Target]:
     return plan, lookup.existing(plan, lookup.target_of(plan, task, name))
 
 
-def _show(plan: "Plan", target: lookup.Target, key: str, content: bytes) -> None:
+def _show(plan: "Plan", target: lookup.Target, key: str, lines: Iterable[bytes]) -> None:
     if output.json:
-        text = content.decode(errors="replace")
+        text = b"".join(lines).decode(errors="replace")
         output.result({"plan": plan.name, **target._asdict(), key: text}, list)
     else:
-        output.verbatim(content)
+        output.verbatim(lines)
 
 
 @command.command(examples=["git dwp delegate logs -t writer -f"])
@@ -223,9 +223,9 @@ def logs(task: str | None, name: str | None, follow: bool, raw: bool) -> None:
     lines = transcript(plan, target.id, raw=raw or output.json, follow=follow)
     if follow and not output.json:
         for line in lines:
-            output.verbatim(line, paged=False)
+            output.verbatim([line], paged=False)
     else:
-        _show(plan, target, "log", b"".join(lines))
+        _show(plan, target, "log", lines)
 
 
 @command.command(
@@ -241,4 +241,5 @@ def diff(task: str | None, name: str | None, stat: bool) -> None:
     from dwp_git.flows.delegation.logs_and_diff import patch
 
     plan, target = _named(task, name)
-    _show(plan, target, "diff", patch(plan, target.id, summary=stat))
+    with patch(plan, target.id, summary=stat) as file:
+        _show(plan, target, "diff", file)

@@ -18,11 +18,12 @@ def command(stat: bool) -> None:
     warn_of_uncommitted_work(plan)
     if change.other_paths:
         notices.inform(f"Left out, since no task may change them: {listed(change.other_paths, 5)}")
-    diff = change.diff(plan.repo, *(("--stat",) if stat else ("--patch", "--binary")))
-    if output.json:
-        sides = {"base": change.base, "commit": change.commit, "paths": change.paths}
-        output.result({"plan": plan.name, **sides, "diff": diff.decode(errors="replace")}, list)
-    elif diff:
-        output.verbatim(diff)
-    else:
-        notices.inform(f"HEAD holds no change of {plan.name}")
+    with change.diff(plan.repo, *(("--stat",) if stat else ("--patch", "--binary"))) as diff:
+        if output.json:
+            sides = {"base": change.base, "commit": change.commit, "paths": change.paths}
+            text = diff.read().decode(errors="replace")
+            output.result({"plan": plan.name, **sides, "diff": text}, list)
+        elif change.paths:
+            output.verbatim(diff)
+        else:
+            notices.inform(f"HEAD holds no change of {plan.name}")

@@ -99,7 +99,7 @@ def _detach(plan: "Plan") -> int:
     if isinstance(run, NotStarted):
         said = run.output
         if output.json:
-            output.verbatim("".join(f"{line}\n" for line in said[-1:]).encode(), paged=False)
+            output.verbatim((f"{line}\n".encode() for line in said[-1:]), paged=False)
         output.say(*(said[:-1] if output.json else said))
         return run.exit_code if run.exit_code > 0 else 1
     output.say(*run.warnings)

@@ -3,10 +3,13 @@
 import os
 from collections.abc import Iterable
 from functools import partial
+from io import BytesIO
+from typing import IO
 
 from dwp_git.agents import runs, transcripts
 from dwp_git.errors import DwpError
 from dwp_git.flows.delegation.lookup import is_supervised, launch_facts, run_folder
+from dwp_git.git.streams import spooled
 from dwp_git.model.paths.ownership import is_generated
 from dwp_git.pool.pool import Pool
 from dwp_git.pool.saving import load_work, work_so_far
@@ -37,8 +40,8 @@ def _recorded_result(plan: Plan, name: str) -> bytes:
     return found
 
 
-def patch(plan: Plan, name: str, *, summary: bool) -> bytes:
-    """Returns what a delegate has changed: in its worktree while it runs, and later as saved."""
+def patch(plan: Plan, name: str, *, summary: bool) -> IO[bytes]:
+    """Returns a file of what a delegate has changed: so far while it runs, and later as saved."""
     folder = run_folder(plan, name)
     form = ("-r", "-M", "--stat") if summary else ("-r", "-M", "--patch", "--binary")
     if plan.state.delegations[name]["state"] == "launched" and is_supervised(plan, name):
@@ -51,9 +54,9 @@ def patch(plan: Plan, name: str, *, summary: bool) -> bytes:
         hint = "work stays in the clone that ran the delegate, until `git dwp clean`"
         raise DwpError(f"this repository holds no saved work of {name}", hint=hint)
     if result["commit"] is None:
-        return b""
+        return BytesIO()
     load_work(plan.repo, folder.bundle, result["commit"])
-    return plan.repo.git.run("diff-tree", *form, result["base"], result["commit"]).stdout
+    return spooled(plan.repo.git, "diff-tree", *form, result["base"], result["commit"])
 
 
 def last_line(plan: Plan, name: str) -> str:

@@ -1,7 +1,7 @@
 """A plan's whole change: where it starts, which files are the plan's, and its diff."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from dwp_git import notices
 from dwp_git.errors import DwpError, listed
@@ -9,7 +9,7 @@ from dwp_git.git.checkout.status import read_status
 from dwp_git.git.objects.commits import Commit, read_commits, resolved
 from dwp_git.git.objects.trees import differences, edited_tree
 from dwp_git.git.repository import Repository
-from dwp_git.git.streams import STREAMING
+from dwp_git.git.streams import spooled
 from dwp_git.model.commits.trailers import claims_in
 from dwp_git.model.paths.ownership import is_work
 from dwp_git.model.paths.patterns import Surface
@@ -24,9 +24,9 @@ class Change(NamedTuple):
     other_paths: list[str]  # changed between the two commits too, but not the plan's
     tree: str  # `base` with only `paths` changed
 
-    def diff(self, repo: Repository, *form: str) -> bytes:
-        """`form` is git's, such as `--patch` or `--stat`."""
-        return repo.git.run(*STREAMING, "diff-tree", "-r", "-M", *form, self.base, self.tree).stdout
+    def diff(self, repo: Repository, *form: str) -> IO[bytes]:
+        """Returns the diff as an open file. `form` is git's, such as `--patch` or `--stat`."""
+        return spooled(repo.git, "diff-tree", "-r", "-M", *form, self.base, self.tree)
 
 
 def plan_change(plan: Plan, commit: str) -> Change:

@@ -104,13 +104,16 @@ def _judged(plan: Plan, answer: Answer) -> Review:
 
 def _question(plan: Plan, change: Change) -> Question:
     repo = plan.repo
-    patch = current_masker().mask(change.diff(repo, "--patch").decode(errors="replace"))
+    with change.diff(repo, "--patch") as file:
+        patch = current_masker().mask(file.read().decode(errors="replace"))
+    with change.diff(repo, f"--stat=200,160,{_MOST_LISTED}") as file:
+        stat = file.read().decode(errors="replace")
     fits = len(patch) <= _LONGEST_QUOTED_PATCH
     request = ReviewRequest(
         base=change.base,
         commit=change.commit,
         commits=[f"{each.id[:12]} {each.subject}" for each in change.commits[-_MOST_LISTED:]],
-        stat=change.diff(repo, f"--stat=200,160,{_MOST_LISTED}").decode(errors="replace"),
+        stat=stat,
         patch=patch if fits else None,
         rules=_review_rules(repo, change),
         answers=_answers(plan),

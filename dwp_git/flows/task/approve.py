@@ -54,7 +54,9 @@ def held_work(plan: Plan, task: str) -> HeldWork:
         )
     kept = plan.store.read(need.evidence) if need.evidence else None
     diff = kept if need.reason is Reason.CHECK_FILES else None
-    diff = diff or patch(plan, need.delegation, summary=False)
+    if not diff:
+        with patch(plan, need.delegation, summary=False) as file:
+            diff = file.read()
     due = missing_signoffs(contract, state, task, need.delegation)
     signoffs = {name: contract.criteria[name]["statement"] for name in due}
     shown = diff.decode(errors="replace")
