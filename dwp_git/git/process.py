@@ -4,6 +4,7 @@ import os
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from tempfile import TemporaryFile
 from typing import IO
 
 from dwp_git.errors import DwpError
@@ -61,26 +62,26 @@ class Git:
         *arguments: str,
         stdin: IO[bytes] | None = None,
         env: Mapping[str, str] | None = None,
-        to_the_end: bool = False,
+        log: IO[bytes] | None = None,
     ) -> Iterator[subprocess.Popen[bytes]]:
         """Starts git with pipes, and waits for it after the block. An exception ends it.
 
-        With `to_the_end`, neither an exception nor a signal to our process group reaches git, so
-        that it leaves no half-written checkout and no index.lock behind.
+        With a `log` for all its output, git depends on us for nothing: neither an exception nor a
+        signal to our process group reaches it.
         """
         with subprocess.Popen(
             ["git", *arguments],
             cwd=self.folder,
             env={**self.environment, **(env or {})},
             stdin=stdin or subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            start_new_session=to_the_end,
+            stdout=log or subprocess.PIPE,
+            stderr=log or subprocess.PIPE,
+            start_new_session=log is not None,
         ) as process:
             try:
                 yield process
             except BaseException:
-                if not to_the_end:
+                if log is None:
                     process.terminate()
                 raise
 
@@ -90,15 +91,26 @@ class Git:
         stdin: bytes = b"",
         env: Mapping[str, str] | None = None,
         check: bool = True,
-        to_the_end: bool = False,
     ) -> subprocess.CompletedProcess[bytes]:
         """Runs git and returns its output. With `check`, a failure raises GitError."""
-        with self.open(*arguments, env=env, to_the_end=to_the_end) as process:
+        with self.open(*arguments, env=env) as process:
             output, errors = process.communicate(stdin)
         done = subprocess.CompletedProcess(process.args, process.returncode, output, errors)
         if check and done.returncode:
             raise GitError(arguments, done)
         return done
+
+    def run_to_the_end(self, *arguments: str) -> None:
+        """Runs a command that Ctrl-C must not cut off, since it writes the user's files.
+
+        Its output goes to a file, for a pipe stays open as long as anything that a hook started.
+        """
+        with TemporaryFile() as log:
+            with self.open(*arguments, log=log) as process:
+                process.communicate()
+            if code := process.returncode:
+                log.seek(0)
+                raise GitError(arguments, subprocess.CompletedProcess((), code, log.read()))
 
     def text(
         self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None

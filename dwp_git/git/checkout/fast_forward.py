@@ -76,7 +76,7 @@ def land(repo: Repository, head: str, commit: str) -> None:
     move.begin()
     fresh = fresh_stamps(repo.root, move.paths)
     try:
-        repo.git.run(*_FAST_FORWARD, commit, to_the_end=True)
+        repo.git.run_to_the_end(*_FAST_FORWARD, commit)
     except GitError as error:
         if not move.is_done():
             # Git never waits for this lock, which even a shell prompt's `git status` takes.
@@ -161,7 +161,7 @@ class _CheckoutUpdate:
     def move_files(self) -> None:
         self.repo.git.run("update-index", "-q", "--refresh", check=False)
         options = ("-m", "-u", "--no-recurse-submodules")
-        self.repo.git.run("read-tree", *options, self.source, self.target, to_the_end=True)
+        self.repo.git.run_to_the_end("read-tree", *options, self.source, self.target)
 
     def absorb(self) -> None:
         """Makes the index agree with files that an earlier try wrote. Refuses any other edit."""
