@@ -170,6 +170,26 @@ def test_a_check_that_always_names_a_taken_port_is_doubted_only_until_it_has_run
     assert doubts == [True, True, True, False]
 
 
+@pytest.mark.parametrize("by_the_work", [False, True])
+def test_a_port_that_is_taken_without_the_work_too_costs_no_retry(here, by_the_work):
+    taken = "echo EADDRINUSE; false"
+    gate = on_the_work(taken) if by_the_work else taken
+    here.create(plan_of(task("a", gate=gate), top=NO_RETRY))
+    why = undone(run(here, ANY_TASK, expect=4))["T-a"]
+    assert ("port in use" not in why) == bool(here.statements("REJECTED:")) == by_the_work
+
+
+def test_an_invariant_that_the_machine_broke_midway_does_not_use_up_the_retries(here, tmp_path):
+    here.create(
+        plan_of(task("a"), task("b", 'after = ["a"]'), invariant(f"[ ! -e {tmp_path}/down ]"))
+    )
+    agent = f'[ $DWP_TASK = T-a ] || touch {tmp_path}/down; echo done >> "${{DWP_TASK#T-}}.txt"'
+    assert "without any task's work" in undone(run(here, agent, expect=4))["T-b"]
+    (tmp_path / "down").unlink()
+    run(here, "false")
+    assert launches(here) == ["T-a", "T-b", "T-b"]
+
+
 def test_an_exclusive_plan_never_runs_two_checks_at_once(here, tmp_path):
     busy = tmp_path / "busy"
     check = f"flock -n {busy} sleep 0.2 || touch {tmp_path}/met"

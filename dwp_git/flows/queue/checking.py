@@ -6,6 +6,7 @@ import time
 from dwp_git import notices
 from dwp_git.errors import listed
 from dwp_git.flows.proof.prover import Prover, cannot_start
+from dwp_git.flows.proof.trials import collided
 from dwp_git.flows.queue.candidate import RESUME, after_failed_setup
 from dwp_git.flows.queue.collisions import Collisions
 from dwp_git.flows.queue.findings import Checking, Findings, Passed, RuledOut, SetAside, Until
@@ -20,7 +21,13 @@ from dwp_git.git.process import Git
 from dwp_git.model.paths.ownership import is_work, may_change
 from dwp_git.model.proof.checks import timeout_of
 from dwp_git.model.proof.starting import names_a_taken_port
-from dwp_git.model.queue.facts import Reason, also_checked, is_approved, missing_signoffs
+from dwp_git.model.queue.facts import (
+    Reason,
+    also_checked,
+    count_rulings,
+    is_approved,
+    missing_signoffs,
+)
 from dwp_git.model.queue.flight import Candidate, Rewritten, Suspicion, Verdict
 from dwp_git.model.rules.obstacles import AMEND, Obstacle
 from dwp_git.process.programs import syntax_error
@@ -38,8 +45,6 @@ class Checker:
     def __init__(self, branch: str | None, prover: Prover):
         self.branch, self.prover = branch, prover
         self.collisions = Collisions()
-        # A verdict on top of a candidate counts only if that one passed the invariants.
-        self.candidates: set[str] = set()
         self.strays_told: set[str] = set()
 
     def check(self, plan: Plan, candidate: Candidate, accepted: str) -> Verdict | Rewritten:
@@ -64,11 +69,9 @@ class _Job:
         self.repo, self.task = plan.repo, candidate.task
         self.parent, self.commit = candidate.parent, candidate.commit
         self.timeout = timeout_of(plan.contract, self.task)
-        self.collided = False  # a check that passed, or one with its old files, met a taken port
+        self.met_a_taken_port = False  # in a check that passed, or one with its old files
 
     def run(self) -> Verdict | Rewritten:
-        if self.commit != self.parent:
-            self.checker.candidates.add(self.commit)
         began, results = now(), []
         options = {"accepted": self.accepted, "branch": self.checker.branch}
         with clean_worktree(self.repo, self.commit, **options, timeout=self.timeout) as worktree:
@@ -83,13 +86,13 @@ class _Job:
         if results and not results[-1].passed:
             check, ran, _ = results[-1]
             suspicion = self.checker.collisions.suspicion(check.command, ran.log)
-            suspicion = Suspicion.PORT if self.collided else suspicion
+            suspicion = Suspicion.PORT if self.met_a_taken_port else suspicion
             return Verdict(False, suspicion, self._after_failure(checking))
         if rewritten:
             text = "its checks rewrite the task's files every time that they run"
             return Verdict(False, findings=RuledOut(Reason.CHECK, text, checking=checking))
         findings = self._after_passes(checking)
-        suspicion = Suspicion.PORT if self.collided else Suspicion.NONE
+        suspicion = Suspicion.PORT if self.met_a_taken_port else Suspicion.NONE
         return Verdict(isinstance(findings, Passed), suspicion, findings)
 
     def _checks(self) -> list[Check]:
@@ -106,7 +109,7 @@ class _Job:
             return CheckResult(check, ran)
         collisions, alone = self.checker.collisions, self.candidate.alone is Suspicion.PORT
         if collisions.doubts_pass(check.command, ran.log, alone=alone):
-            self.collided = True
+            self.met_a_taken_port = True
         else:
             collisions.note_pass(check.command, began, time.monotonic())
         if not check.artifacts:
@@ -161,6 +164,10 @@ class _Job:
             text = f"the check of {check.id} cannot start: {tail(ran.log, 1)}"
             hint = f"install what it needs, or activate the project's environment, then: {RESUME}"
             return SetAside(Obstacle("check", text, hint))
+        if collided(ran) and self._collides_without_the_work(check):
+            text = f"the check of {check.id} finds its port in use, and does without the work too"
+            hint = f"stop what holds the port, or have the check use $DWP_PORT, then: {RESUME}"
+            return SetAside(Obstacle("check", text, hint))
         if check.task is None and (before := self._red_without_the_work(check)):
             return SetAside(red_invariant(check.command, before), Until.BRANCH_MOVES)
         text = f"{check.id} failed: `{check.command}` exited {ran.exit_code}"
@@ -172,12 +179,18 @@ class _Job:
         before = self.commit == self.parent and landed and resolved(self.repo, f"{landed}^")
         return before or self.parent
 
+    def _collides_without_the_work(self, check: Check) -> bool:
+        before, trials = self._without_the_work(), self.checker.prover.trials
+        return collided(trials.run_again(before, check.command, self.timeout, self.accepted))
+
     def _red_without_the_work(self, check: Check) -> str | None:
         before, trials = self._without_the_work(), self.checker.prover.trials
-        if before in self.checker.candidates:
-            return None
-        # A failure that is remembered may have been a collision, so it is not taken on trust.
-        tries = (trials.run, trials.run_again)
+        if before == self.parent != self.accepted:
+            return None  # a verdict on top of a candidate counts only if that one passed
+        # A failure that is remembered may have been a collision, and a pass may be older than a
+        # change to the machine. That is looked into once the task's retry has failed too.
+        failed_before = count_rulings(self.plan.state, self.task, Reason.CHECK)
+        tries = (trials.run_again if failed_before else trials.run, trials.run_again)
         red = all(
             run(before, check.command, self.timeout, self.accepted).exit_code for run in tries
         )
@@ -190,7 +203,7 @@ class _Job:
             prover.trials.remember(self.commit, check.command, ran)
         examination = prover.examine(state, self.task, self.parent, self.commit, self.accepted)
         if (held := examination.held) and not is_approved(state, name, Reason.CHECK_FILES):
-            self.collided |= names_a_taken_port(held.log)
+            self.met_a_taken_port |= names_a_taken_port(held.log)
             return RuledOut(Reason.CHECK_FILES, held.text, held.diff, checking)
         if unsigned := missing_signoffs(contract, state, self.task, name):
             text = f"its checks pass, and {listed(unsigned)} needs a person's sign-off"
