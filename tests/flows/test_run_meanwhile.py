@@ -206,9 +206,9 @@ def test_work_on_top_of_an_uncommitted_file_lands_once_that_is_committed(here):
 def test_an_agent_that_wrote_into_the_checkout_instead_is_told_so(here):
     here.create(plan_of(task("a"), top="retries = 1"))
     astray = f"grep -q 'a.txt changed in the user' || exec touch {here.root}/a.txt"
-    summary = run(here, f"{astray}; {ANY_TASK}", expect=4)
-    assert "a.txt changed in the user's checkout" in here.statements("REJECTED:")[0]
-    assert "uncommitted" in undone(summary)["T-a"]
+    said = here.dwp("run", "--", "sh", "-c", f"{astray}; {ANY_TASK}", expect=4)
+    assert "a.txt changed in the user's checkout" in said.stdout + said.stderr
+    assert "uncommitted or ignored files at: a.txt" in here.dwp("status").stdout
 
 
 def test_two_plans_run_in_one_checkout_and_neither_waits_for_the_others_checks(here, tmp_path):
@@ -256,3 +256,14 @@ def test_a_landing_that_loses_the_index_to_another_git_command_tries_again(proje
     run(project, ANY_TASK, env={"PATH": f"{tmp_path}/bin:{os.environ['PATH']}"})
     assert (landed(project, "main"), project.git("status", "-s")) == (["Write a"], "")
     assert (project.root / "a.txt").exists() == (then == "true")
+
+
+def test_a_landing_does_not_wait_for_what_a_hook_left_running(here, tmp_path):
+    daemon = Latch(tmp_path)
+    script = f"#!/bin/sh\n({daemon.script}; touch {tmp_path}/ended) &\n"
+    here.write(".git/hooks/post-merge", script, mode=0o755)
+    here.create(plan_of(task("a")))
+    run(here, ANY_TASK)
+    daemon.await_arrival()
+    assert not (tmp_path / "ended").exists()
+    daemon.open()

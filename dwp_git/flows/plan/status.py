@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from dwp_git.errors import in_one_line
 from dwp_git.flows.activity import current_activities
 from dwp_git.flows.delegation.run_folder import clone_id
 from dwp_git.flows.review.standing import review_command, standing_verdict
@@ -57,7 +58,10 @@ def _left_by_the_last_run(runs: Runs, task: str) -> Advice | None:
     if not summary or summary["interrupted"]:
         return None
     left = next((each for each in summary["undone"] if each["task"] == task), None)
-    return Advice(f"the last run left it: {left['why']}", left["next"] or RUN) if left else None
+    if left is None:
+        return None
+    why = in_one_line(left["why"].splitlines())
+    return Advice(f"the last run left it: {why}", left["next"] or RUN)
 
 
 def _last_run(plan: Plan, runs: Runs) -> Json | None:

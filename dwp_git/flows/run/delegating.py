@@ -99,7 +99,8 @@ def _ending(plan: Plan, target: Target, result: Result) -> Transition:
     if ruling and ruling["held"]:
         return Transition(target.task, Change.HELD, ruling["text"], target.id, cost)
     state = Change.COLLECTED if result["state"] == "completed" else Change(result["state"])
-    detail = result["error"] or listed(result["changed_paths"], _PATHS_TOLD)
+    failure = result["error"] and (ruling["text"] if ruling else result["error"])
+    detail = failure or listed(result["changed_paths"], _PATHS_TOLD)
     return Transition(target.task, state, detail, target.id, cost)
 
 
