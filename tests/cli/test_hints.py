@@ -72,14 +72,14 @@ def test_after_a_run_the_user_can_see_why_a_task_failed(project):
     project.create(plan_of(task("a", gate=gate), task("b"), top="retries = 0"))
     agent = f"echo the agent spoke; {ANY_TASK}; test $DWP_TASK = T-a || touch stray"
     said = project.dwp("run", "--", "sh", "-c", agent, expect=4, cwd="src").stdout
-    for label, words in (("the gate's output: ", "gate"), ("the agent's output: ", "agent")):
+    for label, words in (("the details: ", "gate"), ("the agent's output: ", "agent")):
         command = said.partition(label)[2].splitlines()[0]
         assert f"the {words} spoke" in project.run("sh", "-c", command, cwd="src").stdout
 
     failed, refused = project.json("status")["tasks"]
     assert "AC-a failed" in failed["why"]
-    assert "outside the surface" in refused["why"]
-    assert refused["next"] == "git dwp start -t T-b --restart"
+    assert "which T-b may not change" in refused["why"]
+    assert refused["next"] == "git dwp approve -t T-b"
 
 
 def test_status_does_not_suggest_gating_work_that_never_came(planned):
@@ -91,5 +91,8 @@ def test_status_does_not_suggest_gating_work_that_never_came(planned):
 
 def test_a_green_run_says_how_to_record_the_review(project):
     project.create(plan_of(task("a")))
-    paste(project, project.dwp("run", "--", "sh", "-c", ANY_TASK).stdout)
+    without_a_reviewer = paste(
+        project, project.dwp("run", "--", "sh", "-c", ANY_TASK).stdout, expect=2
+    )
+    paste(project, without_a_reviewer.stderr)
     assert project.json("status")["review"] == "clean"

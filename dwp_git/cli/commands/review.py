@@ -9,7 +9,7 @@ from dwp_git.cli.authority import has_terminal
 from dwp_git.cli.options import chosen_plan, task_option
 from dwp_git.cli.output import Line, output, paint
 from dwp_git.cli.render.wording import cost_line
-from dwp_git.errors import CompletionRefused
+from dwp_git.errors import CompletionRefused, WrongUsage
 from dwp_git.model.canonical import Json
 
 if TYPE_CHECKING:
@@ -57,7 +57,11 @@ def command(clean: bool, critical: str | None, task: str | None, **agent: Any) -
         you = Authority(plan.repo.identity, has_terminal())
         done = verdicts.review_by_person(plan, you, critical)
     else:
-        reviewer = verdicts.choose_reviewer(plan.repo, choice)
+        try:
+            reviewer = verdicts.choose_reviewer(plan.repo, choice)
+        except WrongUsage as error:
+            error.details.append("a person who has read the change can say: git dwp review --clean")
+            raise
         notices.inform(f"Asking the agent ({reviewer.kind}) to review the change of {plan.name}")
         done = verdicts.review_by_agent(plan, reviewer, plan.repo.head(), choice.timeout)
     data = _data(plan, done)
