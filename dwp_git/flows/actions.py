@@ -32,7 +32,7 @@ def completing(task: str) -> Action:
 
 
 def delegating(verb: str, task: str) -> Action:
-    return Action("dispatch", f"{verb} an agent of {task}", DelegationRefused, masked)
+    return Action("dispatch", f"{verb} an agent for {task}", DelegationRefused, masked)
 
 
 def authorizing(subject: str) -> Action:

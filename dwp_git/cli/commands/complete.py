@@ -13,8 +13,8 @@ from dwp_git.cli.output import output, paint
 )
 def command(task: str, allow_unchanged: bool) -> None:
     """Close a task. Refused, with exit 4, unless every criterion is satisfied, its files have
-    changed since the start and not since the gates ran, no delegation is open, and every invariant
-    has passed in this attempt."""
+    changed since the start and not since the gates ran, no agent is at work on it, and every
+    invariant has passed in this attempt."""
     from dwp_git.flows.task.complete import complete_task
     from dwp_git.flows.write_access import open_for_writing
 

@@ -32,7 +32,7 @@ _FILES_NAMED = 5
 @click.argument("file", type=click.Path())
 @click.option("--dry-run", is_flag=True, help="Check the file and show the plan; write nothing.")
 def command(file: str, dry_run: bool) -> None:
-    """Compile a plan file (TOML), or take a finished contract (JSON), and seal it. Running this
+    """Seal a plan file (TOML), or a Deep Work Plan contract (JSON), as a new plan. Running this
     is your approval of the plan and of the checks in it.
 
     Run again with the same content while that plan is unfinished, it makes no second one."""

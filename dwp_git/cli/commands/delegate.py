@@ -70,7 +70,7 @@ def _target(plan: "Plan", task: str | None, name: str | None, fields: Json | Non
 @click.option(
     "--read-only", is_flag=True, help="Give it a throwaway copy; it fails if it changes that."
 )
-@_record_only("Only record a delegate that you run yourself.")
+@_record_only("Only record an agent that you run yourself.")
 @agent_options
 def launch(task: str, fields: Json | None, **options: Any) -> None:
     """Start an agent on a task, print the delegation's id and return. The agent gets the prompt on
@@ -134,7 +134,7 @@ def _tell_ending(plan: "Plan", target: lookup.Target, result: "Result | None") -
 @_which
 @click.option("--wait", is_flag=True, help="Wait for the agent to end.")
 @timeout_option("Wait no longer than this.")
-@_record_only("Only record how a delegate that you ran ended.")
+@_record_only("Only record how an agent that you ran ended.")
 @caps_option(hidden=True)
 def collect(
     task: str | None,
@@ -144,7 +144,7 @@ def collect(
     fields: Json | None,
     caps: Json | None,
 ) -> int:
-    """Save a delegate's work, free its worktree and record its result. Exits 0 if it completed, 1
+    """Save an agent's work, free its worktree and record its result. Exits 0 if it completed, 1
     if it failed, and 7 while it is still running."""
     plan = open_for_writing(chosen_plan())
     target = _target(plan, task, name, fields)
@@ -163,10 +163,10 @@ def collect(
 
 @command.command(examples=["git dwp delegate cancel -t writer"])
 @_which
-@_record_only("Name the delegation_id of a delegate that you ran.")
+@_record_only("Name the delegation_id of an agent that you ran.")
 @caps_option(hidden=True)
 def cancel(task: str | None, name: str | None, fields: Json | None, caps: Json | None) -> None:
-    """End a delegate and every process that it started. Its work is saved."""
+    """End an agent and every process that it started. Its work is saved."""
     from dwp_git.flows.delegation.cancel import cancel
 
     plan = open_for_writing(chosen_plan())
@@ -181,9 +181,9 @@ def cancel(task: str | None, name: str | None, fields: Json | None, caps: Json |
     ]
 )
 @_which
-@click.option("--drop-outside", is_flag=True, help="Leave out changes outside the task's surface.")
+@click.option("--drop-outside", is_flag=True, help="Leave out changes outside the task's paths.")
 def integrate(task: str | None, name: str | None, drop_outside: bool) -> None:
-    """Land a completed delegate's work as one commit on this branch, with your hooks and signing.
+    """Land an agent's finished work as one commit on this branch, with your hooks and signing.
     Your own staged and unstaged changes stay as they are. A refusal touches nothing."""
     from dwp_git.flows.delegation.integrate import integrate
 
@@ -216,7 +216,7 @@ def _show(plan: "Plan", target: lookup.Target, key: str, lines: Iterable[bytes])
 @click.option("-f", "--follow", is_flag=True, help="Go on until the agent ends.")
 @click.option("--raw", is_flag=True, help="Show the agent's JSON events as it printed them.")
 def logs(task: str | None, name: str | None, follow: bool, raw: bool) -> None:
-    """Show what a delegate has said and done, with secrets masked."""
+    """Show what an agent has said and done, with secrets masked."""
     from dwp_git.flows.delegation.logs_and_diff import transcript
 
     plan, target = _named(task, name)
@@ -237,7 +237,7 @@ def logs(task: str | None, name: str | None, follow: bool, raw: bool) -> None:
 @_which
 @click.option("--stat", is_flag=True, help="Only the files and their sizes of change.")
 def diff(task: str | None, name: str | None, stat: bool) -> None:
-    """Show what a delegate has changed, as a patch, also while it runs."""
+    """Show what an agent has changed, as a patch, also while it runs."""
     from dwp_git.flows.delegation.logs_and_diff import patch
 
     plan, target = _named(task, name)

@@ -62,7 +62,7 @@ def _posture(name: str, posture: Json) -> str:
 @command.command(examples=["git dwp resources routing"])
 @caps_option()
 def routing(caps: Json | None) -> None:
-    """Show whether parallel dispatch and a change of model are allowed, or what is missing."""
+    """Show whether tasks may go to agents and models may be chosen, or what is missing."""
     from dwp_git.flows.plan.resources import routing
 
     plan = open_for_reading(chosen_plan())
@@ -74,7 +74,7 @@ def routing(caps: Json | None) -> None:
 
 @command.command(examples=["git dwp resources accounting"])
 def accounting() -> None:
-    """Show the four figures of cost. A missing one is shown with its reason, never as zero."""
+    """Show the prompts' bytes, tokens, money and time. What nothing measured is missing."""
     plan = open_for_reading(chosen_plan())
     figures = quantities(plan.state)
     output.result(
@@ -86,7 +86,7 @@ def accounting() -> None:
 @command.command(examples=["git dwp resources recover spend"])
 @click.argument("limit", required=False)
 def recover(limit: str | None) -> None:
-    """Lift the hold of an exhausted limit. Dispatch still needs room, so raise the limit first."""
+    """Let work start again after a limit was reached. Raise the limit first, with amend."""
     from dwp_git.flows.plan.resources import recover
 
     plan = open_for_writing(chosen_plan())
@@ -98,7 +98,7 @@ def recover(limit: str | None) -> None:
 @click.argument("key")
 @click.argument("outcome", type=click.Choice(["released", "committed"]))
 def settle(key: str, outcome: str) -> None:
-    """Settle a reservation, once. A delegation's own is settled when it ends."""
+    """Release or commit a reserved amount, for good. An agent's own is settled when it ends."""
     from dwp_git.flows.plan.resources import settle
 
     plan = open_for_writing(chosen_plan())

@@ -36,7 +36,7 @@ class _RunCommand(Command):
     cls=Count,
     type=click.IntRange(min=1),
     metavar="N",
-    help="Delegates at once; default: 4.",
+    help="Agents at once; default: 4.",
 )
 @click.option(
     "--checks",

@@ -35,7 +35,7 @@ def _recorded_result(plan: Plan, name: str) -> bytes:
     if found is None:
         raise DwpError(
             f"this repository holds no output of {name}",
-            hint="transcripts stay in the clone that ran the delegate, until `git dwp clean`",
+            hint="transcripts stay in the clone that ran the agent, until `git dwp clean`",
         )
     return found
 
@@ -51,7 +51,7 @@ def patch(plan: Plan, name: str, *, summary: bool) -> IO[bytes]:
                 return work_so_far(plan.repo, worktree, base, *form, drop=drop)
     result = folder.result()
     if result is None or (result["commit"] and not os.path.exists(folder.bundle)):
-        hint = "work stays in the clone that ran the delegate, until `git dwp clean`"
+        hint = "work stays in the clone that ran the agent, until `git dwp clean`"
         raise DwpError(f"this repository holds no saved work of {name}", hint=hint)
     if result["commit"] is None:
         return BytesIO()
