@@ -1,18 +1,42 @@
 """Stopping the commands of one job from another thread, or from a signal handler."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from threading import Event
+from queue import Empty, SimpleQueue
 
 
 class Cancelled(Exception):
     """The job was cancelled. It is no DwpError, so that nobody takes it for a check's failure."""
 
 
+class _Flag:
+    """An event that a signal handler may set.
+
+    `threading.Event` takes a lock, so a handler that interrupts its `set` or `wait` hangs for ever.
+    """
+
+    def __init__(self) -> None:
+        self._is_set = False
+        self._waking: SimpleQueue[None] = SimpleQueue()
+
+    def set(self) -> None:
+        self._is_set = True
+        self._waking.put(None)
+
+    def is_set(self) -> bool:
+        return self._is_set
+
+    def wait(self, seconds: float) -> bool:
+        with suppress(Empty):
+            self._waking.get(timeout=seconds)
+            self._waking.put(None)  # for the next to wait
+        return self._is_set
+
+
 class Cancellation:
     def __init__(self) -> None:
-        self.requested = Event()
+        self.requested = _Flag()
         self._stoppers: set[Callable[[], None]] = set()
 
     def cancel(self) -> None:

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from threading import Thread
 
 import pytest
 
@@ -164,3 +165,21 @@ def test_the_loaders_variables_reach_a_script_although_macos_drops_them_for_sh()
     command = shell_command("printenv DYLD_LIBRARY_PATH OTHER", given)
     done = subprocess.run(command, env={"PATH": os.environ["PATH"]}, capture_output=True, text=True)
     assert done.stdout == "/opt/it's here\n"
+
+
+def test_a_second_ctrl_c_may_come_at_any_line_of_a_cancellation():
+    cancellation, waits = Cancellation(), []
+
+    def interrupt(*_):
+        cancellation.cancel()
+        return interrupt
+
+    def cancel():
+        sys.settrace(interrupt)
+        cancellation.cancel()
+        waits.extend(cancellation.requested.wait(60) for _ in range(2))
+
+    thread = Thread(target=cancel, daemon=True)
+    thread.start()
+    thread.join(30)
+    assert waits == [True, True]

@@ -26,7 +26,7 @@ def advance(branch: Branch, place: Place, commit: str) -> bool:
             return _advance_once(branch, place, commit)
         except fast_forward.IndexBusy:
             if checkout := place.checkout:
-                outwait_git(checkout, current_cancellation().requested)
+                outwait_git(checkout, current_cancellation().requested.wait)
             current_cancellation().raise_if_requested()
             before, place = place, branch.place()  # that command may have been a switch
             if place.tip != before.tip:

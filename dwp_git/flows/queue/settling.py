@@ -43,7 +43,7 @@ class Settlement(NamedTuple):
         seen = seen_on_commit(self.plan, self.candidate.task, self._commits()[1])
         cancellation = current_cancellation()
         if checkout := self.branch.place().checkout:
-            outwait_git(checkout, cancellation.requested)
+            outwait_git(checkout, cancellation.requested.wait)
         cancellation.raise_if_requested()
         with self.plan.repo.landing_lock():
             moved = self._move_branch()

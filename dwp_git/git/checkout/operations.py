@@ -3,8 +3,8 @@
 import os
 import shlex
 import time
+from collections.abc import Callable
 from contextlib import suppress
-from threading import Event
 
 from dwp_git import notices
 from dwp_git.errors import DelegationRefused
@@ -63,7 +63,7 @@ def require_no_operation(repo: Repository, *, locks_too: bool = True) -> None:
         time.sleep(0.01)
 
 
-def outwait_git(repo: Repository, stopping: Event) -> None:
+def outwait_git(repo: Repository, stopped_within: Callable[[float], bool]) -> None:
     """Waits while the user commits in the checkout, or while a running git command locks it.
 
     A plain `git commit` holds no lock while its editor is open, and fails if HEAD moves meanwhile.
@@ -73,7 +73,7 @@ def outwait_git(repo: Repository, stopping: Event) -> None:
         if not told:
             notices.inform(f"waiting for a git command of yours to end: git {verb}")
             told = True
-        if stopping.wait(_GLANCE_SECONDS) or time.monotonic() > deadline:
+        if stopped_within(_GLANCE_SECONDS) or time.monotonic() > deadline:
             return
 
 
