@@ -69,7 +69,7 @@ def land(repo: Repository, head: str, commit: str) -> None:
         return
     if ours := [path for path in move.paths if _is_ours(path)]:
         raise DelegationRefused(
-            "a delegate's changes under .dwp/ never land",
+            "an agent's changes under .dwp/ never land",
             details=ours,
             hint="leave them out: git dwp delegate integrate --drop-outside",
         )
