@@ -14,6 +14,15 @@ from support.whole_runs import landed, launches, on_the_work, once, run, undone,
 CHAIN = plan_of(task("a"), task("b", 'after = ["a"]'))
 
 
+def in_place_of_git(project, words, script):
+    """Variables under which `script` runs just before the first git command that has `words`."""
+    is_first = f"mkdir {project.root}/../met 2>/dev/null"
+    first = f'case "$*" in *"{words}"*) {is_first} && {{ {script}; }}; esac'
+    git = shutil.which("git")
+    shim = project.write("../bin/git", f'#!/bin/sh\n{first}\nexec {git} "$@"\n', mode=0o755)
+    return {"PATH": f"{shim.parent}:{os.environ['PATH']}"}
+
+
 def test_a_prerequisite_whose_work_is_not_here_holds_its_dependant(here):
     here.create(CHAIN)
     here.finish("a", ANY_TASK)
@@ -246,14 +255,14 @@ def test_a_landing_waits_for_a_commit_whose_editor_is_open(project, tmp_path, co
 
 
 @pytest.mark.parametrize("then", ["true", "git switch -qc other"])
-def test_a_landing_that_loses_the_index_to_another_git_command_tries_again(project, tmp_path, then):
+def test_a_landing_that_loses_the_index_to_another_git_command_tries_again(project, then):
     """The lock comes after the landing has looked for one, and is gone once git has failed."""
-    git, lock = shutil.which("git"), project.root / ".git/index.lock"
-    contend = f'touch {lock}; {git} "$@"; rm {lock}; {then}; exit 1'
-    first_merge = f'case "$*" in *--ff-only*) mkdir ../once && {{ {contend}; }}; esac'
-    project.write("../bin/git", f'#!/bin/sh\n{first_merge}\nexec {git} "$@"\n', mode=0o755)
+    lock = project.root / ".git/index.lock"
+    env = in_place_of_git(
+        project, "--ff-only", f'touch {lock}; git "$@"; rm {lock}; {then}; exit 1'
+    )
     project.create(plan_of(task("a")))
-    run(project, ANY_TASK, env={"PATH": f"{tmp_path}/bin:{os.environ['PATH']}"})
+    run(project, ANY_TASK, env=env)
     assert (landed(project, "main"), project.git("status", "-s")) == (["Write a"], "")
     assert (project.root / "a.txt").exists() == (then == "true")
 
@@ -267,3 +276,14 @@ def test_a_landing_does_not_wait_for_what_a_hook_left_running(here, tmp_path):
     daemon.await_arrival()
     assert not (tmp_path / "ended").exists()
     daemon.open()
+
+
+@pytest.mark.parametrize("during", ["the check", "the commit"])
+def test_work_that_the_users_gc_prunes_on_its_way_lands_in_the_same_run(project, during):
+    prune = "git gc -q --prune=now"
+    gate = user_does(project, prune) if during == "the check" else None
+    project.create(plan_of(task("a", gate=gate), top="retries = 0"))
+    env = {} if gate else in_place_of_git(project, "commit-tree -p", prune)
+    run(project, ANY_TASK, env=env)
+    assert landed(project) == ["Write a"]
+    project.git("fsck", "--no-dangling")

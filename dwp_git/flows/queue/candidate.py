@@ -1,13 +1,13 @@
 """Building a run's candidate: a try's work as one commit on top of those ahead of it."""
 
-from dwp_git.errors import in_one_line, listed
+from dwp_git.errors import DwpError, in_one_line, listed
 from dwp_git.flows.delegation.lookup import Target, run_folder
 from dwp_git.flows.queue.building import Builder, Unlandable, about_paths, branch_obstacles
 from dwp_git.flows.queue.findings import RuledOut, SetAside, Until
 from dwp_git.flows.queue.saved_work import Work, allowed_paths, merge_onto, saved_work
 from dwp_git.flows.worktrees import SetupFailed
 from dwp_git.git.checkout.branch import Branch, Place
-from dwp_git.git.objects.commits import is_ancestor
+from dwp_git.git.objects.commits import is_ancestor, resolved
 from dwp_git.model.paths.ownership import is_work, on_surface
 from dwp_git.model.queue.facts import Reason, is_approved, tries_of
 from dwp_git.model.queue.flight import Built, Candidate
@@ -52,18 +52,30 @@ def build(
         work = saved_work(plan, name)
         if work is None:
             return RuledOut(Reason.LOST, "its saved work has been cleaned away")
-        if is_approved(plan.state, name, Reason.OUTSIDE):
-            work = work.restricted(plan.repo, lambda path: is_work(plan.contract, path))
-        if objection := _objection_to(builder, work):
-            return objection
-        tree, paths = builder.merge(parent, work)
-        if not paths:
-            return Built(parent)
-        return checkout_obstacle(branch.place(), paths) or Built(builder.commit(parent, tree))
+        try:
+            return _commit_work(builder, branch, parent, work)
+        except (Unlandable, DwpError):
+            if resolved(plan.repo, work.commit):
+                raise
+        return build(plan, branch, candidate, tip)  # `git gc` has pruned it, so load it again
     except Unlandable as unlandable:
         return _after_refusal(branch, unlandable)
     except SetupFailed as failure:
         return after_failed_setup(failure)
+
+
+def _commit_work(
+    builder: Builder, branch: Branch, parent: str, work: Work
+) -> Built | RuledOut | SetAside:
+    plan = builder.plan
+    if is_approved(plan.state, builder.target.id, Reason.OUTSIDE):
+        work = work.restricted(plan.repo, lambda path: is_work(plan.contract, path))
+    if objection := _objection_to(builder, work):
+        return objection
+    tree, paths = builder.merge(parent, work)
+    if not paths:
+        return Built(parent)
+    return checkout_obstacle(branch.place(), paths) or Built(builder.commit(parent, tree))
 
 
 def after_failed_setup(failure: SetupFailed) -> RuledOut | SetAside:

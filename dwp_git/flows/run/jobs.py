@@ -17,6 +17,7 @@ from dwp_git.flows.queue.settling import Settlement
 from dwp_git.flows.run.config import RunConfig
 from dwp_git.flows.run.delegating import Delegator, Unmendable
 from dwp_git.flows.run.transitions import Change, Transition
+from dwp_git.git.objects.commits import resolved
 from dwp_git.model.proof.grade import proof_of
 from dwp_git.model.queue.facts import Reason
 from dwp_git.model.queue.flight import Built, Candidate, Outcome, Suspicion, Verdict
@@ -135,6 +136,8 @@ class Jobs:
     def _settle(self, plan: Plan, step: Step) -> Report:
         candidate = step.candidate
         assert candidate and candidate.verdict
+        if candidate.commit and not resolved(self.repo, candidate.commit):
+            return Report(step)  # No ref holds it, so `git gc` may prune it. It is built again.
         settlement, findings = (
             Settlement(plan, self.config.branch, candidate),
             candidate.verdict.findings,
