@@ -84,7 +84,9 @@ class Settlement(NamedTuple):
         return self.candidate.parent, self.candidate.commit
 
     def _verdict_stands(self) -> bool:
-        """Whether the journal still asks for this work to be judged, and on the same terms."""
+        """Returns whether the journal still asks for this work to be judged, and on the
+        same terms.
+        """
         plan, candidate = self.plan, self.candidate
         if candidate.task not in plan.contract.tasks:
             return False

@@ -127,8 +127,10 @@ class Loop:
         return [task for task, each in standings.items() if each.action is not Action.LEAVE]
 
     def _has_room(self) -> bool:
-        """Whether a launch may fit the limits. With no agent at work one is tried regardless, so
-        that its refusal goes on the record."""
+        """Returns whether a launch may fit the limits.
+
+        With no agent at work one is tried regardless, so that its refusal goes on the record.
+        """
         plan, launch = self.plan, self.config.launch
         if not (self.flight.agents and plan.contract.limits):
             return True

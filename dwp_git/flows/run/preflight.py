@@ -128,7 +128,9 @@ def _finish_cut_off_landings(plan: Plan) -> None:
 
 
 def _require_nothing_stranded(plan: Plan, branch: str) -> None:
-    """Work lands only on the branch that it was launched on."""
+    """Refuses to run while work waits for another branch, since it lands only where it
+    was launched.
+    """
     for task, standing in _started(plan).items():
         if standing.action in (Action.WATCH, Action.JUDGE) and standing.delegation:
             home = launch_facts(plan, standing.delegation).get("branch")

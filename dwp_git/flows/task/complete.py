@@ -16,7 +16,7 @@ from dwp_git.record.store.writer import writing
 
 
 def _starting_tree(plan: Plan, attempt: Attempt) -> str:
-    """Where git has lost it, or another tool did not record it, the nearest that is known."""
+    """Returns the tree that the attempt started from, or the nearest known one if that is lost."""
     for name in filter(None, (attempt["tree"], attempt["fingerprint"]["revision"])):
         if tree := resolved(plan.repo, name, "tree"):
             return tree
@@ -64,7 +64,7 @@ def _stale(plan: Plan, task: str, task_snapshot: TaskSnapshot) -> Obstacles:
 
 
 def _unexamined(plan: Plan, task: str) -> Obstacles:
-    """An agent's work needs a gate that has also looked at its changes to the check's files."""
+    """Yields an obstacle unless a gate has examined the agent's changes to the check's files."""
     contract, state = plan.contract, plan.state
     if not landed_tries(state, task) or not all_satisfied(contract, state, task):
         return

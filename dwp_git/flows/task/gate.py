@@ -76,7 +76,9 @@ def _run_and_record(
 
 
 def _is_committed_work(plan: Plan, task: str) -> bool:
-    """Whether a delegate's work on the task has landed, and nobody has edited its files since."""
+    """Returns whether a delegate's work on the task has landed, and nobody has edited its files
+    since.
+    """
     if not any(map(plan.state.has_landed, tries_of(plan.state, task))):
         return False
     return not any(may_change(plan.contract, task, path) for path in uncommitted_paths(plan.repo))
@@ -93,7 +95,7 @@ def recheck_invariants(plan: Plan) -> None:
 
 
 def _commands(plan: Plan, task: str, options: GateOptions) -> dict[str, str]:
-    """The criteria to gate, each with its command."""
+    """Returns the criteria to gate, each with its command."""
     checks = plan.contract.checks(task)
     if options.criterion:
         criterion = plan.contract.criterion_named(options.criterion)
@@ -122,7 +124,9 @@ def _commands(plan: Plan, task: str, options: GateOptions) -> dict[str, str]:
 
 
 def _artifacts(plan: Plan, criteria: list[str], given: tuple[str, ...]) -> dict[str, list[str]]:
-    """The files that the old code is given, for each of these criteria that has a control."""
+    """Returns the files that the old code is given, for each of these criteria that has
+    a control.
+    """
     named = {
         criterion: plan.contract.check_artifacts(criterion)
         for criterion in criteria

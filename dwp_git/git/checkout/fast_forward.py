@@ -37,7 +37,7 @@ class IndexBusy(DelegationRefused):
 
 
 def in_the_way(repo: Repository, paths: Iterable[str]) -> list[str]:
-    """The user's uncommitted or ignored files at, above or below these paths."""
+    """Returns the user's uncommitted or ignored files at, above or below these paths."""
     wanted = set(paths)
     if not wanted:
         return []
@@ -105,7 +105,10 @@ def undo_cut_off_landing(repo: Repository) -> None:
 
 
 def _undo_failed_landing(repo: Repository, head: str, commit: str, error: GitError) -> DwpError:
-    """Git may have written files before it failed, for instance on a full disk."""
+    """Undoes a fast-forward that failed, and returns the error to raise.
+
+    Git may have written files before it failed, for instance on a full disk.
+    """
     back = _CheckoutUpdate(repo, commit, head)
     try:
         with suppress(DelegationRefused):  # Git met an edit of the user's, and wrote nothing.
@@ -223,7 +226,7 @@ def _is_ours(path: str) -> bool:
 
 
 def _is_file(repo: Repository, path: str) -> bool:
-    """A file or a link, with no link above it."""
+    """Returns whether a path is a file or a link, with no link above it."""
     if any(os.path.islink(os.path.join(repo.root, folder)) for folder in ancestors(path)):
         return False
     whole = os.path.join(repo.root, path)

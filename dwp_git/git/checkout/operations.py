@@ -78,7 +78,10 @@ def outwait_git(repo: Repository, stopped_within: Callable[[float], bool]) -> No
 
 
 def _running_git_command(repo: Repository) -> str | None:
-    """Git closes a lock file while it waits, so its holder shows only as an older git process."""
+    """Returns the git command that may hold the lock.
+
+    Git closes a lock file while it waits, so its holder shows only as an older git process.
+    """
     import psutil
 
     locked_at = 0.0

@@ -58,7 +58,7 @@ class Flight(NamedTuple):
 
     @property
     def is_idle(self) -> bool:
-        """Whether nothing is under way but the survey, which is not worth waiting for."""
+        """Returns whether nothing is under way but the survey, which is not worth waiting for."""
         return not (self.agents or self.queue or self.aborted)
 
 

@@ -47,7 +47,9 @@ class Standing(NamedTuple):
 
 
 def is_run_by(state: State, delegation: str, clone: str | None) -> bool:
-    """Whether this clone started the agent, as opposed to a caller, a clone or another tool."""
+    """Returns whether this clone started the agent, as opposed to a caller, a clone or
+    another tool.
+    """
     facts = parse_pairs(state.delegations[delegation].get("note", ""))
     return "base" in facts and "clone" in facts and facts["clone"] == clone
 
