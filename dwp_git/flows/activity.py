@@ -30,7 +30,8 @@ def activity(repo: Repository, text: str, task: str | None = None) -> Iterator[N
     with open(path, "x") as note, notices.working(text):
         try:
             fcntl.flock(note, fcntl.LOCK_EX)
-            print(json.dumps(Activity(text, task, time.time())), file=note, flush=True)
+            json.dump(Activity(text, task, time.time()), note)
+            note.flush()
             yield
         finally:
             remove_if_present(path)

@@ -84,7 +84,7 @@ def test_the_board_leaves_no_progress_lines_and_has_room_for_an_echoed_key(proje
     with Terminal(*command, cwd=project.root, size=SIZE) as terminal:
         latch.await_arrival()
         for _ in range(12):  # frames, of which there are four a second
-            terminal.expect("gating")
+            terminal.expect("checking")
         latch.open()
         assert terminal.finish() == 0
     assert "Running " not in terminal.screen
@@ -94,12 +94,13 @@ def test_the_board_leaves_no_progress_lines_and_has_room_for_an_echoed_key(proje
 def test_the_board_keeps_the_cause_of_a_failure_and_takes_a_task_that_is_new(capsys):
     with Board([Transition("T-a", "waiting")], str) as board:
         board(Transition("T-new", "gate_failed", "AC-new failed"))
-        board(Transition("T-new", "reverted", "0123456789ab"))
         board.console.print(board.live.renderable)
-    assert re.search(r"T-new +taken back .* AC-new failed", capsys.readouterr().out)
+    assert re.search(r"T-new +rejected .* AC-new failed", capsys.readouterr().out)
 
 
 def test_why_explains_a_gate_that_saw_more_than_the_commit(planned):
     planned.write("notes.txt", "Not committed.\n")
-    planned.finish("writer", WRITER)
-    assert "its uncommitted files" in planned.dwp("why", "HEAD").stdout
+    planned.delegate("writer", WRITER)
+    planned.dwp("delegate", "integrate", "-t", "writer")
+    planned.dwp("gate", "-t", "writer", "--here")
+    assert "may hold uncommitted files" in planned.dwp("why", "HEAD").stdout

@@ -131,7 +131,8 @@ def test_no_path_in_an_adopted_record_is_followed_outside(worked, tmp_path, path
     path, foreign = path.format(outside=outside), tmp_path / "a/b/c" / worked.folder.name
     shutil.copytree(worked.folder, foreign)
     (foreign / "link").symlink_to(outside)
-    *events, gate = worked.events()
+    gate = worked.events("gate_run")[-1]
+    events = [event for event in worked.events() if event["seq"] < gate["seq"]]
     launch = next(event for event in events if event["type"] == "delegation")
     events += [gate | {"evidence_path": path, "exit_code": 1}]
     events += [launch | {"seq": 99, "delegation_id": "d2", "worktree": str(outside)}]

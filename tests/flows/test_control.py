@@ -132,7 +132,8 @@ def test_the_check_after_a_control_records_the_tree_as_it_is_by_then(shop):
     mend(shop)
     shop.git("config", "dwp.setup", f"echo edited > '{shop.root}/README.md'")
     shop.dwp("gate", "-t", "a")
-    tree = pairs_of(shop.events("observation")[-1])["tree"]
+    [lint] = (each for each in shop.events("observation") if "INV-lint" in each["statement"])
+    tree = pairs_of(lint)["tree"]
     assert shop.git("show", f"{tree}:README.md") == "edited"
 
 

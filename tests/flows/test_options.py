@@ -37,7 +37,7 @@ echo '{{"type": "result", "subtype": "success", "is_error": false, "result": "Do
 def test_run_hands_its_agent_options_to_the_agent(project, claude):
     project.create(plan_of(task("a"), top='grants = ["model_routing"]'))
     chosen = ("--kind", "claude", "--model", "big", "--profile", "careful")
-    project.dwp("run", *chosen, "--allow", "make", "--prompt", "Mind the gap.")
+    project.dwp("run", "--no-review", *chosen, "--allow", "make", "--prompt", "Mind the gap.")
     arguments = claude.with_suffix(".arguments").read_text().splitlines()
     assert arguments[-4:] == ["--model", "big", "--agent", "careful"]
     assert "Bash(make:*)" in arguments[arguments.index("--allowedTools") + 1].split(",")

@@ -61,6 +61,8 @@ def test_what_a_hook_prints_of_one_below_the_root_is_masked(project):
     file = project.write("src/.env", f"DB_PASSWORD={SECRET}\n")
     project.create(plan_of(task("a"), top="retries = 0"))
     project.write(".git/hooks/pre-commit", f"#!/bin/sh\ncat {file}; false\n", mode=0o755)
+    assert "DB_PASSWORD=[masked]" in run(project, ANY_TASK, expect=4)["undone"][0]["why"]
+    project.write(".git/hooks/pre-commit", f"#!/bin/sh\ncat {file}; ! ls a.txt\n", mode=0o755)
     run(project, ANY_TASK, expect=4)
     assert "DB_PASSWORD=[masked]" in stored(project)
     assert SECRET not in stored(project)

@@ -10,7 +10,7 @@ from dwp_git.model.canonical import Json
     "block",
     cls=Command,
     examples=[
-        "git dwp block -t writer --json "
+        "git dwp block -t writer --json \\\n    "
         """'{"reason": "No account", "needs": "A login", "class": "C2"}'"""
     ],
 )

@@ -39,7 +39,7 @@ def about_paths(rule: str, text: str, paths: list[str], hint: str) -> Obstacle:
 
 def as_obstacle(rule: str, error: DelegationRefused) -> Obstacle:
     lines = [error.message + ":" * bool(error.details), *(f"  {each}" for each in error.details)]
-    return Obstacle(rule, "\n".join(lines), error.hint)
+    return Obstacle(rule, actions.masked("\n".join(lines)), error.hint)
 
 
 def commit_message(contract: Contract, target: Target) -> str:
