@@ -3,7 +3,7 @@
 import pytest
 
 from dwp_git.model.queue.backoff import Backoff
-from dwp_git.model.queue.flight import Built, Flight, Suspicion, Verdict, after
+from dwp_git.model.queue.flight import Built, Flight, Rewritten, Suspicion, Verdict, after
 from dwp_git.model.queue.scheduler import Kind, Policy, schedule
 from dwp_git.model.queue.standing import Action, Standing
 from support.simulation import RETRIES, Run
@@ -136,6 +136,43 @@ def test_a_doubted_verdict_gives_way_to_that_of_a_check_alone(beside, alone, exc
     queue.end(queue.at_work(Kind.CHECK)["tip+a"], alone)
     [settled] = (step for step in queue.taken if step.kind is Kind.SETTLE)
     assert (settled.candidate.verdict, queue.flight.exclusive) == (alone, exclusive)
+
+
+def test_a_check_that_an_amendment_has_outdated_is_stopped_and_begun_again():
+    queue = Queue("a", Policy(jobs=4, checks=4))
+    first = queue.at_work(Kind.CHECK)["tip+a"]
+    queue.standings["a"] = queue.standings["a"]._replace(terms="amended")
+    queue.turn()
+    assert queue.flight.aborted == {first}
+    assert queue.jobs[queue.at_work(Kind.CHECK)["tip+a"]].candidate.terms == "amended"
+
+
+def test_while_launches_are_stopped_finished_work_is_still_checked():
+    queue = Queue("a", Policy(jobs=4, checks=4, may_launch=False))
+    queue.standings["b"] = Standing(Action.LAUNCH)
+    queue.turn()
+    assert [step.kind for step in queue.jobs.values()] == [Kind.CHECK]
+
+
+def test_an_agent_is_steered_once():
+    standings, policy = {"a": Standing(Action.STEER, "da")}, Policy(jobs=1, checks=1)
+    steps, flight = schedule(standings, "tip", Flight({7: "a"}, surveyed=True), policy)
+    assert [step[:2] for step in steps] == [(Kind.STEER, 7)]
+    assert schedule(standings, "tip", flight, policy)[0] == []
+
+
+def test_commits_are_not_built_far_ahead_of_the_checks():
+    queue = Queue("abcd", Policy(jobs=4, checks=1))
+    queue.turn()
+    queue.turn()
+    assert [step.task for step in queue.taken if step.kind is Kind.BUILD] == ["a", "b"]
+
+
+def test_a_candidate_remembers_each_rewrite_so_that_they_can_be_capped():
+    queue = Queue("a", Policy(jobs=1, checks=1))
+    for tree in ("first", "second"):
+        queue.end(queue.at_work(Kind.CHECK)["tip+a"], Rewritten(tree))
+    assert queue.flight.queue[0].rewritten == ("first", "second")
 
 
 def test_backing_off_doubles_and_keeps_to_its_budget():

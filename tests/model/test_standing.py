@@ -7,7 +7,7 @@ from dwp_git.model.journal.events import TOOL, human
 from dwp_git.model.queue import facts
 from dwp_git.model.queue.facts import Reason
 from dwp_git.model.queue.standing import Action, standing_of
-from support.history import COMMIT, DELEGATE, History, invariant, refused
+from support.history import COMMIT, DELEGATE, History, invariant, limit, refused
 from support.plan_files import task
 
 ANN = human("Ann")
@@ -141,6 +141,35 @@ def test_only_work_that_was_asked_for_since_may_land_under_a_critical_review():
     history.add(facts.retry_event("T-a", "Mend the leak", ANN))
     history.accept()
     assert history.standing("b").obstacle.rule == "review"
+
+
+def test_work_that_another_clone_holds_is_left_to_it():
+    history = Tries()
+    history.next_try()
+    standing = standing_of(history.contract, history.state, "T-a", "elsewhere")
+    assert (standing.action, standing.obstacle.rule) == (Action.LEAVE, "work")
+
+
+def test_an_exhausted_limit_stops_launches_and_not_the_work_that_was_paid_for():
+    history = Tries(task("a") + task("b") + limit("spend", 1, "USD"))
+    history.next_try()
+    history.sample(2, limit_id="spend")
+    history.say("LIMIT: exhausted spend: 2 of 1", actor=TOOL)
+    assert (history.standing().action, history.standing("b").action) == (Action.JUDGE, Action.LEAVE)
+
+
+def test_a_sign_off_is_not_for_work_that_came_after_it():
+    criteria = """criterion = [
+        {id = "a", accept = "Done.", gate = "true"},
+        {id = "looks", accept = "Nice.", signoff = true},
+    ]"""
+    history = Tries(task("a").replace("gate = ", f"{criteria}\n# "))
+    seen = history.next_try(Reason.SIGNOFF)
+    history.sign("a", criterion="looks")
+    assert facts.missing_signoffs(history.contract, history.state, "T-a", seen) == []
+    history.rule(seen, Reason.CHECK)
+    unseen = history.next_try()
+    assert facts.missing_signoffs(history.contract, history.state, "T-a", unseen) == ["AC-looks"]
 
 
 def test_a_released_records_text_is_never_taken_for_a_fact_of_the_queue():
