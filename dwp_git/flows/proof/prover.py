@@ -1,22 +1,26 @@
 """Finding out what a check's pass is worth: whether it needs the work, and was left intact."""
 
-import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import PurePosixPath
+from threading import Timer
 from typing import NamedTuple
 
+from dwp_git import notices
+from dwp_git.flows import actions
+from dwp_git.flows.proof.commit_files import CommitFiles
 from dwp_git.flows.proof.protection import CommitChange, Held
 from dwp_git.flows.proof.survey import Finding, FindingKind, Survey
 from dwp_git.flows.proof.trials import Trials, collided
 from dwp_git.flows.task.checks import Ran
 from dwp_git.flows.worktrees import SetupFailed
 from dwp_git.git.checkout.snapshot import changed_paths, tree_of
+from dwp_git.git.objects.trees import SYMLINK
 from dwp_git.model.journal.events import TOOL, observation
 from dwp_git.model.journal.pairs import marked_pairs
 from dwp_git.model.journal.state import State
-from dwp_git.model.paths.ownership import may_change
-from dwp_git.model.paths.patterns import Surface
 from dwp_git.model.plan.contract import Contract
-from dwp_git.model.proof.checks import checks_of, gates_of, is_only_of, timeout_of
+from dwp_git.model.proof.checks import checks_of, gates_of, paths_read, timeout_of
 from dwp_git.model.proof.facts import (
     amended_since,
     is_approved_by_a_person,
@@ -24,16 +28,16 @@ from dwp_git.model.proof.facts import (
     proof_statement,
     unexamined_commits,
 )
+from dwp_git.model.proof.grade import Grade, proof_of
 from dwp_git.model.proof.last_line import last_line
-from dwp_git.model.proof.shell import steps_of
 from dwp_git.model.proof.starting import missing_program
+from dwp_git.process.cancellation import Cancellation, Cancelled, current_cancellation
+from dwp_git.record.provenance.notes import update_note
 from dwp_git.record.store.batch import Batch
 from dwp_git.record.store.plan import Plan
+from dwp_git.record.store.writer import writing
 
 __all__ = ["Examination", "Finding", "FindingKind", "Held", "Prover", "add_proof", "cannot_start"]
-
-_TRIES_FOR_A_PORT = 3
-_PAUSE_FOR_A_PORT = 1
 
 
 class Examination(NamedTuple):
@@ -49,6 +53,7 @@ class Prover:
         self.repo, self.start = plan.repo, start_commit
         self.contract: Contract = plan.contract  # whoever sees an amendment sets it anew
         self.trials = Trials(plan.repo, branch)
+        self.postponed: dict[str, tuple[str, CommitChange]] = {}  # with its task, by commit
 
     def survey(
         self, tasks: Iterable[str], tell: Callable[[Finding], object] = lambda finding: None
@@ -57,60 +62,93 @@ class Prover:
         return Survey(self.contract, self.trials, self.start, tell).findings(tasks)
 
     def examine(
-        self, state: State, task: str, parent: str, commit: str, accepted: str | None
+        self,
+        state: State,
+        task: str,
+        parent: str,
+        commit: str,
+        accepted: str | None,
+        patience: float | None = None,
     ) -> Examination:
-        """Examines a commit whose checks have passed, with any of the task's landed work that has
-        not been examined yet."""
+        """Examines a commit whose checks have passed, and the task's work that landed unexamined.
+
+        A gate may hang without the work. After `patience` seconds, trying that is postponed.
+        """
         contract = self.contract
         change = CommitChange(self.repo, contract, parent, commit, unexamined_commits(state, task))
         changed = tuple(change.changed_files(checks_of(contract, task), task))
         if held := change.held(task, self.trials, accepted):
             return Examination(False, tuple(sorted({*changed, *held.paths})), held)
+        with _cancelled_after(patience):
+            return Examination(self.needs_the_work(change, task, accepted), changed)
+        self.postponed[commit] = task, change
+        return Examination(False, changed)
+
+    def needs_the_work(self, change: CommitChange, task: str, accepted: str | None) -> bool:
+        """Returns whether one of the task's gates fails without the change."""
         gates = gates_of(change.contract, task)
         try:
-            fails = any(self._fails_without(change, task, gate, accepted) for gate in gates)
+            return any(self._fails_without(change, task, gate, accepted) for gate in gates)
         except SetupFailed:  # then the old code proves nothing
-            fails = False
-        return Examination(fails, changed)
+            return False
 
     def _fails_without(
         self, change: CommitChange, task: str, gate: str, accepted: str | None
     ) -> bool:
         if edits := change.compare(gate, task).brought():
             old = change.old.edited(edits, change.new, "old code, new checks")
-        elif self._start_stands_for(change, task, gate):
+        elif self._start_stands_for(change.old, gate):
             old = accepted = self.start
         else:
             old = change.old.commit
         if tree_of(self.repo, old) == tree_of(self.repo, change.new.commit):
             return False
-        for _ in range(_TRIES_FOR_A_PORT):
-            ran = self.trials.run(old, gate, timeout_of(change.contract, task), accepted)
-            if not collided(ran):
-                return bool(ran.exit_code)
-            time.sleep(_PAUSE_FOR_A_PORT)
-        return False
+        ran = self.trials.run(old, gate, timeout_of(change.contract, task), accepted)
+        return bool(ran.exit_code) and not collided(ran)
 
-    def _start_stands_for(self, change: CommitChange, task: str, gate: str) -> bool:
-        """Returns whether the gate's result on the starting commit is also that on the candidate's
-        parent.
-
-        It is taken to be, if all that has changed since is the work of unrelated tasks.
-        """
-        contract = change.contract
-        if contract.tasks[task]["prerequisites"] or not is_only_of(contract, task, gate):
+    def _start_stands_for(self, parent: CommitFiles, gate: str) -> bool:
+        """Returns whether the gate reads only files that are the same on the starting commit."""
+        read = paths_read(gate)
+        if read is None or "." in read:
             return False
-        since = changed_paths(self.repo, self.start, change.old.commit)
-        named = Surface(word for step in steps_of(gate) for word in (*step.words, *step.inputs))
-        planned = Surface(path for each in contract.tasks for path in contract.surface(each))
-        check = change.compare(gate, task).check
-        return not any(
-            may_change(contract, task, path)
-            or named.covers(path)
-            or not planned.covers(path)
-            or (check.role(path) and check.is_picked(path))
-            for path in since
-        )
+        folders = {str(folder) for path in read for folder in PurePosixPath(path).parents}
+        if any(parent.entries.get(path, "").startswith(SYMLINK) for path in read | folders):
+            return False
+        since = changed_paths(self.repo, self.start, parent.commit)
+        return not any(f"{path}/".startswith(f"{each}/") for path in since for each in read)
+
+
+@contextmanager
+def _cancelled_after(seconds: float | None) -> Iterator[None]:
+    """Ends the block's commands after that time, and goes on behind it."""
+    limit = Cancellation()
+    timer = Timer(seconds or 0, limit.cancel)
+    with current_cancellation().stopping_with(limit.cancel), limit.in_force(), suppress(Cancelled):
+        if seconds is not None:
+            timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+
+
+def finish_postponed(plan: Plan, prover: Prover) -> None:
+    """Tries the gates whose run without the work was postponed, and records what they prove."""
+    while prover.postponed:
+        commit, (task, change) = prover.postponed.popitem()
+        proof = task in plan.contract.tasks and proof_of(plan.contract, plan.state, task)
+        is_current = plan.state.landed.get(task) == commit
+        if not (proof and proof.grade is Grade.UNPROVED and is_current):
+            continue
+        if gates_of(plan.contract, task) != gates_of(change.contract, task):
+            continue
+        limit = f"{timeout_of(plan.contract, task):g}"
+        notices.inform(f"Trying the check of {task} without its work, for up to {limit} seconds")
+        if prover.needs_the_work(change, task, change.old.commit):
+            with writing(plan, actions.gating(task)) as batch:
+                if batch.state.is_complete(task):  # a person may have asked for a retry meanwhile
+                    add_proof(batch, task, commit, Examination(True), proof.last_line.encode())
+            update_note(plan, task)
 
 
 def add_proof(

@@ -1,10 +1,10 @@
 """Running a check on a commit in a clean worktree, at most once for each tree."""
 
-import threading
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from contextvars import copy_context
+from threading import Lock
 
 from dwp_git.flows.task.checks import Ran, run_check
 from dwp_git.flows.worktrees import clean_worktree
@@ -12,9 +12,12 @@ from dwp_git.git.checkout.snapshot import tree_of
 from dwp_git.git.repository import Repository
 from dwp_git.model.proof.checks import only_reads
 from dwp_git.model.proof.starting import names_a_taken_port
+from dwp_git.process.cancellation import current_cancellation
 
 # A run remembers a result for every task, and a log may have 100 MB.
 _KEPT_BYTES = 1 << 16
+_GLANCE_SECONDS = 0.1
+_PAUSES_FOR_A_PORT = (0.3, 1.0)
 
 
 def collided(ran: Ran) -> bool:
@@ -24,16 +27,33 @@ def collided(ran: Ran) -> bool:
     return bool(ran.exit_code) and names_a_taken_port(ran.log)
 
 
+@contextmanager
+def _holding(lock: Lock) -> Iterator[None]:
+    """Takes the lock, unless this job is cancelled while another's check has it."""
+    while not lock.acquire(timeout=_GLANCE_SECONDS):
+        current_cancellation().raise_if_requested()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
 class Trials:
     """Remembers each result, other than a collision. Any thread may call it."""
 
     def __init__(self, repo: Repository, branch: str | None):
         self.repo, self.branch = repo, branch
         self._results: dict[tuple[str, str], Ran] = {}
-        self._locks: dict[tuple[str, str], threading.Lock] = {}
+        self._locks: dict[tuple[str, str], Lock] = {}
 
     def run(self, commit: str, command: str, timeout: float, accepted: str | None) -> Ran:
-        return self._run_together(commit, {command: timeout}, accepted)[command]
+        """Returns the command's result, after waiting a little for any port that is taken."""
+        for pause in (*_PAUSES_FOR_A_PORT, None):
+            ran = self._run_together(commit, {command: timeout}, accepted)[command]
+            if pause is None or not collided(ran):
+                break
+            current_cancellation().requested.wait(pause)
+        return ran
 
     def run_all(
         self, commit: str, timeouts: Mapping[str, float], workers: int
@@ -60,7 +80,7 @@ class Trials:
         tree = tree_of(self.repo, commit)
         with ExitStack() as stack:
             for command in sorted(timeouts):
-                stack.enter_context(self._locks.setdefault((tree, command), threading.Lock()))
+                stack.enter_context(_holding(self._locks.setdefault((tree, command), Lock())))
             known = {command: self._results.get((tree, command)) for command in timeouts}
             if due := [command for command, ran in known.items() if not ran or collided(ran)]:
                 path, env = stack.enter_context(

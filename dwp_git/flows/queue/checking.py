@@ -37,6 +37,9 @@ from dwp_git.record.store.plan import Plan
 # One round settles a formatter, and two a pair of formatters.
 _MOST_REWRITES = 2
 _PATHS_TOLD = 5
+# A gate's run without the work may hold up the queue for this long, plus a multiple of its own.
+PATIENCE_SECONDS = 15
+_PATIENCE_FACTOR = 3
 
 
 class Checker:
@@ -72,7 +75,7 @@ class _Job:
         self.met_a_taken_port = False  # in a check that passed, or one with its old files
 
     def run(self) -> Verdict | Rewritten:
-        began, results = now(), []
+        began, clock, results = now(), time.monotonic(), []
         options = {"accepted": self.accepted, "branch": self.checker.branch}
         with clean_worktree(self.repo, self.commit, **options, timeout=self.timeout) as worktree:
             for check in self._checks():
@@ -91,7 +94,7 @@ class _Job:
         if rewritten:
             text = "its checks rewrite the task's files every time that they run"
             return Verdict(False, findings=RuledOut(Reason.CHECK, text, checking=checking))
-        findings = self._after_passes(checking)
+        findings = self._after_passes(checking, time.monotonic() - clock)
         suspicion = Suspicion.PORT if self.met_a_taken_port else Suspicion.NONE
         return Verdict(isinstance(findings, Passed), suspicion, findings)
 
@@ -196,12 +199,15 @@ class _Job:
         )
         return before if red else None
 
-    def _after_passes(self, checking: Checking) -> Findings:
+    def _after_passes(self, checking: Checking, seconds: float) -> Findings:
         contract, state, name = self.plan.contract, self.plan.state, self.candidate.delegation
         prover = self.checker.prover
         for check, ran, _ in checking.results:
             prover.trials.remember(self.commit, check.command, ran)
-        examination = prover.examine(state, self.task, self.parent, self.commit, self.accepted)
+        patience = PATIENCE_SECONDS + _PATIENCE_FACTOR * seconds
+        examination = prover.examine(
+            state, self.task, self.parent, self.commit, self.accepted, patience
+        )
         if (held := examination.held) and not is_approved(state, name, Reason.CHECK_FILES):
             self.met_a_taken_port |= names_a_taken_port(held.log)
             return RuledOut(Reason.CHECK_FILES, held.text, held.diff, checking)

@@ -2,6 +2,7 @@
 
 from dwp_git.errors import in_one_line
 from dwp_git.flows.proof.last_check import LastCheck, ask_for_mends
+from dwp_git.flows.proof.prover import finish_postponed
 from dwp_git.flows.run.loop import Loop
 from dwp_git.flows.worktrees import SetupFailed
 from dwp_git.model.rules.obstacles import Obstacle
@@ -11,6 +12,7 @@ def check_the_tip(loop: Loop) -> list[Obstacle] | None:
     """Returns the checks that fail on the tip, or None if an agent has been asked to mend one."""
     plan, config = loop.plan, loop.config
     plan.refresh()
+    finish_postponed(plan, loop.prover)
     workers = 1 if loop.flight.exclusive else config.checks
     try:
         breakages = LastCheck(plan, loop.prover.trials, loop.tip).run(workers)

@@ -14,6 +14,7 @@ from dwp_git.git.scratch import scratch_file
 
 NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 GITLINK = "160000"
+SYMLINK = "120000"
 OUR_NAME = "git dwp"
 OUR_EMAIL = "git-dwp@invalid"
 

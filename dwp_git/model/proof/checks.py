@@ -9,6 +9,11 @@ from dwp_git.model.proof.runners import READERS
 from dwp_git.model.proof.shell import steps_of
 
 _REDIRECTS_TO_FILE = re.compile(r">(?!&|\s*/dev/null)")
+_READS_NOTHING = re.compile(r"true|false|:|exit|set|echo|printf|sleep|date|pwd|tr")
+_READS_ITS_OPERANDS = re.compile(r"[ef]?grep|test|\[\[?|cat|head|tail|wc|cmp|diff|cut|stat")
+# A word that the shell expands, or an option with which grep finds files by itself.
+_EXPANDS = re.compile(r"[*?{~`]|\[.*\]|\$.")
+_FINDS_FILES = re.compile(r"-\w*[rRdf]|--(rec|deref|dir|file)")
 
 
 def gates_of(contract: Contract, task: str) -> list[str]:
@@ -23,12 +28,6 @@ def invariant_checks(contract: Contract) -> list[str]:
 def checks_of(contract: Contract, task: str) -> list[str]:
     """Returns a task's gates, and then the invariants' checks."""
     return list(dict.fromkeys([*gates_of(contract, task), *invariant_checks(contract)]))
-
-
-def is_only_of(contract: Contract, task: str, gate: str) -> bool:
-    return not any(
-        gate in contract.checks(other).values() for other in contract.tasks if other != task
-    )
 
 
 def terms_of(contract: Contract, task: str, command: str) -> Terms:
@@ -79,3 +78,27 @@ def only_reads(command: str) -> bool:
     """Returns whether a command is quick and leaves its worktree as it found it, as `grep` does."""
     reading = all(READERS.fullmatch(step.words[0]) for step in steps_of(command))
     return reading and not _REDIRECTS_TO_FILE.search(command)
+
+
+def paths_read(command: str) -> set[str] | None:
+    """Returns every path on which a command's result can depend, or None if that is not plain.
+
+    It is plain for `grep -q done a.txt`, whereas a program of the project may read any file.
+    """
+    if re.search(r"\b(xargs|node_modules|venv)\b", command):
+        return None
+    paths: set[str] = set()
+    for step in steps_of(command):
+        program, *words = (*step.words, *step.inputs)
+        if _READS_NOTHING.fullmatch(program) and not step.inputs:
+            if any("*" in word for word in words):
+                return None
+        elif (
+            not _READS_ITS_OPERANDS.fullmatch(program)
+            or any(map(_EXPANDS.search, words))
+            or (program.endswith("grep") and any(map(_FINDS_FILES.match, words)))
+        ):
+            return None
+        else:
+            paths.update(map(step.path, words))
+    return paths
