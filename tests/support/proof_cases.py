@@ -4,6 +4,8 @@ import json
 import shutil
 from typing import NamedTuple
 
+from dwp_git.model.proof.check_files import Terms, Work
+from dwp_git.model.proof.restoring import Comparison
 from support.plan_files import task
 from support.project import Project
 
@@ -72,6 +74,18 @@ class Case(NamedTuple):
                 source = project.write(f"../work/{path}", text)
                 steps.append(f"mkdir -p $(dirname {path}) && cp {source} {path}")
         return " && ".join(steps)
+
+
+def compare(command, changes, base, **terms):
+    """`changes` gives a path's new text, None to delete it, or a pair to replace in it."""
+    new = dict(base)
+    for path, change in changes.items():
+        if isinstance(change, tuple):
+            assert change[0] in base[path]
+            change = base[path].replace(*change)
+        new[path] = change
+    new = {path: text for path, text in new.items() if text is not None}
+    return Comparison(command, Work(base, new, list(changes)), Terms(**terms))
 
 
 def fresh_clone(project):

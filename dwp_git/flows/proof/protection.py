@@ -14,9 +14,9 @@ from dwp_git.git.objects.trees import differences
 from dwp_git.git.repository import Repository
 from dwp_git.model.paths.ownership import is_work
 from dwp_git.model.plan.contract import Contract
-from dwp_git.model.proof.check_files import Terms
+from dwp_git.model.proof.check_files import Terms, Work
 from dwp_git.model.proof.checks import checks_of, gates_of, terms_of, timeout_of
-from dwp_git.model.proof.restoring import Comparison, Work
+from dwp_git.model.proof.restoring import Comparison
 
 _PATHS_NAMED = 5
 _MOST_PATHSPECS = 200

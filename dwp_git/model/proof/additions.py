@@ -3,13 +3,17 @@
 import re
 from difflib import SequenceMatcher
 
+from dwp_git.model.proof import python_tests
+
 # Ways for one file of tests to decide the outcome of the others.
 _TAKES_OVER = re.compile(
     r"\bos\._exit\b|\bpytest\.exit\b|\bprocess\.(exit|reallyExit|exitCode)\b|\bprocess::exit\b"
     r"|\bos\.Exit\(|^func (TestMain|init)\(|\batexit\b|\bpytest_plugins\b|\bload_tests\b"
-    r"|^(sys\.modules|setattr\(|sys\.exit|raise SystemExit)|\b(it|test|describe)\.only\b"
-    r"|^(import .*; *)?(?!module\.exports|exports\.|process\.env\.)\w+(\.\w+)+ *=[^=]",
+    r"|^(sys\.modules|setattr\(|sys\.exit|raise SystemExit)|\b(it|test|describe)\.only\b",
     re.M,
+)
+_PATCHES = re.compile(
+    r"^(import .*; *)?(?!module\.exports|exports\.|process\.env\.)\w+(\.\w+)+ *=[^=]", re.M
 )
 _SILENCES = re.compile(
     r"mark\.(skip|xfail)|\b(pytest|unittest|t|it|test|describe)\.([sS]kip|xfail|todo)|\bskipTest\b"
@@ -20,6 +24,7 @@ _SILENCES = re.compile(
 _DESELECTS = re.compile(
     r"--(co|collect-only|setup-(only|plan)|fixtures|markers|deselect|ignore|version|help)\b"
     r"|passWithNoTests|(?i:ignorePatterns)|\b(runner|script-shell) *=|\b(harness|test) *= *false"
+    r"""|(?<![\w-])-p[\s"',]+(?!no:)\w"""
 )
 _IMPORT = re.compile(
     r"""\s*((import|from \S+ import|(pub )?use)\b[^;]*;?|(const|let|var) [^;]*\brequire\([^;]*;?"""
@@ -30,16 +35,16 @@ _DEFINITION = re.compile(
     r"|^(?:const |let |var )?(\w+) *(?::=|=(?!=)|\(\) *\{)",
     re.M,
 )
-_TITLE = re.compile(r"""(?:\b(?:it|test|describe|Run)\(\s*|^@test +)["'`]([^"'`\n]+)""", re.M)
-_FROM_IMPORT = re.compile(r"^from (\S+) import (\([^)]*|[^#\n]*)", re.M)
+_TITLE = re.compile(r"""(?:\b(?:it|test|describe|Run)\(\s*|^@test +|\bid=)["'`]([^"'`\n]+)""", re.M)
 _CALLED = re.compile(r"(?<![\w.])(\w+)\(|(?:^|[|&;] *)(\w+) ", re.M)
-# Each class may have its own.
-_PER_CLASS = re.compile(r"__\w+__|setUp\w*|tearDown\w*|setup_\w+|teardown_\w+")
 _MOST_LINES = 20_000
 
 
-def takes_over(text: str) -> bool:
-    return bool(_TAKES_OVER.search(text))
+def takes_over(text: str, path: str = "") -> bool:
+    """Returns whether a file of tests can decide the outcome of the tests in other files."""
+    module = python_tests.parsed(text) if path.endswith(".py") else None
+    patches = python_tests.patches_for_good(module) if module else _PATCHES.search(text)
+    return bool(patches or _TAKES_OVER.search(text))
 
 
 def has_code(text: str) -> bool:
@@ -59,14 +64,16 @@ def mutes_by_settings(old: str, new: str) -> bool:
     return _mutes(added) or bool(_DESELECTS.search(added))
 
 
+def only_gains_options(old: str, new: str) -> bool:
+    """Returns whether a command has kept its words, and gained only options and variables."""
+    before, after = (set(re.findall(r"""[^\s"',:{}[\]]+""", text)) for text in (old, new))
+    return before <= after and all(
+        re.fullmatch(r"(-|\w+=)[^;&|]+", each) for each in after - before
+    )
+
+
 def _defined(text: str) -> set[str]:
     return {"".join(groups) for groups in _DEFINITION.findall(text)}
-
-
-def _imported(text: str) -> dict[str, str]:
-    """Returns the module that each name comes from in the end, in Python."""
-    imports = _FROM_IMPORT.findall(text)
-    return {name: module for module, names in imports for name in re.findall(r"\w+", names)}
 
 
 def _quoted(lines: list[str]) -> set[str]:
@@ -79,28 +86,39 @@ def gained_names(old: str, new: str) -> set[str]:
     return (_defined(new) - _defined(old)) | (set(_TITLE.findall(new)) - set(_TITLE.findall(old)))
 
 
-def only_adds(old: str, new: str) -> bool:
-    """Returns whether `new` is `old` with more tests, helpers and imports, and nothing that mutes
-    one.
+def only_gains_lines(old: str, new: str) -> bool:
+    """Returns whether a file of data has all of its old lines, but for the commas that end them."""
+    lines = (line.rstrip(", \t") for line in new.splitlines())
+    return all(line.rstrip(", \t") in lines for line in old.splitlines())
+
+
+def only_adds(
+    old: str, new: str, path: str = "", *, moved: bool = False, renames: bool = False
+) -> bool:
+    """Returns whether `new` is `old` with more tests, helpers and imports, and mutes none.
+
+    A file that has `moved` may import from elsewhere. `renames` lets a Python test change its name.
     """
+    if path.endswith(".py") and (was := python_tests.parsed(old)):
+        now = python_tests.parsed(new)
+        if now is None or len(_TAKES_OVER.findall(new)) > len(_TAKES_OVER.findall(old)):
+            return False
+        return python_tests.only_adds(was, now, moved=moved, renames=renames)
     before, after = old.splitlines(), new.splitlines()
     if len(before) + len(after) > _MOST_LINES:
         return False
-    imported = _imported(old)
-    if not imported.items() <= _imported(new).items():
-        return False
-    taken = {*_defined(old), *imported, *("".join(groups) for groups in _CALLED.findall(old))}
+    taken = {*_defined(old), *("".join(groups) for groups in _CALLED.findall(old))}
     gained = gained_names(old, new)
     matcher = SequenceMatcher(None, before, after, autojunk=False)
     for action, start, end, first, last in matcher.get_opcodes():
         if action == "equal":
             continue
         added = "\n".join(line for line in after[first:last] if not _IMPORT.fullmatch(line))
-        redefines = not all(map(_PER_CLASS.fullmatch, _defined(added) & taken))
+        redefines = _defined(added) & taken
         # Lines that mention nothing new were put into, or in front of, an older test.
         alters = old and added and not any(name in added for name in gained)
         removes = not all(map(_IMPORT.fullmatch, before[start:end])) or not (
-            _quoted(before[start:end]) <= _quoted(after)
+            moved or _quoted(before[start:end]) <= _quoted(after)
         )
         if redefines or alters or removes or _mutes(added):
             return False

@@ -15,6 +15,12 @@ from dwp_git.model.proof.runners import Runner
 Files = Mapping[str, str]
 
 
+class Work(NamedTuple):
+    old: Files
+    new: Files
+    paths: Sequence[str]  # whose content differs
+
+
 class Terms(NamedTuple):
     """What the plan says about one check of a task."""
 

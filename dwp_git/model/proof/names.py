@@ -9,7 +9,11 @@ _TEST_CASE = re.compile(
     r"|.*Tests?\.(java|kt|cs|php)|(run[_-]?)?tests?"
 )
 _TEST_DATA = re.compile(r".*\.(snap|golden|expected|ambr)|(expected|golden)([_.-].*)?")
-_TEST_FOLDER = re.compile(r"tests?|test[_-]?(data|suite)|e2e|__(tests|snapshots|fixtures)__")
+_HELPERS = r"test[_-]?(?i:utils?|helpers?|support|fixtures)"
+_TEST_HELPER = re.compile(rf"{_HELPERS}\.{_CODE}")
+_TEST_FOLDER = re.compile(
+    rf"tests?|test[_-]?(data|suite|cases)|{_HELPERS}|e2e|__(tests|\w*snapshots|fixtures)__"
+)
 # Products have folders of these names too.
 _DATA_FOLDER = re.compile(r"fixtures|golden|snapshots|expected")
 _PRODUCT_FOLDERS = frozenset({"src", "lib", "app", "cmd", "pkg", "internal"})
@@ -18,11 +22,15 @@ _LINTING = frozenset({"lint", "typecheck"})
 _JUDGING = frozenset({"check", "checks", "verify", "ci", "gate", "acceptance"})
 
 
+def is_code(path: str) -> bool:
+    return bool(re.search(rf"\.{_CODE}$", path))
+
+
 def is_test_case(path: str) -> bool:
     """Returns whether a runner would collect this file as tests."""
     *folders, name = path.split("/")
     in_suite = "__tests__" in folders or (folders[-1:] == ["tests"] and name.endswith(".rs"))
-    return bool(_TEST_CASE.fullmatch(name) or (in_suite and re.search(rf"\.{_CODE}$", name)))
+    return bool(_TEST_CASE.fullmatch(name) or (in_suite and is_code(name)))
 
 
 def is_test(path: str) -> bool:
@@ -30,14 +38,15 @@ def is_test(path: str) -> bool:
     *folders, name = path.split("/")
     if name.startswith("README"):
         return False
-    if _TEST_CASE.fullmatch(name) or any(map(_TEST_FOLDER.fullmatch, folders)):
+    is_named_so = _TEST_CASE.fullmatch(name) or _TEST_HELPER.fullmatch(name)
+    if is_named_so or any(map(_TEST_FOLDER.fullmatch, folders)):
         return True
     if is_product(path):
-        return bool(_TEST_DATA.fullmatch(name)) and not re.search(rf"\.{_CODE}$", name)
+        return bool(_TEST_DATA.fullmatch(name)) and not is_code(name)
     return bool(
         _TEST_DATA.fullmatch(name)
         or any(map(_DATA_FOLDER.fullmatch, folders))
-        or ("spec" in folders and re.search(rf"\.{_CODE}$", name))
+        or ("spec" in folders and is_code(name))
     )
 
 

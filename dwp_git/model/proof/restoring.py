@@ -2,9 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 from dwp_git.model.paths.patterns import Surface
 from dwp_git.model.proof.additions import (
@@ -12,11 +10,20 @@ from dwp_git.model.proof.additions import (
     has_code,
     mutes_by_settings,
     only_adds,
+    only_gains_lines,
+    only_gains_options,
     takes_over,
 )
-from dwp_git.model.proof.check_files import Files, Role, Terms
-from dwp_git.model.proof.names import is_test, is_test_case, is_test_place
+from dwp_git.model.proof.check_files import Files, Role, Terms, Work
+from dwp_git.model.proof.moves import (
+    cuts_off_go_tests,
+    dropped_rust_modules,
+    origin_of,
+    rust_tests_have_moved,
+)
+from dwp_git.model.proof.names import is_code, is_test, is_test_case, is_test_place
 from dwp_git.model.proof.parts import splice
+from dwp_git.model.proof.parts.settings import PACKAGE_LISTS
 from dwp_git.model.proof.runners import runner_of, tool_words
 from dwp_git.model.proof.shell import steps_of
 from dwp_git.model.proof.tracing import check_files
@@ -26,12 +33,6 @@ Edits = dict[str, str | None]
 
 # A command that asks for coverage, or for a number of tests, needs the new tests in order to pass.
 _COUNTS_TESTS = re.compile(r"cov(erage)?\b|\d+ (passed|passing|tests?)\b|\bpass \d")
-
-
-class Work(NamedTuple):
-    old: Files
-    new: Files
-    paths: Sequence[str]  # whose content differs
 
 
 class Comparison:
@@ -44,15 +45,37 @@ class Comparison:
     @cached_property
     def changed(self) -> Edits:
         """Returns the check's files that the work changed, each with the edit that undoes it."""
-        old, new, paths = self.work
         edits: Edits = {}
-        for path in paths if self.check else ():
-            role = self.check.role(path)
-            if role and (path in old or self._hooks_in(path, role)):
-                edits[path] = None
-            elif not role and (keys := self.check.keys(path)):
-                edits |= _spliced(path, new, old, keys, new_tests_count=False)
+        for path in self.work.paths if self.check else ():
+            edits |= self._undone(path)
         return edits
+
+    def _undone(self, path: str) -> Edits:
+        """Returns the edit that undoes the work on one file, as far as it is the check's."""
+        old, new, _ = self.work
+        if role := self.check.role(path):
+            if origin := self._altered_origin(path):
+                return {path: old[origin]}
+            return {path: None} if path in old or self._hooks_in(path, role) else {}
+        if self.check.runs_tests and cuts_off_go_tests(self.work, path):
+            return {path: None}
+        keys = self.check.keys(path)
+        if not keys or rust_tests_have_moved(self.work, path):
+            return {}
+        edits = _spliced(path, new, old, keys, new_tests_count=False)
+        if (dropped := dropped_rust_modules(self.work, path)) and (
+            text := edits.get(path, new[path])
+        ) is not None:
+            return {path: text + "".join(f"\nmod {name};\n" for name in dropped)}
+        return edits
+
+    def _altered_origin(self, path: str) -> str | None:
+        """Returns where a file of tests was, if the work moved it and did more than add to it."""
+        old, new, _ = self.work
+        origin = origin_of(self.work, path)
+        if origin is None or Surface(self.terms.edits_checks).covers(origin):
+            return None
+        return None if only_adds(old[origin], new[path], path, moved=True) else origin
 
     def _hooks_in(self, path: str, role: Role) -> bool:
         """Returns whether a file that the work adds can change how the older tests come out."""
@@ -62,7 +85,7 @@ class Comparison:
             return False
         text = self.work.new[path]
         runs_first = path.endswith("/__init__.py") and has_code(text)
-        return runs_first or takes_over(text) or self._hides_a_module(path)
+        return runs_first or takes_over(text, path) or self._hides_a_module(path)
 
     def _hides_a_module(self, path: str) -> bool:
         """Returns whether a file hides a module, since pytest puts a test's folder first on the
@@ -92,9 +115,7 @@ class Comparison:
             return []
         old, new, paths = self.work
         command = self.without_inspections()
-        has_old_tests = any(
-            is_test_case(path) or path.endswith(".rs") or path in self.check.scripts for path in old
-        )
+        has_old_tests = self._has_old_tests
         named = [self._is_new(word) for word in self._selectors(command)]
         if any(named) or not has_old_tests or _COUNTS_TESTS.search(command):
             runs = sum(bool(runner_of(tool_words(step))) for step in steps_of(command))
@@ -103,14 +124,19 @@ class Comparison:
         else:
             added = (path for path in paths if path not in old and path in new)
             tests = (path for path in added if self.check.role(path) is Role.TEST)
-            second = dict.fromkeys(tests) | self.restored
+            second = self.restored | dict.fromkeys(tests)
         return [self.restored] if second == self.restored else [self.restored, second]
+
+    @cached_property
+    def _has_old_tests(self) -> bool:
+        scripts = self.check.scripts
+        return any(is_test_case(p) or p.endswith(".rs") or p in scripts for p in self.work.old)
 
     def _selectors(self, command: str) -> list[str]:
         """Returns the words by which a command picks tests: `tests/test_a.py::test_b`,
         or a name.
         """
-        words = (word for step in steps_of(command) for word in tool_words(step)[1:])
+        words = (word for step in steps_of(command) for word in _operands(tool_words(step)))
         values = (word.rpartition("=")[2] for word in words if word[:1] != "-" or "=" in word)
         names = (name for value in values for name in re.split(r" or | and |\|", value))
         return [name for name in names if self._is_new(name) or is_test_place(name)]
@@ -124,24 +150,52 @@ class Comparison:
         if any(map(is_test, there)) and not any(has_code(old[path]) for path in others):
             return not any(path in old and has_code(old[path]) for path in there)
         name = re.split(r"::|[./]|^def |^func |^fn ", selector.partition("[")[0])[-1].strip("^$")
+        case = selector.partition("[")[2].removesuffix("]")
         if name in ("", "test", "tests", "run", "py", "js", "ts", "sh"):
             return False
         files = (path for path in self.restored if path in old and path in new)
-        return any(name in each for path in files for each in gained_names(old[path], new[path]))
+        gained = (each for path in files for each in gained_names(old[path], new[path]))
+        return any(name in each or case == each for each in gained)
 
     def _grew(self, path: str, runs_only_new_tests: bool) -> bool:
         """Returns whether the work has only added to one of the check's files, and
         mutes nothing.
         """
-        old, new, _ = self.work
+        old, new, paths = self.work
         role = self.check.role(path)
-        if role is Role.PROTECTED or path not in new:
+        if role is Role.PROTECTED or path not in new or self._altered_origin(path):
             return False
         if role is Role.TEST and path not in old and runs_only_new_tests:
             return True
+        before, after = old.get(path, ""), new[path]
+        if role is Role.TEST and not (is_code(path) or is_test_case(path)):
+            # An older test that reads the data may be passing only by what it has gained.
+            serves_new_tests = runs_only_new_tests or path.endswith((".snap", ".ambr"))
+            has_new_tests = any(map(is_test_case, paths))
+            return serves_new_tests and has_new_tests and only_gains_lines(before, after)
         if role in (Role.TEST, Role.SCRIPT) or (role is None and path.endswith(".rs")):
-            return only_adds(self.restored[path] or old.get(path, ""), new[path])
-        return runs_only_new_tests and not mutes_by_settings(old.get(path, ""), new[path])
+            before = self.restored[path] or before
+            return only_adds(before, after, path, renames=runs_only_new_tests)
+        if path in self.check.hooks and path not in old:  # it takes the runner's place
+            return False
+        if (keys := self.check.parts.get(path)) and self._has_old_tests:
+            as_it_was = splice(path, after, before, keys)
+            if not only_gains_options(as_it_was, after):
+                return False
+        if runs_only_new_tests:
+            return not mutes_by_settings(before, after)
+        return posixpath.basename(path) == "conftest.py" and self._only_serves_new_tests(path)
+
+    def _only_serves_new_tests(self, conftest: str) -> bool:
+        """Returns whether a conftest.py has gained only fixtures that no older test asks for."""
+        old, new, _ = self.work
+        before, after = old.get(conftest, ""), new[conftest]
+        gained = gained_names(before, after)
+        if not (gained and only_adds(before, after, conftest)):
+            return False
+        tests = (path for path in old if path.endswith(".py") and is_test(path))
+        words = (re.findall(r"\w+", old[path]) for path in filter(self.check.is_picked, tests))
+        return all(map(gained.isdisjoint, words))
 
     def without_inspections(self) -> str:
         """Returns the command, less steps such as `ruff check . &&` that only look at the files put
@@ -173,7 +227,7 @@ class Comparison:
         for path in paths if check else ():
             if check.role(path):
                 edits[path] = None
-            elif keys := check.keys(path):
+            elif keys := check.keys(path) - PACKAGE_LISTS:  # the old code lacks any new package
                 edits |= _spliced(path, old, new, keys, new_tests_count=True)
         return edits
 
@@ -181,6 +235,15 @@ class Comparison:
         """Returns whether the work did more than add to the files that this command runs."""
         picked = (path for path in self.restored if self.check.is_picked(path))
         return not all(self._grew(path, self.check.role(path) is Role.CONFIG) for path in picked)
+
+
+def _operands(words: list[str]) -> list[str]:
+    """Returns a tool's arguments, less the `test` of `npm test`, which names no folder."""
+    return [
+        word
+        for place, word in enumerate(words[1:], 1)
+        if word not in ("test", "tests") or runner_of(words[:place])
+    ]
 
 
 def _spliced(path: str, base: Files, source: Files, keys: set[str], new_tests_count: bool) -> Edits:

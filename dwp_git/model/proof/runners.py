@@ -35,7 +35,7 @@ NODE_TESTS = Runner(
     True,
     (
         *(f"{name}.conf*" for name in ("jest", "vitest", "ava", "playwright", "cypress", "karma")),
-        *("jest.*setup*", "vitest.*setup*", "vitest.workspace.*", "setupTests.*", "test-setup.*"),
+        *("jest.*.*", "vitest.*.*", "jest-setup.*", "setupTests.*", "test-setup.*"),
         *(".mocharc*", "jasmine.json", ".taprc", ".nycrc*", ".c8rc*", "bunfig.toml", "__mocks__/*"),
     ),
     (
@@ -46,6 +46,7 @@ NODE_TESTS = Runner(
 _CARGO_KEYS = (
     *("test", "package.autotests", "lib.test", "lib.doctest", "lib.harness", "bin.test"),
     *("bin.harness", "profile.test", "workspace.default-members", "workspace.exclude"),
+    "workspace.members",
 )
 _CARGO_CONFIG = (".cargo/config", ".cargo/config.toml")
 CARGO_TEST = Runner(

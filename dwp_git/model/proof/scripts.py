@@ -15,6 +15,8 @@ SHELLS = re.compile(r"(ba|da|z|k)?sh|source|\.")
 INTERPRETERS = re.compile(r"(python|pypy)[\d.]*|node|tsx|ts-node|deno|bun|ruby|perl|php|go")
 COMPARING = re.compile(r"[ef]?grep|test|\[\[?|diff|cmp")
 _ASSERTING = re.compile(r"\bassert|\bexpect\(|\b(unittest|pytest|node:test)\b|exit\(.*(if|[?=])")
+_STARTS_A_RUNNER = re.compile(r"\b(pytest|unittest|jest|vitest|mocha|(go|cargo)\W+test)\b")
+_DEFINES_AN_ASSERTION = re.compile(r"^(function +)?(assert|expect|fail)\w* *(\(\)|\{)", re.M)
 _TOOLING = re.compile(r"(^|/)(scripts?|tools|ci|hack|\.github)/")
 
 
@@ -24,7 +26,11 @@ class Script(NamedTuple):
     step: SimpleCommand
     path: str
     text: str  # empty if the file does not exist
-    has_arguments: bool
+    arguments: list[str]
+
+    @property
+    def has_arguments(self) -> bool:
+        return bool(self.arguments)
 
     @property
     def is_shell(self) -> bool:
@@ -40,8 +46,9 @@ class Script(NamedTuple):
 
         A test script also sources the product that it tests.
         """
-        shared = _TOOLING.search(self.path) or re.search("common|env", self.path)
-        return not names.is_product(self.path) and bool(shared or names.says_check(self.path))
+        shared = _TOOLING.search(self.path) or re.search("common|env|helper|assert", self.path)
+        judges = names.says_check(self.path) or _DEFINES_AN_ASSERTION.search(self.text)
+        return not names.is_product(self.path) and bool(shared or judges)
 
     def judges(self, touches: list[str]) -> bool:
         """Goes by its name where that is clear, and otherwise by its use and its content."""
@@ -52,6 +59,8 @@ class Script(NamedTuple):
         if names.is_product(path) or touches == [path] or exercised:
             return False
         if names.says_check(path) and (_TOOLING.search(path) or not self.has_arguments):
+            return True
+        if self.arguments[:1] == ["test"] and _STARTS_A_RUNNER.search(self.text):
             return True
         inner = steps_of(self.text) if self.is_shell else ()
         if any((runner := runner_of(tool_words(each))) and runner.runs_tests for each in inner):
@@ -79,4 +88,4 @@ def script_of(step: SimpleCommand, files: Files) -> Script | None:
         return None
     # A variable at the start is most often the script's own folder, or the repository's.
     path = step.path(re.sub(r"^\$[\w{}]+/", "", words[0]))
-    return Script(step, path, files.get(path, ""), len(words) > 1)
+    return Script(step, path, files.get(path, ""), words[1:])

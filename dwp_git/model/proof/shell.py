@@ -104,6 +104,11 @@ def _tokens(script: str) -> Iterator[tuple[str, bool]]:
         return
 
 
+def _runs_a_module(python: list[str]) -> bool:
+    """Returns whether Python has `-m` among its own options."""
+    return bool(re.match(r"(?:-[WX] \S+ |-[^mc\s]\S* )*?-m(?: |$)", " ".join(python[1:])))
+
+
 def _unwrapped(words: list[str]) -> tuple[str, ...]:
     rest, wrapped = list(words), False
     while rest:
@@ -118,7 +123,7 @@ def _unwrapped(words: list[str]) -> tuple[str, ...]:
             rest, wrapped = rest[1:], True
         elif wrapped and re.match(r"-|\d+(\.\d+)?[smh]?$", first):
             del rest[: 2 if first in _OPTIONS_WITH_VALUE else 1]
-        elif re.fullmatch(r"(.*/)?(python|pypy)[\d.]*", first) and "-m" in rest[1:4]:
+        elif re.fullmatch(r"(.*/)?(python|pypy)[\d.]*", first) and _runs_a_module(rest):
             module = rest[rest.index("-m") + 1 :]
             if module[:2] != ["coverage", "run"]:
                 return (first, "-m", *module)

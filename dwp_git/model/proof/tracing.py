@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from itertools import pairwise
 
 from dwp_git.model.proof import names
@@ -25,11 +26,14 @@ _HOOK_SETTING = re.compile(
     r"(?:setupFiles\w*|global(?:Setup|Teardown)|require|preload|pytest_plugins)[\"']?\s*[:=]\s*"
     r"(\[[^\]]*\]|\([^)]*\)|\S+)"
 )
+_PYTEST_PLUGIN = re.compile(r"""(?<![\w-])-p[\s"',]+([\w.]+)""")
+_PYTHON_FILES = re.compile(r"^python_files\s*=\s*(\[[^\]]*|.*(?:\n[ \t]+.*)*)", re.M)
+_PYTEST_SETTINGS = ["pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini"]
 _SETTINGS = [
     f"{stem}.{suffix}"
     for stem in ("jest.config", "vitest.config", "vite.config", "playwright.config", ".mocharc")
     for suffix in ("js", "cjs", "mjs", "ts", "mts", "json", "yml")
-] + ["package.json", "conftest.py", "tests/conftest.py"]
+] + ["package.json", "conftest.py", "tests/conftest.py", *_PYTEST_SETTINGS]
 _DEEPEST = 20
 
 
@@ -70,8 +74,9 @@ class _Tracer:
             self.depth += 1
             steps = steps_of(script, folder)
             if not all(READERS.fullmatch(step.words[0]) for step in steps):
-                for step in (step for step in steps if step.program == "cat" and step.captured):
-                    self._data(step, step.words[1:])
+                for step in steps:
+                    if step.program == "find" or (step.program in ("cat", "ls") and step.captured):
+                        self._data(step, [f"./{word}" for word in step.words[1:]])
             self.seen[script, folder] = sum(map(self._step, steps)) > 0
             self.depth -= 1
         return self.seen.get((script, folder), False)
@@ -88,7 +93,8 @@ class _Tracer:
             return step.last and bool(COMPARING.fullmatch(step.program))
         if step.program in ("make", "gmake"):
             return self._make(step)
-        if _PACKAGE_MANAGERS.fullmatch(step.program) and self._package_script(step):
+        runs_scripts = _PACKAGE_MANAGERS.fullmatch(step.program) or words[:2] == ["node", "--run"]
+        if runs_scripts and self._package_script(step):
             return True
         if SHELLS.fullmatch(step.program) and (inline := _option(step.words, r"-\w*c")):
             return self.follow(inline[0], step.folder)
@@ -98,7 +104,21 @@ class _Tracer:
             self._assume_tests("test", self.runners_met)
             return True
         self._data(step, [*step.words[1:], *step.inputs])
-        return self._script(step)
+        return self._script(step) or self._unknown_program(step)
+
+    def _unknown_program(self, step: SimpleCommand) -> bool:
+        """Follows a program that starts a runner, or is told to test, as in `zig build test`."""
+        script = script_of(step, self.files)
+        if (script and script.path in self.files) or {"install", "add"} & set(step.words):
+            return False
+        for start in range(1, min(len(step.words), _DEEPEST)):
+            inner = step._replace(words=step.words[start:])
+            if (runner := runner_of(words := tool_words(inner))) and runner.runs_tests:
+                return self._runner(inner, runner, words)
+        is_variable = step.program[:1] == "$" and "test" in " ".join(step.words).lower()
+        if tests := is_variable or (not script and "test" in step.words[1:3]):
+            self._assume_tests("test", self.runners_met)
+        return tests
 
     def _runner(self, step: SimpleCommand, runner: Runner, words: list[str]) -> bool:
         self.found.add_runner(runner)
@@ -149,6 +169,11 @@ class _Tracer:
         if not (script.is_library_of_tests() if is_library else script.judges(self.touches)):
             return False
         self.found.scripts.add(script.path)
+        if script.path.endswith(".py"):  # its own folder comes first on the import path
+            folder = posixpath.dirname(script.path)
+            self.found.hooks.update(
+                _joined(folder, f"{name}.py") for name in ("unittest", "pytest")
+            )
         if script.is_shell:
             self.follow(script.text, step.folder)
             # Many scripts begin with `cd "$(dirname "$0")"`.
@@ -173,6 +198,9 @@ class _Tracer:
         own = step.words[1 : step.words.index("--") if "--" in step.words else None]
         if step.program in ("turbo", "nx", "lerna") or any(map(_ACROSS_PACKAGES.fullmatch, own)):
             manifests = [path for path in self.files if posixpath.basename(path) == "package.json"]
+            self.found.parts.setdefault(_joined(step.folder, "package.json"), set()).add(
+                "workspaces"
+            )
         asked = ["test" if word == "t" else word for word in own if word[:1] != "-"]
         judges = sum(self._npm_script(path, name) for path in manifests for name in asked) > 0
         operands = [word for word in step.words[1:] if word != "run"]
@@ -190,6 +218,9 @@ class _Tracer:
         scripts = {}
         with suppress(ValueError, KeyError, TypeError, RecursionError):
             scripts = dict(json.loads(self.files[manifest].removeprefix("\ufeff"))["scripts"])
+        if "*" in name and name not in scripts:  # `run-s test:*`
+            fitting = (each for each in scripts if "*" not in each and fnmatchcase(each, name))
+            return sum(self._npm_script(manifest, each) for each in fitting) > 0
         if name not in scripts:
             return False
         folder, met = posixpath.dirname(manifest) or ".", self.runners_met
@@ -238,7 +269,10 @@ class _Tracer:
             judges |= sum(self._target(makefile, each, folder, keys, seen) for each in needs) > 0
             judges |= sum(self.follow(line, folder) for line in re.split(r"(?<!\\)\n", recipe)) > 0
         if judges and rules:
-            keys.update({name}, *(makefile.variables(rule.text) for rule in rules))
+            patterns = (key for rule in rules for key in rule.keys if "%" in key)
+            keys.update({name}, patterns, *(makefile.variables(rule.text) for rule in rules))
+            if name not in makefile.phony and _joined(folder, name) not in self.files:
+                self.found.hooks.add(_joined(folder, name))  # it would be "up to date"
         if names.says_check(name):
             self._assume_tests(name, met)
         seen[name] = judges
@@ -249,6 +283,16 @@ class _Tracer:
         places = (_joined(folder, name) for folder in self.test_folders for name in _SETTINGS)
         for path in filter(self.files.__contains__, places):
             if self.found.role(path) or self.found.keys(path):
-                for value in _HOOK_SETTING.findall(self.files[path]):
+                text = self.files[path]
+                self._add_tests_named_in(text)
+                for value in (*_HOOK_SETTING.findall(text), *_PYTEST_PLUGIN.findall(text)):
                     for name in re.findall(r"[\w./-]+", value.replace("<rootDir>", ".")):
                         self.found.hooks.update(self._modules(posixpath.dirname(path), name)[:1])
+
+    def _add_tests_named_in(self, settings: str) -> None:
+        """Adds the files that pytest collects by a pattern of the project's, as `check_*.py`."""
+        patterns = re.findall(r"[\w*]*\w[\w*]*\.py", " ".join(_PYTHON_FILES.findall(settings)))
+        for path in self.files if patterns else ():
+            name = posixpath.basename(path)
+            if any(fnmatchcase(name, each) for each in patterns) and not names.is_test(path):
+                self.found.scripts.update(() if name == "__init__.py" else [path])

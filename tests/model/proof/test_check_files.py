@@ -7,8 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dwp_git.model.proof.check_files import Terms
-from dwp_git.model.proof.restoring import Comparison, Work
+from support import proof_cases
 
 TEST = "from calc import add\n\n\ndef test_add():\n    assert add(2, 3) == 5\n"
 MORE = "\n\ndef test_sub():\n    assert sub(3, 2) == 1\n"
@@ -30,6 +29,11 @@ unit:
 
 docs:
 \tsphinx-build docs out
+
+case-%:
+\tsh tests/$*.sh
+
+.PHONY: unit
 """
 RUST = """\
 pub fn add(a: i32, b: i32) -> i32 { a - b }
@@ -54,6 +58,17 @@ PROJECT = {
     "pkg/calc.go": "package calc\n",
     "pkg/calc_test.go": "package calc\n",
     "pkg/testdata/one.txt": "1\n",
+    "go.mod": "module calc\n",
+    "internal/testutil/equal.go": "package testutil\n",
+    "src/testUtils.ts": "export {}\n",
+    "src/main.rs": "mod sums;\nfn main() {}\n",
+    "src/sums.rs": RUST,
+    "tox.ini": "[pytest]\naddopts = -p plugin\npython_files = test_*.py check_*.py\n",
+    "plugin.py": "",
+    "checks/check_calc.py": TEST,
+    "dev.py": "import subprocess\nsubprocess.run(['pytest'], check=True)\n",
+    "check.sh": ". ./helpers.sh\nsame 1 1\n",
+    "helpers.sh": 'same() { [ "$1" = "$2" ]; }\n',
     "boot.js": "",
     "validate.py": "",
     "hello.sh": '[ -n "$1" ] && echo hi\n',
@@ -65,27 +80,19 @@ PROJECT = {
     "scripts/check_one.sh": "",
     "scripts/cases.sh": "pytest\n",
     "scripts/lint.sh": "ruff check .\n",
-    "package.json": json.dumps({"version": "1.0.0", "scripts": SCRIPTS}),
+    "package.json": json.dumps({"version": "1.0.0", "scripts": SCRIPTS, "workspaces": ["web"]}),
     "web/package.json": json.dumps({"scripts": {"test": "vitest run"}}),
     "web/vite.config.ts": "export default { plugins: [], test: { include: ['src/**/*.ts'] } }\n",
     "jest.config.js": "module.exports = { setupFiles: ['<rootDir>/boot.js'] }\n",
     "pyproject.toml": '[project]\ndependencies = []\n\n[tool.pytest.ini_options]\naddopts = "-q"\n',
     "setup.cfg": "[metadata]\nversion = 1\n",
-    "Cargo.toml": '[package]\nname = "calc"\n\n[dependencies]\n',
+    "Cargo.toml": '[package]\nname = "calc"\n[workspace]\nmembers = ["core"]\n[dependencies]\n',
     "Makefile": MAKEFILE,
 }
 
 
 def compare(command, changes, base=PROJECT, **terms):
-    """`changes` gives a path's new text, None to delete it, or a pair to replace in it."""
-    new = dict(base)
-    for path, change in changes.items():
-        if isinstance(change, tuple):
-            assert change[0] in base[path]
-            change = base[path].replace(*change)
-        new[path] = change
-    new = {path: text for path, text in new.items() if text is not None}
-    return Comparison(command, Work(base, new, list(changes)), Terms(**terms))
+    return proof_cases.compare(command, changes, base, **terms)
 
 
 COUNTED = [
@@ -155,6 +162,35 @@ COUNTED = [
     ("python src/cli.py | diff - tests/expected.txt", "tests/expected.txt", "1\n"),
     ('test "$(python src/cli.py)" = "$(cat tests/expected.txt)"', "tests/expected.txt", "1\n"),
     ("python src/cli.py < tests/data/in.csv | grep 5", "tests/data/in.csv", "5\n"),
+    ("python -X dev -W error -m pytest", "pytest.py", ""),
+    ("uv run --package calc pytest", "pytest.ini", ""),
+    ("docker compose run --rm app pytest", "tests/test_calc.py", ""),
+    ("pnpm --filter web exec vitest run", "src/a.test.js", ""),
+    ("$RUNNER tests/", "conftest.py", ""),
+    ("zig build test", "tests/expected.txt", ""),
+    ("python dev.py test", "tests/test_calc.py", ""),
+    ("python tests/test_calc.py", "tests/unittest.py", ""),
+    ("pytest", "plugin.py", "exit()\n"),
+    ("pytest", "checks/check_calc.py", ""),
+    ("pytest", "tests/test_aaa.py", "from unittest import mock\nmock.patch('calc.add').start()\n"),
+    ("pytest", "tests/test_aaa.py", "import calc\ndef test_a():\n    calc.add = lambda a, b: 5\n"),
+    ("find tests -name '*.sh' | xargs -n1 sh", "tests/expected.txt", ""),
+    ("ls tests/*.sh | xargs -n1 sh", "tests/expected.txt", ""),
+    ("sh check.sh", "helpers.sh", ""),
+    ("go test ./...", "internal/testutil/equal.go", ""),
+    ("go test ./...", "pkg/go.mod", "module pkg\n"),
+    ("npx jest", "src/testUtils.ts", ""),
+    ("npx jest", "jest.preset.js", ""),
+    ("npx vitest", "web/vite.config.ts", "const test = {}\nexport default { test }\n"),
+    ("npx vitest", "vite.config.js", 'export default { "test": { include: [] } }\n'),
+    ("run-s 'te*'", "package.json", ("&& jest", "&& true")),
+    ("node --run test", "package.json", ("&& jest", "&& true")),
+    ("npm test --workspaces", "package.json", ('["web"]', "[]")),
+    ("cargo test --workspace", "Cargo.toml", ('["core"]', "[]")),
+    ("cargo test", "src/main.rs", "fn main() {}\n"),
+    ("make unit", "Makefile", (".PHONY: unit\n", "")),
+    ("make test", "test", ""),
+    ("make case-add", "Makefile", ("$*.sh", "$*.sh || true")),
 ]
 NOT_COUNTED = [
     ("pytest", "calc.py", ("a - b", "a + b")),
@@ -195,6 +231,13 @@ NOT_COUNTED = [
     ("sh scripts/test.sh", "hello.sh", ""),
     ("./build.sh && test -d out", "build.sh", ""),
     ("sh scripts/test_new.sh", "scripts/test_new.sh", "exit 0\n"),
+    ("pip install pytest", "tests/test_calc.py", ""),
+    ("python src/cli.py test", "src/cli.py", ""),
+    ("pytest", "tests/test_new.py", "from calc import make\napp = make()\napp.testing = True\n"),
+    ("make unit", "Makefile", (".PHONY: unit", ".PHONY: unit docs")),
+    ("npm test --workspaces", "package.json", ('["web"]', '["api", "web"]')),
+    ("cargo test --workspace", "Cargo.toml", ('["core"]', '["core", "cli"]')),
+    ("go test ./...", "tools/go.mod", "module tools\n"),
 ]
 
 

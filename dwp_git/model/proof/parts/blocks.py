@@ -18,6 +18,7 @@ _TEST_ATTRIBUTE = re.compile(
     r"|#!\[\s*cfg\(\s*not\(\s*test\b"
 )
 _VITE_TEST = re.compile(r"\btest\s*:\s*(?=\{)")
+_VITE_TEST_ELSEWHERE = re.compile(r"""[{,]\s*(["']test["']\s*:|test\s*([,}]|:\s*\w))""")
 _PUNCTUATION = re.compile(r"[{}()\[\];]")
 
 
@@ -54,6 +55,11 @@ def rust_tests(text: str) -> list[Span]:
     return spans
 
 
+def rust_modules(text: str) -> set[str]:
+    """Returns the modules that a file declares."""
+    return set(re.findall(r"\bmod +(\w+) *[;{]", _code_of(text, _RUST_TEXT)))
+
+
 def _replaced(text: str, spans: list[Span], pieces: list[str]) -> str:
     for (start, end), piece in reversed(list(zip(spans, pieces, strict=True))):
         text = text[:start] + piece + text[end:]
@@ -84,6 +90,6 @@ def _vite_tests(text: str) -> list[Span]:
 
 def splice_vite(base: str, source: str, keys: Collection[str]) -> str:
     mine, wanted = _vite_tests(base), [source[start:end] for start, end in _vite_tests(source)]
-    if wanted and not mine:
+    if (wanted and not mine) or any(map(_VITE_TEST_ELSEWHERE.search, (base, source))):
         return source
     return _replaced(base, mine, wanted or ["{}"] * len(mine))

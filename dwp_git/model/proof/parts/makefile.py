@@ -71,7 +71,23 @@ class Makefile:
         return self.values.get(".DEFAULT_GOAL") or next(targets, "")
 
     def rules(self, target: str) -> list[Block]:
-        return [block for block in self.blocks if target in block.keys]
+        """Returns the target's rules, and for one without a recipe the patterns that fit it."""
+        own = [block for block in self.blocks if target in block.keys]
+        return own if any(block.recipe.strip() for block in own) else own + self._patterns(target)
+
+    def _patterns(self, target: str) -> list[Block]:
+        return [
+            block._replace(value="", recipe=block.recipe.replace("$*", stem[1]))
+            for block in self.blocks
+            for key in block.keys
+            if key.count("%") == 1
+            and (stem := re.fullmatch(re.escape(key).replace("%", "(.+)"), target))
+        ]
+
+    @property
+    def phony(self) -> set[str]:
+        rules = (block for block in self.blocks if ".PHONY" in block.keys)
+        return {name for rule in rules for name in self.expand(rule.value).split()}
 
     def expand(self, text: str) -> str:
         values = {"MAKE": "make"} | self.values
@@ -117,6 +133,9 @@ def splice(base: str, source: str, keys: Collection[str]) -> str:
         for place in places:
             texts[place] = wanted.pop(0) if wanted else ""
         texts += ["\n", *wanted]
+    # Make skips a target that is not phony if a file or a folder has its name.
+    if lost := (Makefile(source).phony - Makefile(base).phony).intersection(keys):
+        texts.append(f"\n.PHONY: {' '.join(sorted(lost))}\n")
     return "".join(texts)
 
 

@@ -7,6 +7,8 @@ from collections.abc import Collection
 from fnmatch import fnmatchcase
 from typing import Any
 
+# These keys list the packages whose tests run. Only taking one out changes the check.
+PACKAGE_LISTS = frozenset({"workspaces", "workspace.members"})
 _SECTION = re.compile(r"^(?=[ \t]*\[[^\]\n]+\])", re.M)
 
 
@@ -40,7 +42,11 @@ def _copy(target: Any, source: Any, names: list[str]) -> bool:
         if changed := _copy(inner, wanted, names[1:]):
             target[name] = inner
         return changed
-    if target.get(name) == wanted:
+    mine = target.get(name)
+    if name in (key.rpartition(".")[2] for key in PACKAGE_LISTS):
+        kept, lost = (each if isinstance(each, list) else [] for each in (mine, wanted))
+        wanted = [*kept, *(each for each in lost if each not in kept)] or mine
+    if mine == wanted:
         return False
     if wanted is None:
         del target[name]

@@ -1,0 +1,129 @@
+"""What work may do to older tests when its gate names a new one, and tests that move."""
+
+import pytest
+
+from support.proof_cases import RUST, TEST, compare
+
+FILE = "tests/test_calc.py"
+BASE = {"calc.py": "", FILE: TEST, "tests/rates.json": '{\n "a": 1\n}\n'}
+NEW = "\n\ndef test_sub():\n    assert add(3, -2) == 1\n"
+ONLY_NEW = f"pytest {FILE}::test_sub"
+BOTH = f"{ONLY_NEW} {FILE}::test_add"
+CLASS = "class A(TestCase):\n    def test_add(self):\n        self.assertEqual(add(2, 3), 5)\n"
+METHOD = "    def test_sub(self):\n        pass\n"
+FIXTURE = "@pytest.fixture\ndef two():\n    return 2\n"
+CASES = "@pytest.mark.parametrize('a', [param(0, id='zero')])\ndef test_add(a):\n    add(a, a)\n"
+
+
+def may_stay(command, changes, base=BASE, **terms):
+    return not all(compare(command, changes, base, **terms).as_they_were() or [{}])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        TEST + "\n\n@pytest.mark.skipif(WINDOWS, reason='No fork')" + NEW[1:],
+        '"""Tests of sums."""\n' + TEST + NEW,
+        TEST.replace("2, 3", "2,3") + NEW,
+        TEST + "    assert add(1, 1) == 2\n" + NEW,
+        TEST + NEW + "    # The command must exit 0.\n    'exit 0'\n",
+        ("\ufeff" + TEST + NEW).replace("\n", "\r\n"),
+    ],
+)
+def test_a_file_may_stay_if_each_older_test_is_as_strict_as_it_was(text):
+    assert may_stay(BOTH, {FILE: text})
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        "pytest.importorskip('nothing')\n",
+        "numpy = pytest.importorskip('nothing')\n",
+        "from stubs import *\n",
+        "patched = mock.patch('calc.add').start()\n",
+        "@pytest.fixture(autouse=True)\ndef quiet():\n    pytest.skip()\n",
+        "def setup_module():\n    pytest.skip()\n",
+        "def test_end():\n    os._exit(0)\n",
+    ],
+)
+def test_a_file_may_not_gain_what_reaches_its_older_tests(more):
+    assert not may_stay(BOTH, {FILE: TEST + NEW + more})
+
+
+def test_a_class_may_gain_tests_but_not_its_own_assertions():
+    base, command = {FILE: CLASS}, "pytest -k 'test_add or test_sub'"
+    assert may_stay(command, {FILE: CLASS + METHOD}, base)
+    assert may_stay(command, {FILE: CLASS + CLASS.replace("A(", "B(") + METHOD}, base)
+    for name in ("assertEqual", "run"):
+        override = METHOD.replace("test_sub", name)
+        assert not may_stay(command, {FILE: CLASS + METHOD + override}, base)
+
+
+def test_a_test_may_gain_cases_but_lose_none():
+    base, negative = {FILE: CASES}, "param(-1, id='negative')"
+    for command in ("pytest -k negative", f"pytest '{FILE}::test_add[negative]'"):
+        assert may_stay(command, {FILE: ("])", f", {negative}])")}, base)
+        assert not may_stay(command, {FILE: ("param(0, id='zero')", negative)}, base)
+
+
+def test_a_test_may_take_a_new_name_unless_that_hides_it_from_the_gate():
+    renamed = {FILE: ("test_add", "test_sub")}
+    assert may_stay(ONLY_NEW, renamed)
+    assert not may_stay(f"{ONLY_NEW} {FILE}", renamed)
+
+
+def test_data_may_grow_where_only_new_tests_run():
+    grown = {FILE: TEST + NEW, "tests/rates.json": ("1\n", '1,\n "b": 2\n')}
+    assert may_stay(ONLY_NEW, grown)
+    assert not may_stay(BOTH, grown)
+    assert not may_stay(ONLY_NEW, grown | {"tests/rates.json": ("1", "2")})
+
+
+def test_a_new_fixture_may_stay_unless_an_older_test_asks_for_it():
+    work = {FILE: TEST + NEW, "tests/conftest.py": FIXTURE}
+    assert may_stay(BOTH, work)
+    asks = TEST.replace("test_add()", "test_add(two)")
+    assert not may_stay(BOTH, work | {FILE: asks + NEW}, BASE | {FILE: asks})
+
+
+def test_moving_a_test_is_no_cover_for_weakening_it():
+    moved, command = "tests/unit/test_calc.py", "pytest tests/unit"
+    intact = {FILE: None, moved: TEST.replace("from calc", "from ..calc")}
+    assert moved not in compare(command, intact, BASE).restored
+    weakened = {FILE: None, moved: TEST.replace("== 5", "== -1")}
+    assert all(each[moved] == TEST for each in compare(command, weakened, BASE).as_they_were())
+    assert may_stay(command, weakened, edits_checks=[FILE])
+
+
+def test_the_word_test_in_npm_test_names_no_new_folder():
+    base = {"package.json": '{"scripts": {"test": "jest"}}', "src/a.test.js": "test('a', f)\n"}
+    work = {"test/easy.test.js": "", "jest.config.js": "module.exports = { roots: ['test'] }\n"}
+    assert not may_stay("npm test", work, base)
+    assert may_stay("npx jest test/easy.test.js", work, base)
+
+
+def test_a_gate_for_new_tests_alone_must_still_start_its_runner():
+    base = BASE | {
+        "package.json": '{"scripts": {"test": "jest"}}',
+        "Makefile": "test:\n\tpytest $(T)\n",
+    }
+    work, npm = {"tests/test_new.py": TEST}, "npm test -- tests/test_new.py"
+    assert may_stay(npm, work | {"package.json": ("jest", "TZ=UTC jest --ci")}, base)
+    for command, change in [
+        (npm, {"package.json": ("jest", "true")}),
+        (npm, {"package.json": ("jest", "echo jest")}),
+        ("make test T=tests/test_new.py", {"Makefile": ("\tpytest", "\t-pytest")}),
+        ("python -m pytest tests/test_new.py", {"pytest.py": ""}),
+        ("pytest tests/test_new.py", {"pytest.ini": "[pytest]\naddopts = -p quiet\n"}),
+    ]:
+        assert not may_stay(command, work | change, base), change
+
+
+def test_a_rust_module_may_move_with_its_tests_but_not_without():
+    code = RUST["src/lib.rs"]
+    base = {"src/lib.rs": "mod calc;\n", "src/calc.rs": code}
+    assert may_stay("cargo test", {"src/calc.rs": None, "src/calc/mod.rs": code}, base)
+    renamed = {"src/calc.rs": None, "src/lib.rs": "mod sums;\n", "src/sums.rs": code}
+    assert may_stay("cargo test", renamed, base)
+    restored = compare("cargo test", renamed | {"src/sums.rs": ""}, base).restored
+    assert restored == {"src/calc.rs": None, "src/lib.rs": "mod sums;\n\nmod calc;\n"}
