@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from dwp_git.errors import TIMED_OUT, DelegationRefused, DwpError
 from dwp_git.files import read_bytes, write_atomically
-from dwp_git.git.hooks.layout import users_hooks_folder
 from dwp_git.git.process import GitError
 from dwp_git.git.repository import Repository
 from dwp_git.git.scratch import scratch_file
@@ -111,8 +110,9 @@ def _objection(
     checkout: Checkout, arguments: Sequence[str], env: Mapping[str, str], timeout: float
 ) -> list[str] | None:
     """Runs git with the user's hooks, not any that a set-up made. Returns its words on failure."""
-    repo = checkout.repo
-    command = shlex.join(["git", "-c", f"core.hooksPath={users_hooks_folder(repo)}", *arguments])
+    # Not the user's own folder: lefthook, for one, reinstalls itself in the folder that git names.
+    repo, hooks = checkout.repo, checkout.private.restore_hooks()
+    command = shlex.join(["git", "-c", f"core.hooksPath={hooks}", *arguments])
     masker = current_masker(included_files(repo))
     with scratch_file(repo) as log:
         code = run_logged(

@@ -180,3 +180,12 @@ def test_a_commit_made_in_a_slot_comes_home_without_a_ref(repo):
     assert files_of(repo, commit) == ["README.md", "branch", "src/app.txt", "work"]
     assert repo.git("show", f"{commit}:branch") == "dwp/night"
     assert repo.git("for-each-ref") == refs
+
+
+def test_a_hook_that_reinstalls_itself_leaves_the_users_hooks_alone(repo):
+    script = '#!/bin/sh\necho replaced > "$(git rev-parse --git-path hooks)/pre-commit"'
+    hook = repo.write(".git/hooks/commit-msg", script, 0o755)
+    work = Delegate(repo).does("echo work > work").save().commit
+    before = contents(hook.parent)
+    commit_with_hooks(opened(repo), repo.git("rev-parse", "HEAD"), work, "Work")
+    assert contents(hook.parent) == before

@@ -69,8 +69,16 @@ class PrivateRepository(Repository):
         for name in _SHARED_FILES:
             self._copy(self.users.common_dir, name)
         self._copy(self.users.git_dir, "info/sparse-checkout")
-        write_hooks(self.users, self.file("hooks"))
+        self.restore_hooks()
         self.restore_settings()
+
+    def restore_hooks(self) -> str:
+        """Leaves only hooks that call the user's, and returns their folder."""
+        folder = self.file("hooks")
+        delete_now([folder])
+        os.mkdir(folder)
+        write_hooks(self.users, folder)
+        return folder
 
     def take_objects(self) -> None:
         """Replaces the objects here with those that the user's repository has now."""
