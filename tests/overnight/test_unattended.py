@@ -35,7 +35,7 @@ def test_a_detached_run_is_seen_watched_answered_and_heard_from(project, latch, 
     wait_until(lambda: all(each["needs"] for each in project.json("status")["tasks"][1:]))
     status = project.json("status")
     assert (status["run"]["pid"], status["tasks"][0]["next"]) == (started["pid"], None)
-    assert "another `git dwp run`" in project.dwp("run", "--detach", "--", "true", expect=1).stderr
+    assert "only one run at" in project.dwp("run", "--detach", "--", "true", expect=1).stderr
     for name in "bc":
         assert project.json("retry", "-t", name, "-m", "Yes, do")["live_run"]
     assert project.json("status")["next"] == "git dwp status --watch"

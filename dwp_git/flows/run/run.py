@@ -39,7 +39,7 @@ _CLOSING_STEPS: list[Callable[[Loop], list[Obstacle]]] = [review_the_whole]
 def run_plan(plan: Plan, options: RunOptions, on_event: OnEvent) -> Json:
     """Takes the plan as far as it can go, and returns the summary."""
     lock = os.path.join(plan.repo.private_dir, "locks", f"{plan.name}.run")
-    busy = f"{plan.name}: another `git dwp run` is working on it"
+    busy = f"{plan.name}, which can have only one run at a time"
     # The user's notify command and `stop` hear of the end only once the next run could start.
     with (
         Notifier(plan) as notifier,
