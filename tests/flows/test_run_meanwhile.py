@@ -36,6 +36,15 @@ def test_a_prerequisite_whose_work_is_not_here_holds_its_dependant(here):
     assert commit[:12] not in run(here, ANY_TASK)["said"]
 
 
+def test_work_whose_prerequisite_is_reset_away_meanwhile_waits_at_no_cost(here):
+    second = task("b", 'after = ["a"]', gate="test -e a.txt && test -e b.txt")
+    here.create(plan_of(task("a"), second, top="retries = 0"))
+    reset = f"[ $DWP_TASK = T-a ] || git -C {here.root} reset -q --hard HEAD^"
+    assert "not on this branch" in undone(run(here, f"{reset}; {ANY_TASK}", expect=4))["T-b"]
+    here.git("reset", "--quiet", "--hard", "ORIG_HEAD")
+    run(here, "false")
+
+
 def test_a_new_branch_does_not_strand_the_work_in_flight(here):
     here.create(CHAIN)
     here.delegate("a", "echo wrong > a.txt")
@@ -169,11 +178,15 @@ def test_a_branch_that_is_now_in_a_linked_worktree_is_fast_forwarded_there(here)
     )
 
 
-def test_a_branch_that_is_being_rebased_is_not_moved_under_the_rebase(here):
-    rebase = user_does(here, "GIT_SEQUENCE_EDITOR='echo break >>' git rebase -qi HEAD")
-    here.create(plan_of(task("a", gate=rebase)))
+@pytest.mark.parametrize("folder", [".", "../linked"])
+def test_a_branch_that_is_being_rebased_is_not_moved_under_the_rebase(here, folder):
+    leave = f"git switch -qc side; git worktree add -q {folder} main; cd {folder}"
+    rebase = "GIT_SEQUENCE_EDITOR='echo break >>' git rebase -qi HEAD"
+    script = rebase if folder == "." else f"{leave}; {rebase}"
+    here.create(plan_of(task("a", gate=user_does(here, script))))
     assert "your git rebase" in undone(run(here, ANY_TASK, expect=4))["T-a"]
-    here.git("rebase", "--continue")
+    here.git("rebase", "--continue", cwd=folder)
+    here.git("switch", "--quiet", "--ignore-other-worktrees", "main")
     run(here, "false")
 
 

@@ -16,6 +16,7 @@ from dwp_git.flows.queue.findings import Passed, RuledOut, SetAside, Until
 from dwp_git.flows.queue.settling import Settlement
 from dwp_git.flows.run.config import RunConfig
 from dwp_git.flows.run.delegating import Delegator, Unmendable
+from dwp_git.flows.run.prerequisites import missing_work
 from dwp_git.flows.run.transitions import Change, Transition
 from dwp_git.git.objects.commits import resolved
 from dwp_git.model.proof.grade import proof_of
@@ -118,6 +119,10 @@ class Jobs:
 
     def _build(self, tip: str, plan: Plan, step: Step) -> Report:
         assert step.candidate
+        # The user may have reset the branch since the launch.
+        before = plan.contract.tasks[step.candidate.task]["prerequisites"]
+        for missing in missing_work(plan, before, self.config.branch.tip()) if before else ():
+            return Report(step, set_aside=SetAside(missing, Until.ANY_JOB_ENDS))
         built = build(plan, self.config.branch, step.candidate, tip)
         if isinstance(built, SetAside) and built.until is Until.CHECKOUT_CLEARS:
             return Report(step, set_aside=built)  # whatever becomes of the candidates ahead

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from itertools import chain
 from typing import NamedTuple
 
 from dwp_git.errors import DwpError
@@ -50,9 +51,9 @@ class Branch(NamedTuple):
             hint = f"bring it back, and run again: git branch {self.name} COMMIT"
             raise DwpError(f"the branch {self.name} has been renamed or deleted", hint=hint)
         tip, _, where = rest.partition(" ")
-        if where.startswith("*") or self._is_being_rebased(ref):
+        if where.startswith("*"):
             return Place(tip, repo)
-        return Place(tip, self._linked_checkout(where[1:]))
+        return Place(tip, self._linked_checkout(where[1:]) or self._checkout_rebasing(ref))
 
     def set_tip(self, old: str, new: str) -> bool:
         """Moves the ref of a branch that no checkout is on. False if it is not at `old`."""
@@ -63,9 +64,16 @@ class Branch(NamedTuple):
             return True
         return moved
 
-    def _is_being_rebased(self, ref: str) -> bool:
-        files = (os.path.join(self.repo.git_dir, name) for name in _REBASED_BRANCH)
-        return any(os.fsdecode(read_if_present(file) or b"").strip() == ref for file in files)
+    def _checkout_rebasing(self, ref: str) -> Repository | None:
+        listed = self.repo.git.fields("worktree", "list", "--porcelain", "-z")
+        # Each checkout's entry begins with its path, its HEAD, and its branch or "detached".
+        entries = zip(listed, listed[2:], strict=False)
+        roots = (first.removeprefix("worktree ") for first, third in entries if third == "detached")
+        for checkout in chain([self.repo], filter(None, map(self._linked_checkout, roots))):
+            files = (os.path.join(checkout.git_dir, name) for name in _REBASED_BRANCH)
+            if any(os.fsdecode(read_if_present(file) or b"").strip() == ref for file in files):
+                return checkout
+        return None
 
     def _linked_checkout(self, root: str) -> Repository | None:
         if not os.path.exists(os.path.join(root, ".git")) or not root:
