@@ -5,7 +5,7 @@ from pathlib import Path
 from random import Random
 
 from dwp_git.flows import budget
-from dwp_git.flows.delegation.ending import add_ending, result_path
+from dwp_git.flows.delegation.ending_event import add_ending, result_path
 from dwp_git.flows.delegation.lookup import Target
 from dwp_git.flows.delegation.prompting import PromptInput, build_prompt
 from dwp_git.flows.delegation.run_folder import ensure_clone_id

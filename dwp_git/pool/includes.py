@@ -10,8 +10,6 @@ from dwp_git import notices
 from dwp_git.files import resolve_inside
 from dwp_git.git.objects.trees import ancestors, nul_terminated
 from dwp_git.git.repository import Repository
-from dwp_git.pool.environments.relocation import filled_in, to_worktree
-from dwp_git.pool.environments.survey import is_relocated, survey_of
 from dwp_git.pool.trash import delete_now
 
 _LIST = ".worktreeinclude"
@@ -30,6 +28,9 @@ def included_paths(repo: Repository) -> list[str]:
     """
     if not os.path.isfile(os.path.join(repo.root, _LIST)) or not _stays_inside(repo.root, _LIST):
         return []
+    # Every write comes here for its secrets, and few repositories have the list.
+    from dwp_git.pool.environments.survey import survey_of
+
     provided = survey_of(repo).copies.keys()
     matched = repo.git.fields("ls-files", "-z", "--others", "--ignored", f"--exclude-from={_LIST}")
     # With `./`, a name that starts with a colon is no pathspec magic.
@@ -49,6 +50,9 @@ def copy_included(parent: str, worktree: str, paths: list[str]) -> None:
     """Copies the files. Links and installed scripts that name the checkout name the worktree."""
     if not paths:
         return
+    from dwp_git.pool.environments.relocation import filled_in, to_worktree
+    from dwp_git.pool.environments.survey import is_relocated
+
     relocation = to_worktree([parent])
     for path in paths:
         source, target = os.path.join(parent, path), os.path.join(worktree, path)

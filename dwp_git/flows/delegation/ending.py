@@ -6,9 +6,9 @@ from dwp_git import notices
 from dwp_git.agents import runs
 from dwp_git.errors import StillRunning
 from dwp_git.flows import actions, budget
+from dwp_git.flows.delegation.ending_event import add_ending, other_clone, result_path
 from dwp_git.flows.delegation.lookup import (
     Target,
-    is_another_clones,
     is_supervised,
     run_folder,
 )
@@ -16,41 +16,13 @@ from dwp_git.flows.delegation.results import for_the_record, save_result
 from dwp_git.flows.delegation.rulings import add_ruling, ruling_on
 from dwp_git.flows.delegation.run_folder import Result
 from dwp_git.git.locks import LockBusy
-from dwp_git.model.canonical import Json, digest, pretty
-from dwp_git.model.journal.events import LAUNCH_FIELDS, delegation_folder, event
+from dwp_git.model.canonical import pretty
 from dwp_git.model.queue.facts import Reason
-from dwp_git.model.rules.obstacles import Obstacle, Obstacles
+from dwp_git.model.rules.obstacles import Obstacle
 from dwp_git.model.rules.record import ending_obstacles
 from dwp_git.pool.pool import Pool
-from dwp_git.record.store.batch import Batch
 from dwp_git.record.store.plan import Plan
 from dwp_git.record.store.writer import require, writing
-
-
-def result_path(name: str) -> str:
-    return f"{delegation_folder(name)}/result.json"
-
-
-def add_ending(batch: Batch, target: Target, state: str, path: str, result: bytes | None) -> None:
-    """Adds the terminal event, with its result, and the settlement of the launch's reservation."""
-    batch.require(ending_obstacles(batch.state, *target))
-    launch: Json = dict(batch.state.delegations[target.id])
-    ending = event("delegation", delegation_id=target.id, state=state)
-    ending |= {field: launch[field] for field in LAUNCH_FIELDS if field in launch}
-    if result is not None:
-        batch.attach(path, result)
-        if state != "cancelled":
-            ending |= {"result_path": path, "result_digest": digest(result)}
-    batch.add(ending)
-    if target.id in batch.state.reservations:
-        batch.add(budget.settlement(target.id, "released" if state == "cancelled" else "committed"))
-
-
-def other_clone(plan: Plan, name: str) -> Obstacles:
-    if name in plan.state.delegations and is_another_clones(plan, name):
-        text = f"{name} was launched in another clone, which has its work"
-        hint = f"go on there, or give it up: git dwp delegate cancel --id {name}"
-        yield Obstacle("clone", text, hint)
 
 
 def _not_collectable(plan: Plan, target: Target) -> list[Obstacle]:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from dwp_git.errors import DelegationRefused
 from dwp_git.flows import actions
-from dwp_git.flows.delegation.ending import other_clone
+from dwp_git.flows.delegation.ending_event import other_clone
 from dwp_git.flows.delegation.lookup import Target
 from dwp_git.flows.queue.building import (
     Builder,

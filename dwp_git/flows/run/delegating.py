@@ -5,7 +5,8 @@ from typing import NamedTuple
 from dwp_git.agents import runs
 from dwp_git.errors import DwpError, listed
 from dwp_git.flows.delegation.base import Base, take_base
-from dwp_git.flows.delegation.ending import collect, result_path, stop_and_save
+from dwp_git.flows.delegation.ending import collect, stop_and_save
+from dwp_git.flows.delegation.ending_event import result_path
 from dwp_git.flows.delegation.launch import Launch
 from dwp_git.flows.delegation.lookup import Target, run_folder
 from dwp_git.flows.delegation.prompting import Retry
