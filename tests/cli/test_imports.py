@@ -19,6 +19,7 @@ WITH_LATE_IMPORTS = {
     "flows/delegation/lookup.py",
     "flows/plan/status.py",
     "flows/review/standing.py",
+    "pool/includes.py",
     "record/store/plan.py",
 }
 
