@@ -267,6 +267,31 @@ def test_a_landing_waits_for_a_commit_whose_editor_is_open(project, tmp_path, co
     assert project.git("log", "-2", "--format=%s").splitlines() == ["Write a", "Mine"]
 
 
+@pytest.mark.parametrize("doing", ["switch", "add"])
+def test_a_landing_waits_for_a_git_command_that_would_write_over_it(project, tmp_path, doing):
+    """A filter holds the switch back to the run's branch, and `git add` waits for its paths."""
+    git, step = Latch(tmp_path, "git"), Latch(tmp_path, "step")
+    project.create(plan_of(task("a")))
+    project.write(".git/info/attributes", "README.md filter=slow\n")
+    slow = project.write("../slow", f"{git.script}; cat")
+    scripts = {
+        "switch": "git switch -qc other; git rm -q README.md; git commit -qm Mine; "
+        f"git -c filter.slow.smudge='sh {slow}' switch -q main",
+        "add": f"sh {slow} < /dev/null | git add --pathspec-from-file=-",
+    }
+    command = ["git", "dwp", "run", "--", "sh", "-c", f"{step.script}; {ANY_TASK}"]
+    started = {"cwd": project.root, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, **started) as running:
+        step.await_arrival()
+        with subprocess.Popen(["sh", "-c", scripts[doing]], **started):
+            git.await_arrival()
+            step.open()
+            said = next((line for line in running.stderr if "waiting" in line), "")
+            git.open()
+    assert f"git {doing}" in said
+    assert (landed(project), project.git("status", "-s")) == (["Write a"], "")
+
+
 @pytest.mark.parametrize("then", ["true", "git switch -qc other"])
 def test_a_landing_that_loses_the_index_to_another_git_command_tries_again(project, then):
     """The lock comes after the landing has looked for one, and is gone once git has failed."""

@@ -5,7 +5,6 @@ from dwp_git.flows.delegation.lookup import Target, run_folder
 from dwp_git.flows.queue import unignored
 from dwp_git.git.checkout import fast_forward
 from dwp_git.git.checkout.branch import Branch, Place
-from dwp_git.git.checkout.operations import outwait_git
 from dwp_git.git.objects.commits import is_ancestor, resolved
 from dwp_git.model.journal.events import TOOL, observation
 from dwp_git.process.cancellation import current_cancellation
@@ -25,8 +24,7 @@ def advance(branch: Branch, place: Place, commit: str) -> bool:
         try:
             return _advance_once(branch, place, commit)
         except fast_forward.IndexBusy:
-            if checkout := place.checkout:
-                outwait_git(checkout, current_cancellation().requested.wait)
+            branch.outwait_user(current_cancellation().requested.wait)
             current_cancellation().raise_if_requested()
             before, place = place, branch.place()  # that command may have been a switch
             if place.tip != before.tip:

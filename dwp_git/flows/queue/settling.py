@@ -17,7 +17,6 @@ from dwp_git.flows.queue.findings import Checking, Passed, RuledOut, SetAside
 from dwp_git.flows.queue.landing import add_landing, add_loss, advance
 from dwp_git.flows.task.results import Seen, add_result, keep_log, seen_on_commit
 from dwp_git.git.checkout.branch import Branch
-from dwp_git.git.checkout.operations import outwait_git
 from dwp_git.git.checkout.snapshot import changed_paths, tree_of
 from dwp_git.model.canonical import digest
 from dwp_git.model.journal.events import observation
@@ -42,8 +41,7 @@ class Settlement(NamedTuple):
         """Lands the commit and completes its task. False if the verdict is outdated."""
         seen = seen_on_commit(self.plan, self.candidate.task, self._commits()[1])
         cancellation = current_cancellation()
-        if checkout := self.branch.place().checkout:
-            outwait_git(checkout, cancellation.requested.wait)
+        self.branch.outwait_user(cancellation.requested.wait)
         cancellation.raise_if_requested()
         with self.plan.repo.landing_lock():
             moved = self._move_branch()

@@ -1,14 +1,14 @@
 """The branch that a run moves, wherever it is checked out at the moment, or if it is not."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import chain
 from typing import NamedTuple
 
 from dwp_git.errors import DwpError
 from dwp_git.files import read_if_present
 from dwp_git.git.checkout.fast_forward import in_the_way
-from dwp_git.git.checkout.operations import unfinished_operation
+from dwp_git.git.checkout.operations import outwait_git, unfinished_operation
 from dwp_git.git.process import Git
 from dwp_git.git.repository import Repository
 
@@ -54,6 +54,15 @@ class Branch(NamedTuple):
         if where.startswith("*"):
             return Place(tip, repo)
         return Place(tip, self._linked_checkout(where[1:]) or self._checkout_rebasing(ref))
+
+    def outwait_user(self, stopped_within: Callable[[float], bool]) -> None:
+        """Waits for the user's git commands that a move of the branch would upset."""
+        checkout = self.place().checkout
+        if checkout is None:  # a switch to the branch would write the files of its old tip
+            outwait_git(self.repo, stopped_within, switches_only=True)
+            checkout = self.place().checkout
+        if checkout:
+            outwait_git(checkout, stopped_within)
 
     def set_tip(self, old: str, new: str) -> bool:
         """Moves the ref of a branch that no checkout is on. False if it is not at `old`."""

@@ -31,6 +31,9 @@ _CLOCK_SLACK_SECONDS = 2.0
 _OPTIONS_WITH_A_VALUE = ("-c", "-C", "--git-dir", "--work-tree", "--namespace", "--config-env")
 # Those that live long: in a pager, or as an editor's helper.
 _NEVER_LOCKING = {"blame", "cat-file", "diff", "dwp", "fsmonitor--daemon", "log", "show"}
+_SWITCHING = {"checkout", "switch"}
+# These read HEAD or the index before they lock it, so they fail on a landing, or write over it.
+_WRITING = _SWITCHING | {"add", "commit", "merge", "mv", "reset", "restore", "rm", "stash"}
 
 
 def unfinished_operation(git: Git, git_dir: str) -> str | None:
@@ -63,13 +66,15 @@ def require_no_operation(repo: Repository, *, locks_too: bool = True) -> None:
         time.sleep(0.01)
 
 
-def outwait_git(repo: Repository, stopped_within: Callable[[float], bool]) -> None:
-    """Waits while the user commits in the checkout, or while a running git command locks it.
+def outwait_git(
+    repo: Repository, stopped_within: Callable[[float], bool], *, switches_only: bool = False
+) -> None:
+    """Waits while a git command of the user's writes to the checkout, or locks it.
 
     A plain `git commit` holds no lock while its editor is open, and fails if HEAD moves meanwhile.
     """
     deadline, told = time.monotonic() + _LONGEST_WAIT_SECONDS, False
-    while verb := _running_git_command(repo):
+    while verb := _running_git_command(repo, switches_only):
         if not told:
             notices.inform(f"waiting for a git command of yours to end: git {verb}")
             told = True
@@ -77,8 +82,8 @@ def outwait_git(repo: Repository, stopped_within: Callable[[float], bool]) -> No
             return
 
 
-def _running_git_command(repo: Repository) -> str | None:
-    """Returns the git command that may hold the lock.
+def _running_git_command(repo: Repository, switches_only: bool) -> str | None:
+    """Returns the git command that writes to the checkout, or may hold its lock.
 
     Git closes a lock file while it waits, so its holder shows only as an older git process.
     """
@@ -90,13 +95,14 @@ def _running_git_command(repo: Repository) -> str | None:
     root = os.path.realpath(repo.root)
     for git in psutil.process_iter(["name"]):
         with suppress(psutil.Error):
-            if git.info["name"] != "git" or git.cwd() != root:
+            if git.info["name"] != "git" or git.cwd() != root or git.ppid() == os.getpid():
                 continue
             verb = _verb_of(git.cmdline())
             may_lock = (
                 verb not in _NEVER_LOCKING and git.create_time() < locked_at + _CLOCK_SLACK_SECONDS
             )
-            if (verb == "commit" or may_lock) and git not in psutil.Process().parents():
+            matters = verb in _SWITCHING if switches_only else verb in _WRITING or may_lock
+            if matters and git not in psutil.Process().parents():
                 return verb
     return None
 
