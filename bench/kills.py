@@ -55,7 +55,8 @@ def faults_for(trials, kind, random, disk):
         faults = [{"obstacle": nearly_full(disk, pages)} for pages in range(enough)]
     else:
         faults = [{"fault": kind, "at": at} for at in range(len(trials.points))]
-    if (kind, trials.name) == ("kill", "run"):  # its threads take the points in no fixed order
+    # The threads of a run take the points in no fixed order.
+    if kind == "kill" and trials.name.startswith("run"):
         faults += islice(moments, len(faults))
     random.shuffle(faults)
     return chain(faults, moments) if kind == "kill" else faults

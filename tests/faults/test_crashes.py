@@ -11,7 +11,7 @@ from support.crash_trials import Trials, read_only
 from support.launched import KILLED, Launcher, obeying_permissions
 from support.project import CHECKOUT
 
-COMMANDS = [name for name in JOBS if name != "run"]
+COMMANDS = [name for name in JOBS if not name.startswith("run")]
 
 
 def around_the_seal(points):

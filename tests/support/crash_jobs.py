@@ -263,6 +263,48 @@ def _finish_run(project, command):
     _require_checkpoint(project)
 
 
+def _with_a_busy_queue(project):
+    """Every task adds to a shared file, a check reformats the work, and a hook sees each commit."""
+    initialised(project)
+    project.write(".git/hooks/commit-msg", '#!/bin/sh\ngrep -q DWP-Task "$1"\n', 0o755)
+    tidy = "[ ! -e NEWS ] || { tr t T < NEWS > .news; mv .news NEWS; }"
+    invariant = f'[[invariant]]\nid = "tidy"\nstatement = "It is tidy."\ncheck = "{tidy}"\n'
+    project.create('shared = ["NEWS"]\n' + PLAN + invariant)
+
+
+def _run_busy_queue(project):
+    agent = f'{AGENT}; grep -qis "$DWP_TASK" NEWS || echo "t $DWP_TASK" >> NEWS'
+    return "run", "--checks", "3", "--", "sh", "-c", agent, project.root.parent / "tried"
+
+
+def _finish_busy_queue(project, command):
+    _finish_run(project, command)
+    assert sorted(project.read("NEWS").splitlines()) == ["T T-docs", "T T-rouTe", "T T-wriTer"]
+
+
+def _with_stray_work(project):
+    initialised(project)
+    project.create("retries = 0\n" + PLAN)
+    project.dwp("run", "-t", "writer", "--", "sh", "-c", f"{WRITE}; echo x > stray", expect=4)
+
+
+def _approval(project):
+    return "approve", "-t", "writer", "--human-note", project.write("../note.txt", "I agree.\n")
+
+
+def _finish_approval(project, command):
+    if project.json("status")["tasks"][0]["needs"]:
+        project.dwp(*command)
+    project.dwp("run", "-t", "writer", "--", "false")
+    assert (len(project.statements("APPROVED:")), project.read("stray")) == (1, "x\n")
+
+
+def _finish_retry(project, command):
+    project.dwp(*command)
+    project.dwp("run", "-t", "writer", "--", "sh", "-c", "grep -q 'Stay inside'")
+    assert (landed_tasks(project), project.git("ls-files", "stray")) == (["T-writer"], "")
+
+
 def _require_checkpoint(project):
     held = project.git("show", f"refs/dwp/plans/{project.store.name}:journal.ndjson").splitlines()
     uncovered = project.events()[len(held) :]
@@ -280,6 +322,11 @@ def _with_plan_file(project):
 
 JOBS = {
     "run": Job(planned, _run, _finish_run),
+    "run-busy": Job(_with_a_busy_queue, _run_busy_queue, _finish_busy_queue),
+    "approve": Job(_with_stray_work, _approval, _finish_approval),
+    "retry": Job(
+        _with_stray_work, _always("retry", "-t", "writer", "-m", "Stay inside"), _finish_retry
+    ),
     "init": Job(_with_own_files, _always("init", "--enable", "local"), _finish_init),
     "create": Job(_with_plan_file, _always("create", "../plan.toml"), _finish_creation),
     "adopt": Job(
