@@ -267,9 +267,9 @@ def test_a_landing_waits_for_a_commit_whose_editor_is_open(project, tmp_path, co
     assert project.git("log", "-2", "--format=%s").splitlines() == ["Write a", "Mine"]
 
 
-@pytest.mark.parametrize("doing", ["switch", "add"])
+@pytest.mark.parametrize("doing", ["switch", "stash"])
 def test_a_landing_waits_for_a_git_command_that_would_write_over_it(project, tmp_path, doing):
-    """A filter holds the switch back to the run's branch, and `git add` waits for its paths."""
+    """A filter holds the switch back to the run's branch, and `git stash` waits for its paths."""
     git, step = Latch(tmp_path, "git"), Latch(tmp_path, "step")
     project.create(plan_of(task("a")))
     project.write(".git/info/attributes", "README.md filter=slow\n")
@@ -277,7 +277,7 @@ def test_a_landing_waits_for_a_git_command_that_would_write_over_it(project, tmp
     scripts = {
         "switch": "git switch -qc other; git rm -q README.md; git commit -qm Mine; "
         f"git -c filter.slow.smudge='sh {slow}' switch -q main",
-        "add": f"sh {slow} < /dev/null | git add --pathspec-from-file=-",
+        "stash": f"sh {slow} < /dev/null | git stash push --pathspec-from-file=-",
     }
     command = ["git", "dwp", "run", "--", "sh", "-c", f"{step.script}; {ANY_TASK}"]
     started = {"cwd": project.root, "stderr": subprocess.PIPE, "text": True}

@@ -33,7 +33,7 @@ _FAST_FORWARD = (
 
 
 class IndexBusy(DelegationRefused):
-    """Another git command took the index just before the fast-forward, which wrote nothing."""
+    """The fast-forward could not lock the index, and has written nothing."""
 
 
 def in_the_way(repo: Repository, paths: Iterable[str]) -> list[str]:
@@ -80,9 +80,11 @@ def land(repo: Repository, head: str, commit: str) -> None:
     except GitError as error:
         if not move.is_done():
             # Git never waits for this lock, which even a shell prompt's `git status` takes.
-            if any("/index.lock" in line for line in error.details):
+            names_it = any("/index.lock" in line for line in error.details)
+            if names_it and not in_the_way(repo, move.paths):
                 move.end()
-                raise IndexBusy("another git command is using the index", hint=_AGAIN) from None
+                text = "git cannot lock the index"
+                raise IndexBusy(text, details=error.details, hint=_AGAIN) from None
             raise _undo_failed_landing(repo, head, commit, error) from None
     if tell_apart(repo.root, fresh):
         repo.git.run("update-index", "-q", "--refresh", check=False)
