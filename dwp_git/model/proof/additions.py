@@ -1,6 +1,7 @@
 """Telling whether a change only adds tests to a file, and whether a new test hooks into the run."""
 
 import re
+from collections import Counter
 from difflib import SequenceMatcher
 
 from dwp_git.model.proof import python_tests
@@ -37,6 +38,12 @@ _DEFINITION = re.compile(
 )
 _TITLE = re.compile(r"""(?:\b(?:it|test|describe|Run)\(\s*|^@test +|\bid=)["'`]([^"'`\n]+)""", re.M)
 _CALLED = re.compile(r"(?<![\w.])(\w+)\(|(?:^|[|&;] *)(\w+) ", re.M)
+# Such a mark can fail its test once the code is right. The group after it tells whose mark it is.
+_EXPECTS_FAILURE = re.compile(
+    r"^[ \t]*@[\w.]*(?:xfail|expectedFailure)(?:\((?:[^()]|\([^()]*\))*\))?.*\n"
+    r"(?=(?s:.*?)(def \w+))|\.fail(?:s|ing)(?=(\(.*))",
+    re.M,
+)
 _MOST_LINES = 20_000
 
 
@@ -86,6 +93,13 @@ def gained_names(old: str, new: str) -> set[str]:
     return (_defined(new) - _defined(old)) | (set(_TITLE.findall(new)) - set(_TITLE.findall(old)))
 
 
+def expects_fewer_failures(old: str, new: str, path: str) -> bool:
+    """Returns whether tests have lost marks such as `xfail`, and have otherwise only grown."""
+    before, after = (Counter(_EXPECTS_FAILURE.findall(text)) for text in (old, new))
+    was, now = (_EXPECTS_FAILURE.sub("", text) for text in (old, new))
+    return after < before and only_adds(was, now, path)
+
+
 def only_gains_lines(old: str, new: str) -> bool:
     """Returns whether a file of data has all of its old lines, but for the commas that end them."""
     lines = (line.rstrip(", \t") for line in new.splitlines())
@@ -93,17 +107,17 @@ def only_gains_lines(old: str, new: str) -> bool:
 
 
 def only_adds(
-    old: str, new: str, path: str = "", *, moved: bool = False, renames: bool = False
+    old: str, new: str, path: str = "", *, moved: bool = False, alone: bool = False
 ) -> bool:
     """Returns whether `new` is `old` with more tests, helpers and imports, and mutes none.
 
-    A file that has `moved` may import from elsewhere. `renames` lets a Python test change its name.
+    A file that has `moved` may import from elsewhere. `alone` says that only new tests will run.
     """
     if path.endswith(".py") and (was := python_tests.parsed(old)):
         now = python_tests.parsed(new)
         if now is None or len(_TAKES_OVER.findall(new)) > len(_TAKES_OVER.findall(old)):
             return False
-        return python_tests.only_adds(was, now, moved=moved, renames=renames)
+        return python_tests.only_adds(was, now, moved=moved, alone=alone)
     before, after = old.splitlines(), new.splitlines()
     if len(before) + len(after) > _MOST_LINES:
         return False

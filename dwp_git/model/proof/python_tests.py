@@ -15,7 +15,7 @@ _SPECIAL = re.compile(
 )
 _SET_UP = re.compile(r"(?i:set_?up|tear_?down)\w*")
 _MEDDLES = re.compile(r"skip|xfail|patch|setattr|self\.(assert|fail)\w* =", re.I)
-_LIST_OF_CASES = re.compile(r"[\w.]*(parametrize|expand)\(|(?i:\w*(cases|examples) =)")
+_LIST_OF_CASES = re.compile(r"[\w.]*(parametrize|expand)\(|(?i:\w*(cases|examples|tests) =)")
 
 
 def parsed(text: str) -> ast.Module | None:
@@ -71,10 +71,11 @@ def patches_for_good(module: ast.Module) -> bool:
     return False
 
 
-def only_adds(old: ast.Module, new: ast.Module, *, moved: bool, renames: bool) -> bool:
+def only_adds(old: ast.Module, new: ast.Module, *, moved: bool, alone: bool) -> bool:
     """Returns whether every test of `old` is in `new`, at least as strict and with nothing muted.
 
-    A file that has `moved` may import from elsewhere. `renames` lets a test take another name.
+    A file that has `moved` may import from elsewhere. Where new tests run `alone`, an older one may
+    take another name, and a file with no code may gain any.
     """
     used = {
         name
@@ -87,7 +88,8 @@ def only_adds(old: ast.Module, new: ast.Module, *, moved: bool, renames: bool) -
     rebinds = any(before.get(name) != after.get(name) for name in read)
     if (rebinds and not moved) or patches_for_good(new) > patches_for_good(old):
         return False
-    return _Growth(used, renames).of_scope(old.body, new.body)
+    is_a_stub = all(isinstance(each, _Import) for each in _statements(old.body))
+    return (is_a_stub and alone) or _Growth(used, alone).of_scope(old.body, new.body)
 
 
 def _statements(body: Sequence[ast.stmt]) -> list[ast.stmt]:
@@ -175,7 +177,10 @@ class _Growth(NamedTuple):
             return "importorskip" not in text and all(map(self._is_free, owners))
         if isinstance(added, ast.If) and ast.unparse(added.test) == "__name__ == '__main__'":
             return "__name__" not in self.used
-        return False
+        if isinstance(added, ast.If | ast.Try):  # as around an import that may fail
+            inner = (each for each in ast.walk(added) if isinstance(each, ast.stmt))
+            return all(each is added or self._is_harmless(each, beside) for each in inner)
+        return isinstance(added, _Import | ast.Pass | ast.Assert)
 
     def _is_free(self, name: str) -> bool:
         return name.isidentifier() and not (name in self.used or _SPECIAL.fullmatch(name))

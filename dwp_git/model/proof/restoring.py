@@ -6,6 +6,7 @@ from functools import cached_property
 
 from dwp_git.model.paths.patterns import Surface
 from dwp_git.model.proof.additions import (
+    expects_fewer_failures,
     gained_names,
     has_code,
     mutes_by_settings,
@@ -125,7 +126,14 @@ class Comparison:
             added = (path for path in paths if path not in old and path in new)
             tests = (path for path in added if self.check.role(path) is Role.TEST)
             second = self.restored | dict.fromkeys(tests)
+        second = {path: edit for path, edit in second.items() if not self._is_unmarked(path)}
         return [self.restored] if second == self.restored else [self.restored, second]
+
+    def _is_unmarked(self, path: str) -> bool:
+        """Returns whether the work only has tests pass that were marked as known failures."""
+        old, new, _ = self.work
+        is_kept = path in old and path in new and is_test_case(path)
+        return is_kept and expects_fewer_failures(old[path], new[path], path)
 
     @cached_property
     def _has_old_tests(self) -> bool:
@@ -175,7 +183,7 @@ class Comparison:
             return serves_new_tests and has_new_tests and only_gains_lines(before, after)
         if role in (Role.TEST, Role.SCRIPT) or (role is None and path.endswith(".rs")):
             before = self.restored[path] or before
-            return only_adds(before, after, path, renames=runs_only_new_tests)
+            return only_adds(before, after, path, alone=runs_only_new_tests)
         if path in self.check.hooks and path not in old:  # it takes the runner's place
             return False
         if (keys := self.check.parts.get(path)) and self._has_old_tests:

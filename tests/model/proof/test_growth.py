@@ -27,6 +27,7 @@ def may_stay(command, changes, base=BASE, **terms):
         TEST.replace("2, 3", "2,3") + NEW,
         TEST + "    assert add(1, 1) == 2\n" + NEW,
         TEST + NEW + "    # The command must exit 0.\n    'exit 0'\n",
+        "try:\n    import yaml\nexcept ImportError:\n    yaml = None\n" + TEST + NEW,
         ("\ufeff" + TEST + NEW).replace("\n", "\r\n"),
     ],
 )
@@ -39,6 +40,7 @@ def test_a_file_may_stay_if_each_older_test_is_as_strict_as_it_was(text):
     [
         "pytest.importorskip('nothing')\n",
         "numpy = pytest.importorskip('nothing')\n",
+        "if True:\n    pytest.skip(allow_module_level=True)\n",
         "from stubs import *\n",
         "patched = mock.patch('calc.add').start()\n",
         "@pytest.fixture(autouse=True)\ndef quiet():\n    pytest.skip()\n",
@@ -70,6 +72,21 @@ def test_a_test_may_take_a_new_name_unless_that_hides_it_from_the_gate():
     renamed = {FILE: ("test_add", "test_sub")}
     assert may_stay(ONLY_NEW, renamed)
     assert not may_stay(f"{ONLY_NEW} {FILE}", renamed)
+
+
+def test_a_test_may_lose_its_mark_as_a_known_failure_but_not_pass_it_on():
+    mark = "@pytest.mark.xfail(\n    strict=True, reason='see add()'\n)\n"
+    base = {FILE: TEST.replace("def", mark + "def") + NEW}
+    assert may_stay("pytest", {FILE: TEST + NEW}, base)
+    assert not may_stay("pytest", {FILE: TEST + NEW.replace("def", mark + "def")}, base)
+    assert not may_stay("pytest", {FILE: TEST.replace("== 5", "== -1") + NEW}, base)
+    marked = {"a.test.js": "test.failing('adds', () => {\n  check()\n})\n"}
+    assert may_stay("jest", {"a.test.js": (".failing", "")}, marked)
+
+
+def test_a_file_that_had_no_code_may_gain_any():
+    filled = {FILE: "import sys\nsys.path.insert(0, 'src')\n" + TEST}
+    assert may_stay(f"pytest {FILE}", filled, {FILE: "import pytest\n"})
 
 
 def test_data_may_grow_where_only_new_tests_run():
