@@ -70,6 +70,21 @@ def test_a_clean_review_lapses_when_the_plans_files_change_and_only_then(done):
     assert (status["review"], status["next"]) == ("missing", "git dwp review")
 
 
+def test_the_change_is_whole_after_a_squash_and_a_later_mend(project):
+    project.create(plan_of(task("a"), task("b")))
+    project.dwp(
+        "run", "--", "sh", "-c", f"{ANY_TASK}; [ $DWP_TASK = T-a ] || touch stray", expect=4
+    )
+    project.dwp("approve", "-t", "b", "--human-note", project.write("../note", "Yes.\n"))
+    project.dwp("run", "--", "false")
+    project.git("reset", "--soft", "HEAD~2")
+    project.git("commit", "--quiet", "--message", "Squashed")
+    project.dwp("retry", "-t", "a", "-m", "Say more")
+    project.dwp("run", "--", "sh", "-c", "echo more >> a.txt")
+    shown = project.dwp("diff").stdout
+    assert all(each in shown for each in ("+done\n+more", "b/b.txt", "b/stray"))
+
+
 def test_a_finding_blocks_the_plan_until_a_review_is_clean(done, replier):
     found = "REVIEW: critical: a: it leaks\nREVIEW: critical: T-a: it is slow"
     reviewed = done.json("review", *replier.will_say(found), expect=4)

@@ -34,8 +34,7 @@ def plan_change(plan: Plan, commit: str) -> Change:
     repo, start = plan.repo, _start(plan, commit)
     citing = _citing(plan, f"{start}..{commit}")
     base = start
-    # Work done by hand cites nothing, so it may come before the first commit that does.
-    if citing and plan.state.attempts.keys() <= plan.state.landed.keys():
+    if citing and _hold_all_work(plan, citing):
         base = resolved(repo, f"{citing[0].id}^") or start
     is_the_plans = _plan_files(plan, citing)
     changed = differences(repo.git, base, commit)
@@ -46,14 +45,31 @@ def plan_change(plan: Plan, commit: str) -> Change:
     return Change(base, commit, commits, list(ours), others, tree)
 
 
+def _hold_all_work(plan: Plan, citing: list[Commit]) -> bool:
+    """Returns False if some work cites nothing: it was done by hand, or squashed since."""
+    state = plan.state
+    cited = {said.delegation for each in citing for said in claims_in(each.message)}
+    landed = set(filter(state.has_landed, state.delegations))
+    return state.attempts.keys() <= state.landed.keys() and landed <= cited
+
+
 def _plan_files(plan: Plan, citing: list[Commit]) -> Callable[[str], bool]:
     """Returns a test for the plan's files: its tasks' paths, and what its commits changed."""
     contract = plan.contract
     named = [path for task in contract.tasks for path in contract.surface(task)]
     allowed = Surface([*named, *contract.shared])
-    listed = "".join(f"{each.id}\n" for each in citing).encode()
+    # A squash may have dropped the trailers, but the commits that landed are often still here.
+    state = plan.state
+    landed = (
+        state.delegations[name]["commit"] for name in filter(state.has_landed, state.delegations)
+    )
+    named_commits = "".join(f"{each}\n" for each in (*landed, *(each.id for each in citing)))
+    existing = ("rev-list", "--no-walk", "--ignore-missing", "--stdin")
+    listed = (
+        plan.repo.git.run(*existing, stdin=named_commits.encode()).stdout if named_commits else b""
+    )
     names = ("diff-tree", "--stdin", "-r", "-z", "--name-only", "--no-commit-id")
-    committed = set(plan.repo.git.fields(*names, stdin=listed)) if citing else set()
+    committed = set(plan.repo.git.fields(*names, stdin=listed)) if listed else set()
     return lambda path: (path in committed or allowed.covers(path)) and is_work(contract, path)
 
 
