@@ -71,6 +71,7 @@ def test_a_notify_command_hears_of_spent_retries_and_cannot_fail_the_run(project
     assert "dwp.notify exited 9: No line" in project.dwp("run", "--", "false", expect=4).stderr
     first, last = map(json.loads, (tmp_path / "heard").read_text().splitlines())
     assert "used its retries" in first["text"]
+    assert "used its retries" in project.dwp("status").stdout.partition("Needs you:")[2]
     assert last["exit"] == 4
 
 

@@ -37,6 +37,11 @@ def _done(task: Json) -> list[str]:
     return remarks
 
 
+def _is_needy(task: Json) -> bool:
+    is_stuck = task["status"] == "in_progress" and task["needs_person"]
+    return bool(is_stuck or task["needs"] or task["status"] == "blocked")
+
+
 def _under_way(task: Json) -> list[str]:
     remarks = []
     for each in task["delegations"]:
@@ -74,8 +79,8 @@ def _header(status: Json, done: int) -> Iterator[Line]:
 def _lines(status: Json) -> Iterator[Line]:
     tasks = status["tasks"]
     done = [task for task in tasks if task["status"] == "completed"]
-    needy = [task for task in tasks if task["needs"] or task["status"] == "blocked"]
-    started = [task for task in tasks if task["status"] == "in_progress" and not task["needs"]]
+    needy = [task for task in tasks if _is_needy(task)]
+    started = [task for task in tasks if task["status"] == "in_progress" and not _is_needy(task)]
     ready = [task for task in tasks if task["status"] == "pending" and not task["waiting"]]
     waiting = [task for task in tasks if task["waiting"] and task["status"] != "blocked"]
     yield from _header(status, len(done))

@@ -36,6 +36,7 @@ _LIVE_RUN_DOES = {
 class Advice(NamedTuple):
     why: str | None = None
     command: str | None = None
+    needs_person: bool = False  # no run can take the task further
 
 
 class Runs(NamedTuple):
@@ -97,9 +98,9 @@ def _advice(plan: Plan, task: str, runs: Runs) -> Advice:
     """Returns where an unfinished task stands, and the command that a person would run for it."""
     contract, state = plan.contract, plan.state
     if need := need_of(contract, state, task):
-        return Advice(need.text, need.command(task))
+        return Advice(need.text, need.command(task), needs_person=True)
     for blocker in obstacles.blocked(state, task):
-        return Advice(blocker.text, blocker.hint)
+        return Advice(blocker.text, blocker.hint, needs_person=True)
     step = readiness.next_command(contract, state, task)
     # Once its checks have passed in the checkout, earlier tries no longer matter.
     reason = _reason_for_a_run(plan, task, runs) if step.criteria or step.name == "start" else None
@@ -108,7 +109,7 @@ def _advice(plan: Plan, task: str, runs: Runs) -> Advice:
         return Advice(step.why, step.command)
     standing = standing_of(contract, state, task, clone_id(plan.repo))
     if standing.action is Action.LEAVE and standing.obstacle:
-        return Advice(standing.obstacle.text, standing.obstacle.hint)
+        return Advice(standing.obstacle.text, standing.obstacle.hint, needs_person=True)
     if is_live:
         return Advice(_LIVE_RUN_DOES[standing.action])
     return _left_by_the_last_run(runs, task) or Advice(reason, RUN)
@@ -151,6 +152,7 @@ def _task(plan: Plan, task: str, runs: Runs) -> Json:
         "now_in": None,
         "waiting": [each.text for each in waiting],
         "needs": need and {"kind": need.kind, "text": need.text},
+        "needs_person": advice.needs_person,
         "why": advice.why,
         "next": advice.command,
     }
