@@ -50,6 +50,19 @@ def test_a_gate_that_an_unrelated_tasks_work_satisfies_proves_nothing(project, g
     assert [each["proof"] for each in proofs(project).values()] == ["proved", "unproved"]
 
 
+def test_a_control_that_another_tasks_work_satisfies_proves_nothing(project):
+    project.write("tests/sees.sh", "cat a\n")
+    project.commit()
+    control = {"control": "regression", "check_artifacts": ["tests/sees.sh"]}
+    second = task("b", gate="sh tests/sees.sh", **control)
+    project.create(HEAD + task("a", gate="test -e a") + second)
+    began, landed = project.root.parent / "began", project.root / "a"
+    awaited = f"$(test $DWP_TASK = T-a && echo {began} || (touch {began}; echo {landed}))"
+    agent = f"f={awaited}; until test -e $f; do sleep 0.05; done; touch ${{DWP_TASK#T-}}"
+    run(project, agent, "-j", "2")
+    assert [each["proof"] for each in proofs(project).values()] == ["proved", "unproved"]
+
+
 def test_a_gate_that_reads_only_its_own_file_needs_no_run_on_its_parent(project, tmp_path):
     counted = f"echo >> {tmp_path}/ran; grep -q done b"
     project.create(HEAD + task("a", gate="test -e a") + task("b", gate=counted))

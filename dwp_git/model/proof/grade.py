@@ -106,5 +106,6 @@ def _grade(closed: list[Closure], examined: Examined | None) -> Grade:
     if not all("commit" in each for each in evidence):
         return Grade.WORKING_TREE
     controlled = any(each.mechanism == "control_pair" for each in closed)
-    proved = controlled or (examined and examined["fails_without"])
+    # A control runs on the attempt's starting commit, which lacks other tasks' work too.
+    proved = examined["fails_without"] if examined else controlled
     return Grade.PROVED if proved else Grade.UNPROVED
