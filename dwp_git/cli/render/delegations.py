@@ -17,7 +17,7 @@ def delegation_lines(delegations: list[Json]) -> Iterator[Line]:
     column = max((len(each["task"]) for each in delegations), default=0)
     for each in delegations:
         landing = each["commit"] and ("reverted" if each["reverted"] else "landed")
-        state = each["activity"] or landing or each["state"]
+        state = each["activity"] or landing or _ruling(each) or each["state"]
         traits = each["kind"] or each["via"], each["model"], "" if each["worktree"] else "read-only"
         who = ", ".join(filter(None, traits))
         yield (
@@ -27,6 +27,12 @@ def delegation_lines(delegations: list[Json]) -> Iterator[Line]:
         )
         if each["last_line"]:
             yield f"  > {one_line(each['last_line'])}"
+
+
+def _ruling(delegation: Json) -> str | None:
+    """Returns the queue's ruling, unless it only follows from the agent's own failure."""
+    ruling: str | None = delegation["ruling"]
+    return ruling if ruling == "held" or delegation["state"] == "completed" else None
 
 
 def path_lines(heading: str, paths: list[str]) -> list[str]:

@@ -13,7 +13,7 @@ from dwp_git.flows.queue.building import (
     as_obstacle,
     branch_obstacles,
 )
-from dwp_git.flows.queue.landing import add_landing, advance, unrecorded_landing
+from dwp_git.flows.queue.landing import advance, record_landing, unrecorded_landing
 from dwp_git.flows.queue.saved_work import Work, allowed_paths, saved_work
 from dwp_git.git.checkout.branch import Branch, Place
 from dwp_git.git.checkout.fast_forward import in_the_way, undo_cut_off_landing
@@ -25,7 +25,7 @@ from dwp_git.model.rules.statements import integration_obstacles
 from dwp_git.record.provenance.notes import update_note
 from dwp_git.record.store.batch import Refused
 from dwp_git.record.store.plan import Plan
-from dwp_git.record.store.writer import refuse, writing
+from dwp_git.record.store.writer import refuse
 
 _MOST_TRIES = 3
 
@@ -113,8 +113,7 @@ class _Integration:
             raise Refused([about_paths("in-the-way", text, blocked, hint)])
 
     def _record(self, parent: str, commit: str, dropped: list[str]) -> Landed:
-        with writing(self.plan, actions.delegating("integrate", self.target.task)) as batch:
-            add_landing(self.plan, batch, self.target, parent, commit)
+        record_landing(self.plan, self.target, parent, commit)
         return Landed(commit, dropped)
 
 

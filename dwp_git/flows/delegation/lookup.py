@@ -63,6 +63,7 @@ def run_folder(plan: Plan, name: str) -> RunFolder:
 def observed(plan: Plan, name: str) -> Json:
     """Returns how a delegation stands. `activity` is set only for an open one of this clone."""
     delegation = plan.state.delegations[name]
+    ruling = delegation.get("ruling")
     view: Json = {
         "id": name,
         "task": delegation["task"],
@@ -75,6 +76,7 @@ def observed(plan: Plan, name: str) -> Json:
         "ended": delegation.get("ended"),
         "commit": delegation.get("commit"),
         "reverted": delegation.get("reverted", False),
+        "ruling": ruling and ("held" if ruling["held"] else "rejected"),
         "activity": None,
         "last_line": None,
         "silent_seconds": None,

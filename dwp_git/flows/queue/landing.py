@@ -1,18 +1,22 @@
 """Fast-forwarding the user's branch by one commit, and finding a landing that was cut off."""
 
 from dwp_git.errors import DelegationRefused
+from dwp_git.flows import actions
 from dwp_git.flows.delegation.lookup import Target, run_folder
 from dwp_git.flows.queue import unignored
 from dwp_git.git.checkout import fast_forward
 from dwp_git.git.checkout.branch import Branch, Place
 from dwp_git.git.objects.commits import is_ancestor, resolved
+from dwp_git.model.canonical import Json
 from dwp_git.model.journal.events import TOOL, observation
 from dwp_git.process.cancellation import current_cancellation
 from dwp_git.record.provenance.landings import integration_record
 from dwp_git.record.store.batch import Batch
 from dwp_git.record.store.plan import Plan
+from dwp_git.record.store.writer import writing
 
 _TRIES_FOR_THE_INDEX = 20
+IntegrationRecord = tuple[Json, dict[str, bytes]]
 
 
 def advance(branch: Branch, place: Place, commit: str) -> bool:
@@ -48,6 +52,11 @@ def _advance_once(branch: Branch, place: Place, commit: str) -> bool:
     return branch.set_tip(place.tip, commit)
 
 
+def describe_landing(plan: Plan, target: Target, parent: str, commit: str) -> IntegrationRecord:
+    """Returns what `add_landing` records. It runs git, so call it before taking the plan's lock."""
+    return integration_record(plan.repo, target.task, target.id, parent, commit)
+
+
 def add_loss(batch: Batch, target: Target) -> None:
     """Adds `REVERTED:` for a try that lands again, since its first commit was reset away."""
     if batch.state.has_landed(target.id):
@@ -55,13 +64,19 @@ def add_loss(batch: Batch, target: Target) -> None:
         batch.add(observation(f"REVERTED: {target.task} {target.id} {lost}", TOOL))
 
 
-def add_landing(plan: Plan, batch: Batch, target: Target, parent: str, commit: str) -> None:
-    name, task = target
+def add_landing(batch: Batch, target: Target, record: IntegrationRecord) -> None:
     add_loss(batch, target)
-    integrated, files = integration_record(plan.repo, task, name, parent, commit)
+    integrated, files = record
     for path, data in files.items():
         batch.attach(path, data)
     batch.add(integrated)
+
+
+def record_landing(plan: Plan, target: Target, parent: str, commit: str) -> None:
+    """Records a commit that is on the branch, and has no verdict yet."""
+    record = describe_landing(plan, target, parent, commit)
+    with writing(plan, actions.delegating("integrate", target.task)) as batch:
+        add_landing(batch, target, record)
 
 
 def unrecorded_landing(plan: Plan, delegation: str, tip: str) -> tuple[str, str] | None:

@@ -14,7 +14,13 @@ from dwp_git.flows.proof.prover import add_proof
 from dwp_git.flows.queue.building import as_obstacle
 from dwp_git.flows.queue.candidate import checkout_obstacle
 from dwp_git.flows.queue.findings import Checking, Passed, RuledOut, SetAside
-from dwp_git.flows.queue.landing import add_landing, add_loss, advance
+from dwp_git.flows.queue.landing import (
+    IntegrationRecord,
+    add_landing,
+    add_loss,
+    advance,
+    describe_landing,
+)
 from dwp_git.flows.task.results import Seen, add_result, keep_log, seen_on_commit
 from dwp_git.git.checkout.branch import Branch
 from dwp_git.git.checkout.snapshot import changed_paths, tree_of
@@ -39,7 +45,9 @@ class Settlement(NamedTuple):
 
     def accept(self, passed: Passed) -> bool | SetAside:
         """Lands the commit and completes its task. False if the verdict is outdated."""
-        seen = seen_on_commit(self.plan, self.candidate.task, self._commits()[1])
+        (parent, commit), target = self._commits(), self._target()
+        seen = seen_on_commit(self.plan, target.task, commit)
+        landing = describe_landing(self.plan, target, parent, commit) if commit != parent else None
         cancellation = current_cancellation()
         self.branch.outwait_user(cancellation.requested.wait)
         cancellation.raise_if_requested()
@@ -47,7 +55,7 @@ class Settlement(NamedTuple):
             moved = self._move_branch()
             if moved is True:
                 with writing(self.plan, actions.completing(self.candidate.task)) as batch:
-                    self._add_acceptance(batch, passed, seen)
+                    self._add_acceptance(batch, passed, seen, landing)
             return moved
 
     def rule_out(self, finding: RuledOut) -> bool:
@@ -77,14 +85,15 @@ class Settlement(NamedTuple):
         result = run_folder(self.plan, self.candidate.delegation).result()
         return actions.masked(without_names(text, result["private_paths"] if result else ()))
 
+    def _target(self) -> Target:
+        return Target(self.candidate.delegation, self.candidate.task)
+
     def _commits(self) -> tuple[str, str]:
         assert self.candidate.parent and self.candidate.commit
         return self.candidate.parent, self.candidate.commit
 
     def _verdict_stands(self) -> bool:
-        """Returns whether the journal still asks for this work to be judged, and on the
-        same terms.
-        """
+        """Returns whether the journal still wants this work judged, and on the same terms."""
         plan, candidate = self.plan, self.candidate
         if candidate.task not in plan.contract.tasks:
             return False
@@ -107,20 +116,22 @@ class Settlement(NamedTuple):
         except DelegationRefused as refusal:
             return checkout_obstacle(place, paths) or SetAside(as_obstacle("checkout", refusal))
 
-    def _add_acceptance(self, batch: Batch, passed: Passed, seen: Seen) -> None:
+    def _add_acceptance(
+        self, batch: Batch, passed: Passed, seen: Seen, landing: IntegrationRecord | None
+    ) -> None:
         """Records the landing, and its evidence unless the plan changed while the branch moved."""
-        task, (parent, commit) = self.candidate.task, self._commits()
-        target, stands = Target(self.candidate.delegation, task), self._verdict_stands()
-        is_new = commit != parent and task in batch.contract.tasks
-        if is_new:
+        target, stands = self._target(), self._verdict_stands()
+        task, commit = target.task, seen.commit
+        landing = landing if task in batch.contract.tasks else None
+        if landing:
             add_loss(batch, target)
         if stands:
             self._add_candidate(batch, passed.checking)
             for result in passed.checking.results:
                 if result.check.task in (None, task):
                     add_result(batch, task, result, seen, timeout_of(batch.contract, task))
-        if is_new:
-            add_landing(self.plan, batch, target, parent, commit)
+        if landing:
+            add_landing(batch, target, landing)
         if stands:
             add_proof(batch, task, commit, passed.examination)
             if not any(completion_obstacles(batch.contract, batch.state, task)):

@@ -135,7 +135,7 @@ class Jobs:
         self._tell(candidate, Change.CHECKING, candidate.commit[:12] + alone)
         outcome = self.checker.check(plan, candidate, tip)
         if isinstance(outcome, Verdict):
-            self._tell(candidate, Change.CHECKED, "passed" if outcome.passed else "did not pass")
+            self._tell(candidate, Change.CHECKED, "passed" if outcome.passed else "cannot land")
         return Report(step, outcome)
 
     def _settle(self, plan: Plan, step: Step) -> Report:

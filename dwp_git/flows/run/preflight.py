@@ -13,7 +13,7 @@ from dwp_git.flows.delegation.admission import addon_obstacles, default_via, mod
 from dwp_git.flows.delegation.launch import LaunchOptions, agent_for, routed
 from dwp_git.flows.delegation.lookup import Target, branch_name, launch_facts
 from dwp_git.flows.delegation.run_folder import clone_id
-from dwp_git.flows.queue.landing import add_landing, unrecorded_landing
+from dwp_git.flows.queue.landing import record_landing, unrecorded_landing
 from dwp_git.flows.run.config import RunConfig, RunOptions
 from dwp_git.flows.run.final_review import reviewer_of_run
 from dwp_git.flows.task.gate import recheck_invariants
@@ -27,7 +27,7 @@ from dwp_git.model.queue.standing import Action, Standing, reasons_not_to_delega
 from dwp_git.model.rules import obstacles
 from dwp_git.record.clock import now
 from dwp_git.record.store.plan import Plan
-from dwp_git.record.store.writer import require, writing
+from dwp_git.record.store.writer import require
 
 JOBS = 4
 WAIT = "10m"
@@ -123,8 +123,7 @@ def _finish_cut_off_landings(plan: Plan) -> None:
             if standing.action is not Action.JUDGE or not name or plan.state.has_landed(name):
                 continue
             if found := unrecorded_landing(plan, name, plan.repo.head()):
-                with writing(plan, actions.delegating("integrate", task)) as batch:
-                    add_landing(plan, batch, Target(name, task), *found)
+                record_landing(plan, Target(name, task), *found)
 
 
 def _require_nothing_stranded(plan: Plan, branch: str) -> None:

@@ -18,6 +18,8 @@ SYMLINK = "120000"
 OUR_NAME = "git dwp"
 OUR_EMAIL = "git-dwp@invalid"
 
+# A run asks about many candidates at once.
+_ANSWERS_KEPT = 64
 _OUR_SUBJECT = "git dwp: "
 _OUR_IDENTITY = {
     f"GIT_{role}_{field}": value
@@ -53,7 +55,7 @@ def differences(git: Git, old: str, new: str) -> list[Difference]:
     return list((_differences if fixed else _differences.__wrapped__)(git, old, new))
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=_ANSWERS_KEPT)
 def _differences(git: Git, old: str, new: str) -> list[Difference]:
     options = ("-r", "-z", "--no-renames", "--ignore-submodules=none")
     fields = git.fields("diff-tree", *options, old, new, "--")
@@ -78,7 +80,7 @@ def private_commit(git: Git, tree: str, parents: Iterable[str], message: str) ->
     )
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=_ANSWERS_KEPT)
 def is_private(git: Git, commit: str) -> bool:
     """Returns whether `private_commit` made the commit with this id."""
     return f"<{OUR_EMAIL}>" in git.text("cat-file", "commit", commit).partition("\n\n")[0]
