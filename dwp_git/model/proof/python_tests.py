@@ -10,9 +10,9 @@ _Function = ast.FunctionDef | ast.AsyncFunctionDef
 _Definition = _Function | ast.ClassDef
 _Import = ast.Import | ast.ImportFrom
 # Defining one of these changes how the tests beside it run.
-_SPECIAL = re.compile(
-    r"pytest_\w+|pytestmark|collect_ignore\w*|load_tests|__\w+__|run|fail|failureException|_call\w+"
-)
+_SPECIAL = re.compile(r"pytest_\w+|pytestmark|collect_ignore\w*|load_tests|__\w+__")
+_RUNS_A_TEST_CASE = frozenset({"run", "fail", "failureException", "_callTestMethod"})
+_REACHES_OUT = re.compile(r"autouse|fixture\(.*\bname=")
 _SET_UP = re.compile(r"(?i:set_?up|tear_?down)\w*")
 _MEDDLES = re.compile(r"skip|xfail|patch|setattr|self\.(assert|fail)\w* =", re.I)
 _LIST_OF_CASES = re.compile(r"[\w.]*(parametrize|expand)\(|(?i:\w*(cases|examples|tests) =)")
@@ -77,19 +77,34 @@ def only_adds(old: ast.Module, new: ast.Module, *, moved: bool, alone: bool) -> 
     A file that has `moved` may import from elsewhere. Where new tests run `alone`, an older one may
     take another name, and a file with no code may gain any.
     """
-    used = {
-        name
-        for node in ast.walk(old)
-        for field in ("id", "attr", "name", "arg")
-        if isinstance(name := getattr(node, field, None), str)
-    }
     before, after = _imports(old), _imports(new)
-    read = {node.id for node in ast.walk(old) if isinstance(node, ast.Name)} | {"*"}
-    rebinds = any(before.get(name) != after.get(name) for name in read)
+    used = {*_names_in_scope(old), *filter(_SPECIAL.fullmatch, after.keys() - before.keys())}
+    read = {node.id for node in ast.walk(old) if isinstance(node, ast.Name)}
+    rebinds = any(
+        before.get(name) != after.get(name)
+        for name in (used - before.keys()) | (used & read) | {"*"}
+    )
     if (rebinds and not moved) or patches_for_good(new) > patches_for_good(old):
         return False
     is_a_stub = all(isinstance(each, _Import) for each in _statements(old.body))
     return (is_a_stub and alone) or _Growth(used, alone).of_scope(old.body, new.body)
+
+
+def _names_in_scope(scope: ast.AST) -> set[str]:
+    """Returns the names whose meaning a new definition in a module or a class could change."""
+    names = {node.arg for node in ast.walk(scope) if isinstance(node, ast.arg)}  # fixtures
+    for statement in ast.iter_child_nodes(scope):
+        nodes = list(ast.walk(statement))
+        plain = [node for node in nodes if isinstance(node, ast.Name)]
+        if isinstance(statement, _Definition):
+            names.add(statement.name)
+        if isinstance(scope, ast.ClassDef):
+            names.update(_RUNS_A_TEST_CASE, (n.attr for n in nodes if isinstance(n, ast.Attribute)))
+        local = {node.id for node in plain if isinstance(node.ctx, ast.Store)}
+        names.update(
+            {node.id for node in plain} - (local if isinstance(statement, _Function) else set())
+        )
+    return names
 
 
 def _statements(body: Sequence[ast.stmt]) -> list[ast.stmt]:
@@ -124,7 +139,7 @@ def _same_or_more_cases(one: ast.AST, other: ast.AST) -> bool:
 
 
 class _Growth(NamedTuple):
-    used: set[str]  # every name in the old file
+    used: set[str]  # by the old module or class
     renames: bool
 
     def of_scope(self, old: Sequence[ast.stmt], new: Sequence[ast.stmt]) -> bool:
@@ -155,7 +170,8 @@ class _Growth(NamedTuple):
         ):
             return False
         if isinstance(old, ast.ClassDef) and isinstance(new, ast.ClassDef):
-            return _same(old.bases, new.bases) and self.of_scope(old.body, new.body)
+            inner = self._replace(used=_names_in_scope(old))
+            return _same(old.bases, new.bases) and inner.of_scope(old.body, new.body)
         before, after = _statements(old.body), _statements(new.body)
         # What follows a test's last line runs only once all that it asserted has held.
         kept = after[: len(before)] if is_test else after
@@ -165,7 +181,10 @@ class _Growth(NamedTuple):
         """Returns whether a new statement leaves alone the older definitions `beside` it."""
         text = ast.unparse(added)
         if isinstance(added, _Definition):
-            if any("autouse" in ast.unparse(each) for each in added.decorator_list):
+            if _REACHES_OUT.search("\n".join(map(ast.unparse, added.decorator_list))) or any(
+                isinstance(each, ast.Global) and self.used.intersection(each.names)
+                for each in ast.walk(added)
+            ):
                 return False
             if _SET_UP.fullmatch(added.name):
                 return added.name not in beside and not _MEDDLES.search(text)

@@ -41,6 +41,9 @@ def test_a_file_may_stay_if_each_older_test_is_as_strict_as_it_was(text):
         "pytest.importorskip('nothing')\n",
         "numpy = pytest.importorskip('nothing')\n",
         "if True:\n    pytest.skip(allow_module_level=True)\n",
+        "from quiet import pytestmark\n",
+        "def test_last():\n    global add\n    add = max\n",
+        "@pytest.fixture(name='rates')\ndef other():\n    pass\n",
         "from stubs import *\n",
         "patched = mock.patch('calc.add').start()\n",
         "@pytest.fixture(autouse=True)\ndef quiet():\n    pytest.skip()\n",
@@ -50,6 +53,13 @@ def test_a_file_may_stay_if_each_older_test_is_as_strict_as_it_was(text):
 )
 def test_a_file_may_not_gain_what_reaches_its_older_tests(more):
     assert not may_stay(BOTH, {FILE: TEST + NEW + more})
+
+
+def test_a_new_helper_may_share_its_name_with_an_older_tests_variable_but_not_its_fixture():
+    old = "def test_add(rates):\n    total = rates.run()\n    assert total\n"
+    for name, stays in {"total": True, "run": True, "rates": False}.items():
+        grown = {FILE: f"{old}{NEW}def {name}():\n    pass\n"}
+        assert may_stay(BOTH, grown, {FILE: old}) is stays
 
 
 def test_a_class_may_gain_tests_but_not_its_own_assertions():
