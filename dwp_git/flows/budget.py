@@ -86,7 +86,7 @@ def record_usage(batch: Batch, unit: str, amount: float | None, source: str, evi
 
 
 def reservation(key: str, impact: Reservation) -> Json:
-    amount = f"{limits.number(impact['amount'])} {impact['unit']}"
+    amount = f"{limits.number(impact.amount)} {impact.unit}"
     return observation(f"RESERVATION: {key}: reserved {amount}")
 
 

@@ -13,7 +13,7 @@ from dwp_git.flows.queue.landing import advance
 from dwp_git.flows.queue.settling import Settlement
 from dwp_git.git.checkout import fast_forward
 from dwp_git.git.checkout.branch import Branch
-from dwp_git.model.queue.facts import Reason
+from dwp_git.model.journal.state import Reason
 from dwp_git.model.queue.flight import Candidate
 from dwp_git.model.queue.standing import terms_of
 from support.agents import ANY_TASK, plan_of, task

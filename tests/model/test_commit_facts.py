@@ -5,7 +5,8 @@ import pickle
 from dwp_git.model.commits.facts import Fate
 from dwp_git.model.journal.events import event
 from dwp_git.model.journal.pairs import format_pairs, marked_pairs
-from dwp_git.model.queue.facts import Reason, candidate_event, ruling_event
+from dwp_git.model.journal.state import Reason
+from dwp_git.model.queue.facts import candidate_event, ruling_event
 from support.history import COMMIT, CONTROLLED, DELEGATE, History
 from support.plan_files import task
 

@@ -74,7 +74,7 @@ def test_a_restart_voids_the_evidence_of_a_completed_task_too():
     history.finish("a")
     history.start("a")
     assert (history.satisfied("a"), history.status("a")) == (False, "in_progress")
-    assert history.state.attempts["T-a"]["number"] == 2
+    assert history.state.attempts["T-a"].number == 2
 
 
 def test_a_gate_needs_the_grant_a_start_its_own_task_and_its_own_command():
@@ -224,7 +224,7 @@ def test_a_reconciliation_by_the_amending_authority_closes_until_the_gate_fails(
     history.amend(STRICTER + task("b"), "Ann")
     history.reconcile("a", "Ann")
     assert history.closure("a")[:2] == (True, "reconciliation")
-    assert history.closure("a").evidence["trust"] == "asserted"
+    assert history.closure("a").evidence.trust == "asserted"
     history.gate("a", 1)
     assert not history.satisfied("a")
 

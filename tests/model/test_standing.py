@@ -4,8 +4,8 @@ import pytest
 
 from dwp_git.model.commits.additions import keep_both, may_keep_both
 from dwp_git.model.journal.events import TOOL, human
+from dwp_git.model.journal.state import Reason
 from dwp_git.model.queue import facts
-from dwp_git.model.queue.facts import Reason
 from dwp_git.model.queue.standing import Action, standing_of
 from support.history import COMMIT, DELEGATE, History, invariant, limit, refused
 from support.plan_files import task

@@ -2,7 +2,7 @@
 
 import pytest
 
-from dwp_git.model.queue.facts import Reason
+from dwp_git.model.journal.state import Reason
 from support.agents import ANY_TASK, plan_of, task
 from support.held import hold
 

@@ -135,7 +135,7 @@ class History:
         pair = {
             "criterion": f"AC-{task}",
             "check_artifacts": ["check.sh"],
-            "starting_fingerprint": self.state.attempts[f"T-{task}"]["fingerprint"],
+            "starting_fingerprint": self.state.attempts[f"T-{task}"].fingerprint,
             "old_leg": {"available": bool(old)} | ({"outcome": old} if old else {}),
             "new_leg": {"outcome": new, "log": "gates/a.log"},
             "verdict": evidence.control_verdict(old, new),

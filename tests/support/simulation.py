@@ -8,9 +8,8 @@ from functools import cache
 from typing import NamedTuple
 
 from dwp_git.model.journal.events import human
-from dwp_git.model.journal.state import State
+from dwp_git.model.journal.state import Reason, State
 from dwp_git.model.queue import facts
-from dwp_git.model.queue.facts import Reason
 from dwp_git.model.queue.flight import Built, Flight, Rewritten, Suspicion, Verdict, after
 from dwp_git.model.queue.scheduler import Kind, Policy, schedule
 from dwp_git.model.queue.standing import Action, standing_of

@@ -3,7 +3,7 @@
 import json
 import shutil
 
-from dwp_git.model.queue.facts import Reason
+from dwp_git.model.journal.state import Reason
 from support.agents import ANY_TASK, plan_of, task
 from support.held import hold
 

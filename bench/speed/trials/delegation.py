@@ -4,7 +4,8 @@ import json
 import uuid
 
 from dwp_git.model.canonical import digest
-from dwp_git.model.queue.facts import Reason, ruling_event
+from dwp_git.model.journal.state import Reason
+from dwp_git.model.queue.facts import ruling_event
 from speed.calls import Call
 from speed.journals import open_plan
 from speed.sites import AGENT, Site

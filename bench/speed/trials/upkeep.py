@@ -7,6 +7,7 @@ from pathlib import Path
 
 from dwp_git.flows import budget
 from dwp_git.model.journal.events import TOOL, observation
+from dwp_git.model.journal.state import Reservation
 from speed.calls import git, unhooked
 from speed.sites import Site
 from speed.trials.delegation import delegate_and_collect
@@ -22,7 +23,7 @@ def _recover(site: Site) -> Steps:
 @trial("resources settle")
 def _settle(site: Site) -> Steps:
     key = uuid.uuid4().hex
-    record(site, budget.reservation(key, {"amount": 1, "unit": "USD"}))
+    record(site, budget.reservation(key, Reservation(1, "USD")))
     yield site.dwp("resources", "settle", key, "released")
 
 

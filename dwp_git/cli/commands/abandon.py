@@ -19,8 +19,6 @@ def command(reason: str) -> None:
     plan = open_for_writing(chosen_plan())
     cancelled = abandon(plan, reason, Authority(plan.repo.identity, has_terminal()))
     lines = [f"Abandoned {plan.name}; its record and its work are kept"]
-    lines += [
-        f"  cancelled {name}, of {plan.state.delegations[name]['task']}" for name in cancelled
-    ]
+    lines += [f"  cancelled {name}, of {plan.state.delegations[name].task}" for name in cancelled]
     data = {"plan": plan.name, "reason": plan.state.abandoned, "cancelled": cancelled}
     output.result(data, lambda: lines)

@@ -108,7 +108,7 @@ def observe(task: str | None, name: str | None) -> None:
     shown = [
         lookup.observed(plan, key)
         for key, each in known
-        if task in (None, each["task"]) and name in (None, key)
+        if task in (None, each.task) and name in (None, key)
     ]
     if not shown:
         output.say("There is no delegation yet")

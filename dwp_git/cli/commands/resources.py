@@ -30,7 +30,7 @@ def _report(limits: list[LimitStanding], reservations: dict[str, "Reservation"])
         if limit.missing:
             yield f"{'':<10}{limit.missing}"
     for key, each in reservations.items():
-        yield f"{'reserved':<10}{key}: {number(each['amount'])} {each['unit']}"
+        yield f"{'reserved':<10}{key}: {number(each.amount)} {each.unit}"
 
 
 @command.command(examples=["git dwp resources report"])
@@ -44,7 +44,7 @@ def report(caps: Json | None) -> None:
     data = {
         "plan": plan.name,
         "limits": [each._asdict() for each in limits],
-        "reservations": reservations,
+        "reservations": {key: each._asdict() for key, each in reservations.items()},
     }
     output.result(data, lambda: _report(limits, reservations))
 

@@ -21,7 +21,7 @@ def command(task: str, restart: bool, caps: Json | None) -> None:
     plan = open_for_writing(chosen_plan())
     task = plan.contract.task_named(task)
     started = start_task(plan, task, restart=restart, caps=caps)
-    attempt = plan.state.attempts[task]["number"]
+    attempt = plan.state.attempts[task].number
     said = f"Started {task}" + (f", attempt {attempt}" if attempt > 1 else "")
     again = f"{task} was started before; for a new attempt, add --restart"
     data = {"plan": plan.name, "task": task, "started": started, "attempt": attempt}

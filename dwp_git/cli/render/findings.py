@@ -34,8 +34,8 @@ def _record(report: PlanReport) -> Iterator[Line]:
 def _review(review: Verdict | None, tip: str | None) -> str:
     if review is None:
         return "missing"
-    said = f"{review['verdict']}, {one_line(review['by'])}"
-    if commit := review.get("commit"):
+    said = f"{review.verdict}, {one_line(review.by)}"
+    if commit := review.commit:
         said += f", of {commit[:12]}" + (
             ", which is not the tip" if tip not in (None, commit) else ""
         )
@@ -104,8 +104,8 @@ def _standing_data(standing: PlanStanding) -> Json:
         "tasks": [{"id": task, **proof_fields(proof)} for task, proof in standing.proofs.items()],
         "unfinished": standing.unfinished,
         "abandoned": standing.abandoned,
-        "review": standing.review["verdict"] if standing.review else "missing",
-        "reviewed_commit": standing.review and standing.review.get("commit"),
+        "review": standing.review.verdict if standing.review else "missing",
+        "reviewed_commit": standing.review and standing.review.commit,
         "criticals": [each._asdict() for each in standing.criticals],
     }
 

@@ -20,10 +20,10 @@ def _clues(plan: Plan, task: str) -> Iterator[str]:
     if not (tries := tries_of(plan.state, task)):
         return
     latest = plan.state.delegations[tries[-1]]
-    failures = (each for each in dead_ends_of(plan.state, task) if each["seq"] > latest["seq"])
+    failures = (each for each in dead_ends_of(plan.state, task) if each["seq"] > latest.seq)
     logs = [each["cause"] for each in failures if "cause" in each]
-    if "ruling" in latest and latest["ruling"]["evidence"]:
-        logs.append(latest["ruling"]["evidence"])
+    if latest.ruling and latest.ruling.evidence:
+        logs.append(latest.ruling.evidence)
     for log in logs[-1:]:
         path = os.path.join(plan.repo.root, plan.folder.relative, log)
         yield f"the details: cat {quote(os.path.relpath(path))}"

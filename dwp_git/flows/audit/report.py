@@ -16,10 +16,9 @@ from dwp_git.model.canonical import Json
 from dwp_git.model.journal import limits
 from dwp_git.model.journal.evidence import closure, invariant_state
 from dwp_git.model.journal.pairs import pairs_of
-from dwp_git.model.journal.state import State
+from dwp_git.model.journal.state import Reason, State
 from dwp_git.model.journal.statements import Statement, statement_of
 from dwp_git.model.proof.grade import proof_fields
-from dwp_git.model.queue.facts import Reason
 from dwp_git.record.store.plan import Plan
 
 _FAILURES_OF_A_TASK = 5
@@ -30,11 +29,11 @@ class _Journal:
 
     def __init__(self, plan: Plan):
         state = plan.state
-        cited = {verdict["seq"] for verdict in state.invariants.values()}
+        cited = {verdict.seq for verdict in state.invariants.values()}
         for attempt in state.attempts.values():
-            cited.add(attempt["completed"] or 0)
-            for kept in (attempt["runs"], attempt["controls"], attempt["reconciliations"]):
-                cited.update(each["seq"] for each in kept.values())
+            cited.add(attempt.completed or 0)
+            for kept in (attempt.runs, attempt.controls, attempt.reconciliations):
+                cited.update(each.seq for each in kept.values())
         self.cited: dict[int, Json] = {}
         self.failed: dict[str, list[Json]] = defaultdict(list)
         self.candidates: dict[str, list[Json]] = defaultdict(list)  # by delegation
@@ -85,7 +84,7 @@ def _criterion(plan: Plan, journal: _Journal, task: str, name: str) -> Json:
         "check": plan.contract.checks(task)[name],
         "satisfied": satisfied,
         "mechanism": mechanism,
-        "evidence": found and _evidence(plan, journal.cited[found["seq"]], found["trust"]),
+        "evidence": found and _evidence(plan, journal.cited[found.seq], found.trust),
     }
 
 
@@ -100,9 +99,9 @@ def _state(plan: Plan, status: Json, failed: list[Json], held: bool) -> str:
     if status["status"] == "pending":
         return "blocked" if held or status["waiting"] else "ready"
     state, attempt = plan.state, plan.state.attempts[status["id"]]
-    marks = [attempt["seq"], *(run["seq"] for run in attempt["runs"].values() if run["passed"])]
-    marks += [state.delegations[attempt["delegation"]]["seq"]] if attempt["delegation"] else []
-    refuted = any(not run["passed"] for run in attempt["runs"].values())
+    marks = [attempt.seq, *(run.seq for run in attempt.runs.values() if run.passed)]
+    marks += [state.delegations[attempt.delegation].seq] if attempt.delegation else []
+    refuted = any(not run.passed for run in attempt.runs.values())
     failing = refuted or (failed and failed[-1]["seq"] > max(marks))
     return "failing" if failing and not status["delegations"] else "in_progress"
 
@@ -110,7 +109,7 @@ def _state(plan: Plan, status: Json, failed: list[Json], held: bool) -> str:
 def _task(plan: Plan, journal: _Journal, status: Json, holds: list[str]) -> Json:
     task, state = status["id"], plan.state
     failed, latest = journal.failed[task], state.latest_delegation.get(task)
-    completed = state.attempts[task]["completed"] if task in state.attempts else None
+    completed = state.attempts[task].completed if task in state.attempts else None
     closing = journal.cited.get(completed or 0, {})
     waits = status["waiting"] or (holds if status["status"] == "pending" else [])
     same = ("id", "title", "status", "commit", "in_checkout", "now_in", "needs")
@@ -125,9 +124,7 @@ def _task(plan: Plan, journal: _Journal, status: Json, holds: list[str]) -> Json
         "criteria": [_criterion(plan, journal, task, name) for name in plan.contract.checks(task)],
         "failed_tries": len(failed),
         "failures": [failure(plan, event) for event in failed[-_FAILURES_OF_A_TASK:]],
-        "reply": reply_of(plan, state.delegations[latest].get("result_path")).text
-        if latest
-        else "",
+        "reply": reply_of(plan, state.delegations[latest].result_path).text if latest else "",
     }
 
 
@@ -150,14 +147,14 @@ def _delegates(plan: Plan, journal: _Journal) -> list[Json]:
     return [
         {
             "id": name,
-            "task": each["task"],
+            "task": each.task,
             "agent": agent_of(plan, name),
-            "model": model_of(plan, name, reply_of(plan, each.get("result_path"))),
-            "read_only": not each.get("worktree"),
-            "launched": each["ts"],
-            "ended": each.get("ended"),
+            "model": model_of(plan, name, reply_of(plan, each.result_path)),
+            "read_only": not each.worktree,
+            "launched": each.ts,
+            "ended": each.ended,
             "outcome": outcome_of(plan, name),
-            "adopted": plan.state.is_adopted(each["seq"]),
+            "adopted": plan.state.is_adopted(each.seq),
             "candidates": _candidates(plan, name, journal.candidates[name]),
         }
         for name, each in plan.state.delegations.items()
@@ -169,7 +166,9 @@ def _review(state: State, verdict: str) -> Json:
 
     `verdict` is the one that stands, which is `missing` once a clean review has lapsed.
     """
-    review: Json = dict(state.review) if state.review and state.review["verdict"] == verdict else {}
+    review: Json = (
+        state.review._asdict() if state.review and state.review.verdict == verdict else {}
+    )
     return {
         "verdict": verdict,
         **{key: review.get(key) for key in ("detail", "by", "commit")},
@@ -179,7 +178,7 @@ def _review(state: State, verdict: str) -> Json:
 
 def _invariant(plan: Plan, journal: _Journal, name: str) -> Json:
     verdict = plan.state.invariants.get(name)
-    event = journal.cited[verdict["seq"]] if verdict else None
+    event = journal.cited[verdict.seq] if verdict else None
     return {
         "id": name,
         "statement": plan.contract.invariants[name]["statement"],

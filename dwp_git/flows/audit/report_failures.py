@@ -7,8 +7,8 @@ from dwp_git.flows.audit.tries import Reply, parse_reply
 from dwp_git.flows.task.checks import tail
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.pairs import parse_pairs
+from dwp_git.model.journal.state import Reason
 from dwp_git.model.journal.statements import statement_of
-from dwp_git.model.queue.facts import Reason
 from dwp_git.record.store.layout import is_attachment_name
 from dwp_git.record.store.plan import Plan
 

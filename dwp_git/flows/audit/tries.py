@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from dwp_git.model.canonical import digest, parse_json
 from dwp_git.model.journal.pairs import parse_pairs
+from dwp_git.model.journal.state import DelegationState
 from dwp_git.record.provenance.landings import Record
 from dwp_git.record.store import layout
 
@@ -47,23 +48,27 @@ def parse_reply(data: bytes | None) -> Reply | None:
 
 def agent_of(record: Record, name: str) -> str:
     delegation = record.state.delegations[name]
-    return delegation.get("kind") or delegation["via"]
+    return delegation.kind or delegation.via
 
 
 def model_of(record: Record, name: str, reply: Reply) -> str | None:
     """Returns the model that the try was given, or else the one that its agent reported."""
-    return parse_pairs(record.state.delegations[name].get("note", "")).get("model") or reply.model
+    return parse_pairs(record.state.delegations[name].note).get("model") or reply.model
 
 
 def outcome_of(record: Record, name: str) -> Outcome:
     state, delegation = record.state, record.state.delegations[name]
-    ruling = delegation.get("ruling")
-    if ruling and ruling["held"]:  # also an agent that changed nothing, and asked a question
+    ruling = delegation.ruling
+    if ruling and ruling.held:  # also an agent that changed nothing, and asked a question
         return Outcome.HELD
-    if delegation["state"] != "completed":
-        return Outcome.OPEN if delegation["state"] == "launched" else Outcome(delegation["state"])
-    if delegation.get("reverted"):
+    if delegation.state is not DelegationState.COMPLETED:
+        return (
+            Outcome.OPEN
+            if delegation.state is DelegationState.LAUNCHED
+            else Outcome(delegation.state)
+        )
+    if delegation.reverted:
         return Outcome.TAKEN_BACK
     if not state.has_landed(name):
         return Outcome.REJECTED if ruling else Outcome.RETURNED
-    return Outcome.ACCEPTED if state.is_complete(delegation["task"]) else Outcome.LANDED
+    return Outcome.ACCEPTED if state.is_complete(delegation.task) else Outcome.LANDED

@@ -120,22 +120,22 @@ def _subject(repo: Repository, given: str) -> tuple[Commit, Origin | None]:
 
 def _reply(record: Record, name: str) -> Reply:
     delegation = record.state.delegations[name]
-    result = sealed_file(record, delegation.get("result_path"), delegation.get("result_digest"))
+    result = sealed_file(record, delegation.result_path, delegation.result_digest)
     return parse_reply(result) or Reply()
 
 
 def _earlier_try(record: Record, name: str) -> EarlierTry:
     delegation, reply = record.state.delegations[name], _reply(record, name)
-    commits = record.state.commits.get(delegation["task"], ())
+    commits = record.state.commits.get(delegation.task, ())
     own = [each for each in commits if each.delegation == name]
-    ruling = delegation.get("ruling")
+    ruling = delegation.ruling
     return EarlierTry(
         delegation=name,
         agent=agent_of(record, name),
         model=model_of(record, name, reply),
         outcome=outcome_of(record, name),
-        read_only=not delegation.get("worktree"),
-        error=reply.error or (ruling["text"] if ruling else None),
+        read_only=not delegation.worktree,
+        error=reply.error or (ruling.text if ruling else None),
         gates=gates_of(record, own[-1]) if own else [],
     )
 
@@ -144,7 +144,7 @@ def _story(record: Record, landing: Landing, relation: Relation) -> Story:
     state, name = record.state, landing.delegation
     own = state.delegations.get(name)
     reply = _reply(record, name) if own else Reply()
-    prompt = sealed_file(record, prompt_path(name), own["prompt_digest"]) if own else None
+    prompt = sealed_file(record, prompt_path(name), own.prompt_digest) if own else None
     gates = gates_of(record, landing)
     standing = {gate.criterion: gate.seq for gate in gates}
     return Story(
@@ -155,22 +155,22 @@ def _story(record: Record, landing: Landing, relation: Relation) -> Story:
         delegation=name,
         agent=agent_of(record, name) if own else None,
         model=model_of(record, name, reply) if own else None,
-        launched=own["ts"] if own else None,
+        launched=own.ts if own else None,
         adopted=state.is_adopted(landing.seq),
         landed_as=landing.commit,
         fate=landing.fate,
         relation=relation,
         proof=proof_of_landing(record, landing),
         prompt=None if prompt is None else prompt.decode(errors="replace"),
-        prompt_digest=own["prompt_digest"] if own else None,
+        prompt_digest=own.prompt_digest if own else None,
         reply=reply.text or None,
-        result_digest=own.get("result_digest") if own else None,
+        result_digest=own.result_digest if own else None,
         gates=gates,
         failed_runs=[run for run in landing.failures if run.seq < standing.get(run.criterion, 0)],
         earlier_attempts=[
             _earlier_try(record, other)
             for other, each in state.delegations.items()
-            if own and each["task"] == landing.task and each["seq"] < own["seq"]
+            if own and each.task == landing.task and each.seq < own.seq
         ],
     )
 

@@ -115,6 +115,6 @@ def admit(plan: Plan, batch: Batch, asked: Asked, abilities: Abilities, start: J
         # The first obstacle gives the hint, and nesting is why such a task is not parallel_safe.
         found = [*nested_obstacles(plan, task), *found, *_writer_obstacles(plan, task)]
     # An attempt's first launch is the dispatch that its start has counted.
-    counts = bool(start or (task in state.attempts and state.attempts[task]["delegation"]))
+    counts = bool(start or (task in state.attempts and state.attempts[task].delegation))
     meters = budget.names_of(abilities)
     batch.require(found, budget.over_budget(batch, meters, counts, asked.impact))

@@ -17,7 +17,7 @@ from dwp_git.flows.delegation.rulings import add_ruling, ruling_on
 from dwp_git.flows.delegation.run_folder import Result
 from dwp_git.git.locks import LockBusy
 from dwp_git.model.canonical import pretty
-from dwp_git.model.queue.facts import Reason
+from dwp_git.model.journal.state import Reason
 from dwp_git.model.rules.obstacles import Obstacle
 from dwp_git.model.rules.record import ending_obstacles
 from dwp_git.pool.pool import Pool
@@ -79,7 +79,7 @@ def _end(
 
 
 def fail_unstarted(plan: Plan, name: str, why: str) -> None:
-    _end(plan, Target(name, plan.state.delegations[name]["task"]), "launch", unstarted=why)
+    _end(plan, Target(name, plan.state.delegations[name].task), "launch", unstarted=why)
 
 
 def fail_cut_off_launches(plan: Plan, task: str) -> None:

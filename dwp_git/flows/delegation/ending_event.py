@@ -2,8 +2,8 @@
 
 from dwp_git.flows import budget
 from dwp_git.flows.delegation.lookup import Target, is_another_clones
-from dwp_git.model.canonical import Json, digest
-from dwp_git.model.journal.events import LAUNCH_FIELDS, delegation_folder, event
+from dwp_git.model.canonical import digest
+from dwp_git.model.journal.events import delegation_folder, event
 from dwp_git.model.rules.obstacles import Obstacle, Obstacles
 from dwp_git.model.rules.record import ending_obstacles
 from dwp_git.record.store.batch import Batch
@@ -17,9 +17,9 @@ def result_path(name: str) -> str:
 def add_ending(batch: Batch, target: Target, state: str, path: str, result: bytes | None) -> None:
     """Adds the terminal event, with its result, and the settlement of the launch's reservation."""
     batch.require(ending_obstacles(batch.state, *target))
-    launch: Json = dict(batch.state.delegations[target.id])
-    ending = event("delegation", delegation_id=target.id, state=state)
-    ending |= {field: launch[field] for field in LAUNCH_FIELDS if field in launch}
+    launch = batch.state.delegations[target.id]
+    ending = event("delegation", delegation_id=target.id, state=state, **launch.launch_fields())
+    ending["worktree"] = launch.worktree  # null is how the standard says read-only
     if result is not None:
         batch.attach(path, result)
         if state != "cancelled":

@@ -19,7 +19,7 @@ from dwp_git.git.checkout.branch import Branch, Place
 from dwp_git.git.checkout.fast_forward import in_the_way, undo_cut_off_landing
 from dwp_git.git.checkout.operations import require_no_operation
 from dwp_git.git.objects.commits import is_ancestor
-from dwp_git.model.queue.facts import Reason
+from dwp_git.model.journal.state import Reason
 from dwp_git.model.rules.obstacles import Obstacle
 from dwp_git.model.rules.statements import integration_obstacles
 from dwp_git.record.provenance.notes import update_note
@@ -47,11 +47,11 @@ class _Integration:
 
     def run(self) -> Landed:
         plan, (name, task) = self.plan, self.target
-        landed = name in plan.state.delegations and plan.state.has_landed(name)
-        if landed and is_ancestor(self.repo, plan.state.delegations[name]["commit"], "HEAD"):
-            return Landed(plan.state.delegations[name]["commit"], [], earlier=True)
+        landed = plan.state.landed_commit(name) if name in plan.state.delegations else None
+        if landed and is_ancestor(self.repo, landed, "HEAD"):
+            return Landed(landed, [], earlier=True)
         # A commit that was reset away may return, unless its task was completed on it.
-        returning = landed and not plan.state.is_complete(task)
+        returning = bool(landed) and not plan.state.is_complete(task)
         found = integration_obstacles(plan.contract, plan.state, name, task, returning=returning)
         if obstacles := [*found, *other_clone(plan, name)]:
             raise Refused(obstacles)

@@ -10,6 +10,7 @@ from dwp_git.agents import runs, transcripts
 from dwp_git.errors import DwpError
 from dwp_git.flows.delegation.lookup import is_supervised, launch_facts, run_folder
 from dwp_git.git.streams import spooled
+from dwp_git.model.journal.state import DelegationState
 from dwp_git.model.paths.ownership import is_generated
 from dwp_git.pool.pool import Pool
 from dwp_git.pool.saving import load_work, work_so_far
@@ -20,7 +21,7 @@ from dwp_git.record.store.plan import Plan
 def transcript(plan: Plan, name: str, *, raw: bool, follow: bool) -> Iterable[bytes]:
     """Returns the lines that it printed if this clone ran it, or else its result on the record."""
     folder = run_folder(plan, name)
-    if plan.state.delegations[name]["state"] == "launched" and is_supervised(plan, name):
+    if plan.state.delegations[name].state is DelegationState.LAUNCHED and is_supervised(plan, name):
         if follow and not runs.was_started(folder.path):
             with folder.lock():
                 pass  # A launch that is still preparing the worktree holds it.
@@ -30,7 +31,7 @@ def transcript(plan: Plan, name: str, *, raw: bool, follow: bool) -> Iterable[by
 
 
 def _recorded_result(plan: Plan, name: str) -> bytes:
-    recorded = plan.state.delegations[name].get("result_path", "")
+    recorded = plan.state.delegations[name].result_path or ""
     found = plan.store.read(recorded) if is_attachment_name(recorded) else None
     if found is None:
         raise DwpError(
@@ -44,7 +45,7 @@ def patch(plan: Plan, name: str, *, summary: bool) -> IO[bytes]:
     """Returns a file of what a delegate has changed: so far while it runs, and later as saved."""
     folder = run_folder(plan, name)
     form = ("-r", "-M", "--stat") if summary else ("-r", "-M", "--patch", "--binary")
-    if plan.state.delegations[name]["state"] == "launched" and is_supervised(plan, name):
+    if plan.state.delegations[name].state is DelegationState.LAUNCHED and is_supervised(plan, name):
         with folder.lock():  # Nobody frees the worktree meanwhile.
             if folder.result() is None and (worktree := Pool(plan.repo).path_of(name)):
                 base, drop = launch_facts(plan, name)["base"], partial(is_generated, plan.contract)

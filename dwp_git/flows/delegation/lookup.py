@@ -6,6 +6,7 @@ from dwp_git.errors import DwpError, WrongUsage
 from dwp_git.flows.delegation.run_folder import RunFolder, clone_id
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.pairs import parse_pairs
+from dwp_git.model.journal.state import DelegationState
 from dwp_git.model.plan.contract import full_id
 from dwp_git.model.queue.standing import is_run_by
 from dwp_git.record.store.plan import Plan
@@ -25,13 +26,13 @@ def target_of(plan: Plan, task: str | None, name: str | None) -> Target:
         task = plan.contract.task_named(task or "")
         return Target(plan.state.latest_delegation.get(task, f"of {task}"), task)
     known = plan.state.delegations.get(name)
-    return Target(name, full_id("T-", task) if task else known["task"] if known else plan.name)
+    return Target(name, full_id("T-", task) if task else known.task if known else plan.name)
 
 
 def existing(plan: Plan, target: Target) -> Target:
     """Returns the target if it exists. This is for readers, which record no refusal."""
     delegation = plan.state.delegations.get(target.id)
-    if delegation is None or delegation["task"] != target.task:
+    if delegation is None or delegation.task != target.task:
         raise DwpError(
             f"there is no delegation {target.id}" + (f" of {target.task}" if delegation else ""),
             hint="see all delegations: git dwp delegate observe",
@@ -40,7 +41,7 @@ def existing(plan: Plan, target: Target) -> Target:
 
 
 def launch_facts(plan: Plan, name: str) -> dict[str, str]:
-    return parse_pairs(plan.state.delegations[name].get("note", ""))
+    return parse_pairs(plan.state.delegations[name].note)
 
 
 def branch_name(branch: str | None) -> str:
@@ -63,25 +64,25 @@ def run_folder(plan: Plan, name: str) -> RunFolder:
 def observed(plan: Plan, name: str) -> Json:
     """Returns how a delegation stands. `activity` is set only for an open one of this clone."""
     delegation = plan.state.delegations[name]
-    ruling = delegation.get("ruling")
+    ruling = delegation.ruling
     view: Json = {
         "id": name,
-        "task": delegation["task"],
-        "state": delegation["state"],
-        "via": delegation["via"],
-        "kind": delegation.get("kind"),
+        "task": delegation.task,
+        "state": delegation.state,
+        "via": delegation.via,
+        "kind": delegation.kind,
         "model": launch_facts(plan, name).get("model"),
-        "worktree": delegation.get("worktree"),
-        "launched": delegation["ts"],
-        "ended": delegation.get("ended"),
-        "commit": delegation.get("commit"),
-        "reverted": delegation.get("reverted", False),
-        "ruling": ruling and ("held" if ruling["held"] else "rejected"),
+        "worktree": delegation.worktree,
+        "launched": delegation.ts,
+        "ended": delegation.ended,
+        "commit": delegation.commit,
+        "reverted": delegation.reverted,
+        "ruling": ruling and ("held" if ruling.held else "rejected"),
         "activity": None,
         "last_line": None,
         "silent_seconds": None,
     }
-    if delegation["state"] == "launched" and is_supervised(plan, name):
+    if delegation.state is DelegationState.LAUNCHED and is_supervised(plan, name):
         from dwp_git.agents import runs, transcripts
 
         path = run_folder(plan, name).path

@@ -76,7 +76,7 @@ def _failed_checks(plan: Plan, state: State, task: str) -> list[str]:
     older dead ends.
     """
     earlier = state.latest_delegation.get(task)
-    since = state.delegations[earlier]["seq"] if earlier else 0
+    since = state.delegations[earlier].seq if earlier else 0
     groups = state.dead_ends.get(task, {}).values()
     entries = sorted((each for group in groups for each in group), key=lambda each: each["seq"])
     recent = {each["command"]: each for each in entries if each["seq"] > since and "cause" in each}
@@ -117,16 +117,16 @@ def _what_is_there(plan: Plan, state: State, given: PromptInput) -> list[str]:
 def _earlier_tries(plan: Plan, state: State, given: PromptInput) -> list[str]:
     lines, tries = [], tries_of(state, given.task)
     only_asked = pending_request(state, given.task) and not (
-        tries and "ruling" in state.delegations[tries[-1]]
+        tries and state.delegations[tries[-1]].ruling
     )
     if (retry := given.retry) and not only_asked:
         lines += [f"The last try did not get the task done: {retry.cause}", ""]
         lines += [*quoted(retry.output), ""] if retry.output else []
     lines += _failed_checks(plan, state, given.task)
     for request in state.requests.get(given.task, ()):
-        if request["message"]:
-            source = _SENT_BACK if request["costs"] else _FROM_THE_OWNER
-            lines += [source, "", *quoted(request["message"]), ""]
+        if request.message:
+            source = _SENT_BACK if request.costs else _FROM_THE_OWNER
+            lines += [source, "", *quoted(request.message), ""]
     return lines + _what_is_there(plan, state, given)
 
 

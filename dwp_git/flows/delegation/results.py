@@ -25,10 +25,10 @@ def save_result(plan: Plan, name: str, outcome: runs.Outcome, *, cancelled: bool
     folder, base = run_folder(plan, name), launch_facts(plan, name)["base"]
     contract, launch = plan.contract, plan.state.delegations[name]
     # An amendment may have removed the task meanwhile.
-    touches = contract.surface(launch["task"]) if launch["task"] in contract.tasks else []
+    touches = contract.surface(launch.task) if launch.task in contract.tasks else []
 
     def is_allowed(path: str) -> bool:
-        return bool(touches) and may_change(contract, launch["task"], path)
+        return bool(touches) and may_change(contract, launch.task, path)
 
     # Before that, the worktree is a half-made checkout and nobody's work.
     started = runs.was_started(folder.path)
@@ -36,7 +36,7 @@ def save_result(plan: Plan, name: str, outcome: runs.Outcome, *, cancelled: bool
     if worktree:
         drop = partial(is_generated, contract)
         saved = save_work(plan.repo, worktree, base, folder.bundle, drop=drop, touches=touches)
-        error = outcome.error or _fault_of(saved, writing=bool(launch.get("worktree")))
+        error = outcome.error or _fault_of(saved, writing=bool(launch.worktree))
     else:
         saved, error = Saved(base), outcome.error or "its worktree is gone"
     lacks_a_rule = saved.withheld or (saved.unignored and not is_allowed(".gitignore"))
@@ -50,8 +50,7 @@ def save_result(plan: Plan, name: str, outcome: runs.Outcome, *, cancelled: bool
         fatal=outcome.fatal and not cancelled,
         transient=outcome.transient and not cancelled,
         retry_at=None if cancelled else outcome.retry_at,
-        needs_person=bool(lacks_a_rule and launch.get("worktree"))
-        and not (cancelled or outcome.error),
+        needs_person=bool(lacks_a_rule and launch.worktree) and not (cancelled or outcome.error),
         started=started,
         base=saved.base,
         commit=saved.commit,

@@ -4,7 +4,7 @@ import json
 from typing import NamedTuple
 
 from dwp_git import notices
-from dwp_git.model.journal.state import Delegation
+from dwp_git.model.journal.state import Delegation, DelegationState
 from dwp_git.record.store.layout import is_attachment_name
 from dwp_git.record.store.plan import Plan
 
@@ -32,15 +32,15 @@ def route_of(plan: Plan, task: str, given: Route, *, has_command: bool) -> Route
 
 def _failed_tries(plan: Plan, task: str) -> int:
     """Counts the task's earlier tries whose work did not get it done."""
-    tries = (each for each in plan.state.delegations.values() if each["task"] == task)
-    return sum(bool(each.get("worktree")) and _had_its_chance(plan, each) for each in tries)
+    tries = (each for each in plan.state.delegations.values() if each.task == task)
+    return sum(bool(each.worktree) and _had_its_chance(plan, each) for each in tries)
 
 
 def _had_its_chance(plan: Plan, delegation: Delegation) -> bool:
     """Returns false for a try that was cancelled, or that ended in trouble not of its making."""
-    if delegation["state"] != "failed":
-        return delegation["state"] == "completed"
-    path = delegation.get("result_path", "")
+    if delegation.state is not DelegationState.FAILED:
+        return delegation.state is DelegationState.COMPLETED
+    path = delegation.result_path or ""
     try:
         result = dict(json.loads((is_attachment_name(path) and plan.store.read(path)) or "{}"))
     except (ValueError, TypeError):  # A caller that runs its own delegate may record any file.

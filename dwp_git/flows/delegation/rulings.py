@@ -8,9 +8,10 @@ from dwp_git.flows import actions
 from dwp_git.flows.delegation.lookup import Target
 from dwp_git.flows.delegation.run_folder import Result
 from dwp_git.flows.task.by_products import uncommitted_paths
+from dwp_git.model.journal.state import Reason
 from dwp_git.model.paths.ownership import on_surface
 from dwp_git.model.paths.privacy import without_names
-from dwp_git.model.queue.facts import Reason, blocked_words, ruling_event, ruling_terms
+from dwp_git.model.queue.facts import blocked_words, ruling_event, ruling_terms
 from dwp_git.record.store.batch import Batch
 from dwp_git.record.store.plan import Plan
 
@@ -22,7 +23,7 @@ def ruling_on(
 ) -> tuple[Reason, str] | None:
     """Returns why the try's work may not go into the queue, or None if it may."""
     error = result["error"] or ""
-    if not plan.state.delegations[target.id].get("worktree"):
+    if not plan.state.delegations[target.id].worktree:
         return None
     if result["state"] == "cancelled":
         stopped = if_cancelled is Reason.STOPPED
@@ -54,7 +55,7 @@ def _edited_in_checkout(plan: Plan, target: Target) -> list[str]:
     """Returns the task's uncommitted files that were written since its agent was launched."""
     if target.task not in plan.contract.tasks:
         return []
-    launched = datetime.fromisoformat(plan.state.delegations[target.id]["ts"]).timestamp()
+    launched = datetime.fromisoformat(plan.state.delegations[target.id].ts).timestamp()
     paths = on_surface(plan.contract, target.task, uncommitted_paths(plan.repo))
     files = {path: os.path.join(plan.repo.root, path) for path in paths}
     return [p for p, f in files.items() if os.path.lexists(f) and os.lstat(f).st_mtime >= launched]

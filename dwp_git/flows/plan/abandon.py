@@ -33,5 +33,5 @@ def abandon(plan: Plan, reason: str, who: Authority) -> list[str]:
     stop_run(plan)
     plan.refresh()
     for name in list(plan.state.open_delegations):
-        cancel(plan, Target(name, plan.state.delegations[name]["task"]))
+        cancel(plan, Target(name, plan.state.delegations[name].task))
     return were_open

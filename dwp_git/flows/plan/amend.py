@@ -120,7 +120,7 @@ def _already_live(proposal: Proposal, reason: str) -> Contract:
 
 def _delegates_at_work(old: Contract, new: Contract, state: State) -> Obstacles:
     """Yields an obstacle for each running delegate whose task or paths would change."""
-    for task in dict.fromkeys(state.delegations[name]["task"] for name in state.open_delegations):
+    for task in dict.fromkeys(state.delegations[name].task for name in state.open_delegations):
         if task in old.tasks and (
             task not in new.tasks or set(old.surface(task)) != set(new.surface(task))
         ):

@@ -13,6 +13,7 @@ from dwp_git.git.objects.commits import absent_from_head
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.evidence import closures, is_finished
 from dwp_git.model.journal.limits import overdue_clocks
+from dwp_git.model.journal.state import TaskStatus
 from dwp_git.model.proof.grade import proof_fields, proof_of
 from dwp_git.model.queue import readiness
 from dwp_git.model.queue.facts import need_of, pending_request, tries_of
@@ -84,14 +85,14 @@ def _reason_for_a_run(plan: Plan, task: str, runs: Runs) -> str | None:
     if state.open_for(task):
         return "its run was killed" if runs.was_killed else None
     latest = state.delegations[tries[-1]]
-    if ruling := latest.get("ruling"):
-        return _QUEUEABLE if ruling["held"] else f"the last time, {ruling['text']}"
-    if latest.get("reverted"):
+    if ruling := latest.ruling:
+        return _QUEUEABLE if ruling.held else f"the last time, {ruling.text}"
+    if latest.reverted:
         return "the last time, its commit was taken back"
     endings = {"failed": "its agent failed", "cancelled": "its agent was cancelled"}
-    if latest["state"] in endings:
-        return f"the last time, {endings[latest['state']]}"
-    return _QUEUEABLE if runs.has_run or "approved" in latest else None
+    if latest.state in endings:
+        return f"the last time, {endings[latest.state]}"
+    return _QUEUEABLE if runs.has_run or latest.approved else None
 
 
 def _advice(plan: Plan, task: str, runs: Runs) -> Advice:
@@ -124,8 +125,10 @@ def _observed(plan: Plan, name: str) -> Json:
 def _task(plan: Plan, task: str, runs: Runs) -> Json:
     contract, state = plan.contract, plan.state
     status = state.status(task)
-    waiting = readiness.reasons_to_wait(contract, state, task) if status == "pending" else []
-    is_open = status != "completed" and state.abandoned is None
+    waiting = (
+        readiness.reasons_to_wait(contract, state, task) if status is TaskStatus.PENDING else []
+    )
+    is_open = status is not TaskStatus.COMPLETED and state.abandoned is None
     is_due = is_open and (state.is_blocked(task) or not waiting)
     advice = _advice(plan, task, runs) if is_due else Advice()
     need = need_of(contract, state, task) if is_open else None
@@ -133,19 +136,19 @@ def _task(plan: Plan, task: str, runs: Runs) -> Json:
         "id": task,
         "title": contract.tasks[task]["title"],
         "status": status,
-        "attempt": state.attempts[task]["number"] if task in state.attempts else 0,
+        "attempt": state.attempts[task].number if task in state.attempts else 0,
         "parallel_safe": contract.tasks[task].get("parallel_safe", False),
         "criteria": [
             {
                 "id": criterion,
                 "satisfied": each.satisfied,
                 "mechanism": each.mechanism,
-                "trust": each.evidence["trust"] if each.evidence else None,
-                "adopted": bool(each.evidence and state.is_adopted(each.evidence["seq"])),
+                "trust": each.evidence.trust if each.evidence else None,
+                "adopted": bool(each.evidence and state.is_adopted(each.evidence.seq)),
             }
             for criterion, each in closures(contract, state, task).items()
         ],
-        **proof_fields(proof_of(contract, state, task) if status == "completed" else None),
+        **proof_fields(proof_of(contract, state, task) if status is TaskStatus.COMPLETED else None),
         "delegations": [_observed(plan, name) for name in state.open_for(task)],
         "commit": state.landed.get(task),
         "in_checkout": None,

@@ -17,6 +17,7 @@ from dwp_git.git.refs import refs_under
 from dwp_git.git.remotes import Remote, default_remote
 from dwp_git.git.repository import Repository
 from dwp_git.model.commits.trailers import claims_in
+from dwp_git.model.journal.state import TaskStatus
 from dwp_git.record.folder.plan_folder import PlanFolder
 from dwp_git.record.provenance.notes import NOTES, rebuild_notes
 from dwp_git.record.store import layout
@@ -32,9 +33,9 @@ from dwp_git.record.verify.store import verify_store
 
 _ROUNDS = 5
 _GATING_AGAIN = {
-    "pending": ["start", "gate", "complete --allow-unchanged"],
-    "in_progress": ["gate", "complete"],
-    "completed": ["gate"],
+    TaskStatus.PENDING: ["start", "gate", "complete --allow-unchanged"],
+    TaskStatus.IN_PROGRESS: ["gate", "complete"],
+    TaskStatus.COMPLETED: ["gate"],
 }
 
 

@@ -76,7 +76,7 @@ class LastCheck:
         """
         contract, attempts = self.plan.contract, self.plan.state.attempts
         tasks = [task for task in self.owners[command] if command in gates_of(contract, task)]
-        return tasks or [max(self.complete, key=lambda task: attempts[task]["completed"] or 0)]
+        return tasks or [max(self.complete, key=lambda task: attempts[task].completed or 0)]
 
     def _explain(self, command: str, ran: Ran) -> Breakage:
         tasks, again = self._gated_by(command), "git dwp run"
@@ -104,8 +104,8 @@ class LastCheck:
 
     def _passed_on(self, tasks: list[str]) -> set[str]:
         attempts = self.plan.state.attempts
-        runs = (run for task in tasks for run in attempts[task]["runs"].values())
-        return {run["commit"] for run in runs if "commit" in run}
+        runs = (run for task in tasks for run in attempts[task].runs.values())
+        return {run.commit for run in runs if run.commit}
 
     def _first_failing(self, command: str) -> Commit | None:
         """Returns a commit on which the check fails, and on whose parent it passes now."""
@@ -129,14 +129,14 @@ class LastCheck:
         return None if confirmed.exit_code else history[age - 1]
 
     def _age_of_start(self, history: list[Commit], tasks: list[str]) -> int:
-        starts = {self.plan.state.attempts[task]["fingerprint"]["revision"] for task in tasks}
+        starts = {self.plan.state.attempts[task].fingerprint["revision"] for task in tasks}
         ages = (age for age, each in enumerate(history[:_MOST_STEPS_BACK]) if each.id in starts)
         return max(ages, default=_MOST_STEPS_BACK)
 
     def _task_of(self, commit: Commit) -> str | None:
         """Goes by the record, or after a rebase by the commit's trailers."""
         tries = self.plan.state.delegations.values()
-        landed = (each["task"] for each in tries if each.get("commit") == commit.id)
+        landed = (each.task for each in tries if each.commit == commit.id)
         claimed = (each.task for each in claims_in(commit.message) if each.plan == self.plan.name)
         return next(
             (task for task in (*landed, *claimed) if task in self.plan.contract.tasks), None

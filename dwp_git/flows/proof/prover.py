@@ -159,16 +159,16 @@ def add_proof(
     Call it after the commit's `gate_run`s and in their batch, or else pass the last gate's `log`.
     """
     if log is None:
-        runs = batch.state.attempts[task]["runs"].values()
-        logs = (batch.files.get(run["path"] or "") for run in sorted(runs, key=lambda r: -r["seq"]))
+        runs = batch.state.attempts[task].runs.values()
+        logs = (batch.files.get(run.path or "") for run in sorted(runs, key=lambda r: -r.seq))
         log = next(filter(None, logs), b"")
     fails_without, changed, held = examination
     approved = held is not None or is_approved_by_a_person(batch.state, task)
     earlier = batch.state.proofs.get(task) if landed_tries(batch.state, task) else None
-    if earlier and earlier["seq"] > batch.state.attempts[task]["seq"]:
+    if earlier and earlier.seq > batch.state.attempts[task].seq:
         # This commit only adds to that work. An amendment may have changed the gate, though.
-        fails_without |= earlier["fails_without"] and not amended_since(batch.state, task, earlier)
-        changed = tuple({*changed, *earlier["changed"]})
+        fails_without |= earlier.fails_without and not amended_since(batch.state, task, earlier)
+        changed = tuple({*changed, *earlier.changed})
     verdict = "approved" if approved else "proved" if fails_without else "unproved"
     statement = proof_statement(task, commit, verdict, last_line(log), changed)
     batch.add(observation(statement, TOOL, note=marked_pairs()))

@@ -11,9 +11,10 @@ from dwp_git.git.objects.commits import resolved
 from dwp_git.git.objects.trees import private_commit
 from dwp_git.model.canonical import digest
 from dwp_git.model.journal.evidence import closures
+from dwp_git.model.journal.state import Reason
 from dwp_git.model.proof.checks import checks_of, timeout_of
 from dwp_git.model.proof.facts import landed_tries
-from dwp_git.model.queue.facts import Reason, is_approved, ruling_event
+from dwp_git.model.queue.facts import is_approved, ruling_event
 from dwp_git.record.store.plan import Plan
 from dwp_git.record.store.writer import writing
 
@@ -77,7 +78,7 @@ def _by_hand(plan: Plan, task: str, seen: Seen) -> Examination:
 
     Nothing is held, since its author would approve it.
     """
-    start = plan.state.attempts[task]["tree"]
+    start = plan.state.attempts[task].tree
     if not (start and resolved(plan.repo, start, "tree")):
         return Examination()
     change = CommitChange(plan.repo, plan.contract, start, seen.tree)

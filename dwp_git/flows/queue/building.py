@@ -12,8 +12,8 @@ from dwp_git.flows.worktrees import clean_worktree, commit_with_hooks
 from dwp_git.git.checkout.snapshot import changed_paths
 from dwp_git.git.objects.commits import resolved
 from dwp_git.model.journal.pairs import as_recorded
+from dwp_git.model.journal.state import Reason
 from dwp_git.model.plan.contract import AGENT_SECONDS, Contract
-from dwp_git.model.queue.facts import Reason
 from dwp_git.model.rules.obstacles import AMEND, Obstacle, Obstacles
 from dwp_git.pool.committing import CannotCommit, objection_to_anything
 from dwp_git.record.store.plan import Plan

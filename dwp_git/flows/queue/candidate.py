@@ -8,8 +8,9 @@ from dwp_git.flows.queue.saved_work import Work, allowed_paths, merge_onto, save
 from dwp_git.flows.worktrees import SetupFailed
 from dwp_git.git.checkout.branch import Branch, Place
 from dwp_git.git.objects.commits import is_ancestor, resolved
+from dwp_git.model.journal.state import Reason
 from dwp_git.model.paths.ownership import is_work, on_surface
-from dwp_git.model.queue.facts import Reason, is_approved, tries_of
+from dwp_git.model.queue.facts import is_approved, tries_of
 from dwp_git.model.queue.flight import Built, Candidate
 from dwp_git.model.rules.obstacles import Obstacle
 from dwp_git.record.store.plan import Plan
@@ -45,7 +46,8 @@ def build(
     try:
         if candidate.rewritten:
             return Built(builder.commit(parent, candidate.rewritten[-1]))
-        if plan.state.has_landed(name) and not _was_reset_away(plan, name, parent):
+        landed = plan.state.landed_commit(name)
+        if landed and not _was_reset_away(plan, name, landed, parent):
             return Built(parent)
         for elsewhere in branch_obstacles(plan, name, branch.name, RESUME):
             return SetAside(elsewhere)
@@ -88,9 +90,9 @@ def after_failed_setup(failure: SetupFailed) -> RuledOut | SetAside:
     return RuledOut(Reason.CHECK, failure.message, "\n".join(failure.details).encode())
 
 
-def _was_reset_away(plan: Plan, name: str, tip: str) -> bool:
+def _was_reset_away(plan: Plan, name: str, landed: str, tip: str) -> bool:
     """Returns whether work that landed is gone from the branch, and still fits on it."""
-    if is_ancestor(plan.repo, plan.state.delegations[name]["commit"], tip):
+    if is_ancestor(plan.repo, landed, tip):
         return False
     work = saved_work(plan, name)
     return work is not None and not merge_onto(plan, tip, work).conflicts

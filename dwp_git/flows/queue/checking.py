@@ -18,16 +18,11 @@ from dwp_git.git.checkout.snapshot import tree_of
 from dwp_git.git.objects.commits import resolved
 from dwp_git.git.objects.trees import scratch_index
 from dwp_git.git.process import Git
+from dwp_git.model.journal.state import Reason
 from dwp_git.model.paths.ownership import is_work, may_change
 from dwp_git.model.proof.checks import timeout_of
 from dwp_git.model.proof.starting import names_a_taken_port
-from dwp_git.model.queue.facts import (
-    Reason,
-    also_checked,
-    count_rulings,
-    is_approved,
-    missing_signoffs,
-)
+from dwp_git.model.queue.facts import also_checked, count_rulings, is_approved, missing_signoffs
 from dwp_git.model.queue.flight import Candidate, Rewritten, Suspicion, Verdict
 from dwp_git.model.rules.obstacles import AMEND, Obstacle
 from dwp_git.process.programs import syntax_error
@@ -117,7 +112,7 @@ class _Job:
             collisions.note_pass(check.command, began, time.monotonic())
         if not check.artifacts:
             return CheckResult(check, ran)
-        start = self.plan.state.attempts[self.task]["fingerprint"]
+        start = self.plan.state.attempts[self.task].fingerprint
         control = Control(self.repo, check.command, self.timeout, check.artifacts, start)
         return CheckResult(check, ran, control.old_leg(tree_of(self.repo, self.commit)))
 
@@ -178,7 +173,7 @@ class _Job:
 
     def _without_the_work(self) -> str:
         """Returns the parent or, for work that is on the branch, the commit before that work."""
-        landed = self.plan.state.delegations[self.candidate.delegation].get("commit")
+        landed = self.plan.state.delegations[self.candidate.delegation].commit
         before = self.commit == self.parent and landed and resolved(self.repo, f"{landed}^")
         return before or self.parent
 

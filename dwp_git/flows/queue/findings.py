@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from dwp_git.flows.proof.prover import Examination
 from dwp_git.flows.task.results import CheckResult
-from dwp_git.model.queue.facts import Reason
+from dwp_git.model.journal.state import Reason
 from dwp_git.model.rules.obstacles import Obstacle
 
 

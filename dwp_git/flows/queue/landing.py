@@ -60,7 +60,7 @@ def describe_landing(plan: Plan, target: Target, parent: str, commit: str) -> In
 def add_loss(batch: Batch, target: Target) -> None:
     """Adds `REVERTED:` for a try that lands again, since its first commit was reset away."""
     if batch.state.has_landed(target.id):
-        lost = batch.state.delegations[target.id]["commit"]
+        lost = batch.state.delegations[target.id].commit
         batch.add(observation(f"REVERTED: {target.task} {target.id} {lost}", TOOL))
 
 
@@ -88,6 +88,6 @@ def unrecorded_landing(plan: Plan, delegation: str, tip: str) -> tuple[str, str]
     trailer = f"--grep=^DWP-Delegation: {delegation}$"
     search = ("rev-list", "--parents", "--no-merges", "-1", "--basic-regexp", trailer)
     found = plan.repo.git.text(*search, tip, f"^{base}", "--").split()
-    if len(found) != 2 or found[0] == plan.state.delegations[delegation].get("commit"):
+    if len(found) != 2 or found[0] == plan.state.delegations[delegation].commit:
         return None
     return found[1], found[0]

@@ -61,7 +61,7 @@ def _plan_files(plan: Plan, citing: list[Commit]) -> Callable[[str], bool]:
     # A squash may have dropped the trailers, but the commits that landed are often still here.
     state = plan.state
     landed = (
-        state.delegations[name]["commit"] for name in filter(state.has_landed, state.delegations)
+        state.delegations[name].commit for name in filter(state.has_landed, state.delegations)
     )
     named_commits = "".join(f"{each}\n" for each in (*landed, *(each.id for each in citing)))
     existing = ("rev-list", "--no-walk", "--ignore-missing", "--stdin")

@@ -17,7 +17,7 @@ class ReviewStep(Enum):
 
 def _is_outdated(plan: Plan, commit: str) -> bool:
     """Returns whether the plan's files have changed since the commit that the review names."""
-    reviewed = plan.state.review and plan.state.review.get("commit")
+    reviewed = plan.state.review and plan.state.review.commit
     if not reviewed:
         return False
     from dwp_git.flows.review.change import changed_since

@@ -17,7 +17,8 @@ from dwp_git.flows.run.prerequisites import missing_work, uncommitted_work
 from dwp_git.flows.run.transitions import Change, OnEvent, Transition
 from dwp_git.flows.task.checks import tail
 from dwp_git.git.checkout.snapshot import Snapshot, tree_of
-from dwp_git.model.queue.facts import Reason, pending_request, tries_of
+from dwp_git.model.journal.state import Reason
+from dwp_git.model.queue.facts import pending_request, tries_of
 from dwp_git.model.queue.standing import Standing
 from dwp_git.process.cancellation import current_cancellation
 from dwp_git.record.store.plan import Plan
@@ -96,11 +97,11 @@ class Delegator(NamedTuple):
 
 
 def _ending(plan: Plan, target: Target, result: Result) -> Transition:
-    ruling, cost = plan.state.delegations[target.id].get("ruling"), result["usage"]["cost_usd"]
-    if ruling and ruling["held"]:
-        return Transition(target.task, Change.HELD, ruling["text"], target.id, cost)
+    ruling, cost = plan.state.delegations[target.id].ruling, result["usage"]["cost_usd"]
+    if ruling and ruling.held:
+        return Transition(target.task, Change.HELD, ruling.text, target.id, cost)
     state = Change.COLLECTED if result["state"] == "completed" else Change(result["state"])
-    failure = result["error"] and (ruling["text"] if ruling else result["error"])
+    failure = result["error"] and (ruling.text if ruling else result["error"])
     detail = failure or listed(result["changed_paths"], _PATHS_TOLD)
     return Transition(target.task, state, detail, target.id, cost)
 
@@ -135,15 +136,15 @@ def _latest_work(plan: Plan, task: str) -> Work | None:
 
 def _why_not_done(plan: Plan, task: str, name: str) -> tuple[str, str]:
     """Returns one line on why that try did not get the task done, and what was printed."""
-    ruling, result = plan.state.delegations[name].get("ruling"), run_folder(plan, name).result()
+    ruling, result = plan.state.delegations[name].ruling, run_folder(plan, name).result()
     if ruling is None:
         asked = pending_request(plan.state, task)
         return "another try was asked for" if asked else "it ended without a verdict", ""
-    cause, _, more = ruling["text"].partition("\n")
-    if ruling["reason"] == Reason.BLOCKED:
+    cause, _, more = ruling.text.partition("\n")
+    if ruling.reason == Reason.BLOCKED:
         cause = f"its agent said that it was blocked: {cause}"
-    lines = [more, tail(plan.store.read(ruling["evidence"]) or b"") if ruling["evidence"] else ""]
-    if result and result["error"] and not more and ruling["reason"] != Reason.BLOCKED:
+    lines = [more, tail(plan.store.read(ruling.evidence) or b"") if ruling.evidence else ""]
+    if result and result["error"] and not more and ruling.reason != Reason.BLOCKED:
         lines.append(result["text"][-_REPLY_TOLD:])
     if result and (ignored := result["new_ignored_paths"]):
         lines.append(

@@ -19,8 +19,8 @@ from dwp_git.flows.run.delegating import Delegator, Unmendable
 from dwp_git.flows.run.prerequisites import missing_work
 from dwp_git.flows.run.transitions import Change, Transition
 from dwp_git.git.objects.commits import resolved
+from dwp_git.model.journal.state import Reason
 from dwp_git.model.proof.grade import proof_of
-from dwp_git.model.queue.facts import Reason
 from dwp_git.model.queue.flight import Built, Candidate, Outcome, Suspicion, Verdict
 from dwp_git.model.queue.scheduler import Kind, Step
 from dwp_git.model.queue.standing import Standing, terms_of
@@ -169,9 +169,10 @@ class Jobs:
             self._tell(candidate, Change.COMPLETED, proof.brief() if proof else "")
 
     def _tell_ruling(self, plan: Plan, candidate: Candidate) -> None:
-        ruling = plan.state.delegations[candidate.delegation]["ruling"]
-        rejection = Change.GATE_FAILED if ruling["reason"] == Reason.CHECK else Change.REFUSED
-        self._tell(candidate, Change.HELD if ruling["held"] else rejection, ruling["text"])
+        ruling = plan.state.delegations[candidate.delegation].ruling
+        assert ruling
+        rejection = Change.GATE_FAILED if ruling.reason == Reason.CHECK else Change.REFUSED
+        self._tell(candidate, Change.HELD if ruling.held else rejection, ruling.text)
 
     def _tell(self, candidate: Candidate, change: Change, detail: str) -> None:
         self.post(Transition(candidate.task, change, detail, candidate.delegation))

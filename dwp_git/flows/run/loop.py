@@ -95,7 +95,7 @@ class Loop:
         if standing.action is not Action.LAUNCH:
             return standing
         attempt = self.plan.state.attempts.get(task)
-        if task in self._forked and attempt and attempt["number"] == 1 and not attempt["tries"]:
+        if task in self._forked and attempt and attempt.number == 1 and not attempt.tries:
             text = "its work landed on the side of a fork that was set aside"
             steps = f"git dwp gate -t {task} && git dwp complete -t {task}"
             hint = f"{steps}, or: git dwp start -t {task} --restart"

@@ -41,7 +41,7 @@ def _is_missing(plan: Plan, task: str, commit: str, tip: str) -> bool:
     if resolved(repo, f"{commit}^"):
         merge = merge_work(repo, tip, f"{commit}^", commit)
         return not merge.conflicts and bool(changed_paths(repo, tip, merge.tree))
-    start = resolved(repo, plan.state.attempts[task]["fingerprint"]["revision"])
+    start = resolved(repo, plan.state.attempts[task].fingerprint["revision"])
     return bool(start and not on_surface(plan.contract, task, changed_paths(repo, start, tip)))
 
 
@@ -49,7 +49,7 @@ def uncommitted_work(plan: Plan, tasks: Iterable[str], tip: str) -> Obstacles:
     """Yields the tasks that were done by hand, on files that have not been committed since."""
     for task in tasks:
         evidence = (each.evidence for each in closures(plan.contract, plan.state, task).values())
-        in_checkout = {each["surface"] for each in evidence if each and "commit" not in each}
+        in_checkout = {each.surface for each in evidence if each and not each.commit}
         if not in_checkout or in_checkout == {seen_on_commit(plan, task, tip).surface}:
             continue
         if paths := on_surface(plan.contract, task, uncommitted_paths(plan.repo)):

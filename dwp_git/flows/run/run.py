@@ -118,7 +118,7 @@ def _stop_agents(loop: Loop) -> None:
     plan, delegator = loop.plan, loop.jobs.delegator._replace(on_event=loop.on_event)
     plan.refresh()
     for name in list(plan.state.open_delegations):
-        task = plan.state.delegations[name]["task"]
+        task = plan.state.delegations[name].task
         if is_supervised(plan, name) and loop.config.takes(task):
             with loop.interruption.in_force():
                 delegator.see_out(plan, Target(name, task))

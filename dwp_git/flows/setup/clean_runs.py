@@ -67,7 +67,7 @@ class Runs:
         delegation, result = plan.state.delegations.get(folder.delegation), folder.result()
         if delegation is None or result is None:
             return "its work has not landed"
-        if result["commit"] is None and not delegation.get("worktree"):
+        if result["commit"] is None and not delegation.worktree:
             return None  # A read-only delegate left only ignored files.
         commit = self._landed.get(folder.delegation)
         if commit is None:
@@ -76,7 +76,7 @@ class Runs:
         if not set(result["changed_paths"]).issubset(landed):
             return "part of its work has not landed"
         # Until then a gate may fail, and the user may reset the commit away.
-        return None if plan.state.is_complete(delegation["task"]) else "its task is not complete"
+        return None if plan.state.is_complete(delegation.task) else "its task is not complete"
 
     @cached_property
     def _landed(self) -> dict[str, str]:

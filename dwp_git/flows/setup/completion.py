@@ -43,7 +43,7 @@ def _values(option: str, plan: str | None) -> Suggestions:
         return dict.fromkeys(plan_names(repo), "")
     opened = Plan(repo, choose_plan(repo, plan))
     if option == "--id":
-        return {name: f"{d['task']}, {d['state']}" for name, d in opened.state.delegations.items()}
+        return {name: f"{d.task}, {d.state}" for name, d in opened.state.delegations.items()}
     if option == "--criterion":
         return {name: each["statement"] for name, each in opened.contract.criteria.items()}
     return {name: task["title"] for name, task in opened.contract.tasks.items()}

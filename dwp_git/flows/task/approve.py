@@ -15,15 +15,9 @@ from dwp_git.flows.delegation.logs_and_diff import patch
 from dwp_git.flows.task.signoff import signoff_event
 from dwp_git.model.journal.events import human
 from dwp_git.model.journal.pairs import format_pairs
+from dwp_git.model.journal.state import Reason
 from dwp_git.model.queue import readiness
-from dwp_git.model.queue.facts import (
-    Need,
-    NeedKind,
-    Reason,
-    approval_event,
-    missing_signoffs,
-    need_of,
-)
+from dwp_git.model.queue.facts import Need, NeedKind, approval_event, missing_signoffs, need_of
 from dwp_git.model.rules import obstacles
 from dwp_git.model.rules.obstacles import Obstacle
 from dwp_git.record.store.batch import Batch
@@ -83,7 +77,7 @@ def _add_approval(batch: Batch, held: HeldWork, who: Authority) -> None:
     name = held.need.delegation
     if not held.signoffs:
         add_with_consent(batch, approval_event(held.task, name, human(who.name)), who)
-    result = batch.state.delegations[name]["result_path"]
+    result = batch.state.delegations[name].result_path or ""
     for criterion in held.signoffs:
         note = format_pairs(delegation=name)
         add_with_consent(batch, signoff_event(held.task, criterion, who, result, note), who)

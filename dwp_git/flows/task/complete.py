@@ -6,10 +6,10 @@ from dwp_git.git.checkout.snapshot import changed_paths
 from dwp_git.git.objects.commits import resolved
 from dwp_git.model.journal.events import observation
 from dwp_git.model.journal.evidence import all_satisfied, closures
-from dwp_git.model.journal.state import Attempt
+from dwp_git.model.journal.state import Attempt, Reason
 from dwp_git.model.paths.ownership import on_surface
 from dwp_git.model.proof.facts import landed_tries
-from dwp_git.model.queue.facts import Reason, need_of
+from dwp_git.model.queue.facts import need_of
 from dwp_git.model.rules.obstacles import Obstacle, Obstacles, evaluate_invariant, way_to_close
 from dwp_git.record.store.plan import Plan
 from dwp_git.record.store.writer import writing
@@ -17,7 +17,7 @@ from dwp_git.record.store.writer import writing
 
 def _starting_tree(plan: Plan, attempt: Attempt) -> str:
     """Returns the tree that the attempt started from, or the nearest known one if that is lost."""
-    for name in filter(None, (attempt["tree"], attempt["fingerprint"]["revision"])):
+    for name in filter(None, (attempt.tree, attempt.fingerprint["revision"])):
         if tree := resolved(plan.repo, name, "tree"):
             return tree
     return "HEAD"
@@ -25,8 +25,8 @@ def _starting_tree(plan: Plan, attempt: Attempt) -> str:
 
 def _has_changed(plan: Plan, task: str, task_snapshot: TaskSnapshot) -> bool:
     attempt = plan.state.attempts[task]
-    if attempt["surface"] and attempt["revision"] == plan.contract.revision:
-        if attempt["surface"] == task_snapshot.digest:
+    if attempt.surface and attempt.revision == plan.contract.revision:
+        if attempt.surface == task_snapshot.digest:
             return False
         if task_snapshot.nested or not task_snapshot.by_products:
             return True
@@ -49,15 +49,15 @@ def _stale(plan: Plan, task: str, task_snapshot: TaskSnapshot) -> Obstacles:
     for criterion, closure in closures(contract, state, task).items():
         if not (closure.satisfied and closure.evidence):
             continue
-        seen = closure.evidence["surface"]
+        seen = closure.evidence.surface
         if seen and seen != task_snapshot.digest:
             text = f"the task's files have changed since {criterion} was checked"
-        elif not seen and closure.evidence["trust"] == "observed":
+        elif not seen and closure.evidence.trust == "observed":
             text = f"{criterion} was checked by another tool, on files that are not on the record"
         else:
             continue
         yield Obstacle("stale", text, way_to_close(contract, state, task, criterion))
-    for invariant, seen in state.attempts[task]["invariants"].items():
+    for invariant, seen in state.attempts[task].invariants.items():
         if invariant in contract.invariants and seen != task_snapshot.digest:
             text = f"the task's files have changed since {invariant} was checked"
             yield Obstacle("stale", text, evaluate_invariant(contract, invariant, task))
@@ -68,9 +68,9 @@ def _unexamined(plan: Plan, task: str) -> Obstacles:
     contract, state = plan.contract, plan.state
     if not landed_tries(state, task) or not all_satisfied(contract, state, task):
         return
-    runs = [each for each in state.attempts[task]["runs"].values() if each["trust"] == "observed"]
-    examined = state.proofs[task]["seq"] if task in state.proofs else 0
-    if not any(each["seq"] > examined for each in runs):
+    runs = [each for each in state.attempts[task].runs.values() if each.trust == "observed"]
+    examined = state.proofs[task].seq if task in state.proofs else 0
+    if not any(each.seq > examined for each in runs):
         return
     need = need_of(contract, state, task)
     if need and need.reason is Reason.CHECK_FILES:

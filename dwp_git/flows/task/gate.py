@@ -1,5 +1,6 @@
 """`gate`: running a task's checks, and recording each result as evidence."""
 
+from copy import copy
 from typing import NamedTuple
 
 from dwp_git.errors import DwpError, WrongUsage
@@ -55,18 +56,18 @@ def _run_and_record(
 
     No lock is held while one runs, so each write looks at the plan again.
     """
-    contract, attempt, recorded = plan.contract, plan.state.attempts[task].copy(), []
+    contract, attempt, recorded = plan.contract, copy(plan.state.attempts[task]), []
     with (sites.on_head if on_commit else sites.in_checkout)(plan, task, timeout) as site:
         for check in checks:
             ran, seen, checkout = site.run(check.command)
             control = Control(
-                plan.repo, check.command, timeout, check.artifacts, attempt["fingerprint"]
+                plan.repo, check.command, timeout, check.artifacts, attempt.fingerprint
             )
             passed_in = None if ran.exit_code else checkout
             old = control.old_leg(seen.tree, passed_in=passed_in) if check.artifacts else None
             with writing(plan, actions.gating(task)) as batch:
                 batch.require(actions.amended_since(contract, batch))
-                if batch.state.attempts[task]["epoch"] != attempt["epoch"]:
+                if batch.state.attempts[task].epoch != attempt.epoch:
                     text = "while the check ran, the task was restarted or sent back to an agent"
                     raise Refused([Obstacle("attempt", text, f"git dwp gate -t {task}")])
                 recorded.append(

@@ -125,7 +125,7 @@ def _control_pair(
         TOOL,
         criterion=check.id,
         check_artifacts=list(check.artifacts),
-        starting_fingerprint=batch.state.attempts[task]["fingerprint"],
+        starting_fingerprint=batch.state.attempts[task].fingerprint,
         old_leg={"available": bool(outcome), "log": old_log, **outcome},
         new_leg={"outcome": new.outcome, "log": log},
         verdict=result.control_verdict,

@@ -28,7 +28,7 @@ def request_retry(plan: Plan, task: str, message: str, who: Authority) -> None:
 
 def _open_findings(contract: Contract, state: State, task: str) -> str:
     """Returns the open findings about the task, unless a request has passed them on already."""
-    if any(request["under_review"] for request in state.requests.get(task, ())):
+    if any(request.under_review for request in state.requests.get(task, ())):
         return ""
     findings = findings_in(contract, state.critical_finding or "")
     texts = [each.text for each in findings if each.task in (task, None)]

@@ -53,7 +53,7 @@ def _statement(state: State, said: Statement, event: Json) -> None:
     task, name = said.subject, said.delegation
     if said.kind == "COMPLETED" and task in state.commits:
         state.commits[task] = [each._replace(completed=True) for each in state.commits[task]]
-    if name not in state.delegations or state.delegations[name]["task"] != task:
+    if name not in state.delegations or state.delegations[name].task != task:
         return  # it is about no try, or is another tool's look-alike
     commits = state.commits.setdefault(task, [])
     if said.kind == "CANDIDATE" and not state.has_landed(name):  # or it is judged where it landed

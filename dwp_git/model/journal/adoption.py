@@ -23,16 +23,16 @@ def readopted(contract: Contract, state: State, said: Statement) -> None:
     adopted = readopted_seqs(said, state.last_seq)
     state.readopted.append(adopted)
     for attempt in state.attempts.values():
-        attempt["closes_itself"] = False
-        if attempt["completed"] and attempt["completed"] not in adopted:
+        attempt.closes_itself = False
+        if attempt.completed and attempt.completed not in adopted:
             continue
-        attempt["completed"] = None
-        for runs in (attempt["runs"], attempt["controls"]):
-            for name in [name for name, run in runs.items() if run["seq"] in adopted]:
+        attempt.completed = None
+        for runs in (attempt.runs, attempt.controls):
+            for name in [name for name, run in runs.items() if run.seq in adopted]:
                 del runs[name]
-        claims = attempt["reconciliations"]
-        for name in [name for name, claim in claims.items() if claim["seq"] in adopted]:
+        claims = attempt.reconciliations
+        for name in [name for name, claim in claims.items() if claim.seq in adopted]:
             del claims[name]
     for name, verdict in state.invariants.items():
-        if verdict["seq"] in adopted and contract.invariant_check(name):
-            verdict["gated"] = True  # so each task's own gate has to run the check
+        if verdict.seq in adopted and contract.invariant_check(name):
+            state.invariants[name] = verdict._replace(gated=True)  # each gate must run its check

@@ -6,7 +6,7 @@ from dwp_git.model.canonical import Json
 from dwp_git.model.journal import dead_ends
 from dwp_git.model.journal.evidence import all_satisfied, closure, closures
 from dwp_git.model.journal.pairs import as_recorded, is_marked, pairs_of
-from dwp_git.model.journal.state import Attempt, Evidence, State
+from dwp_git.model.journal.state import Attempt, Evidence, Reconciliation, State
 from dwp_git.model.plan.contract import ID_WORDS, SIGNOFF_COMMAND, Contract
 from dwp_git.model.proof import facts as proof_facts
 
@@ -18,7 +18,7 @@ def start(contract: Contract, state: State, event: Json) -> None:
     pairs = pairs_of(event)
     state.attempts[event["task"]] = Attempt(
         seq=state.last_seq,
-        number=earlier["number"] + 1 if earlier else 1,
+        number=earlier.number + 1 if earlier else 1,
         fingerprint=event.get("fingerprint", {"revision": "none", "dirty": ""}),
         tree=pairs.get("tree"),
         surface=pairs.get("surface"),
@@ -39,29 +39,29 @@ def start(contract: Contract, state: State, event: Json) -> None:
 
 def complete(contract: Contract, state: State, task: str) -> None:
     attempt = state.attempts[task]
-    attempt["completed"] = state.last_seq
-    attempt["tries"] = list(filter(state.has_landed, attempt["tries"]))[-1:]
-    for name in attempt["tries"]:
-        state.delegations[name].pop("ruling", None)
+    attempt.completed = state.last_seq
+    attempt.tries = list(filter(state.has_landed, attempt.tries))[-1:]
+    for name in attempt.tries:
+        state.delegations[name].ruling = None
     state.requests.pop(task, None)
     for each in closures(contract, state, task).values():
-        _outdate_review(state, each.evidence["seq"] if each.evidence else 0)
+        _outdate_review(state, each.evidence.seq if each.evidence else 0)
 
 
 def _outdate_review(state: State, work: int) -> None:
     """Drops a clean review that is older than the work, since it says nothing about that work."""
-    if state.review and state.review["verdict"] == "clean" and state.review["seq"] < work:
+    if state.review and state.review.verdict == "clean" and state.review.seq < work:
         state.review = None
 
 
 def reconsider(contract: Contract, state: State, task: str) -> None:
     attempt = state.attempts[task]
-    if not (attempt["completed"] or attempt["closes_itself"]):
+    if not (attempt.completed or attempt.closes_itself):
         return
     if state.is_blocked(task) or not all_satisfied(contract, state, task):
-        attempt["completed"] = None
+        attempt.completed = None
     elif contract.checks(task):
-        attempt["completed"] = attempt["completed"] or state.last_seq
+        attempt.completed = attempt.completed or state.last_seq
 
 
 def reconsider_all(contract: Contract, state: State) -> None:
@@ -75,9 +75,9 @@ def void_changed(contract: Contract, state: State) -> None:
     """
     for task, attempt in state.attempts.items():
         claims = contract.claims(task) if task in contract.tasks else {}
-        if changed := claims.items() ^ attempt["claims"].items():
+        if changed := claims.items() ^ attempt.claims.items():
             void(state, task, [criterion for criterion, _ in changed])
-            attempt["claims"] = claims
+            attempt.claims = claims
 
 
 def started_owners(contract: Contract, state: State, criterion: str) -> list[str]:
@@ -96,16 +96,14 @@ def controlled_tasks(contract: Contract, state: State, pair: Json) -> list[str]:
 
 
 def _evidence(state: State, event: Json, passed: bool, pairs: dict[str, str]) -> Evidence:
-    evidence = Evidence(
+    return Evidence(
         seq=state.last_seq,
         passed=passed,
         trust=event["trust"],
         path=event.get("evidence_path"),
         surface=pairs.get("surface"),
+        commit=pairs.get("commit") if pairs.get("where") == "commit" else None,
     )
-    if pairs.get("where") == "commit" and "commit" in pairs:
-        evidence["commit"] = pairs["commit"]
-    return evidence
 
 
 def gate_run(contract: Contract, state: State, event: Json) -> None:
@@ -120,10 +118,10 @@ def gate_run(contract: Contract, state: State, event: Json) -> None:
     if not passed:
         state.last_failed[criterion] = len(state.amenders.get(criterion, ()))
         if closure(contract, state, task, criterion).mechanism == "reconciliation":
-            del attempt["reconciliations"][criterion]
-        attempt["controls"].pop(criterion, None)
+            del attempt.reconciliations[criterion]
+        attempt.controls.pop(criterion, None)
     if contract.accepts(criterion, event["trust"]):
-        attempt["runs"][criterion] = _evidence(state, event, passed, pairs)
+        attempt.runs[criterion] = _evidence(state, event, passed, pairs)
     reconsider(contract, state, task)
 
 
@@ -133,7 +131,7 @@ def control_pair(contract: Contract, state: State, event: Json) -> None:
         dead_ends.note_control(state, event, task, pairs.get("tree"))
         if event["trust"] == "observed":
             evidence = _evidence(state, event, event["verdict"] == "discriminating", pairs)
-            state.attempts[task]["controls"][event["criterion"]] = evidence
+            state.attempts[task].controls[event["criterion"]] = evidence
             reconsider(contract, state, task)
 
 
@@ -148,16 +146,16 @@ def reconciliation(contract: Contract, state: State, event: Json) -> None:
         if is_marked(event) and is_refuted(state, criterion, event["authority"]):
             continue
         for task in started_owners(contract, state, criterion):
-            reconciled = state.attempts[task]["reconciliations"]
-            reconciled[criterion] = {"seq": state.last_seq, "authority": event["authority"]}
+            reconciled = state.attempts[task].reconciliations
+            reconciled[criterion] = Reconciliation(state.last_seq, event["authority"])
             reconsider(contract, state, task)
 
 
 def void(state: State, task: str, criteria: list[str]) -> None:
     attempt = state.attempts[task]
-    attempt["epoch"] = state.last_seq
-    attempt["invariants"].clear()
+    attempt.epoch = state.last_seq
+    attempt.invariants.clear()
     for criterion in criteria:
-        attempt["runs"].pop(criterion, None)
-        attempt["controls"].pop(criterion, None)
-        attempt["reconciliations"].pop(criterion, None)
+        attempt.runs.pop(criterion, None)
+        attempt.controls.pop(criterion, None)
+        attempt.reconciliations.pop(criterion, None)

@@ -24,19 +24,19 @@ def closure(contract: Contract, state: State, task: str, criterion: str) -> Clos
     attempt = state.attempts.get(task)
     if attempt is None:
         return Closure(False, mechanism)
-    if reconciled := attempt["reconciliations"].get(criterion):
-        authority = reconciled["authority"]
+    if reconciled := attempt.reconciliations.get(criterion):
+        authority = reconciled.authority
         if authority not in state.amenders.get(criterion, ()):
             return Closure(False, "blocked", authority=authority)
         if not controlled:
             claim = Evidence(
-                seq=reconciled["seq"], passed=True, trust="asserted", path=None, surface=None
+                seq=reconciled.seq, passed=True, trust="asserted", path=None, surface=None
             )
             return Closure(True, "reconciliation", claim, authority)
-    evidence = (attempt["controls"] if controlled else attempt["runs"]).get(criterion)
-    if evidence and evidence["trust"] == "asserted":
+    evidence = (attempt.controls if controlled else attempt.runs).get(criterion)
+    if evidence and evidence.trust == "asserted":
         mechanism = "signoff"
-    return Closure(bool(evidence and evidence["passed"]), mechanism, evidence)
+    return Closure(bool(evidence and evidence.passed), mechanism, evidence)
 
 
 def closures(contract: Contract, state: State, task: str) -> dict[str, Closure]:
@@ -53,11 +53,11 @@ def invariant_state(state: State, invariant: str, task: str | None = None) -> st
     if verdict is None:
         return "unevaluated"
     attempt = state.attempts.get(task) if task else None
-    if verdict["verdict"] != "pass" or attempt is None:
-        return verdict["verdict"]
-    if verdict.get("gated"):
-        return "pass" if invariant in attempt["invariants"] else "stale"
-    return "pass" if verdict["seq"] > attempt["epoch"] else "stale"
+    if verdict.verdict != "pass" or attempt is None:
+        return verdict.verdict
+    if verdict.gated:
+        return "pass" if invariant in attempt.invariants else "stale"
+    return "pass" if verdict.seq > attempt.epoch else "stale"
 
 
 def failed_invariants(contract: Contract, state: State) -> list[str]:
@@ -81,7 +81,7 @@ def control_verdict(old: str | None, new: str) -> str:
 
 
 def review_verdict(state: State) -> str:
-    return state.review["verdict"] if state.review else "missing"
+    return state.review.verdict if state.review else "missing"
 
 
 def is_finished(contract: Contract, state: State) -> bool:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from typing import cast
 
 from dwp_git.model.canonical import Json
 from dwp_git.model.commits import fold as commits_fold
@@ -10,7 +9,7 @@ from dwp_git.model.journal import attempts, blockers, dead_ends, statement_fold
 from dwp_git.model.journal.events import LAUNCH_FIELDS
 from dwp_git.model.journal.limits import bounded, sample_key
 from dwp_git.model.journal.pairs import pairs_of
-from dwp_git.model.journal.state import Delegation, Reservation, State
+from dwp_git.model.journal.state import Delegation, DelegationState, Reservation, State
 from dwp_git.model.plan.contract import Contract
 
 _ANNOUNCEMENT = r"amendment to revision \d+ contract ([0-9a-f]{64})"
@@ -41,7 +40,7 @@ def _change_contract(contract: Contract, state: State) -> None:
             state.invariant_terms[name] = terms
             state.invariants.pop(name, None)
             for attempt in state.attempts.values():
-                attempt["invariants"].pop(name, None)
+                attempt.invariants.pop(name, None)
 
 
 def _approval(contract: Contract, state: State, event: Json) -> None:
@@ -73,22 +72,27 @@ def _amendment(contract: Contract, state: State, event: Json) -> None:
 
 def _delegation(contract: Contract, state: State, event: Json) -> None:
     name, task = event["delegation_id"], event["task"]
-    if event["state"] != "launched":
-        kept: Json = {
-            key: event[key] for key in ("state", "result_path", "result_digest") if key in event
-        }
-        cast(Json, state.delegations[name]).update(kept, ended=event["ts"])
+    reached = DelegationState(event["state"])
+    if reached is not DelegationState.LAUNCHED:
+        ended = state.delegations[name]
+        ended.state, ended.ended = reached, event["ts"]
+        ended.result_path, ended.result_digest = (
+            event.get("result_path"),
+            event.get("result_digest"),
+        )
         state.open_delegations.remove(name)
         return
-    fields = (*LAUNCH_FIELDS, "state", "seq", "ts", "prompt_digest", "note")
-    state.delegations[name] = cast(Delegation, {key: event[key] for key in fields if key in event})
+    given = (*LAUNCH_FIELDS, "seq", "ts", "prompt_digest", "note")
+    state.delegations[name] = Delegation(
+        state=reached, **{k: event[k] for k in given if k in event}
+    )
     state.open_delegations.append(name)
     state.latest_delegation[task] = name
     attempt = state.attempts[task]
-    state.dispatches += attempt["delegation"] is not None
-    attempt["delegation"] = name
+    state.dispatches += attempt.delegation is not None
+    attempt.delegation = name
     if event.get("worktree"):
-        attempt["tries"].append(name)
+        attempt.tries.append(name)
     if (size := pairs_of(event).get("bytes", "")).isdecimal():
         state.instruction_bytes = (state.instruction_bytes or 0) + int(size)
 

@@ -83,10 +83,10 @@ def metered_total(state: State, unit: str, limit: str | None = None) -> float | 
 
 def _converted(impact: Reservation, unit: str) -> float:
     """Returns the impact in `unit`, or zero if it is of another kind."""
-    if impact["unit"].lower() == unit.lower():
-        return impact["amount"]
-    if counter_of(unit) and counter_of(impact["unit"]) == counter_of(unit):
-        return impact["amount"] * _size_of(impact["unit"]) / _size_of(unit)
+    if impact.unit.lower() == unit.lower():
+        return impact.amount
+    if counter_of(unit) and counter_of(impact.unit) == counter_of(unit):
+        return impact.amount * _size_of(impact.unit) / _size_of(unit)
     return 0
 
 

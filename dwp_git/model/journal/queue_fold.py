@@ -3,7 +3,7 @@
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal import attempts
 from dwp_git.model.journal.pairs import pairs_of
-from dwp_git.model.journal.state import Request, Ruling, State
+from dwp_git.model.journal.state import Reason, Request, Ruling, State
 from dwp_git.model.journal.statements import Statement
 from dwp_git.model.plan.contract import Contract
 from dwp_git.model.proof import facts as proof_facts
@@ -11,8 +11,8 @@ from dwp_git.model.proof import facts as proof_facts
 
 def candidate(contract: Contract, state: State, said: Statement, event: Json) -> None:
     if delegation := state.delegations.get(said.delegation):
-        delegation["candidate"] = said.commit
-        delegation.pop("ruling", None)
+        delegation.candidate = said.commit
+        delegation.ruling = None
     if failed := pairs_of(event).get("failed"):  # a pass on this tree would make that check flaky
         proof_facts.note_run(state, said.subject, failed, False, pairs_of(event).get("tree"))
 
@@ -21,10 +21,10 @@ def ruling(contract: Contract, state: State, said: Statement, event: Json) -> No
     delegation = state.delegations.get(said.delegation)
     if delegation is None:
         return
-    delegation["ruling"] = Ruling(
+    delegation.ruling = Ruling(
         seq=state.last_seq,
         held=said.kind == "HELD",
-        reason=said.verdict,
+        reason=Reason(said.verdict),
         text=said.detail,
         costs=pairs_of(event).get("cost") == "retry",
         evidence=event.get("evidence_path"),
@@ -33,8 +33,9 @@ def ruling(contract: Contract, state: State, said: Statement, event: Json) -> No
 
 def approved(contract: Contract, state: State, said: Statement, event: Json) -> None:
     delegation = state.delegations.get(said.delegation)
-    if delegation and (lifted := delegation.pop("ruling", None)):
-        delegation["approved"] = [*delegation.get("approved", ()), lifted["reason"]]
+    if delegation and delegation.ruling:
+        delegation.approved += (delegation.ruling.reason,)
+        delegation.ruling = None
 
 
 def retry(contract: Contract, state: State, said: Statement, event: Json) -> None:
@@ -52,7 +53,7 @@ def retry(contract: Contract, state: State, said: Statement, event: Json) -> Non
     state.requests.setdefault(task, []).append(request)
     if task in contract.tasks and task in state.attempts:
         attempts.void(state, task, list(contract.checks(task)))
-        state.attempts[task]["completed"] = None
+        state.attempts[task].completed = None
 
 
 STEPS = {

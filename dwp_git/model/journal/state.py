@@ -1,12 +1,45 @@
-"""What a journal adds up to. Plain data only, so that it can be cached as it is."""
+"""What a journal adds up to. It is cached as it is, so it holds nothing but data."""
 
-from typing import NamedTuple, NotRequired, TypedDict
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
 
 from dwp_git.model.canonical import Json
 from dwp_git.model.commits.facts import GateRun, Landing
+from dwp_git.model.journal.events import LAUNCH_FIELDS
 
 
-class Evidence(TypedDict):
+class TaskStatus(StrEnum):
+    PENDING = "pending"
+    IN_PROGRESS = "in_progress"
+    COMPLETED = "completed"
+
+
+class DelegationState(StrEnum):
+    LAUNCHED = "launched"
+    COMPLETED = "completed"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+class Reason(StrEnum):
+    """Why a try was rejected, or is held for a person."""
+
+    AGENT = "agent"  # it failed, timed out, changed nothing or was cancelled
+    STOPPED = "stopped"  # the run was interrupted, or a person steered the task
+    TROUBLE = "trouble"  # a missing login, an overload or a usage limit
+    LOST = "lost"  # its saved work was cleaned away
+    CONFLICT = "conflict"
+    OUTSIDE = "outside"  # it changed paths that are not the task's
+    HOOK = "hook"
+    CHECK = "check"  # a gate, control or invariant failed
+    CHECK_FILES = "check_files"  # it passes only with its own changes to the check
+    SIGNOFF = "signoff"
+    BLOCKED = "blocked"  # the agent gave up, or asked
+    UNFIT = "unfit"  # it cannot land until a person changes the repository or the plan
+
+
+class Evidence(NamedTuple):
     """A gate run, a sign-off or a control pair."""
 
     seq: int
@@ -14,10 +47,10 @@ class Evidence(TypedDict):
     trust: str
     path: str | None
     surface: str | None  # the digest of the task's surface when it ran; unknown if adopted
-    commit: NotRequired[str]  # set if the check ran on that commit, in a clean worktree
+    commit: str | None = None  # set if the check ran on that commit, in a clean worktree
 
 
-class Examined(TypedDict):
+class Examined(NamedTuple):
     """What a `PROOF` statement says about a task's work."""
 
     seq: int
@@ -27,12 +60,13 @@ class Examined(TypedDict):
     last_line: str
 
 
-class Reconciliation(TypedDict):
+class Reconciliation(NamedTuple):
     seq: int
     authority: str
 
 
-class Attempt(TypedDict):
+@dataclass
+class Attempt:
     """A task's latest start, and all that counts since."""
 
     seq: int
@@ -53,18 +87,18 @@ class Attempt(TypedDict):
     tries: list[str]  # its writing delegations, less those that a completion has made needless
 
 
-class Ruling(TypedDict):
+class Ruling(NamedTuple):
     """Why a try's work did not land: it was rejected, or is held for a person."""
 
     seq: int
     held: bool
-    reason: str  # a `queue.facts.Reason`
+    reason: Reason
     text: str
     costs: bool  # whether the next try spends a retry
     evidence: str | None
 
 
-class Request(TypedDict):
+class Request(NamedTuple):
     """A `RETRY` statement: somebody wants another try, and has something to tell its agent."""
 
     seq: int
@@ -74,37 +108,44 @@ class Request(TypedDict):
     under_review: bool  # it came after a critical review, so its work may mend that
 
 
-class Delegation(TypedDict):
+@dataclass
+class Delegation:
+    """One agent's go at a task, from its launch on."""
+
     task: str
-    state: str
+    state: DelegationState
     seq: int
     ts: str
     transport: str
     via: str
     prompt_digest: str
-    kind: NotRequired[str]
-    profile: NotRequired[str]
-    target: NotRequired[str]
-    worktree: NotRequired[str | None]
-    note: NotRequired[str]
-    ended: NotRequired[str]
-    result_path: NotRequired[str]
-    result_digest: NotRequired[str]
-    commit: NotRequired[str]  # once integrated
-    reverted: NotRequired[bool]
-    candidate: NotRequired[str]  # the latest commit on which its checks have run
-    ruling: NotRequired[Ruling]
-    approved: NotRequired[list[str]]  # the reasons for holding it that a person has lifted
-    examined: NotRequired[bool]  # a `PROOF` statement about a commit covers its work
+    kind: str | None = None
+    profile: str | None = None
+    target: str | None = None
+    worktree: str | None = None
+    note: str = ""
+    ended: str | None = None
+    result_path: str | None = None
+    result_digest: str | None = None
+    commit: str | None = None  # once integrated
+    reverted: bool = False
+    candidate: str | None = None  # the latest commit on which its checks have run
+    ruling: Ruling | None = None
+    approved: tuple[Reason, ...] = ()  # the reasons for holding it that a person has lifted
+    examined: bool = False  # a `PROOF` statement about a commit covers its work
+
+    def launch_fields(self) -> Json:
+        """Returns what the event that ends it must repeat from its launch."""
+        return {name: getattr(self, name) for name in LAUNCH_FIELDS}
 
 
-class Verdict(TypedDict):
+class Verdict(NamedTuple):
     verdict: str
     seq: int
     detail: str
-    gated: NotRequired[bool]  # given by one task's gate, which vouches for that task alone
-    commit: NotRequired[str]  # the one that a review read
-    by: NotRequired[str]  # who gave a review and how, in words
+    gated: bool = False  # given by one task's gate, which vouches for that task alone
+    commit: str | None = None  # the one that a review read
+    by: str = ""  # who gave a review and how, in words
 
 
 class Critical(NamedTuple):
@@ -118,7 +159,7 @@ class Critical(NamedTuple):
         return f"critical finding, {standing}: {self.finding or 'it gives no detail'}"
 
 
-class Reservation(TypedDict):
+class Reservation(NamedTuple):
     amount: float
     unit: str
 
@@ -194,14 +235,14 @@ class State:
     def approved(self, contract_id: str) -> bool:
         return any(approval["contract_id"] == contract_id for approval in self.approvals)
 
-    def status(self, task: str) -> str:
+    def status(self, task: str) -> TaskStatus:
         attempt = self.attempts.get(task)
         if attempt is None:
-            return "pending"
-        return "completed" if attempt["completed"] else "in_progress"
+            return TaskStatus.PENDING
+        return TaskStatus.COMPLETED if attempt.completed else TaskStatus.IN_PROGRESS
 
     def is_complete(self, task: str) -> bool:
-        return self.status(task) == "completed"
+        return self.status(task) is TaskStatus.COMPLETED
 
     def is_blocked(self, task: str) -> bool:
         return self.blocker is not None and self.blocker.task == task
@@ -210,9 +251,13 @@ class State:
         """Returns whether another tool wrote the event."""
         return seq <= self.adopted_through or any(seq in each for each in self.readopted)
 
+    def landed_commit(self, delegation: str) -> str | None:
+        """Returns the commit as which its work landed, unless that has been taken back."""
+        found = self.delegations[delegation]
+        return None if found.reverted else found.commit
+
     def has_landed(self, delegation: str) -> bool:
-        """Returns whether its commit was integrated, and has not been taken back."""
-        return self.delegations[delegation].get("reverted") is False
+        return self.landed_commit(delegation) is not None
 
     def open_for(self, task: str) -> list[str]:
-        return [each for each in self.open_delegations if self.delegations[each]["task"] == task]
+        return [each for each in self.open_delegations if self.delegations[each].task == task]

@@ -35,15 +35,15 @@ def observation(contract: Contract, state: State, event: Json) -> None:
 def _checked_by_a_gate(state: State, said: Statement, pairs: dict[str, str]) -> None:
     if not {"task", "surface"} <= pairs.keys():
         return
-    state.invariants[said.subject]["gated"] = True
+    state.invariants[said.subject] = state.invariants[said.subject]._replace(gated=True)
     task = pairs["task"]
     if task not in state.attempts:
         task = next((each for each in state.attempts if as_recorded(each) == task), task)
     proof_facts.note_run(state, task, said.subject, said.verdict == "pass", pairs.get("tree"))
     if attempt := state.attempts.get(task):
-        attempt["invariants"].pop(said.subject, None)
+        attempt.invariants.pop(said.subject, None)
         if said.verdict == "pass":
-            attempt["invariants"][said.subject] = pairs["surface"]
+            attempt.invariants[said.subject] = pairs["surface"]
 
 
 def _completed(contract: Contract, state: State, said: Statement) -> None:
@@ -55,25 +55,25 @@ def _completed(contract: Contract, state: State, said: Statement) -> None:
 
 def _integrated(contract: Contract, state: State, said: Statement) -> None:
     if delegation := state.delegations.get(said.delegation):
-        delegation["commit"] = state.landed[delegation["task"]] = said.commit
-        delegation["reverted"] = False
-        delegation.pop("ruling", None)
+        delegation.commit = state.landed[delegation.task] = said.commit
+        delegation.reverted = False
+        delegation.ruling = None
 
 
 def _reverted(contract: Contract, state: State, said: Statement) -> None:
     delegation = state.delegations.get(said.delegation)
-    if delegation and delegation["task"] in contract.tasks:
-        task = delegation["task"]
-        delegation["reverted"] = True
+    if delegation and delegation.task in contract.tasks:
+        task = delegation.task
+        delegation.reverted = True
         state.landed.pop(task, None)
         attempts.void(state, task, list(contract.checks(task)))
-        state.attempts[task]["completed"] = None
+        state.attempts[task].completed = None
 
 
 def _adopted(contract: Contract, state: State, said: Statement) -> None:
     state.adopted_through = state.last_seq
     for attempt in state.attempts.values():
-        attempt["closes_itself"] = False
+        attempt.closes_itself = False
 
 
 def _reservation(contract: Contract, state: State, said: Statement) -> None:
@@ -103,16 +103,15 @@ def _review(contract: Contract, state: State, said: Statement) -> None:
     state.review = _verdict(state, said)
     if said.verdict in ("critical", "clean"):  # a review that broke off has not seen it mended
         state.critical_finding = said.detail if said.verdict == "critical" else None
-        for request in (each for requests in state.requests.values() for each in requests):
-            request["under_review"] = False
+        for requests in state.requests.values():
+            requests[:] = [each._replace(under_review=False) for each in requests]
 
 
 def _note_reviewer(state: State, event: Json) -> None:
     assert state.review
-    state.review["by"] = reviewer_of(event)
     commit = pairs_of(event).get("commit", "")
-    if is_marked(event) and re.fullmatch("[0-9a-f]{40,64}", commit):
-        state.review["commit"] = commit
+    named = is_marked(event) and re.fullmatch("[0-9a-f]{40,64}", commit)
+    state.review = state.review._replace(by=reviewer_of(event), commit=commit if named else None)
 
 
 def _abandoned(contract: Contract, state: State, said: Statement) -> None:

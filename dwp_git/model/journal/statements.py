@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.pairs import is_marked
+from dwp_git.model.journal.state import Reason
 from dwp_git.model.plan.contract import ID_WORDS
 
 _TASK = rf"(?P<subject>T-{ID_WORDS})"
 _COMMIT = r"(?P<commit>[0-9a-f]{40}|[0-9a-f]{64})"
 _DETAIL = r"(?:: (?P<detail>.*))?"
 _TRY = rf"{_TASK} (?P<delegation>\S+)"
-_RULING = rf"{_TRY} (?P<verdict>[a-z_]+){_DETAIL}"
+_RULING = rf"{_TRY} (?P<verdict>{'|'.join(Reason)}){_DETAIL}"
 
 # For each prefix: the pattern of the whole statement, and its form as told to users.
 _FORMS = {

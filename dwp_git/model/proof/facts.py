@@ -8,7 +8,7 @@ import json
 import re
 from collections.abc import Iterable
 
-from dwp_git.model.journal.state import Examined, State
+from dwp_git.model.journal.state import Examined, Reason, State
 from dwp_git.model.journal.statements import Statement
 from dwp_git.model.plan.contract import Contract
 
@@ -28,7 +28,7 @@ def proof_statement(
 
 def landed_tries(state: State, task: str) -> list[str]:
     attempt = state.attempts.get(task)
-    return list(filter(state.has_landed, attempt["tries"])) if attempt else []
+    return list(filter(state.has_landed, attempt.tries)) if attempt else []
 
 
 def unexamined_commits(state: State, task: str) -> list[str]:
@@ -40,25 +40,23 @@ def unexamined_commits(state: State, task: str) -> list[str]:
     examined = state.proofs.get(task)
     lapsed = examined is not None and amended_since(state, task, examined)
     tries = (state.delegations[name] for name in landed_tries(state, task))
-    return [each["commit"] for each in tries if lapsed or not each.get("examined")]
+    return [each.commit for each in tries if each.commit and (lapsed or not each.examined)]
 
 
 def is_approved_by_a_person(state: State, task: str) -> bool:
-    return any(state.delegations[name].get("approved") for name in landed_tries(state, task))
+    return any(state.delegations[name].approved for name in landed_tries(state, task))
 
 
 def note_proof(contract: Contract, state: State, said: Statement) -> None:
     details = [(key, json.loads(value)) for key, value in _DETAIL.findall(said.detail)]
     state.broken.pop(said.subject, None)
     attempt = state.attempts.get(said.subject)
-    runs = (
-        [run for run in attempt["runs"].values() if run["trust"] == "observed"] if attempt else []
-    )
+    runs = [run for run in attempt.runs.values() if run.trust == "observed"] if attempt else []
     for name in landed_tries(state, said.subject):
         delegation = state.delegations[name]
-        delegation["examined"] = delegation.get("examined") or all("commit" in run for run in runs)
-        if "ruling" in delegation and delegation["ruling"]["reason"] == "check_files":
-            del delegation["ruling"]
+        delegation.examined = delegation.examined or all(run.commit for run in runs)
+        if delegation.ruling and delegation.ruling.reason is Reason.CHECK_FILES:
+            delegation.ruling = None
     state.proofs[said.subject] = Examined(
         seq=state.last_seq,
         fails_without=said.verdict == "proved",
@@ -79,7 +77,7 @@ def note_recheck(contract: Contract, state: State, said: Statement) -> None:
 
 
 def amended_since(state: State, task: str, examined: Examined) -> bool:
-    return any(task in each["tasks"] and each["seq"] > examined["seq"] for each in state.amendments)
+    return any(task in each["tasks"] and each["seq"] > examined.seq for each in state.amendments)
 
 
 def note_run(state: State, task: str, check: str, passed: bool, tree: str | None) -> None:

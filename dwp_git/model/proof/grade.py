@@ -91,21 +91,21 @@ def proof_of(contract: Contract, state: State, task: str) -> Proof | None:
     if attempt is None or not all(each.satisfied for each in closed):
         return None
     examined = state.proofs.get(task)
-    if examined and examined["seq"] < attempt["seq"]:
+    if examined and examined.seq < attempt.seq:
         examined = None
-    changed, said = (examined["changed"], examined["last_line"]) if examined else ([], "")
+    changed, said = (examined.changed, examined.last_line) if examined else ([], "")
     grade, broken = _grade(closed, examined), state.broken.get(task, "")
     return Proof(grade, task in state.flaky, tuple(changed), said, broken)
 
 
 def _grade(closed: list[Closure], examined: Examined | None) -> Grade:
     evidence = [each.evidence for each in closed if each.evidence]
-    signed_off = not evidence or any(each["trust"] == "asserted" for each in evidence)
-    if signed_off or (examined and examined["approved"]):
+    signed_off = not evidence or any(each.trust == "asserted" for each in evidence)
+    if signed_off or (examined and examined.approved):
         return Grade.ASSERTED
-    if not all("commit" in each for each in evidence):
+    if not all(each.commit for each in evidence):
         return Grade.WORKING_TREE
     controlled = any(each.mechanism == "control_pair" for each in closed)
     # A control runs on the attempt's starting commit, which lacks other tasks' work too.
-    proved = examined["fails_without"] if examined else controlled
+    proved = examined.fails_without if examined else controlled
     return Grade.PROVED if proved else Grade.UNPROVED

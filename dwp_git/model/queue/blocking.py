@@ -3,9 +3,9 @@
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.blockers import raising, resolving
 from dwp_git.model.journal.events import TOOL
-from dwp_git.model.journal.state import State
+from dwp_git.model.journal.state import Reason, State
 from dwp_git.model.plan.contract import Contract
-from dwp_git.model.queue.facts import Need, Reason, need_of
+from dwp_git.model.queue.facts import Need, need_of
 
 _LONGEST_REASON = 1000  # the schema's limit
 _AMBIGUITY = "C3"  # the standard's class for a question that nothing settles
@@ -31,7 +31,8 @@ def blocker_events(contract: Contract, state: State, since: int) -> list[Json]:
         events.append(resolving(blocker.task, TOOL, "the agent's question was answered"))
     for task in state.attempts:
         asked = _question_of(contract, state, task)
-        if asked and (blocker or state.delegations[asked.delegation]["ruling"]["seq"] > since):
+        ruling = state.delegations[asked.delegation].ruling if asked else None
+        if asked and ruling and (blocker or ruling.seq > since):
             reason = asked.text.strip()[:_LONGEST_REASON] or "the agent gave no reason"
             fields = {"reason": reason, "needs": "an answer for its agent", "class": _AMBIGUITY}
             return [*events, raising(task, fields, TOOL)]

@@ -8,7 +8,7 @@ from dwp_git.model.canonical import Json
 from dwp_git.model.journal.events import TOOL, observation
 from dwp_git.model.journal.evidence import closure
 from dwp_git.model.journal.pairs import marked_pairs
-from dwp_git.model.journal.state import Request, Ruling, State
+from dwp_git.model.journal.state import Reason, Request, Ruling, State
 from dwp_git.model.plan.contract import Contract
 
 _LONGEST_TEXT = 4000
@@ -16,23 +16,6 @@ _LONGEST_TEXT = 4000
 _FREE_CONFLICTS = 3
 # Agents write Markdown, so the word may be in bold or in a heading. Indented, it is a quotation.
 _BLOCKED = re.compile(r"^ {0,3}(?:#+ )?[*_]{0,3}BLOCKED[*_]{0,3}:[*_]{0,3}(.*)", re.M | re.S)
-
-
-class Reason(StrEnum):
-    """Why a try was rejected, or is held for a person."""
-
-    AGENT = "agent"  # it failed, timed out, changed nothing or was cancelled
-    STOPPED = "stopped"  # the run was interrupted, or a person steered the task
-    TROUBLE = "trouble"  # a missing login, an overload or a usage limit
-    LOST = "lost"  # its saved work was cleaned away
-    CONFLICT = "conflict"
-    OUTSIDE = "outside"  # it changed paths that are not the task's
-    HOOK = "hook"
-    CHECK = "check"  # a gate, control or invariant failed
-    CHECK_FILES = "check_files"  # it passes only with its own changes to the check
-    SIGNOFF = "signoff"
-    BLOCKED = "blocked"  # the agent gave up, or asked
-    UNFIT = "unfit"  # it cannot land until a person changes the repository or the plan
 
 
 class NeedKind(StrEnum):
@@ -61,7 +44,7 @@ NEVER_LANDS = (Reason.BLOCKED, Reason.UNFIT, Reason.LOST)
 
 def tries_of(state: State, task: str) -> list[str]:
     """Returns the writing delegations of the task's latest attempt, oldest first."""
-    return state.attempts[task]["tries"] if task in state.attempts else []
+    return state.attempts[task].tries if task in state.attempts else []
 
 
 def has_lapsed(state: State, task: str, ruling: Ruling) -> bool:
@@ -69,8 +52,8 @@ def has_lapsed(state: State, task: str, ruling: Ruling) -> bool:
 
     An agent's question lapses only with its own task.
     """
-    later = [each for each in state.amendments if each["seq"] > ruling["seq"]]
-    if ruling["reason"] in NEVER_LANDS:
+    later = [each for each in state.amendments if each["seq"] > ruling.seq]
+    if ruling.reason in NEVER_LANDS:
         return any(task in each["tasks"] for each in later)
     return bool(later)
 
@@ -78,18 +61,18 @@ def has_lapsed(state: State, task: str, ruling: Ruling) -> bool:
 def pending_request(state: State, task: str) -> Request | None:
     """Returns the latest request for another try, unless a try has been launched since."""
     requests, tries = state.requests.get(task), tries_of(state, task)
-    launched = state.delegations[tries[-1]]["seq"] if tries else 0
-    return requests[-1] if requests and requests[-1]["seq"] > launched else None
+    launched = state.delegations[tries[-1]].seq if tries else 0
+    return requests[-1] if requests and requests[-1].seq > launched else None
 
 
 def missing_signoffs(contract: Contract, state: State, task: str, delegation: str) -> list[str]:
     """Returns the criteria that no person has signed off since that try was launched."""
-    launched = state.delegations[delegation]["seq"]
+    launched = state.delegations[delegation].seq
     return [
         criterion
         for criterion in filter(contract.needs_signoff, contract.checks(task))
         if not (each := closure(contract, state, task, criterion)).satisfied
-        or (each.evidence and each.evidence["seq"] < launched)
+        or (each.evidence and each.evidence.seq < launched)
     ]
 
 
@@ -98,25 +81,25 @@ def need_of(contract: Contract, state: State, task: str) -> Need | None:
     tries = tries_of(state, task)
     if not tries or state.is_complete(task) or pending_request(state, task):
         return None
-    ruling = state.delegations[tries[-1]].get("ruling")
-    if not (ruling and ruling["held"]) or has_lapsed(state, task, ruling):
+    ruling = state.delegations[tries[-1]].ruling
+    if not (ruling and ruling.held) or has_lapsed(state, task, ruling):
         return None
-    reason = Reason(ruling["reason"])
+    reason = ruling.reason
     if reason is Reason.SIGNOFF and not missing_signoffs(contract, state, task, tries[-1]):
         return None
     kind = NeedKind.ANSWER if reason in NEVER_LANDS else NeedKind.APPROVAL
-    return Need(kind, reason, ruling["text"], tries[-1], ruling["evidence"])
+    return Need(kind, reason, ruling.text, tries[-1], ruling.evidence)
 
 
 def is_approved(state: State, delegation: str, reason: Reason) -> bool:
     """Returns whether a person has let this try's work into the queue in spite of `reason`."""
-    return reason in state.delegations[delegation].get("approved", ())
+    return reason in state.delegations[delegation].approved
 
 
 def count_rulings(state: State, task: str, reason: Reason) -> int:
     """Returns how many tries of the task's latest attempt were ruled out for `reason`."""
-    rulings = (state.delegations[name].get("ruling") for name in tries_of(state, task))
-    return sum(ruling is not None and ruling["reason"] == reason for ruling in rulings)
+    rulings = (state.delegations[name].ruling for name in tries_of(state, task))
+    return sum(ruling is not None and ruling.reason == reason for ruling in rulings)
 
 
 def retries_left(contract: Contract, state: State, task: str) -> int:
@@ -129,7 +112,7 @@ def retries_left(contract: Contract, state: State, task: str) -> int:
 
 def also_checked(contract: Contract, state: State, task: str) -> list[str]:
     """Returns the other tasks whose checks a mend of this task must pass too."""
-    named = (other for request in state.requests.get(task, ()) for other in request["also"])
+    named = (other for request in state.requests.get(task, ()) for other in request.also)
     return [other for other in dict.fromkeys(named) if other in contract.tasks and other != task]
 
 
@@ -147,8 +130,8 @@ def ruling_terms(
     Only the latest try can be held: an earlier one is judged again merely in case it passes now.
     """
     is_latest = tries_of(state, task)[-1:] == [delegation]
-    own = state.delegations[delegation].get("ruling")
-    before = count_rulings(state, task, reason) - bool(own and own["reason"] == reason)
+    own = state.delegations[delegation].ruling
+    before = count_rulings(state, task, reason) - bool(own and own.reason == reason)
     if reason is Reason.OUTSIDE:
         held = is_latest and bool(before or not retries_left(contract, state, task))
         return held, not held

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.events import event
 from dwp_git.model.journal.evidence import closures, invariant_state
-from dwp_git.model.journal.state import State
+from dwp_git.model.journal.state import DelegationState, State
 from dwp_git.model.plan.contract import Contract
 from dwp_git.model.rules import obstacles
 from dwp_git.model.rules.obstacles import Obstacle, way_to_close, why_open
@@ -21,7 +21,7 @@ class NextStep(NamedTuple):
 def waiting_since(contract: Contract, state: State, task: str) -> int:
     """Returns the seq at which the task entered the plan or its last prerequisite was completed."""
     before = (state.attempts.get(each) for each in contract.tasks[task]["prerequisites"])
-    return max([state.known_since[task], *(each["completed"] or 0 for each in before if each)])
+    return max([state.known_since[task], *(each.completed or 0 for each in before if each)])
 
 
 def oldest_first(contract: Contract, state: State, tasks: list[str]) -> list[str]:
@@ -75,10 +75,10 @@ def next_step(contract: Contract, state: State, task: str) -> NextStep:
 
 def awaiting_integration(state: State, task: str) -> str | None:
     """Returns this attempt's latest delegation, if its work is ready to land and has not."""
-    name = state.attempts[task]["delegation"] if task in state.attempts else None
+    name = state.attempts[task].delegation if task in state.attempts else None
     delegation = state.delegations[name] if name else None
-    if delegation and delegation["state"] == "completed" and delegation.get("worktree"):
-        return None if "commit" in delegation else name
+    if delegation and delegation.state is DelegationState.COMPLETED and delegation.worktree:
+        return None if delegation.commit else name
     return None
 
 
@@ -90,7 +90,7 @@ def next_command(contract: Contract, state: State, task: str) -> NextStep:
         return step._replace(command=command, why=f"delegated as {name}")
     if step.name in ("control", "evidence") and (landing := awaiting_integration(state, task)):
         evidence = (each.evidence for each in closures(contract, state, task).values())
-        if not any(each and each["seq"] > state.delegations[landing]["seq"] for each in evidence):
+        if not any(each and each.seq > state.delegations[landing].seq for each in evidence):
             command = f"git dwp delegate integrate -t {task}"
             return step._replace(command=command, why="its agent's work is ready to land")
     return step

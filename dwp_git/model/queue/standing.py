@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 from dwp_git.model.journal.evidence import all_satisfied, invariant_state, is_prose
 from dwp_git.model.journal.pairs import parse_pairs
-from dwp_git.model.journal.state import State
+from dwp_git.model.journal.state import DelegationState, Reason, State
 from dwp_git.model.plan.contract import Contract
 from dwp_git.model.queue import readiness
 from dwp_git.model.queue.facts import (
     NEVER_LANDS,
-    Reason,
     count_rulings,
     has_lapsed,
     need_of,
@@ -50,7 +49,7 @@ def is_run_by(state: State, delegation: str, clone: str | None) -> bool:
     """Returns whether this clone started the agent, as opposed to a caller, a clone or
     another tool.
     """
-    facts = parse_pairs(state.delegations[delegation].get("note", ""))
+    facts = parse_pairs(state.delegations[delegation].note)
     return "base" in facts and "clone" in facts and facts["clone"] == clone
 
 
@@ -77,7 +76,7 @@ def _needs_a_person(contract: Contract, state: State, task: str) -> Iterator[tup
 
 def terms_of(contract: Contract, state: State, task: str) -> tuple[str, int]:
     """Returns what an amendment, a restart or a request for a retry changes for a started task."""
-    return contract.id, state.attempts[task]["epoch"]
+    return contract.id, state.attempts[task].epoch
 
 
 def _leave(rule: str, text: str, hint: str, delegation: str | None = None) -> Standing:
@@ -90,18 +89,20 @@ def _unjudged(contract: Contract, state: State, task: str) -> str | None:
     Work that is on the branch goes first, then saved work, the newest first.
     """
     tries = tries_of(state, task)
-    asked = max((request["seq"] for request in state.requests.get(task, ())), default=0)
-    tries = [name for name in tries if state.delegations[name]["seq"] > asked]
+    asked = max((request.seq for request in state.requests.get(task, ())), default=0)
+    tries = [name for name in tries if state.delegations[name].seq > asked]
     landed = [name for name in tries if state.has_landed(name)][-1:]
     saved = tries[tries.index(landed[0]) + 1 :] if landed else tries
     for name in (*landed, *reversed(saved)):
         delegation = state.delegations[name]
-        ruling = delegation.get("ruling")
-        if delegation["state"] != "completed" or (ruling and ruling["reason"] in NEVER_LANDS):
+        ruling = delegation.ruling
+        if delegation.state is not DelegationState.COMPLETED or (
+            ruling and ruling.reason in NEVER_LANDS
+        ):
             continue
         if ruling is None:
             due = name in (*landed, tries[-1])
-        elif ruling["held"] and name == tries[-1]:
+        elif ruling.held and name == tries[-1]:
             due = need_of(contract, state, task) is None
         else:
             due = has_lapsed(state, task, ruling)
@@ -131,13 +132,11 @@ def _judging(contract: Contract, state: State, task: str, name: str, clone: str 
 
 def _launching(contract: Contract, state: State, task: str) -> Standing:
     latest = next(reversed(tries_of(state, task)), None)
-    cause = pending_request(state, task) or (
-        state.delegations[latest].get("ruling") if latest else None
-    )
-    costs = bool(cause and cause["costs"])
+    cause = pending_request(state, task) or (state.delegations[latest].ruling if latest else None)
+    costs = bool(cause and cause.costs)
     if costs and not retries_left(contract, state, task):
-        ruling = state.delegations[latest].get("ruling") if latest else None
-        last_time = f"; the last time, {ruling['text']}" if ruling else ""
+        ruling = state.delegations[latest].ruling if latest else None
+        last_time = f"; the last time, {ruling.text}" if ruling else ""
         text = f"it has used its retries{last_time}"
         return _leave("retry-cap", text, f"git dwp retry -t {task}", latest)
     for found in obstacles.unfinished_prerequisites(contract, state, task):

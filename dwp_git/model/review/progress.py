@@ -21,8 +21,8 @@ def mend_request(findings: list[str]) -> str:
 
 def _is_untouched(state: State, task: str) -> bool:
     """Returns whether the task is complete, and has been since before the latest review."""
-    completed = state.attempts[task]["completed"] if task in state.attempts else None
-    return bool(state.review and completed and completed < state.review["seq"])
+    completed = state.attempts[task].completed if task in state.attempts else None
+    return bool(state.review and completed and completed < state.review.seq)
 
 
 def is_mended(contract: Contract, state: State) -> bool:
@@ -32,9 +32,9 @@ def is_mended(contract: Contract, state: State) -> bool:
 
 def findings_to_send(contract: Contract, state: State) -> dict[str, list[str]]:
     """Returns the latest review's findings by task, for the tasks that an agent can still mend."""
-    if state.review is None or state.review["verdict"] != "critical":
+    if state.review is None or state.review.verdict != "critical":
         return {}
-    named = (each.task for each in findings_in(contract, state.review["detail"]))
+    named = (each.task for each in findings_in(contract, state.review.detail))
     return {
         task: findings_of(contract, state, task)
         for task in named

@@ -91,7 +91,7 @@ def control_pair(contract: Contract, state: State, event: Json, ours: bool) -> O
         return
     yield from obstacles.ungranted(contract, "gate_command_exec")
     tasks = controlled_tasks(contract, state, event)
-    if [state.attempts[task]["fingerprint"] for task in tasks] != [event["starting_fingerprint"]]:
+    if [state.attempts[task].fingerprint for task in tasks] != [event["starting_fingerprint"]]:
         yield Obstacle("control", "the old code is not the start of the task's latest attempt")
     named = contract.check_artifacts(criterion)
     if named and named != event["check_artifacts"]:

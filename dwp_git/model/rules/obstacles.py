@@ -73,7 +73,7 @@ def blocked(state: State, task: str) -> Obstacles:
 
 def critical_review(state: State, task: str | None = None) -> Obstacles:
     """Yields the obstacle of a critical review, unless the task was sent back to mend it."""
-    mending = any(request["under_review"] for request in state.requests.get(task or "", ()))
+    mending = any(request.under_review for request in state.requests.get(task or "", ()))
     if state.critical_finding is not None and not mending:
         yield Obstacle(
             "review",
@@ -103,10 +103,10 @@ def landing_holds(contract: Contract, state: State, task: str | None = None) -> 
     yield from abandoned(state)
     for invariant in failed_invariants(contract, state):
         started = [task for task in state.attempts if task in contract.tasks]
-        latest = max(started, key=lambda each: state.attempts[each]["seq"], default="TASK")
+        latest = max(started, key=lambda each: state.attempts[each].seq, default="TASK")
         yield Obstacle(
             "invariant",
-            f"{invariant} failed: {state.invariants[invariant]['detail'] or 'no reason given'}",
+            f"{invariant} failed: {state.invariants[invariant].detail or 'no reason given'}",
             f"make it hold again, then: {evaluate_invariant(contract, invariant, latest)}",
         )
     yield from critical_review(state, task)
@@ -138,9 +138,7 @@ def open_writers(contract: Contract, state: State) -> dict[str, str]:
     """Returns each open writing delegation, with its task."""
     opened = ((name, state.delegations[name]) for name in state.open_delegations)
     return {
-        name: each["task"]
-        for name, each in opened
-        if each.get("worktree") and each["task"] in contract.tasks
+        name: each.task for name, each in opened if each.worktree and each.task in contract.tasks
     }
 
 
@@ -166,7 +164,7 @@ def way_to_close(contract: Contract, state: State, task: str, criterion: str) ->
         return f"{AMEND}, or: {restart}"
     options = ""
     if contract.control(criterion):
-        start = state.attempts[task]["fingerprint"] if task in state.attempts else None
+        start = state.attempts[task].fingerprint if task in state.attempts else None
         if start and (start["dirty"] or start["revision"] == "none"):
             return restart  # no control can run without the old code
         options += "" if contract.check_artifacts(criterion) else " --artifact PATH"

@@ -9,9 +9,8 @@ from bisect import bisect_left
 from collections.abc import Callable
 
 from dwp_git.model.canonical import Json
-from dwp_git.model.journal.events import LAUNCH_FIELDS
 from dwp_git.model.journal.pairs import pairs_of
-from dwp_git.model.journal.state import State
+from dwp_git.model.journal.state import DelegationState, State
 from dwp_git.model.plan.contract import Contract, generation_of
 from dwp_git.model.rules import blockers, obstacles
 from dwp_git.model.rules import evidence as evidence_rules
@@ -116,11 +115,11 @@ def ending_obstacles(state: State, name: str, task: str | None) -> Obstacles:
     hint = "see all delegations: git dwp delegate observe"
     if delegation is None:
         yield Obstacle("unknown-delegation", f"there is no delegation {name}", hint)
-    elif task and delegation["task"] != task:
-        text = f"{name} is a delegation of {delegation['task']}, not of {task}"
+    elif task and delegation.task != task:
+        text = f"{name} is a delegation of {delegation.task}, not of {task}"
         yield Obstacle("other-task", text, hint)
-    elif delegation["state"] != "launched":
-        yield Obstacle("one-ending", f"{name} has already ended: {delegation['state']}", hint)
+    elif delegation.state is not DelegationState.LAUNCHED:
+        yield Obstacle("one-ending", f"{name} has already ended: {delegation.state}", hint)
 
 
 def _delegation(contract: Contract, state: State, event: Json, ours: bool) -> Obstacles:
@@ -135,8 +134,8 @@ def _delegation(contract: Contract, state: State, event: Json, ours: bool) -> Ob
         return
     yield from ending_obstacles(state, name, task)
     if launch := state.delegations.get(name):
-        for field in LAUNCH_FIELDS[1:]:
-            if event.get(field) != launch.get(field):
+        for field, launched in launch.launch_fields().items():
+            if field != "task" and event.get(field) != launched:
                 yield Obstacle("same-delegate", f"its {field} is not the one of its launch")
     if event["state"] != "cancelled" and not {"result_path", "result_digest"} <= event.keys():
         yield Obstacle("result", f"a {event['state']} delegation needs a result and its digest")
@@ -162,7 +161,7 @@ def _trigger(state: State, adaptation: Json, retried: list[str], ours: bool) -> 
     tries = [state.last_tried.get(criterion, 0) for criterion in retried]
     if ours and retried:
         started = state.attempts.keys() & adaptation["affected_tasks"]
-        tries += [state.attempts[task]["seq"] for task in started]
+        tries += [state.attempts[task].seq for task in started]
     place = bisect_left(state.observations, trigger)
     hint = "record what you saw first: git dwp append --type observation"
     if state.observations[place : place + 1] != [trigger]:

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.limits import parse_amount
-from dwp_git.model.journal.state import State
+from dwp_git.model.journal.state import DelegationState, Reason, State
 from dwp_git.model.journal.statements import Statement, form_of, kind_of, statement_of
 from dwp_git.model.plan.contract import Contract
-from dwp_git.model.queue.facts import NEVER_LANDS, Reason
+from dwp_git.model.queue.facts import NEVER_LANDS
 from dwp_git.model.rules import obstacles, queue
 from dwp_git.model.rules.obstacles import Obstacle, Obstacles
 
@@ -58,24 +58,24 @@ def integration_obstacles(
 ) -> Obstacles:
     """Yields why the try's work may not land. `returning` work has landed, and was reset away."""
     delegation = state.delegations.get(name)
-    if delegation is None or delegation["task"] != task:
+    if delegation is None or delegation.task != task:
         hint = "see all delegations: git dwp delegate observe"
         yield Obstacle("unknown-delegation", f"{task} has no delegation {name}", hint)
         return
     yield from obstacles.unknown_task(contract, task)
-    if delegation["state"] == "launched":
+    if delegation.state is DelegationState.LAUNCHED:
         hint = obstacles.way_to_collect(name)
         yield Obstacle("integration", f"{name} has not been collected", hint)
-    elif delegation["state"] != "completed":
+    elif delegation.state is not DelegationState.COMPLETED:
         hint = f"see what it left: git dwp delegate diff --id {name}"
-        yield Obstacle("integration", f"{name} did not complete: {delegation['state']}", hint)
-    if not delegation.get("worktree"):
+        yield Obstacle("integration", f"{name} did not complete: {delegation.state}", hint)
+    if not delegation.worktree:
         hint = f"read its answer: git dwp delegate logs --id {name}"
         yield Obstacle("integration", f"{name} was read-only, so it has no work to bring in", hint)
     yield from obstacles.abandoned(state)
     yield from queue.held_work(state, name, (*NEVER_LANDS, Reason.CHECK_FILES))
-    if state.has_landed(name) and not returning:
-        text = f"{name} has already landed as {delegation['commit'][:12]}"
+    if (landed := state.landed_commit(name)) and not returning:
+        text = f"{name} has already landed as {landed[:12]}"
         yield Obstacle("lands-once", text, f"git dwp gate -t {task}")
     elif state.is_complete(task):
         text = f"{task} is complete, and this work has not been gated"
@@ -88,7 +88,7 @@ def _integrated(contract: Contract, state: State, said: Statement) -> Obstacles:
 
 def _reverted(contract: Contract, state: State, said: Statement) -> Obstacles:
     delegation = state.delegations.get(said.delegation)
-    landed = delegation and (delegation["task"], delegation.get("commit"))
+    landed = delegation and (delegation.task, delegation.commit)
     if landed != (said.subject, said.commit) or not state.has_landed(said.delegation):
         yield Obstacle("reverted", f"{said.commit} is not a commit that landed for {said.subject}")
 

@@ -80,8 +80,8 @@ def _invariant(contract: Contract, state: State, invariant: str, task: str) -> J
         "id": invariant,
         "statement": contract.invariants[invariant]["statement"],
         "state": invariant_state(state, invariant, task),
-        "seq": verdict["seq"] if verdict else None,
-        **({"detail": verdict["detail"]} if verdict and verdict["detail"] else {}),
+        "seq": verdict.seq if verdict else None,
+        **({"detail": verdict.detail} if verdict and verdict.detail else {}),
     }
 
 
@@ -100,9 +100,9 @@ def _acceptance(contract: Contract, task: str, criterion: str, closure: Closure)
         "via_seq": None,
     }
     if closure.satisfied and closure.evidence:
-        entry |= {"via_seq": closure.evidence["seq"], "trust": _trust(closure.evidence["trust"])}
-        if closure.evidence["path"]:
-            entry["evidence_path"] = closure.evidence["path"]
+        entry |= {"via_seq": closure.evidence.seq, "trust": _trust(closure.evidence.trust)}
+        if closure.evidence.path:
+            entry["evidence_path"] = closure.evidence.path
         if closure.mechanism == "control_pair":
             entry["verdict"] = "discriminating"
     return entry | ({"authority": closure.authority} if closure.authority else {})
@@ -112,13 +112,13 @@ def _evidence(closed: dict[str, Closure], resolves: Callable[[str], bool]) -> li
     return [
         {
             "criterion": criterion,
-            "seq": closure.evidence["seq"],
-            "trust": _trust(closure.evidence["trust"]),
-            "evidence_path": closure.evidence["path"],
-            "pointer_resolves": resolves(closure.evidence["path"]),
+            "seq": closure.evidence.seq,
+            "trust": _trust(closure.evidence.trust),
+            "evidence_path": closure.evidence.path,
+            "pointer_resolves": resolves(closure.evidence.path),
         }
         for criterion, closure in closed.items()
-        if closure.satisfied and closure.evidence and closure.evidence["path"]
+        if closure.satisfied and closure.evidence and closure.evidence.path
     ]
 
 

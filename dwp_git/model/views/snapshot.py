@@ -14,14 +14,14 @@ def _criterion(name: str, closure: Closure, started: int | None) -> Json:
     found = {
         "criterion": name,
         "satisfied": True,
-        "via_seq": evidence["seq"],
-        "trust": evidence["trust"],
+        "via_seq": evidence.seq,
+        "trust": evidence.trust,
     }
-    return found | ({"evidence_path": evidence["path"]} if evidence["path"] else {})
+    return found | ({"evidence_path": evidence.path} if evidence.path else {})
 
 
 def _task(contract: Contract, state: State, task: str) -> Json:
-    started = state.attempts[task]["seq"] if task in state.attempts else None
+    started = state.attempts[task].seq if task in state.attempts else None
     return {
         "id": task,
         "title": contract.tasks[task]["title"],

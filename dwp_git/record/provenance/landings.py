@@ -79,7 +79,7 @@ def gates_of(record: Record, landing: Landing) -> list[GateRun]:
 
 def current_gates(record: Record, task: str) -> list[GateRun]:
     """Returns the runs that count for the task now, whichever commit they were for."""
-    runs = record.state.attempts[task]["runs"] if task in record.state.attempts else {}
+    runs = record.state.attempts[task].runs if task in record.state.attempts else {}
     gates = _of_its_criteria(record, task, record.state.gate_runs.get(task, {}))
     return [gate for gate in gates if gate.criterion in runs]
 

@@ -9,9 +9,8 @@ from dwp_git.git.objects.fast_import import import_commit, known_file, new_file
 from dwp_git.git.objects.trees import OUR_EMAIL, OUR_NAME
 from dwp_git.git.refs import clear_stale_lock, refs_under, set_ref
 from dwp_git.git.repository import Repository
-from dwp_git.model.canonical import Json
 from dwp_git.model.commits.facts import Fate, Landing
-from dwp_git.model.journal.pairs import pairs_of
+from dwp_git.model.journal.pairs import parse_pairs
 from dwp_git.record.provenance.landings import (
     Record,
     all_landings,
@@ -29,12 +28,12 @@ _FATES = {Fate.REVERTED: "taken back", Fate.SET_ASIDE: "its delegation was set a
 
 
 def _fields(record: Record, landing: Landing) -> Iterator[tuple[str, object]]:
-    delegation: Json = dict(record.state.delegations.get(landing.delegation, {}))
     yield from zip(("Plan", "Task", "Delegation"), landing.trailers, strict=True)
-    yield "Agent", delegation.get("kind") or delegation.get("via")
-    yield "Model", pairs_of(delegation).get("model")
-    yield "Prompt", delegation.get("prompt_digest")
-    yield "Result", delegation.get("result_digest")
+    if delegation := record.state.delegations.get(landing.delegation):
+        yield "Agent", delegation.kind or delegation.via
+        yield "Model", parse_pairs(delegation.note).get("model")
+        yield "Prompt", delegation.prompt_digest
+        yield "Result", delegation.result_digest
     yield "State", _FATES.get(landing.fate)
     if proof := proof_of_landing(record, landing):
         yield "Proof", proof.sentence()

@@ -17,6 +17,7 @@ from dwp_git.git.refs import clear_stale_lock, set_ref
 from dwp_git.git.repository import Repository
 from dwp_git.model.canonical import Json
 from dwp_git.model.commits.facts import Landing
+from dwp_git.model.journal.state import TaskStatus
 from dwp_git.record.provenance.landings import all_landings, change_path, set_aside_note
 from dwp_git.record.store import layout
 from dwp_git.record.store.batch import Batch
@@ -35,7 +36,7 @@ FORKS = "refs/dwp/forks/"
 
 class Settled(NamedTuple):
     kept: str  # the folder that holds our side
-    to_gate: dict[str, str]  # tasks, each with its status now
+    to_gate: dict[str, TaskStatus]  # tasks, each with its status now
     unlanded: list[str]  # our side's delegations that made no commit
 
 
@@ -168,7 +169,7 @@ def _record(plan: Plan, ours: VerifiedRecord, kept: str) -> Settled:
     unlanded = [
         name
         for name, delegation in ours.state.delegations.items()
-        if name not in plan.state.delegations and "commit" not in delegation
+        if name not in plan.state.delegations and not delegation.commit
     ]
     return Settled(plan.store.file(kept), again, unlanded)
 
