@@ -3,9 +3,10 @@
 import os
 import signal
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 
 from dwp_git import notices
+from dwp_git.errors import DwpError, RecordInvalid
 from dwp_git.flows.delegation.admission import nested_obstacles
 from dwp_git.flows.delegation.lookup import Target, is_supervised
 from dwp_git.flows.review.standing import review_command, standing_verdict
@@ -62,8 +63,12 @@ def _see_through(loop: Loop, while_live: ExitStack) -> Json:
     with _interruptible(loop):
         while_live.enter_context(announced(loop.plan, list(loop.config.tasks) or None))
         forget_ending(loop.plan)
-        with suppress(Cancelled):
+        try:
             problems = _run_to_the_end(loop)
+        except (Cancelled, DwpError) as error:
+            # Ctrl-C also ends our git commands, which then seem to have failed.
+            if isinstance(error, RecordInvalid) or not loop.interrupted:
+                raise
         if loop.interrupted:
             _stop_agents(loop)
     return _summary(loop, problems)
