@@ -13,18 +13,23 @@ _Import = ast.Import | ast.ImportFrom
 _SPECIAL = re.compile(r"pytest_\w+|pytestmark|collect_ignore\w*|load_tests|__\w+__")
 _RUNS_A_TEST_CASE = frozenset({"run", "fail", "failureException", "_callTestMethod"})
 _REACHES_OUT = re.compile(r"autouse|fixture\(.*\bname=")
+_DEEPEST = 100
 _SET_UP = re.compile(r"(?i:set_?up|tear_?down)\w*")
 _MEDDLES = re.compile(r"skip|xfail|patch|setattr|self\.(assert|fail)\w* =", re.I)
 _LIST_OF_CASES = re.compile(r"[\w.]*(parametrize|expand)\(|(?i:\w*(cases|examples|tests) =)")
 
 
 def parsed(text: str) -> ast.Module | None:
-    """Returns None for text that is not Python."""
+    """Returns None for text that is not Python, or is nested too deeply to be compared."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.parse(text.removeprefix("\ufeff"))
+            module = ast.parse(text.removeprefix("\ufeff"))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
+    level: list[ast.AST] = [module]
+    for _ in range(_DEEPEST):
+        level = [child for node in level for child in ast.iter_child_nodes(node)]
+    return None if level else module
 
 
 def _imports(module: ast.Module) -> dict[str, str]:
@@ -79,11 +84,7 @@ def only_adds(old: ast.Module, new: ast.Module, *, moved: bool, alone: bool) -> 
     """
     before, after = _imports(old), _imports(new)
     used = {*_names_in_scope(old), *filter(_SPECIAL.fullmatch, after.keys() - before.keys())}
-    read = {node.id for node in ast.walk(old) if isinstance(node, ast.Name)}
-    rebinds = any(
-        before.get(name) != after.get(name)
-        for name in (used - before.keys()) | (used & read) | {"*"}
-    )
+    rebinds = any(before.get(name) != after.get(name) for name in (*used, "*"))
     if (rebinds and not moved) or patches_for_good(new) > patches_for_good(old):
         return False
     is_a_stub = all(isinstance(each, _Import) for each in _statements(old.body))

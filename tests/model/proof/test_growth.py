@@ -62,6 +62,11 @@ def test_a_new_helper_may_share_its_name_with_an_older_tests_variable_but_not_it
         assert may_stay(BOTH, grown, {FILE: old}) is stays
 
 
+def test_a_file_that_is_nested_very_deeply_is_still_judged():
+    old = f"{TEST}TEXT = {' + '.join('x' * 600)}\n"
+    assert may_stay(BOTH, {FILE: old + NEW}, {FILE: old})
+
+
 def test_a_class_may_gain_tests_but_not_its_own_assertions():
     base, command = {FILE: CLASS}, "pytest -k 'test_add or test_sub'"
     assert may_stay(command, {FILE: CLASS + METHOD}, base)
