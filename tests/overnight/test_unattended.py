@@ -100,6 +100,15 @@ def test_a_finding_that_outlasts_the_retries_exits_4_until_a_person_asks_again(p
     assert "A small leak is fine" in replier.prompts[2]
 
 
+def test_a_person_who_dismisses_a_finding_is_told_how_to_finish_the_plan(project):
+    project.create(plan_of(task("a")))
+    project.dwp("run", *AGENT, ANY_TASK)
+    project.dwp("review", "--critical", "it leaks", "-t", "a")
+    project.dwp("run", *AGENT, "echo BLOCKED: it does not leak", expect=4)
+    project.run("sh", "-c", project.dwp("review", "--clean").stderr.partition("Next: ")[2])
+    assert project.json("status")["finished"]
+
+
 def test_a_reviewer_that_cannot_start_is_refused_before_any_agent_is_paid(project):
     project.git("config", "dwp.reviewer", "nobody")
     project.create(plan_of(task("a")))

@@ -42,6 +42,7 @@ def command(clean: bool, critical: str | None, task: str | None, **agent: Any) -
     from dwp_git.flows.plan.status import plan_status
     from dwp_git.flows.review import verdicts
     from dwp_git.flows.review.change import warn_of_uncommitted_work
+    from dwp_git.flows.review.standing import way_to_dismiss_findings
     from dwp_git.flows.write_access import open_for_writing
 
     choice = AgentChoice(**agent)
@@ -51,6 +52,7 @@ def command(clean: bool, critical: str | None, task: str | None, **agent: Any) -
         raise click.UsageError("--task names the task of a finding, so it needs --critical")
     plan = open_for_writing(chosen_plan())
     warn_of_uncommitted_work(plan)
+    way_on = way_to_dismiss_findings(plan) if clean else None  # the verdict lifts the findings
     if clean or critical is not None:
         if task and critical and critical.strip():
             critical = f"{plan.contract.task_named(task)}: {' '.join(critical.split())}"
@@ -68,6 +70,8 @@ def command(clean: bool, critical: str | None, task: str | None, **agent: Any) -
     output.result(data, lambda: _lines(data))
     if data["findings"]:
         output.suggest(plan_status(plan)["next"] or "git dwp status")
+    elif way_on:
+        output.suggest(way_on)
     return _EXIT_CODES.get(done.review.verdict, 1) if done.outcome else 0
 
 

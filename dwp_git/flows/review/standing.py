@@ -51,3 +51,18 @@ def review_command(plan: Plan, commit: str = "HEAD") -> str | None:
         return {ReviewStep.REVIEW: "git dwp review", ReviewStep.SEND_BACK: "git dwp run"}.get(step)
     findings = findings_in(plan.contract, plan.state.critical_finding or "")
     return f"git dwp retry -t {next((each.task for each in findings if each.task), 'TASK')}"
+
+
+def way_to_dismiss_findings(plan: Plan) -> str | None:
+    """Returns the commands that close the tasks which a run has reopened for open findings.
+
+    A person who finds the findings wrong needs them, since no agent will change anything.
+    """
+    state = plan.state
+    steps = [
+        f"git dwp gate -t {task} && git dwp complete -t {task}"
+        for task in plan.contract.tasks
+        if any(each.under_review and each.costs for each in state.requests.get(task, ()))
+        and not (state.is_complete(task) or state.open_for(task))
+    ]
+    return " && ".join([*steps, "git dwp review --clean"]) if steps else None
