@@ -16,7 +16,7 @@ class DwpError(Exception):
 
     exit_code = 1
     kind = "error"
-    rules: tuple[str, ...] = ()  # the names of the rules behind a recorded refusal
+    is_recorded = False  # as a refusal in the journal
 
     def __init__(self, message: str, *, details: Iterable[str] = (), hint: str | None = None):
         super().__init__(message)

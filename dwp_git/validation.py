@@ -50,6 +50,7 @@ class Problem(NamedTuple):
     path: Path
     text: str
     key: str | None = None  # the unknown key of that field, where that is the problem
+    is_bad_value: bool = False  # as opposed to a key that is missing or unknown
 
 
 _TOO_DEEP = Problem((), "is nested too deeply")
@@ -238,10 +239,10 @@ def _problems(error: "ValidationError") -> list[Problem]:
     if "propertyNames" in error.schema_path:
         return [Problem(path, f"has the key {quoted(value)}, but each must {demand}", value)]
     if error.validator == "maxLength":
-        return [Problem(path, f"must {demand}, not {len(value)}")]
+        return [Problem(path, f"must {demand}, not {len(value)}", is_bad_value=True)]
     if isinstance(value, dict | list) or error.validator in ("minLength", "not"):
-        return [Problem(path, f"must {demand}")]
-    return [Problem(path, f"must {demand}, not {quoted(value)}")]
+        return [Problem(path, f"must {demand}", is_bad_value=True)]
+    return [Problem(path, f"must {demand}, not {quoted(value)}", is_bad_value=True)]
 
 
 def _demand(keyword: str, schema: Schema) -> str:

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import settings
 
 from support.crash_jobs import COLLECT, INTEGRATE, LAUNCH, WRITE
+from support.in_process import here  # noqa: F401 (a fixture)
 from support.processes import Escapees
 from support.project import Project
 from support.templates import from_template

@@ -35,7 +35,7 @@ class Request(NamedTuple):
         return kind
 
 
-class Place(NamedTuple):
+class AgentPlace(NamedTuple):
     """What is known only once the delegation has its worktree."""
 
     cwd: str
@@ -54,7 +54,7 @@ class Shell(Enum):
 
 class Agent(NamedTuple):
     kind: str
-    command: Callable[[Place], list[str]]
+    command: Callable[[AgentPlace], list[str]]
     format: str
     permissions: Permissions
     shell: Shell

@@ -23,7 +23,7 @@ from dwp_git.process.log import Tail
 _SHOWN_BYTES = 20_000
 
 
-class Check(NamedTuple):
+class AgentCheck(NamedTuple):
     command: str
     timeout: float
 
@@ -33,7 +33,11 @@ def script_path(run_dir: str) -> str:
 
 
 def install(
-    run_dir: str, checks: Sequence[Check], cwd: str, env: Mapping[str, str], unset: Sequence[str]
+    run_dir: str,
+    checks: Sequence[AgentCheck],
+    cwd: str,
+    env: Mapping[str, str],
+    unset: Sequence[str],
 ) -> str:
     """Writes `dwp-check`, and returns a PATH for the agent on which it comes first.
 

@@ -19,7 +19,7 @@ from dwp_git.files import read_bytes, read_if_present, write_atomically
 
 if TYPE_CHECKING:
     from dwp_git.agents.agent import Agent
-    from dwp_git.agents.own_checks import Check
+    from dwp_git.agents.own_checks import AgentCheck
 
 # An agent that has given its final result has this long to exit.
 EXIT_SECONDS = 5.0
@@ -43,14 +43,14 @@ def start(
     timeout: float,
     private_files: Iterable[str],
     env: Mapping[str, str] = {},
-    checks: "Sequence[Check]" = (),
+    checks: "Sequence[AgentCheck]" = (),
 ) -> None:
     """Returns as soon as a detached supervisor has been told what to run.
 
     `env` holds the worktree's variables, and `checks` are what the agent's `dwp-check` runs.
     """
     from dwp_git.agents import own_checks
-    from dwp_git.agents.agent import Place
+    from dwp_git.agents.agent import AgentPlace
     from dwp_git.process.environment import agent_environment, new_mark
 
     run_dir, cwd, mark = os.path.realpath(run_dir), os.path.realpath(cwd), new_mark()
@@ -70,7 +70,7 @@ def start(
         environment["PATH"] = own_checks.install(run_dir, checks, cwd, env, unset=[*agents_own])
     order = Order(
         kind=agent.kind,
-        command=agent.command(Place(cwd, run_dir, timeout, (*env, *agents_own, mark))),
+        command=agent.command(AgentPlace(cwd, run_dir, timeout, (*env, *agents_own, mark))),
         env=environment,
         cwd=cwd,
         format=agent.format,

@@ -5,7 +5,7 @@ from dwp_git.model.plan.contract import Contract
 from dwp_git.model.rules.obstacles import Obstacle, Obstacles
 from dwp_git.process.masking import current_masker
 from dwp_git.record.store.batch import Batch
-from dwp_git.record.store.writer import Action
+from dwp_git.record.store.writer import Operation
 
 
 def masked(text: str) -> str:
@@ -19,21 +19,21 @@ def amended_since(contract: Contract, batch: Batch) -> Obstacles:
         yield Obstacle("live-contract", text, "run the command again")
 
 
-def starting(task: str) -> Action:
-    return Action("task_start", f"start {task}", DwpError, masked)
+def starting(task: str) -> Operation:
+    return Operation("task_start", f"start {task}", DwpError, masked)
 
 
-def gating(task: str) -> Action:
-    return Action("gate", f"gate {task}", DwpError, masked)
+def gating(task: str) -> Operation:
+    return Operation("gate", f"gate {task}", DwpError, masked)
 
 
-def completing(task: str) -> Action:
-    return Action("gate", f"complete {task}", CompletionRefused, masked)
+def completing(task: str) -> Operation:
+    return Operation("gate", f"complete {task}", CompletionRefused, masked)
 
 
-def delegating(verb: str, task: str) -> Action:
-    return Action("dispatch", f"{verb} an agent for {task}", DelegationRefused, masked)
+def delegating(verb: str, task: str) -> Operation:
+    return Operation("dispatch", f"{verb} an agent for {task}", DelegationRefused, masked)
 
 
-def authorizing(subject: str) -> Action:
-    return Action("authorize", subject, DwpError, masked)
+def authorizing(subject: str) -> Operation:
+    return Operation("authorize", subject, DwpError, masked)

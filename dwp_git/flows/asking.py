@@ -40,7 +40,7 @@ class AgentChoice(NamedTuple):
     timeout: float | None = None
 
 
-class Answer(NamedTuple):
+class AgentAnswer(NamedTuple):
     prompt: bytes  # as the agent got it, with secrets masked
     outcome: runs.Outcome
     edited: list[str]  # tracked files that the agent changed, although it was only to read
@@ -64,7 +64,7 @@ class Question(NamedTuple):
     files: Mapping[str, bytes] = {}  # put into the worktree, for what is too long for a prompt
 
 
-def ask(repo: Repository, agent: Agent, question: Question, timeout: float | None) -> Answer:
+def ask(repo: Repository, agent: Agent, question: Question, timeout: float | None) -> AgentAnswer:
     """Runs the agent in a worktree of the question's commit, and returns when it has ended.
 
     A cancellation, like Ctrl-C, ends the agent early. Nothing that it writes is kept.
@@ -101,7 +101,7 @@ def ask(repo: Repository, agent: Agent, question: Question, timeout: float | Non
             if current_cancellation().requested.is_set():
                 runs.stop(folder)
         edited = _edited_files(worktree, question.commit) - edited_by_setup
-        return Answer(prompt, runs.outcome(folder), sorted(edited))
+        return AgentAnswer(prompt, runs.outcome(folder), sorted(edited))
 
 
 def _require_room(prompt: bytes) -> None:

@@ -14,11 +14,11 @@ from typing import NamedTuple
 from dwp_git import notices
 from dwp_git.errors import TIMED_OUT, DwpError
 from dwp_git.flows.activity import activity
-from dwp_git.flows.task.checks import run_check, tail
+from dwp_git.flows.checks.running import run_check, tail
 from dwp_git.git.process import Git
 from dwp_git.git.repository import Repository
 from dwp_git.pool.environments.mirror import Mirror
-from dwp_git.pool.environments.project import Place, Role, digest, is_below
+from dwp_git.pool.environments.project import Place, WorktreeUser, digest, is_below
 from dwp_git.pool.environments.relocation import to_worktree
 from dwp_git.pool.environments.store import DependencySet, DependencyStore, StoreDamaged, walk
 from dwp_git.pool.environments.survey import survey_of
@@ -176,7 +176,7 @@ class Preparation:
             if source.tree:
                 checkout.lay(source.commit, source.tree)
             self._mirror(checkout, users)
-            place = Place(path, fresh_scratch(checkout), users.roots, Role.SET_UP)
+            place = Place(path, fresh_scratch(checkout), users.roots, WorktreeUser.SET_UP)
             self.prepare(place, source.revision)
             variables = self.variables(place, source.revision)
             earlier = set(_untracked(path))

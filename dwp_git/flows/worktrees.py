@@ -20,7 +20,7 @@ from dwp_git.git.repository import Repository
 from dwp_git.model.plan.contract import AGENT_SECONDS
 from dwp_git.pool.committing import commit_staged, commit_without_hooks, has_commit_hooks
 from dwp_git.pool.environments.ports import FOR_AGENTS, FOR_CHECKS, reserved_ports
-from dwp_git.pool.environments.project import Place, Role
+from dwp_git.pool.environments.project import Place, WorktreeUser
 from dwp_git.pool.pool import Pool
 from dwp_git.pool.worktree import Checkout
 
@@ -75,13 +75,17 @@ def agents_worktree(
     """Equips the agent's worktree at `path`, which holds `commit` with any `tree` laid over it."""
     checkout = Checkout(repo, path)
     try:
-        variables = _equip(checkout, Source(commit, tree, commit), timeout, task, Role.AGENT)
+        variables = _equip(
+            checkout, Source(commit, tree, commit), timeout, task, WorktreeUser.AGENT
+        )
     except SetupFailed as failure:
         if not failure.blames_commit:
             raise
         # Only the agent can mend the manifest that its last try broke.
         notices.warn(f"the agent of {task} starts without its new dependencies: {failure.message}")
-        variables = _equip(checkout, Source(commit, None, commit), timeout, task, Role.AGENT)
+        variables = _equip(
+            checkout, Source(commit, None, commit), timeout, task, WorktreeUser.AGENT
+        )
     # The agent outlives this process, so its ports are free now, and not reserved.
     with reserved_ports(FOR_AGENTS) as port:
         return Worktree(path, variables | {"DWP_PORT": str(port)})
@@ -114,7 +118,7 @@ def _equip(
     source: Source,
     timeout: float,
     task: str | None = None,
-    role: Role = Role.CHECK,
+    role: WorktreeUser = WorktreeUser.CHECK,
 ) -> dict[str, str]:
     """Gives a filled worktree its dependencies, runs what sets it up, and returns its variables."""
     preparation = Preparation(checkout.repo, os.path.dirname(checkout.path), timeout, task)
@@ -125,9 +129,9 @@ def _equip(
     steps = [SetupStep("the post-checkout hook", hook, "mend the hook")] if hook else []
     steps += filter(None, [preparation.setup_in_place(source, provided)])
     for step in steps:
-        variables = preparation.variables(place._replace(role=Role.SET_UP), source.revision)
+        variables = preparation.variables(place._replace(role=WorktreeUser.SET_UP), source.revision)
         preparation.run(step, checkout.path, variables)
-    if role is Role.AGENT and (steps or provided.roots):
+    if role is WorktreeUser.AGENT and (steps or provided.roots):
         checkout.note_set_up()
     elif steps:  # what is checked or committed is the tree alone
         checkout.git.run(*NO_HOOKS, "checkout-index", "--all", "--force", "--index")

@@ -12,10 +12,6 @@ def _asked_of_sh(*arguments: str) -> subprocess.CompletedProcess[bytes]:
     return subprocess.run(["/bin/sh", *arguments], input=b"", capture_output=True)
 
 
-def is_known_to_sh(name: str) -> bool:
-    return not _asked_of_sh("-c", 'command -v "$0"', name).returncode
-
-
 def syntax_error(command: str) -> str | None:
     """Returns what sh says against the command, without running it."""
     done = _asked_of_sh("-n", "-c", "--", command)

@@ -5,7 +5,7 @@ import pytest
 
 from dwp_git.agents import runs, transcripts
 from dwp_git.agents.fan_out import fan_out_of
-from dwp_git.agents.own_checks import Check
+from dwp_git.agents.own_checks import AgentCheck
 from dwp_git.agents.transports.herdr import LONGEST_PROMPT
 from dwp_git.errors import DelegationRefused, DwpError, WrongUsage
 from support.checkouts import opened
@@ -45,7 +45,9 @@ def test_a_new_panes_agent_gets_its_account_its_permissions_and_its_checks(agent
     standins.agent_does('echo "$CLAUDE_CONFIG_DIR $DWP_PORT"; sh -c "$(head -1)" | tail -1')
     agent = through_herdr(agents.project, profile="work", allow=("make",))
     check = agent.check_command(agents.folder / "d1")
-    outcome = agents.finish(agent, prompt=check, env={"DWP_PORT": "7"}, checks=[Check("true", 60)])
+    outcome = agents.finish(
+        agent, prompt=check, env={"DWP_PORT": "7"}, checks=[AgentCheck("true", 60)]
+    )
     assert outcome.text == "/profiles/claude/work 7\nPASS: every check passed"
     [start] = standins.calls("herdr", "agent", "start")
     _, rules, *mode = start[start.index("--") + 1 :]

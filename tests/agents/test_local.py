@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from dwp_git.agents.agent import Place
+from dwp_git.agents.agent import AgentPlace
 from dwp_git.agents.permissions import LOOKING_AROUND
 from dwp_git.agents.presets import PRESETS
 from dwp_git.errors import DwpError
@@ -96,7 +96,7 @@ def test_no_preset_switches_off_permissions(repo, install, kind, read_only):
     repo.git("config", f"dwp.agent.{kind}.args", "--extra 'two words'")
     allow = ("pytest", "*", "x) Bash(*")
     agent = choose(repo, kind=kind, read_only=read_only, model="big", allow=allow)
-    command = agent.command(Place("/worktree", os.devnull, 1))
+    command = agent.command(AgentPlace("/worktree", os.devnull, 1))
     assert command[-4:] == ["--extra", "two words", "--model", "big"]
     assert not {"--auto", "--yolo", "yolo", "Bash", "bypassPermissions"} & set(command)
     said = " ".join([*command[1:], *agent.environment.values()])

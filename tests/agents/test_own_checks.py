@@ -2,12 +2,12 @@
 
 import os
 
-from dwp_git.agents.own_checks import Check
+from dwp_git.agents.own_checks import AgentCheck
 from support.processes import Escapees
 
 
 def checking(agents, *commands, agent="dwp-check; echo $?", timeout=60, **options):
-    checks = [Check(command, timeout) for command in commands]
+    checks = [AgentCheck(command, timeout) for command in commands]
     return agents.finish(agent, checks=checks, **options).text.splitlines()
 
 

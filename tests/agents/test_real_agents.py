@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from dwp_git.agents import runs, transcripts
-from dwp_git.agents.own_checks import Check
+from dwp_git.agents.own_checks import AgentCheck
 from dwp_git.errors import WrongUsage
 from support.model_server import TOKENS_IN, TOKENS_OUT, Refusal, Shell, Stall, Tool, Write
 from support.real_agents import API_KEY
@@ -86,7 +86,7 @@ def test_an_agent_can_run_any_check_and_look_around(agents, model, on_disk, kind
     model.scripts["Do the task"] = [*map(Shell, commands), "Checked."]
     run_dir = agents.start(
         choose(project, kind=kind, allow=("mark",)),
-        checks=[Check(shape, 60) for shape in SHAPES],
+        checks=[AgentCheck(shape, 60) for shape in SHAPES],
         env={"PATH": f"{mark.parent}:{os.environ['PATH']}"},
     )
     assert ended(run_dir).refused == ()

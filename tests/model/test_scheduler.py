@@ -4,7 +4,7 @@ import pytest
 
 from dwp_git.model.queue.backoff import Backoff
 from dwp_git.model.queue.flight import Built, Flight, Rewritten, Suspicion, Verdict, after
-from dwp_git.model.queue.scheduler import Kind, Policy, schedule
+from dwp_git.model.queue.scheduler import Policy, StepKind, schedule
 from dwp_git.model.queue.standing import Action, Standing
 from support.simulation import RETRIES, Run
 
@@ -47,9 +47,9 @@ class Queue:
         """Takes the next steps, and builds whatever is to be built."""
         steps, self.flight = schedule(self.standings, "tip", self.flight, self.policy)
         self.taken += steps
-        self.jobs |= {step.job: step for step in steps if step.kind is not Kind.ABORT}
+        self.jobs |= {step.job: step for step in steps if step.kind is not StepKind.ABORT}
         for step in steps:
-            if step.kind is Kind.BUILD:
+            if step.kind is StepKind.BUILD:
                 self.end(step.job, Built(f"{step.candidate.parent}+{step.task}"))
 
     def end(self, job, outcome=None):
@@ -72,37 +72,37 @@ class Queue:
 
 def test_those_behind_a_failure_are_rebuilt_without_it_before_its_verdict_counts():
     queue = Queue("abc", Policy(jobs=4, checks=4))
-    assert list(queue.at_work(Kind.CHECK)) == ["tip+a", "tip+a+b", "tip+a+b+c"]
-    queue.end(queue.at_work(Kind.CHECK)["tip+a+b"], FAILED)
-    assert list(queue.at_work(Kind.CHECK)) == ["tip+a", "tip+a+c"]
-    assert queue.at_work(Kind.SETTLE) == {}
+    assert list(queue.at_work(StepKind.CHECK)) == ["tip+a", "tip+a+b", "tip+a+b+c"]
+    queue.end(queue.at_work(StepKind.CHECK)["tip+a+b"], FAILED)
+    assert list(queue.at_work(StepKind.CHECK)) == ["tip+a", "tip+a+c"]
+    assert queue.at_work(StepKind.SETTLE) == {}
 
 
 def test_new_tasks_wait_behind_a_long_queue_and_a_retry_does_not():
     queue = Queue("abc", Policy(jobs=2, checks=1))
     queue.standings |= {"new": Standing(Action.LAUNCH), "again": Standing(Action.LAUNCH, "d0")}
     queue.turn()
-    assert list(queue.at_work(Kind.LAUNCH)) == ["again"]
+    assert list(queue.at_work(StepKind.LAUNCH)) == ["again"]
     del queue.standings["c"]
     queue.turn()
-    assert list(queue.at_work(Kind.LAUNCH)) == ["again", "new"]
+    assert list(queue.at_work(StepKind.LAUNCH)) == ["again", "new"]
 
 
 def test_a_task_that_keeps_losing_conflicts_gets_the_branch_to_itself():
     queue = Queue("a", Policy(jobs=4, checks=4))
     queue.standings |= {"b": Standing(Action.LAUNCH), "c": Standing(Action.LAUNCH, "d", alone=True)}
     queue.turn()
-    assert queue.at_work(Kind.LAUNCH) == {}
+    assert queue.at_work(StepKind.LAUNCH) == {}
     del queue.standings["a"]
     queue.turn()
     queue.turn()
-    assert list(queue.at_work(Kind.LAUNCH)) == ["c"]
+    assert list(queue.at_work(StepKind.LAUNCH)) == ["c"]
 
 
 def test_an_exclusive_plan_runs_one_check_at_a_time_and_no_survey_beside_it():
     queue = Queue("ab", Policy(jobs=4, checks=4), exclusive=True, surveyed=False)
     queue.end_aborted()
-    assert [step.kind for step in queue.jobs.values()] == [Kind.CHECK]
+    assert [step.kind for step in queue.jobs.values()] == [StepKind.CHECK]
 
 
 def test_a_check_that_found_its_port_taken_is_repeated_once_no_agent_could_hold_it():
@@ -110,11 +110,11 @@ def test_a_check_that_found_its_port_taken_is_repeated_once_no_agent_could_hold_
     queue.standings |= {"b": Standing(Action.WATCH, "db")}
     queue.turn()
     queue.standings |= {"c": Standing(Action.LAUNCH)}
-    queue.end(queue.at_work(Kind.CHECK)["tip+a"], Verdict(False, Suspicion.PORT))
-    assert [step.kind for step in queue.jobs.values()] == [Kind.WATCH]
+    queue.end(queue.at_work(StepKind.CHECK)["tip+a"], Verdict(False, Suspicion.PORT))
+    assert [step.kind for step in queue.jobs.values()] == [StepKind.WATCH]
     del queue.standings["b"]
-    queue.end(queue.at_work(Kind.WATCH)["b"])
-    assert [step.kind for step in queue.jobs.values()] == [Kind.CHECK]
+    queue.end(queue.at_work(StepKind.WATCH)["b"])
+    assert [step.kind for step in queue.jobs.values()] == [StepKind.CHECK]
 
 
 @pytest.mark.parametrize(
@@ -129,35 +129,35 @@ def test_a_check_that_found_its_port_taken_is_repeated_once_no_agent_could_hold_
 )
 def test_a_doubted_verdict_gives_way_to_that_of_a_check_alone(beside, alone, exclusive):
     queue = Queue("ab", Policy(jobs=4, checks=4))
-    queue.end(queue.at_work(Kind.CHECK)["tip+a"], beside)
+    queue.end(queue.at_work(StepKind.CHECK)["tip+a"], beside)
     [aborted] = queue.flight.aborted
     assert list(queue.jobs) == [aborted]
     queue.end(aborted)
-    queue.end(queue.at_work(Kind.CHECK)["tip+a"], alone)
-    [settled] = (step for step in queue.taken if step.kind is Kind.SETTLE)
+    queue.end(queue.at_work(StepKind.CHECK)["tip+a"], alone)
+    [settled] = (step for step in queue.taken if step.kind is StepKind.SETTLE)
     assert (settled.candidate.verdict, queue.flight.exclusive) == (alone, exclusive)
 
 
 def test_a_check_that_an_amendment_has_outdated_is_stopped_and_begun_again():
     queue = Queue("a", Policy(jobs=4, checks=4))
-    first = queue.at_work(Kind.CHECK)["tip+a"]
+    first = queue.at_work(StepKind.CHECK)["tip+a"]
     queue.standings["a"] = queue.standings["a"]._replace(terms="amended")
     queue.turn()
     assert queue.flight.aborted == {first}
-    assert queue.jobs[queue.at_work(Kind.CHECK)["tip+a"]].candidate.terms == "amended"
+    assert queue.jobs[queue.at_work(StepKind.CHECK)["tip+a"]].candidate.terms == "amended"
 
 
 def test_while_launches_are_stopped_finished_work_is_still_checked():
     queue = Queue("a", Policy(jobs=4, checks=4, may_launch=False))
     queue.standings["b"] = Standing(Action.LAUNCH)
     queue.turn()
-    assert [step.kind for step in queue.jobs.values()] == [Kind.CHECK]
+    assert [step.kind for step in queue.jobs.values()] == [StepKind.CHECK]
 
 
 def test_an_agent_is_steered_once():
     standings, policy = {"a": Standing(Action.STEER, "da")}, Policy(jobs=1, checks=1)
     steps, flight = schedule(standings, "tip", Flight({7: "a"}, surveyed=True), policy)
-    assert [step[:2] for step in steps] == [(Kind.STEER, 7)]
+    assert [step[:2] for step in steps] == [(StepKind.STEER, 7)]
     assert schedule(standings, "tip", flight, policy)[0] == []
 
 
@@ -165,13 +165,13 @@ def test_commits_are_not_built_far_ahead_of_the_checks():
     queue = Queue("abcd", Policy(jobs=4, checks=1))
     queue.turn()
     queue.turn()
-    assert [step.task for step in queue.taken if step.kind is Kind.BUILD] == ["a", "b"]
+    assert [step.task for step in queue.taken if step.kind is StepKind.BUILD] == ["a", "b"]
 
 
 def test_a_candidate_remembers_each_rewrite_so_that_they_can_be_capped():
     queue = Queue("a", Policy(jobs=1, checks=1))
     for tree in ("first", "second"):
-        queue.end(queue.at_work(Kind.CHECK)["tip+a"], Rewritten(tree))
+        queue.end(queue.at_work(StepKind.CHECK)["tip+a"], Rewritten(tree))
     assert queue.flight.queue[0].rewritten == ("first", "second")
 
 

@@ -2,8 +2,6 @@ import shlex
 
 import pytest
 
-from support.in_process import here  # noqa: F401
-
 
 class Replier:
     """A read-only agent that gives the prepared replies in turn, and keeps its prompts."""

@@ -11,7 +11,6 @@ from dwp_git.git.checkout.snapshot import (
     take_snapshot,
     tree_entries,
     tree_with,
-    working_changes,
 )
 from support.checkouts import files_of, opened
 from support.project import Project
@@ -57,7 +56,7 @@ def test_a_clean_tree_is_head_itself(repo):
 def test_changes_name_each_file_and_no_renames(repo):
     repo.git("mv", "README.md", "NOTES.md")
     repo.write("new/deep/file", "x")
-    assert working_changes(opened(repo)) == [
+    assert take_snapshot(opened(repo)).changes == [
         UncommittedChange("A ", "NOTES.md"),
         UncommittedChange("D ", "README.md"),
         UncommittedChange("??", "new/deep/file"),

@@ -8,7 +8,7 @@ import tarfile
 import zipfile
 from pathlib import Path
 
-from dwp_git.flows.task.checks import run_check
+from dwp_git.flows.checks.running import run_check
 from dwp_git.flows.worktrees import clean_worktree
 from support.checkouts import opened
 

@@ -4,8 +4,8 @@ import json
 import shutil
 from typing import NamedTuple
 
-from dwp_git.model.proof.check_files import Terms, Work
-from dwp_git.model.proof.restoring import Comparison
+from dwp_git.model.protection.check_files import Terms, Work
+from dwp_git.model.protection.restoring import Comparison
 from support.plan_files import task
 from support.project import Project
 

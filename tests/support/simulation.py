@@ -11,7 +11,7 @@ from dwp_git.model.journal.events import human
 from dwp_git.model.journal.state import Reason, State
 from dwp_git.model.queue import facts
 from dwp_git.model.queue.flight import Built, Flight, Rewritten, Suspicion, Verdict, after
-from dwp_git.model.queue.scheduler import Kind, Policy, schedule
+from dwp_git.model.queue.scheduler import Policy, StepKind, schedule
 from dwp_git.model.queue.standing import Action, standing_of
 from dwp_git.record.store.batch import Batch
 from support.history import DELEGATE, History, contract_of
@@ -89,11 +89,11 @@ class Run(History):
         raise AssertionError("the run does not end")
 
     def begin(self, step, standings):
-        if step.kind in (Kind.ABORT, Kind.STEER):
+        if step.kind in (StepKind.ABORT, StepKind.STEER):
             assert step.job in self.running
             return
         self.running[step.job] = step
-        if step.kind is Kind.LAUNCH:
+        if step.kind is StepKind.LAUNCH:
             self.launch(step.task, standings[step.task])
 
     def launch(self, task, standing):
@@ -115,24 +115,24 @@ class Run(History):
     def hold_to_the_limits(self):
         assert len(self.state.open_delegations) <= self.policy.jobs
         kinds = {job: step.kind for job, step in self.running.items()}
-        checks = {job for job, kind in kinds.items() if kind is Kind.CHECK}
+        checks = {job for job, kind in kinds.items() if kind is StepKind.CHECK}
         at_once = len(checks - self.flight.aborted)
         assert at_once <= self.policy.checks
         self.most_checks_at_once = max(self.most_checks_at_once, at_once)
-        binding = checks | {job for job, kind in kinds.items() if kind is Kind.SURVEY}
+        binding = checks | {job for job, kind in kinds.items() if kind is StepKind.SURVEY}
         if len(binding) > 1:
             self.crowded |= binding
-        assert sum(kind is Kind.SETTLE for kind in kinds.values()) <= 1
+        assert sum(kind is StepKind.SETTLE for kind in kinds.values()) <= 1
 
     def end(self, job):
         step, outcome = self.running.pop(job), None
-        if step.kind in (Kind.LAUNCH, Kind.WATCH):
+        if step.kind in (StepKind.LAUNCH, StepKind.WATCH):
             self.collect(step.task, stopped=job in self.flight.steered)
-        elif step.kind is Kind.BUILD:
+        elif step.kind is StepKind.BUILD:
             outcome = self.build(step.candidate)
-        elif step.kind is Kind.CHECK:
+        elif step.kind is StepKind.CHECK:
             outcome = self.check(job, step.candidate)
-        elif step.kind is Kind.SETTLE:
+        elif step.kind is StepKind.SETTLE:
             self.settle(step.candidate)
             self.seen_tip = self.tip
         self.flight = after(self.flight, job, outcome)

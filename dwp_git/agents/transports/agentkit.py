@@ -1,6 +1,6 @@
 """The `agentkit` transport: `ak run`, which starts an agent under the user's own profiles."""
 
-from dwp_git.agents.agent import Agent, Place, Request, Shell
+from dwp_git.agents.agent import Agent, AgentPlace, Request, Shell
 from dwp_git.agents.permissions import READ_ONLY, Permissions
 from dwp_git.agents.presets import PRESETS
 from dwp_git.errors import WrongUsage
@@ -21,7 +21,7 @@ def agentkit_agent(repo: Repository, request: Request) -> Agent:
     # Without --ask the user's own agentkit setting decides. We never widen it with --auto.
     asking = ["--ask"] if request.read_only else []
 
-    def command(place: Place) -> list[str]:
+    def command(place: AgentPlace) -> list[str]:
         options = ["--cwd", place.cwd, "--timeout", str(place.timeout), "--output-format", "json"]
         return [program, "run", kind, *profile, *options, *asking, "--", "-"]
 

@@ -4,7 +4,7 @@ import json
 import os
 import re
 
-from dwp_git.agents.agent import Agent, Place, Request, Shell
+from dwp_git.agents.agent import Agent, AgentPlace, Request, Shell
 from dwp_git.agents.own_checks import script_path
 from dwp_git.agents.permissions import Permissions, is_allowable, writer_permissions
 from dwp_git.agents.presets import PRESETS
@@ -50,7 +50,7 @@ def _existing_peer(request: Request, address: str, *, remote: bool) -> Agent:
         )
     kind, writes = request.kind or "peer", not request.read_only
 
-    def command(place: Place) -> list[str]:
+    def command(place: AgentPlace) -> list[str]:
         return _peer_command(PeerOrder(place.run_dir, place.timeout, writes, kind, address, remote))
 
     permissions = Permissions(edits=writes, programs=(), repository_settings=True)
@@ -69,7 +69,7 @@ def _new_peer(repo: Repository, request: Request) -> Agent:
     if writes:
         permissions = writer_permissions(repo, [*request.allow, *_REPLYING])
 
-    def command(place: Place) -> list[str]:
+    def command(place: AgentPlace) -> list[str]:
         check = filter(is_allowable, [script_path(place.run_dir)] if writes else [])
         allowed = permissions._replace(programs=[*permissions.programs, *check])
         order = PeerOrder(place.run_dir, place.timeout, writes, kind)._replace(

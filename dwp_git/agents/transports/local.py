@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 
-from dwp_git.agents.agent import Agent, Place, Request, Shell
+from dwp_git.agents.agent import Agent, AgentPlace, Request, Shell
 from dwp_git.agents.output.formats import FORMATS
 from dwp_git.agents.permissions import READ_ONLY, Permissions, writer_permissions
 from dwp_git.agents.presets import PRESETS
@@ -111,7 +111,7 @@ def _preset_agent(repo: Repository, request: Request, kind: str, permissions: Pe
             raise WrongUsage(f"{kind} has no profiles", hint="leave out --profile")
         chosen += preset.profile(request.profile)
 
-    def command(place: Place) -> list[str]:
+    def command(place: AgentPlace) -> list[str]:
         return [program, *preset.headless, *preset.permit(permissions, place.cwd), *chosen]
 
     shell = Shell.OUR_PATH if permissions.edits and preset.runs_commands else Shell.NONE

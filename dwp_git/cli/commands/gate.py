@@ -11,7 +11,7 @@ from dwp_git.errors import TIMED_OUT
 from dwp_git.model.canonical import parse_json
 
 if TYPE_CHECKING:
-    from dwp_git.flows.task.results import Checked
+    from dwp_git.flows.checks.results import Checked
 
 
 def _json_string(_: click.Context, __: click.Parameter, text: str | None) -> str | None:
@@ -74,7 +74,7 @@ def command(
     """Run a task's checks and the plan's invariant checks, and record the results. An agent's
     work that has landed is checked on HEAD, in a clean worktree; work done by hand is checked in
     this checkout. A control also runs its check on the old code. Exits 1 if any fails."""
-    from dwp_git.flows.task.gate import GateOptions, run_gates
+    from dwp_git.flows.checks.gate import GateOptions, run_gates
     from dwp_git.flows.write_access import open_for_writing
 
     plan = open_for_writing(chosen_plan())

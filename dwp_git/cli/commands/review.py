@@ -76,10 +76,10 @@ def command(clean: bool, critical: str | None, task: str | None, **agent: Any) -
 
 
 def _data(plan: "Plan", done: "Reviewed") -> Json:
-    from dwp_git.model.review.verdict import Verdict, findings_in
+    from dwp_git.model.review.verdict import ReviewVerdict, findings_in
 
     verdict, detail = done.review
-    is_critical = verdict is Verdict.CRITICAL
+    is_critical = verdict is ReviewVerdict.CRITICAL
     findings = findings_in(plan.contract, detail) if is_critical else []
     return {
         "plan": plan.name,

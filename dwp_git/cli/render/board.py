@@ -11,23 +11,23 @@ from rich.text import Text
 from dwp_git.cli.output import harmless, one_line, output
 from dwp_git.cli.render.wording import TRANSITIONS, activity_line, duration
 from dwp_git.flows.activity import Activity
-from dwp_git.flows.run.transitions import Change, Transition
+from dwp_git.flows.run.transitions import TaskState, Transition
 
 # The states in which something is under way, each as the board words it.
 _BUSY = {
-    Change.LAUNCHED: "running",
-    Change.RESUMED: "running",
-    Change.COLLECTED: "queued",
-    Change.CHECKING: "checking",
-    Change.CHECKED: "queued",
-    Change.INTEGRATED: "landed",
+    TaskState.LAUNCHED: "running",
+    TaskState.RESUMED: "running",
+    TaskState.COLLECTED: "queued",
+    TaskState.CHECKING: "checking",
+    TaskState.CHECKED: "queued",
+    TaskState.INTEGRATED: "landed",
 }
 _MOST_STEPS = 3
-_AGENT_AT_WORK = (Change.LAUNCHED, Change.RESUMED)
+_AGENT_AT_WORK = (TaskState.LAUNCHED, TaskState.RESUMED)
 
 
 class _Row:
-    def __init__(self, state: Change, detail: str = ""):
+    def __init__(self, state: TaskState, detail: str = ""):
         self.state = state
         self.tries = 0
         self.began: float | None = None
@@ -69,7 +69,7 @@ class Board:
 
     def __call__(self, news: Transition, at: float | None = None) -> None:
         if news.task not in self.rows:  # an amendment added it; another thread draws the old dict
-            self.rows = self.rows | {news.task: _Row(Change.WAITING)}
+            self.rows = self.rows | {news.task: _Row(TaskState.WAITING)}
         self.rows[news.task].take(news, at or time.time())
         if not self.live.is_started:  # only now, so that what is said before a launch stays
             output.has_board = True
@@ -91,7 +91,7 @@ class Board:
             self.rows,
             key=lambda task: (
                 self.rows[task].state not in _BUSY,
-                self.rows[task].state is Change.COMPLETED,
+                self.rows[task].state is TaskState.COMPLETED,
             ),
         )
         fitting = set(by_interest[: max(1, room)])
@@ -113,7 +113,7 @@ class Board:
         ]
 
     def _frame(self) -> Group:
-        done = sum(row.state is Change.COMPLETED for row in self.rows.values())
+        done = sum(row.state is TaskState.COMPLETED for row in self.rows.values())
         caption = f"{done} of {len(self.rows)} done. Ctrl-C {self.ctrl_c}."
         # Not the table's own caption: that fills its line, so an echoed ^C would shift the board.
         steps = [harmless(activity_line(*each)) for each in self.activities()[:_MOST_STEPS]]

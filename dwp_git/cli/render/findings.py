@@ -10,7 +10,7 @@ from dwp_git.flows.audit.standing import PlanStanding
 from dwp_git.flows.audit.verify import Findings, PlanReport
 from dwp_git.flows.audit.verify_range import Backed, RangeFindings, Seen
 from dwp_git.model.canonical import Json
-from dwp_git.model.journal.state import Verdict
+from dwp_git.model.journal.state import RecordedVerdict
 from dwp_git.model.proof.grade import proof_fields
 from dwp_git.record.provenance.attribution import Relation
 
@@ -31,7 +31,7 @@ def _record(report: PlanReport) -> Iterator[Line]:
     yield from (f"    {remark}" for remark in report.remarks)
 
 
-def _review(review: Verdict | None, tip: str | None) -> str:
+def _review(review: RecordedVerdict | None, tip: str | None) -> str:
     if review is None:
         return "missing"
     said = f"{review.verdict}, {one_line(review.by)}"

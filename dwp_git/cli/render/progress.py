@@ -8,7 +8,7 @@ from typing import Protocol
 from dwp_git.cli.output import one_line, output, paint
 from dwp_git.cli.render.wording import TRANSITIONS
 from dwp_git.flows.delegation.run_folder import clone_id
-from dwp_git.flows.run.transitions import Change, Transition
+from dwp_git.flows.run.transitions import TaskState, Transition
 from dwp_git.model.queue.standing import Action, standing_of
 from dwp_git.record.store.plan import Plan
 
@@ -21,9 +21,9 @@ class Show(Protocol):
 def _at_outset(plan: Plan, task: str) -> Transition:
     """Returns a task's first row: the run tells nothing of a task that it will not touch."""
     standing = standing_of(plan.contract, plan.state, task, clone_id(plan.repo))
-    change = {Action.NONE: Change.COMPLETED, Action.LEAVE: Change.LEFT}.get(standing.action)
+    change = {Action.NONE: TaskState.COMPLETED, Action.LEAVE: TaskState.LEFT}.get(standing.action)
     why = standing.obstacle.text if change and standing.obstacle else ""
-    return Transition(task, change or Change.WAITING, why)
+    return Transition(task, change or TaskState.WAITING, why)
 
 
 def showing_progress(plan: Plan, *, watching: bool = False) -> AbstractContextManager[Show]:
@@ -47,7 +47,7 @@ def showing_progress(plan: Plan, *, watching: bool = False) -> AbstractContextMa
 
     def show(news: Transition, _: float | None = None) -> None:
         label, colour = TRANSITIONS[news.state]
-        started = news.state in (Change.LAUNCHED, Change.RESUMED)
+        started = news.state in (TaskState.LAUNCHED, TaskState.RESUMED)
         detail = f"{news.delegation} {news.detail}" if started else news.detail
         line = (
             f"{news.task:<{column}}  ",

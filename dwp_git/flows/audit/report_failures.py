@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from dwp_git.flows import actions
 from dwp_git.flows.audit.tries import Reply, parse_reply
-from dwp_git.flows.task.checks import tail
+from dwp_git.flows.checks.running import tail
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.pairs import parse_pairs
 from dwp_git.model.journal.state import Reason

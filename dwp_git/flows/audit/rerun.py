@@ -7,8 +7,8 @@ from typing import NamedTuple
 from dwp_git import notices
 from dwp_git.errors import RecordInvalid
 from dwp_git.flows.audit.verify_range import RangeFindings
+from dwp_git.flows.checks.running import Ran, tail
 from dwp_git.flows.proof.trials import Trials
-from dwp_git.flows.task.checks import Ran, tail
 from dwp_git.git.checkout.snapshot import changed_paths
 from dwp_git.git.objects.commits import is_ancestor, resolved
 from dwp_git.git.objects.trees import private_commit

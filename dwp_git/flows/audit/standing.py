@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from dwp_git.errors import RecordInvalid
-from dwp_git.model.journal.state import Critical, Verdict
+from dwp_git.model.journal.state import Critical, RecordedVerdict
 from dwp_git.model.proof.grade import Grade, Proof, proof_of
 from dwp_git.record.provenance.landings import Record
 from dwp_git.record.tracked.faults import first_few
@@ -16,7 +16,7 @@ class PlanStanding(NamedTuple):
     unfinished: list[str]  # all of its tasks that are not complete
     broken: dict[str, str]  # tasks whose checks fail on a later commit, and why
     abandoned: str | None  # the reason
-    review: Verdict | None
+    review: RecordedVerdict | None
     criticals: list[Critical]
 
 

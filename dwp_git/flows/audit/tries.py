@@ -11,7 +11,7 @@ from dwp_git.record.provenance.landings import Record
 from dwp_git.record.store import layout
 
 
-class Outcome(StrEnum):
+class TryOutcome(StrEnum):
     OPEN = "open"
     FAILED = "failed"
     CANCELLED = "cancelled"
@@ -56,19 +56,19 @@ def model_of(record: Record, name: str, reply: Reply) -> str | None:
     return parse_pairs(record.state.delegations[name].note).get("model") or reply.model
 
 
-def outcome_of(record: Record, name: str) -> Outcome:
+def outcome_of(record: Record, name: str) -> TryOutcome:
     state, delegation = record.state, record.state.delegations[name]
     ruling = delegation.ruling
     if ruling and ruling.held:  # also an agent that changed nothing, and asked a question
-        return Outcome.HELD
+        return TryOutcome.HELD
     if delegation.state is not DelegationState.COMPLETED:
         return (
-            Outcome.OPEN
+            TryOutcome.OPEN
             if delegation.state is DelegationState.LAUNCHED
-            else Outcome(delegation.state)
+            else TryOutcome(delegation.state)
         )
     if delegation.reverted:
-        return Outcome.TAKEN_BACK
+        return TryOutcome.TAKEN_BACK
     if not state.has_landed(name):
-        return Outcome.REJECTED if ruling else Outcome.RETURNED
-    return Outcome.ACCEPTED if state.is_complete(delegation.task) else Outcome.LANDED
+        return TryOutcome.REJECTED if ruling else TryOutcome.RETURNED
+    return TryOutcome.ACCEPTED if state.is_complete(delegation.task) else TryOutcome.LANDED

@@ -18,7 +18,7 @@ from dwp_git.record.store.files import plan_names
 from dwp_git.record.store.plan import Plan
 
 
-class Work(NamedTuple):
+class TaskOfPlan(NamedTuple):
     plan: str
     task: str
 
@@ -26,7 +26,7 @@ class Work(NamedTuple):
 class Uncited(NamedTuple):
     commit: str
     subject: str
-    work_of: list[Work]  # tasks done by hand, and delegated ones whose trailers are gone
+    work_of: list[TaskOfPlan]  # tasks done by hand, and delegated ones whose trailers are gone
     check_files: list[str]  # those that it changes, of the checks of the plans in the range
 
 
@@ -66,14 +66,14 @@ def _plans_done_by_hand(
 
 def _without_trailers(
     provenance: Provenance, commits: list[Commit], paths: dict[str, list[str]]
-) -> dict[str, list[Work]]:
+) -> dict[str, list[TaskOfPlan]]:
     """Returns for each commit the delegated work that it holds, as after a squash."""
     likely = [each for each in commits if provenance.plans_that_changed(paths[each.id])]
     patches = patches_of(provenance.repo, [each.id for each in likely])
-    work: dict[str, list[Work]] = {each.id: [] for each in commits}
+    work: dict[str, list[TaskOfPlan]] = {each.id: [] for each in commits}
     for commit in likely:
         matches = provenance.rewritten(commit, patches[commit.id])
-        work[commit.id] = [Work(each.landing.plan, each.landing.task) for each in matches]
+        work[commit.id] = [TaskOfPlan(each.landing.plan, each.landing.task) for each in matches]
     return work
 
 
@@ -102,7 +102,9 @@ def examine_uncited(
     records = [provenance.record_of(plan) for plan in dict.fromkeys(plans)]
     for record in records:
         for name, own in paths.items():
-            work[name] += [Work(record.store.name, task) for task in _done_by_hand(record, own)]
+            work[name] += [
+                TaskOfPlan(record.store.name, task) for task in _done_by_hand(record, own)
+            ]
     return [
         Uncited(
             commit.id,

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from dwp_git.errors import DwpError, WrongUsage
 from dwp_git.flows.audit.tries import (
-    Outcome,
     Reply,
+    TryOutcome,
     agent_of,
     model_of,
     outcome_of,
@@ -53,7 +53,7 @@ class EarlierTry(NamedTuple):
     delegation: str
     agent: str
     model: str | None
-    outcome: Outcome
+    outcome: TryOutcome
     read_only: bool
     error: str | None  # why it failed, or why the queue rejected or held its work
     gates: list[GateRun]

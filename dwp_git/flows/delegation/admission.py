@@ -103,9 +103,8 @@ def _fan_out_obstacles(batch: Batch, most: int) -> Obstacles:
 def admit(plan: Plan, batch: Batch, asked: Asked, abilities: Abilities, start: Json | None) -> None:
     """Refuses with all that fails. `start` is the event that would start the task first."""
     contract, state, task = batch.contract, batch.state, asked.task
-    found = list(launch_obstacles(contract, state, task, writing=asked.writing))
-    if start:
-        found = [*batch.objections(start), *(each for each in found if each.rule != "started")]
+    found = batch.objections(start) if start else []
+    found += launch_obstacles(contract, state, task, writing=asked.writing, starting=bool(start))
     found += addon_obstacles(abilities, asked.via, asked.transport)
     found += dispatch_obstacles(contract, state, task, writing=asked.writing)
     found += _fan_out_obstacles(batch, fan_out_of(plan.repo, asked.via))

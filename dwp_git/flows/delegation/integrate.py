@@ -14,8 +14,8 @@ from dwp_git.flows.queue.building import (
     branch_obstacles,
 )
 from dwp_git.flows.queue.landing import advance, record_landing, unrecorded_landing
-from dwp_git.flows.queue.saved_work import Work, allowed_paths, saved_work
-from dwp_git.git.checkout.branch import Branch, Place
+from dwp_git.flows.queue.saved_work import SavedWork, allowed_paths, saved_work
+from dwp_git.git.checkout.branch import Branch, BranchState
 from dwp_git.git.checkout.fast_forward import in_the_way, undo_cut_off_landing
 from dwp_git.git.checkout.operations import require_no_operation
 from dwp_git.git.objects.commits import is_ancestor
@@ -76,18 +76,18 @@ class _Integration:
             head = self.repo.head()
             commit = builder.commit(head, self._merged(builder, head, work))
             self._require_same_branch()  # hooks can take minutes
-            if advance(self.branch, Place(head, self.repo), commit):
+            if advance(self.branch, BranchState(head, self.repo), commit):
                 return self._record(head, commit, dropped)
         raise DelegationRefused("the branch keeps moving", hint=f"try again: {self.again}")
 
-    def _saved_work(self) -> Work:
+    def _saved_work(self) -> SavedWork:
         if work := saved_work(self.plan, self.target.id):
             return work
         text = f"this repository holds no saved work of {self.target.id}"
         hint = f"bring its work in yourself, then: git dwp gate -t {self.target.task}"
         raise Refused([Obstacle("work", text, hint)])
 
-    def _merged(self, builder: Builder, head: str, work: Work) -> str:
+    def _merged(self, builder: Builder, head: str, work: SavedWork) -> str:
         try:
             tree, paths = builder.merge(head, work)
         except Unlandable as unlandable:
@@ -125,7 +125,7 @@ def _integrate_or_refuse(plan: Plan, target: Target, drop_outside: bool) -> Land
     except Unlandable as unlandable:
         obstacles = [unlandable.obstacle]
     except DelegationRefused as error:
-        if error.rules:  # the writer's, and on the record already
+        if error.is_recorded:
             raise
         obstacles = [as_obstacle("checkout", error)]
     return refuse(plan, actions.delegating("integrate", target.task), obstacles)

@@ -9,7 +9,7 @@ from dwp_git import notices
 from dwp_git.agents import runs
 from dwp_git.agents.agent import Agent, Request
 from dwp_git.agents.choosing import choose_agent
-from dwp_git.agents.own_checks import Check
+from dwp_git.agents.own_checks import AgentCheck
 from dwp_git.agents.permissions import allowances_for, is_allowable
 from dwp_git.errors import DwpError, WrongUsage
 from dwp_git.flows import actions, budget
@@ -189,7 +189,7 @@ class Launch:
         if options.impact:
             batch.add(budget.reservation(self.id, options.impact))
 
-    def _checks(self) -> list[Check]:
+    def _checks(self) -> list[AgentCheck]:
         """Returns what the delegate's `dwp-check` runs: all that its work will be judged by."""
         contract = self.plan.contract
         if self.options.read_only:
@@ -199,7 +199,7 @@ class Launch:
         for task in tasks:
             for command in checks_of(contract, task):
                 timeouts.setdefault(command, timeout_of(contract, task))
-        return [Check(*each) for each in timeouts.items()]
+        return [AgentCheck(*each) for each in timeouts.items()]
 
     def _start(self, agent: Agent, worktree: str) -> None:
         plan = self.plan

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from dwp_git.errors import DwpError, listed
 from dwp_git.files import read_bytes
 from dwp_git.flows import actions
+from dwp_git.flows.checks.running import tail
 from dwp_git.flows.proof.commit_files import CommitFiles
 from dwp_git.flows.proof.reach import reach_of
-from dwp_git.flows.task.checks import tail
 from dwp_git.flows.task.evidence_files import find_evidence
 from dwp_git.git.checkout.snapshot import changed_paths
 from dwp_git.model.journal.events import event, observation

@@ -26,7 +26,7 @@ from dwp_git.process.masking import current_masker
 from dwp_git.record.store import layout
 from dwp_git.record.store.creation import finish_creation
 from dwp_git.record.store.plan import Plan
-from dwp_git.record.store.writer import Action, refuse, require, writing
+from dwp_git.record.store.writer import Operation, refuse, require, writing
 
 _LONGEST_REASON = 4000
 
@@ -76,7 +76,7 @@ def amend(proposal: Proposal, reason: str, claim: AuthorityClaim) -> Contract:
         )
     if not proposal.changes.changes:
         return _already_live(proposal, reason)
-    action = Action("authorize", f"amend {plan.name}")
+    action = Operation("authorize", f"amend {plan.name}")
     require(plan, action, _delegates_at_work(old, new, plan.state))
     authority = obtain_authority(plan.repo, claim, f"Amend {plan.name} as shown?")
     if authority is None:

@@ -40,7 +40,7 @@ class Advice(NamedTuple):
     needs_person: bool = False  # no run can take the task further
 
 
-class Runs(NamedTuple):
+class KnownRuns(NamedTuple):
     """What this clone knows of the plan's runs, apart from the journal."""
 
     live: LiveRun | None
@@ -49,13 +49,15 @@ class Runs(NamedTuple):
     was_killed: bool
 
 
-def _runs(plan: Plan) -> Runs:
+def _runs(plan: Plan) -> KnownRuns:
     live, has_run, ending = live_run(plan), latest_run(plan) is not None, last_ending(plan)
     is_current = ending is not None and not live and ending.seq == plan.state.last_seq
-    return Runs(live, has_run, ending if is_current else None, has_run and not (live or ending))
+    return KnownRuns(
+        live, has_run, ending if is_current else None, has_run and not (live or ending)
+    )
 
 
-def _left_by_the_last_run(runs: Runs, task: str) -> Advice | None:
+def _left_by_the_last_run(runs: KnownRuns, task: str) -> Advice | None:
     summary = runs.ending and runs.ending.summary
     if not summary or summary["interrupted"]:
         return None
@@ -66,7 +68,7 @@ def _left_by_the_last_run(runs: Runs, task: str) -> Advice | None:
     return Advice(f"the last run left it: {why}", left["next"] or RUN)
 
 
-def _last_run(plan: Plan, runs: Runs) -> Json | None:
+def _last_run(plan: Plan, runs: KnownRuns) -> Json | None:
     if runs.ending:
         return {"exit": runs.ending.exit, "text": runs.ending.text, "ended": runs.ending.at}
     if runs.was_killed and not is_finished(plan.contract, plan.state):
@@ -74,7 +76,7 @@ def _last_run(plan: Plan, runs: Runs) -> Json | None:
     return None
 
 
-def _reason_for_a_run(plan: Plan, task: str, runs: Runs) -> str | None:
+def _reason_for_a_run(plan: Plan, task: str, runs: KnownRuns) -> str | None:
     """Returns why the task needs `run`, where the step-by-step commands cannot take it further."""
     state = plan.state
     if pending_request(state, task):
@@ -95,7 +97,7 @@ def _reason_for_a_run(plan: Plan, task: str, runs: Runs) -> str | None:
     return _QUEUEABLE if runs.has_run or latest.approved else None
 
 
-def _advice(plan: Plan, task: str, runs: Runs) -> Advice:
+def _advice(plan: Plan, task: str, runs: KnownRuns) -> Advice:
     """Returns where an unfinished task stands, and the command that a person would run for it."""
     contract, state = plan.contract, plan.state
     if need := need_of(contract, state, task):
@@ -122,7 +124,7 @@ def _observed(plan: Plan, name: str) -> Json:
     return observed(plan, name)
 
 
-def _task(plan: Plan, task: str, runs: Runs) -> Json:
+def _task(plan: Plan, task: str, runs: KnownRuns) -> Json:
     contract, state = plan.contract, plan.state
     status = state.status(task)
     waiting = (

@@ -9,7 +9,7 @@ from dwp_git.git.checkout.snapshot import tree_entries
 from dwp_git.git.objects.trees import GITLINK, edited_tree, private_commit
 from dwp_git.git.repository import Repository
 from dwp_git.git.streams import small_blob
-from dwp_git.model.proof.restoring import Edits
+from dwp_git.model.protection.restoring import Edits
 
 _ERRORS = "surrogateescape"
 _LARGEST_TEXT = 8 << 20

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from dwp_git import notices
 from dwp_git.errors import listed
 from dwp_git.flows import actions
+from dwp_git.flows.checks.running import Ran, tail
 from dwp_git.flows.proof.trials import Trials, collided
-from dwp_git.flows.task.checks import Ran, tail
 from dwp_git.git.objects.commits import Commit, read_commits
 from dwp_git.model.canonical import digest
 from dwp_git.model.commits.trailers import claims_in

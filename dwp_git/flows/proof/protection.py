@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from dwp_git.errors import listed
+from dwp_git.flows.checks.running import Ran
 from dwp_git.flows.proof.commit_files import CommitFiles
 from dwp_git.flows.proof.trials import Trials
-from dwp_git.flows.task.checks import Ran
 from dwp_git.flows.worktrees import SetupFailed
 from dwp_git.git.checkout.snapshot import changed_paths
 from dwp_git.git.objects.commits import resolved
@@ -14,9 +14,9 @@ from dwp_git.git.objects.trees import differences
 from dwp_git.git.repository import Repository
 from dwp_git.model.paths.ownership import is_work
 from dwp_git.model.plan.contract import Contract
-from dwp_git.model.proof.check_files import Terms, Work
 from dwp_git.model.proof.checks import checks_of, gates_of, terms_of, timeout_of
-from dwp_git.model.proof.restoring import Comparison
+from dwp_git.model.protection.check_files import Terms, Work
+from dwp_git.model.protection.restoring import Comparison
 
 _PATHS_NAMED = 5
 _MOST_PATHSPECS = 200

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from dwp_git import notices
 from dwp_git.flows import actions
+from dwp_git.flows.checks.running import Ran
 from dwp_git.flows.proof.commit_files import CommitFiles
 from dwp_git.flows.proof.protection import CommitChange, Held
-from dwp_git.flows.proof.survey import Finding, FindingKind, Survey
+from dwp_git.flows.proof.survey import Baseline, BaselineFinding, FindingKind
 from dwp_git.flows.proof.trials import Trials, collided
-from dwp_git.flows.task.checks import Ran
 from dwp_git.flows.worktrees import SetupFailed
 from dwp_git.git.checkout.snapshot import changed_paths, tree_of
 from dwp_git.git.objects.trees import SYMLINK
@@ -37,7 +37,15 @@ from dwp_git.record.store.batch import Batch
 from dwp_git.record.store.plan import Plan
 from dwp_git.record.store.writer import writing
 
-__all__ = ["Examination", "Finding", "FindingKind", "Held", "Prover", "add_proof", "cannot_start"]
+__all__ = [
+    "BaselineFinding",
+    "Examination",
+    "FindingKind",
+    "Held",
+    "Prover",
+    "add_proof",
+    "cannot_start",
+]
 
 
 class Examination(NamedTuple):
@@ -56,10 +64,10 @@ class Prover:
         self.postponed: dict[str, tuple[str, CommitChange]] = {}  # with its task, by commit
 
     def survey(
-        self, tasks: Iterable[str], tell: Callable[[Finding], object] = lambda finding: None
-    ) -> list[Finding]:
+        self, tasks: Iterable[str], tell: Callable[[BaselineFinding], object] = lambda finding: None
+    ) -> list[BaselineFinding]:
         """Tries each distinct check on the starting commit. `tell` hears each finding at once."""
-        return Survey(self.contract, self.trials, self.start, tell).findings(tasks)
+        return Baseline(self.contract, self.trials, self.start, tell).findings(tasks)
 
     def examine(
         self,

@@ -7,9 +7,9 @@ from dwp_git.model.paths.ownership import may_change
 from dwp_git.model.paths.patterns import Surface
 from dwp_git.model.plan.contract import Contract
 from dwp_git.model.proof.checks import checks_of, terms_of
-from dwp_git.model.proof.names import is_test_case
-from dwp_git.model.proof.parts import splice
-from dwp_git.model.proof.tracing import check_files
+from dwp_git.model.protection.names import is_test_case
+from dwp_git.model.protection.parts import splice
+from dwp_git.model.protection.tracing import check_files
 
 
 class Reach(NamedTuple):

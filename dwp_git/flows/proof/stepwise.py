@@ -3,9 +3,9 @@
 from dwp_git import notices
 from dwp_git.errors import listed
 from dwp_git.flows import actions
+from dwp_git.flows.checks.results import CheckedTree, keep_log
 from dwp_git.flows.proof.protection import CommitChange, Held
 from dwp_git.flows.proof.prover import Examination, Prover, add_proof
-from dwp_git.flows.task.results import Seen, keep_log
 from dwp_git.flows.worktrees import SetupFailed
 from dwp_git.git.objects.commits import resolved
 from dwp_git.git.objects.trees import private_commit
@@ -21,7 +21,7 @@ from dwp_git.record.store.writer import writing
 _PATHS_NAMED = 5
 
 
-def examine_gated_work(plan: Plan, task: str, seen: Seen, log: bytes) -> Held | None:
+def examine_gated_work(plan: Plan, task: str, seen: CheckedTree, log: bytes) -> Held | None:
     """Records the proof of a task whose checks have just passed, or else why its work is held.
 
     `log` is the output of its last gate.
@@ -49,7 +49,7 @@ def examine_gated_work(plan: Plan, task: str, seen: Seen, log: bytes) -> Held | 
     return held
 
 
-def _of_an_agent(plan: Plan, task: str, seen: Seen) -> Examination:
+def _of_an_agent(plan: Plan, task: str, seen: CheckedTree) -> Examination:
     repo, commit = plan.repo, seen.commit
     if not seen.where:
         commit = private_commit(repo.git, seen.tree, [commit], "uncommitted work")
@@ -73,7 +73,7 @@ def _passes(prover: Prover, task: str, held: Held) -> bool:
         return False
 
 
-def _by_hand(plan: Plan, task: str, seen: Seen) -> Examination:
+def _by_hand(plan: Plan, task: str, seen: CheckedTree) -> Examination:
     """Examines work that was done in the checkout.
 
     Nothing is held, since its author would approve it.

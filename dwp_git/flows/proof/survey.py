@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from enum import Enum
 from typing import NamedTuple
 
+from dwp_git.flows.checks.running import Ran
 from dwp_git.flows.proof.trials import Trials
-from dwp_git.flows.task.checks import Ran
 from dwp_git.model.paths.ownership import may_change
 from dwp_git.model.plan.contract import Contract
 from dwp_git.model.proof.checks import (
@@ -26,7 +26,7 @@ class FindingKind(Enum):
     RED_INVARIANT = "red_invariant"
 
 
-class Finding(NamedTuple):
+class BaselineFinding(NamedTuple):
     kind: FindingKind
     tasks: tuple[str, ...]
     command: str
@@ -34,13 +34,13 @@ class Finding(NamedTuple):
     text: str  # a sentence for the user
 
 
-class Survey(NamedTuple):
+class Baseline(NamedTuple):
     contract: Contract
     trials: Trials
     start: str
-    tell: Callable[[Finding], object]
+    tell: Callable[[BaselineFinding], object]
 
-    def findings(self, tasks: Iterable[str]) -> list[Finding]:
+    def findings(self, tasks: Iterable[str]) -> list[BaselineFinding]:
         owners, invariants = owners_of_checks(self.contract, tasks), invariant_checks(self.contract)
         timeouts = longest_timeouts(self.contract, owners)
         # An invariant may be a long suite, which must not keep the gates from their turn.
@@ -52,12 +52,14 @@ class Survey(NamedTuple):
                 findings.append(finding)
         return findings
 
-    def _judge(self, command: str, ran: Ran, tasks: list[str], timeout: float) -> Finding | None:
+    def _judge(
+        self, command: str, ran: Ran, tasks: list[str], timeout: float
+    ) -> BaselineFinding | None:
         if missing := missing_program(command, *ran):
             stuck = tuple(task for task in tasks if not self._may_bring(task, missing))
             text = f"`{command}` cannot start: {missing} is missing, or cannot be executed"
             if stuck:
-                return Finding(FindingKind.CANNOT_START, stuck, command, ran.log, text)
+                return BaselineFinding(FindingKind.CANNOT_START, stuck, command, ran.log, text)
         if not ran.exit_code or command not in invariant_checks(self.contract):
             return None
         # One failure may be a flaky test, or a collision with a check that ran beside it.
@@ -65,7 +67,7 @@ class Survey(NamedTuple):
         if not ran.exit_code:
             return None
         text = f"the invariant `{command}` fails before any work, on {self.start[:12]}"
-        return Finding(FindingKind.RED_INVARIANT, tuple(tasks), command, ran.log, text)
+        return BaselineFinding(FindingKind.RED_INVARIANT, tuple(tasks), command, ran.log, text)
 
     def _may_bring(self, task: str, program: str) -> bool:
         """Returns whether the task, or one before it, may write the program or declare it a

@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from contextvars import copy_context
 from threading import Lock
 
-from dwp_git.flows.task.checks import Ran, run_check
+from dwp_git.flows.checks.running import Ran, run_check
 from dwp_git.flows.worktrees import clean_worktree
 from dwp_git.git.checkout.snapshot import tree_of
 from dwp_git.git.repository import Repository

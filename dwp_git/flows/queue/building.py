@@ -7,7 +7,7 @@ from typing import NamedTuple
 from dwp_git.errors import DelegationRefused
 from dwp_git.flows import actions
 from dwp_git.flows.delegation.lookup import Target, branch_name, launch_facts
-from dwp_git.flows.queue.saved_work import Work, merge_onto
+from dwp_git.flows.queue.saved_work import SavedWork, merge_onto
 from dwp_git.flows.worktrees import clean_worktree, commit_with_hooks
 from dwp_git.git.checkout.snapshot import changed_paths
 from dwp_git.git.objects.commits import resolved
@@ -74,7 +74,7 @@ class Builder(NamedTuple):
             text = f"{cause} paths that {self.target.task} may not change:"
             raise Unlandable(Reason.OUTSIDE, about_paths("surface", text, outside, hint), outside)
 
-    def merge(self, parent: str, work: Work) -> tuple[str, list[str]]:
+    def merge(self, parent: str, work: SavedWork) -> tuple[str, list[str]]:
         """Returns the tree of `parent` with the work in it, and the paths in which they differ."""
         tree, conflicts = merge_onto(self.plan, parent, work)
         if conflicts:

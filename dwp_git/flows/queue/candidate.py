@@ -4,9 +4,9 @@ from dwp_git.errors import DwpError, in_one_line, listed
 from dwp_git.flows.delegation.lookup import Target, run_folder
 from dwp_git.flows.queue.building import Builder, Unlandable, about_paths, branch_obstacles
 from dwp_git.flows.queue.findings import RuledOut, SetAside, Until
-from dwp_git.flows.queue.saved_work import Work, allowed_paths, merge_onto, saved_work
+from dwp_git.flows.queue.saved_work import SavedWork, allowed_paths, merge_onto, saved_work
 from dwp_git.flows.worktrees import SetupFailed
-from dwp_git.git.checkout.branch import Branch, Place
+from dwp_git.git.checkout.branch import Branch, BranchState
 from dwp_git.git.objects.commits import is_ancestor, resolved
 from dwp_git.model.journal.state import Reason
 from dwp_git.model.paths.ownership import is_work, on_surface
@@ -21,7 +21,7 @@ _PATHS_TOLD = 20
 _REPLY_TOLD = 1500
 
 
-def checkout_obstacle(place: Place, paths: list[str]) -> SetAside | None:
+def checkout_obstacle(place: BranchState, paths: list[str]) -> SetAside | None:
     """Returns why the user's checkout cannot take a change of these paths now, if it cannot."""
     if operation := place.unfinished_operation():
         hint = f"finish or abort it, then: {RESUME}"
@@ -67,7 +67,7 @@ def build(
 
 
 def _commit_work(
-    builder: Builder, branch: Branch, parent: str, work: Work
+    builder: Builder, branch: Branch, parent: str, work: SavedWork
 ) -> Built | RuledOut | SetAside:
     plan = builder.plan
     if is_approved(plan.state, builder.target.id, Reason.OUTSIDE):
@@ -98,7 +98,7 @@ def _was_reset_away(plan: Plan, name: str, landed: str, tip: str) -> bool:
     return work is not None and not merge_onto(plan, tip, work).conflicts
 
 
-def _objection_to(builder: Builder, work: Work) -> RuledOut | None:
+def _objection_to(builder: Builder, work: SavedWork) -> RuledOut | None:
     plan, (name, task) = builder.plan, builder.target
     if outside := [path for path in work.paths if not builder.allowed(path)]:
         result = run_folder(plan, name).result()

@@ -5,14 +5,14 @@ import time
 
 from dwp_git import notices
 from dwp_git.errors import listed
+from dwp_git.flows.checks.control import Control
+from dwp_git.flows.checks.results import Check, CheckResult, gates_of, invariant_checks_of
+from dwp_git.flows.checks.running import run_check, tail
 from dwp_git.flows.proof.prover import Prover, cannot_start
 from dwp_git.flows.proof.trials import collided
 from dwp_git.flows.queue.candidate import RESUME, after_failed_setup
 from dwp_git.flows.queue.collisions import Collisions
 from dwp_git.flows.queue.findings import Checking, Findings, Passed, RuledOut, SetAside, Until
-from dwp_git.flows.task.checks import run_check, tail
-from dwp_git.flows.task.control import Control
-from dwp_git.flows.task.results import Check, CheckResult, gates_of, invariant_checks_of
 from dwp_git.flows.worktrees import SetupFailed, Worktree, clean_worktree
 from dwp_git.git.checkout.snapshot import tree_of
 from dwp_git.git.objects.commits import resolved

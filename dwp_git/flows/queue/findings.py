@@ -3,8 +3,8 @@
 from enum import Enum, auto
 from typing import NamedTuple
 
+from dwp_git.flows.checks.results import CheckResult
 from dwp_git.flows.proof.prover import Examination
-from dwp_git.flows.task.results import CheckResult
 from dwp_git.model.journal.state import Reason
 from dwp_git.model.rules.obstacles import Obstacle
 

@@ -5,7 +5,7 @@ from dwp_git.flows import actions
 from dwp_git.flows.delegation.lookup import Target, run_folder
 from dwp_git.flows.queue import unignored
 from dwp_git.git.checkout import fast_forward
-from dwp_git.git.checkout.branch import Branch, Place
+from dwp_git.git.checkout.branch import Branch, BranchState
 from dwp_git.git.objects.commits import is_ancestor, resolved
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.events import TOOL, observation
@@ -19,7 +19,7 @@ _TRIES_FOR_THE_INDEX = 20
 IntegrationRecord = tuple[Json, dict[str, bytes]]
 
 
-def advance(branch: Branch, place: Place, commit: str) -> bool:
+def advance(branch: Branch, place: BranchState, commit: str) -> bool:
     """Moves the branch from `place` to its child `commit`. False if it has moved meanwhile.
 
     The caller holds the landing lock.
@@ -36,7 +36,7 @@ def advance(branch: Branch, place: Place, commit: str) -> bool:
     return _advance_once(branch, place, commit)
 
 
-def _advance_once(branch: Branch, place: Place, commit: str) -> bool:
+def _advance_once(branch: Branch, place: BranchState, commit: str) -> bool:
     if checkout := place.checkout:
         ignored = unignored.at_risk(checkout, place.tip, commit)
         try:

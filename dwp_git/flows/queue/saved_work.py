@@ -18,19 +18,19 @@ from dwp_git.record.store.plan import Plan
 _LARGEST_MERGED_FILE = 4 << 20
 
 
-class Work(NamedTuple):
+class SavedWork(NamedTuple):
     base: str
     commit: str  # a child of `base`
     paths: list[str]
 
-    def restricted(self, repo: Repository, keep: Callable[[str], bool]) -> "Work":
+    def restricted(self, repo: Repository, keep: Callable[[str], bool]) -> "SavedWork":
         paths = list(filter(keep, self.paths))
         if paths == self.paths:
             return self
-        return Work(self.base, restrict(repo, self.base, self.commit, keep), paths)
+        return SavedWork(self.base, restrict(repo, self.base, self.commit, keep), paths)
 
 
-def saved_work(plan: Plan, delegation: str) -> Work | None:
+def saved_work(plan: Plan, delegation: str) -> SavedWork | None:
     """Returns the try's work, or None if it left none that is usable or that was cleaned away."""
     folder = run_folder(plan, delegation)
     result = folder.result()
@@ -40,7 +40,7 @@ def saved_work(plan: Plan, delegation: str) -> Work | None:
         load_work(plan.repo, folder.bundle, result["commit"])
     except DwpError:
         return None
-    return Work(result["base"], result["commit"], result["changed_paths"])
+    return SavedWork(result["base"], result["commit"], result["changed_paths"])
 
 
 def allowed_paths(plan: Plan, task: str) -> Callable[[str], bool]:
@@ -54,7 +54,7 @@ def allowed_paths(plan: Plan, task: str) -> Callable[[str], bool]:
     )
 
 
-def merge_onto(plan: Plan, commit: str, work: Work) -> Merge:
+def merge_onto(plan: Plan, commit: str, work: SavedWork) -> Merge:
     """Merges the work into `commit`. Lines that both added to a shared text file are all kept."""
     repo = plan.repo
     merge = merge_work(repo, commit, work.base, work.commit)

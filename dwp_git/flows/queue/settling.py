@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from dwp_git.errors import DelegationRefused
 from dwp_git.flows import actions
+from dwp_git.flows.checks.results import CheckedTree, add_result, keep_log, seen_on_commit
 from dwp_git.flows.delegation.lookup import Target, run_folder
 from dwp_git.flows.delegation.run_folder import clone_id
 from dwp_git.flows.proof.prover import add_proof
@@ -21,7 +22,6 @@ from dwp_git.flows.queue.landing import (
     advance,
     describe_landing,
 )
-from dwp_git.flows.task.results import Seen, add_result, keep_log, seen_on_commit
 from dwp_git.git.checkout.branch import Branch
 from dwp_git.git.checkout.snapshot import changed_paths, tree_of
 from dwp_git.model.canonical import digest
@@ -117,7 +117,7 @@ class Settlement(NamedTuple):
             return checkout_obstacle(place, paths) or SetAside(as_obstacle("checkout", refusal))
 
     def _add_acceptance(
-        self, batch: Batch, passed: Passed, seen: Seen, landing: IntegrationRecord | None
+        self, batch: Batch, passed: Passed, seen: CheckedTree, landing: IntegrationRecord | None
     ) -> None:
         """Records the landing, and its evidence unless the plan changed while the branch moved."""
         target, stands = self._target(), self._verdict_stands()

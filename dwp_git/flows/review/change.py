@@ -16,7 +16,7 @@ from dwp_git.model.paths.patterns import Surface
 from dwp_git.record.store.plan import Plan
 
 
-class Change(NamedTuple):
+class PlanChange(NamedTuple):
     base: str
     commit: str
     commits: list[Commit]  # oldest first
@@ -29,7 +29,7 @@ class Change(NamedTuple):
         return spooled(repo.git, "diff-tree", "-r", "-M", *form, self.base, self.tree)
 
 
-def plan_change(plan: Plan, commit: str) -> Change:
+def plan_change(plan: Plan, commit: str) -> PlanChange:
     """Returns what the plan has changed up to `commit`, also after a rebase or a squash."""
     repo, start = plan.repo, _start(plan, commit)
     citing = _citing(plan, f"{start}..{commit}")
@@ -42,7 +42,7 @@ def plan_change(plan: Plan, commit: str) -> Change:
     others = [each.path for each in changed if each.path not in ours]
     tree = edited_tree(repo, base, ours) if others else commit
     commits = read_commits(repo, "--reverse", f"{base}..{commit}")
-    return Change(base, commit, commits, list(ours), others, tree)
+    return PlanChange(base, commit, commits, list(ours), others, tree)
 
 
 def _hold_all_work(plan: Plan, citing: list[Commit]) -> bool:

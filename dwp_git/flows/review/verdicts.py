@@ -8,9 +8,9 @@ from dwp_git.agents.runs import Outcome
 from dwp_git.errors import DwpError, WrongUsage, listed
 from dwp_git.files import read_if_present
 from dwp_git.flows import actions, budget
-from dwp_git.flows.asking import AgentChoice, Answer, Question, ask, read_only_agent
+from dwp_git.flows.asking import AgentAnswer, AgentChoice, Question, ask, read_only_agent
 from dwp_git.flows.authority import Authority, add_with_consent
-from dwp_git.flows.review.change import Change, plan_change
+from dwp_git.flows.review.change import PlanChange, plan_change
 from dwp_git.git.repository import Repository
 from dwp_git.model.canonical import digest
 from dwp_git.model.journal.events import human, observation
@@ -18,7 +18,7 @@ from dwp_git.model.journal.pairs import marked_pairs
 from dwp_git.model.journal.statements import statement_of
 from dwp_git.model.review.files import review_file
 from dwp_git.model.review.prompt import PATCH_FILE, ReviewRequest, review_prompt
-from dwp_git.model.review.verdict import Review, Verdict, critical, review_in
+from dwp_git.model.review.verdict import Review, ReviewVerdict, critical, review_in
 from dwp_git.model.rules import obstacles
 from dwp_git.process.masking import current_masker
 from dwp_git.record.store.plan import Plan
@@ -81,7 +81,7 @@ def review_by_agent(
 
 def review_by_person(plan: Plan, who: Authority, finding: str | None) -> Reviewed:
     """Records a person's verdict on HEAD: critical with `finding`, and otherwise clean."""
-    review = Review(Verdict.CLEAN)
+    review = Review(ReviewVerdict.CLEAN)
     if finding is not None:
         review = critical(plan.contract, actions.masked(finding))
         if not review.detail:
@@ -93,16 +93,18 @@ def review_by_person(plan: Plan, who: Authority, finding: str | None) -> Reviewe
     return Reviewed(review, commit, who.name)
 
 
-def _judged(plan: Plan, answer: Answer) -> Review:
+def _judged(plan: Plan, answer: AgentAnswer) -> Review:
     if error := answer.outcome.error:
-        return Review(Verdict.ERROR, " ".join(error.split()))
+        return Review(ReviewVerdict.ERROR, " ".join(error.split()))
     review = review_in(plan.contract, answer.outcome.text)
-    if answer.edited and review.verdict is Verdict.CLEAN:  # it passed other code than the commit's
-        return Review(Verdict.INCOMPLETE, f"the reviewer changed {listed(answer.edited, 5)}")
+    if (
+        answer.edited and review.verdict is ReviewVerdict.CLEAN
+    ):  # it passed other code than the commit's
+        return Review(ReviewVerdict.INCOMPLETE, f"the reviewer changed {listed(answer.edited, 5)}")
     return review
 
 
-def _question(plan: Plan, change: Change) -> Question:
+def _question(plan: Plan, change: PlanChange) -> Question:
     repo = plan.repo
     with change.diff(repo, "--patch") as file:
         patch = current_masker().mask(file.read().decode(errors="replace"))
@@ -133,7 +135,7 @@ def _answers(plan: Plan) -> dict[str, list[str]]:
     return answers
 
 
-def _review_rules(repo: Repository, change: Change) -> dict[str, str]:
+def _review_rules(repo: Repository, change: PlanChange) -> dict[str, str]:
     """Returns the skill and the rules as they were before the plan, which must not set them."""
 
     def text_of(path: str) -> str | None:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from dwp_git.agents import runs
 from dwp_git.errors import DwpError, listed
+from dwp_git.flows.checks.running import tail
 from dwp_git.flows.delegation.base import Base, take_base
 from dwp_git.flows.delegation.ending import collect, stop_and_save
 from dwp_git.flows.delegation.ending_event import result_path
@@ -11,11 +12,10 @@ from dwp_git.flows.delegation.launch import Launch
 from dwp_git.flows.delegation.lookup import Target, run_folder
 from dwp_git.flows.delegation.prompting import Retry
 from dwp_git.flows.delegation.run_folder import Result
-from dwp_git.flows.queue.saved_work import Work, allowed_paths, merge_onto, saved_work
+from dwp_git.flows.queue.saved_work import SavedWork, allowed_paths, merge_onto, saved_work
 from dwp_git.flows.run.config import RunConfig
 from dwp_git.flows.run.prerequisites import missing_work, uncommitted_work
-from dwp_git.flows.run.transitions import Change, OnEvent, Transition
-from dwp_git.flows.task.checks import tail
+from dwp_git.flows.run.transitions import OnEvent, TaskState, Transition
 from dwp_git.git.checkout.snapshot import Snapshot, tree_of
 from dwp_git.model.journal.state import Reason
 from dwp_git.model.queue.facts import pending_request, tries_of
@@ -54,7 +54,7 @@ class Delegator(NamedTuple):
             if launch.id in plan.state.delegations:  # it was admitted, and could not start
                 raise Unmendable(error.message, details=error.details, hint=error.hint) from None
             raise
-        self.on_event(Transition(task, Change.LAUNCHED, "again" if retry else "", launch.id))
+        self.on_event(Transition(task, TaskState.LAUNCHED, "again" if retry else "", launch.id))
         result = self.see_out(plan, Target(launch.id, task))
         if result and result["fatal"]:
             raise Unmendable(result["error"] or "", hint="mend that, then: git dwp run")
@@ -62,7 +62,7 @@ class Delegator(NamedTuple):
 
     def watch(self, plan: Plan, target: Target) -> None:
         """Takes over an earlier run's agent. Its errors stop nothing: they may be mended by now."""
-        self.on_event(Transition(target.task, Change.RESUMED, "", target.id))
+        self.on_event(Transition(target.task, TaskState.RESUMED, "", target.id))
         self.see_out(plan, target)
 
     def see_out(self, plan: Plan, target: Target) -> Result | None:
@@ -99,8 +99,8 @@ class Delegator(NamedTuple):
 def _ending(plan: Plan, target: Target, result: Result) -> Transition:
     ruling, cost = plan.state.delegations[target.id].ruling, result["usage"]["cost_usd"]
     if ruling and ruling.held:
-        return Transition(target.task, Change.HELD, ruling.text, target.id, cost)
-    state = Change.COLLECTED if result["state"] == "completed" else Change(result["state"])
+        return Transition(target.task, TaskState.HELD, ruling.text, target.id, cost)
+    state = TaskState.COLLECTED if result["state"] == "completed" else TaskState(result["state"])
     failure = result["error"] and (ruling.text if ruling else result["error"])
     detail = failure or listed(result["changed_paths"], _PATHS_TOLD)
     return Transition(target.task, state, detail, target.id, cost)
@@ -125,7 +125,7 @@ def _retry(plan: Plan, task: str, standing: Standing, base: str) -> Retry | None
     return retry._replace(tree=None if tree == tree_of(plan.repo, base) else tree, lost=tuple(lost))
 
 
-def _latest_work(plan: Plan, task: str) -> Work | None:
+def _latest_work(plan: Plan, task: str) -> SavedWork | None:
     for name in reversed(tries_of(plan.state, task)):
         if plan.state.has_landed(name):
             break

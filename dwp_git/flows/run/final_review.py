@@ -16,7 +16,7 @@ from dwp_git.flows.run.loop import Loop
 from dwp_git.git.repository import Repository
 from dwp_git.model.queue.facts import retry_event
 from dwp_git.model.review.progress import findings_to_send, mend_request
-from dwp_git.model.review.verdict import Verdict
+from dwp_git.model.review.verdict import ReviewVerdict
 from dwp_git.model.rules import obstacles
 from dwp_git.model.rules.obstacles import Obstacle
 from dwp_git.record.store.writer import writing
@@ -84,8 +84,8 @@ def _review(loop: Loop, reviewer: Agent) -> None:
             loop.interruption.requested.wait(1)
             loop.interruption.raise_if_requested()
     verdict, detail = done.review
-    if verdict is Verdict.CRITICAL:
+    if verdict is ReviewVerdict.CRITICAL:
         for finding in detail.splitlines():
             notices.inform(f"The review is critical: {finding}")
-    elif verdict is not Verdict.CLEAN:
+    elif verdict is not ReviewVerdict.CLEAN:
         notices.warn(f"the review gave no verdict: {detail}")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from dwp_git.flows.queue.candidate import RESUME, checkout_obstacle
 from dwp_git.flows.queue.findings import SetAside, Until
-from dwp_git.git.checkout.branch import Place
+from dwp_git.git.checkout.branch import BranchState
 from dwp_git.model.queue.backoff import Backoff
 from dwp_git.model.queue.standing import Standing
 from dwp_git.model.rules.obstacles import Obstacle
@@ -64,7 +64,7 @@ class Hindrances:
         if until is Until.BRANCH_MOVES:
             self.red = None
 
-    def look_at_checkout(self, place: Place) -> None:
+    def look_at_checkout(self, place: BranchState) -> None:
         for task, (why, _) in list(self._aside.items()):
             if why.until is Until.CHECKOUT_CLEARS and not checkout_obstacle(place, list(why.paths)):
                 del self._aside[task]

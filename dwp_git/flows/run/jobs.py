@@ -9,7 +9,7 @@ from typing import NamedTuple
 from dwp_git.errors import DwpError, RecordInvalid, in_one_line
 from dwp_git.flows.delegation.lookup import Target
 from dwp_git.flows.delegation.run_folder import Result
-from dwp_git.flows.proof.prover import Finding, Prover
+from dwp_git.flows.proof.prover import BaselineFinding, Prover
 from dwp_git.flows.queue.candidate import RESUME, build
 from dwp_git.flows.queue.checking import Checker
 from dwp_git.flows.queue.findings import Passed, RuledOut, SetAside, Until
@@ -17,12 +17,12 @@ from dwp_git.flows.queue.settling import Settlement
 from dwp_git.flows.run.config import RunConfig
 from dwp_git.flows.run.delegating import Delegator, Unmendable
 from dwp_git.flows.run.prerequisites import missing_work
-from dwp_git.flows.run.transitions import Change, Transition
+from dwp_git.flows.run.transitions import TaskState, Transition
 from dwp_git.git.objects.commits import resolved
 from dwp_git.model.journal.state import Reason
 from dwp_git.model.proof.grade import proof_of
 from dwp_git.model.queue.flight import Built, Candidate, Outcome, Suspicion, Verdict
-from dwp_git.model.queue.scheduler import Kind, Step
+from dwp_git.model.queue.scheduler import Step, StepKind
 from dwp_git.model.queue.standing import Standing, terms_of
 from dwp_git.model.rules.obstacles import Obstacle, completion_obstacles
 from dwp_git.process.cancellation import Cancellation, Cancelled
@@ -30,7 +30,7 @@ from dwp_git.record.provenance.notes import update_note
 from dwp_git.record.store.plan import Plan
 
 
-class Report(NamedTuple):
+class JobReport(NamedTuple):
     """How a job ended."""
 
     step: Step
@@ -41,13 +41,15 @@ class Report(NamedTuple):
     failure: BaseException | None = None  # a bug or a damaged record, which ends the run
 
 
-News = Report | Transition | Finding
+News = JobReport | Transition | BaselineFinding
 
 
 def obstacle_from(error: DwpError | OSError) -> Obstacle:
     if isinstance(error, OSError):
         return Obstacle("error", str(error), RESUME)
-    return Obstacle("error", in_one_line(error.details) if error.rules else str(error), error.hint)
+    return Obstacle(
+        "error", in_one_line(error.details) if error.is_recorded else str(error), error.hint
+    )
 
 
 class Jobs:
@@ -61,16 +63,16 @@ class Jobs:
 
     def start(self, step: Step, standing: Standing | None, tip: str, tasks: list[str]) -> None:
         """Starts a step. `tasks` are those whose checks a survey tries."""
-        if step.kind in (Kind.ABORT, Kind.STEER):
+        if step.kind in (StepKind.ABORT, StepKind.STEER):
             self.running[step.job].cancel()
             return
-        work: dict[Kind, Callable[[Plan, Step], Report]] = {
-            Kind.LAUNCH: partial(self._launch, standing),
-            Kind.WATCH: partial(self._watch, standing),
-            Kind.SURVEY: partial(self._survey, tasks),
-            Kind.BUILD: partial(self._build, tip),
-            Kind.CHECK: partial(self._check, tip),
-            Kind.SETTLE: self._settle,
+        work: dict[StepKind, Callable[[Plan, Step], JobReport]] = {
+            StepKind.LAUNCH: partial(self._launch, standing),
+            StepKind.WATCH: partial(self._watch, standing),
+            StepKind.SURVEY: partial(self._survey, tasks),
+            StepKind.BUILD: partial(self._build, tip),
+            StepKind.CHECK: partial(self._check, tip),
+            StepKind.SETTLE: self._settle,
         }
         self.running[step.job] = cancellation = Cancellation()
         thread = Thread(target=self._carry_out, args=(step, work[step.kind], cancellation))
@@ -86,7 +88,7 @@ class Jobs:
             thread.join()
 
     def _carry_out(
-        self, step: Step, work: Callable[[Plan, Step], Report], cancellation: Cancellation
+        self, step: Step, work: Callable[[Plan, Step], JobReport], cancellation: Cancellation
     ) -> None:
         plan = None
         try:
@@ -94,55 +96,57 @@ class Jobs:
             plan.makes_checkpoints = False  # the loop makes one for many writes
             outdated = step.task and step.task not in plan.contract.tasks
             with cancellation.in_force():
-                report = Report(step) if outdated and step.candidate else work(plan, step)
+                report = JobReport(step) if outdated and step.candidate else work(plan, step)
         except Cancelled:
-            report = Report(step)
+            report = JobReport(step)
         except BaseException as error:
             report = _after_error(step, error)
         self.post(report)
-        if plan and step.kind is Kind.SETTLE and step.task:
+        if plan and step.kind is StepKind.SETTLE and step.task:
             with suppress(RecordInvalid):  # the loop meets it too
                 update_note(plan, step.task)  # after the report, so that the next can land
 
-    def _launch(self, standing: Standing | None, plan: Plan, step: Step) -> Report:
+    def _launch(self, standing: Standing | None, plan: Plan, step: Step) -> JobReport:
         assert standing and step.task
-        return Report(step, result=self.delegator.delegate(plan, step.task, standing))
+        return JobReport(step, result=self.delegator.delegate(plan, step.task, standing))
 
-    def _watch(self, standing: Standing | None, plan: Plan, step: Step) -> Report:
+    def _watch(self, standing: Standing | None, plan: Plan, step: Step) -> JobReport:
         assert standing and standing.delegation and step.task
         self.delegator.watch(plan, Target(standing.delegation, step.task))
-        return Report(step)
+        return JobReport(step)
 
-    def _survey(self, tasks: list[str], plan: Plan, step: Step) -> Report:
+    def _survey(self, tasks: list[str], plan: Plan, step: Step) -> JobReport:
         self.prover.survey(tasks, self.post)
-        return Report(step)
+        return JobReport(step)
 
-    def _build(self, tip: str, plan: Plan, step: Step) -> Report:
+    def _build(self, tip: str, plan: Plan, step: Step) -> JobReport:
         assert step.candidate
         # The user may have reset the branch since the launch.
         before = plan.contract.tasks[step.candidate.task]["prerequisites"]
         for missing in missing_work(plan, before, self.config.branch.tip()) if before else ():
-            return Report(step, set_aside=SetAside(missing, Until.ANY_JOB_ENDS))
+            return JobReport(step, set_aside=SetAside(missing, Until.ANY_JOB_ENDS))
         built = build(plan, self.config.branch, step.candidate, tip)
         if isinstance(built, SetAside) and built.until is Until.CHECKOUT_CLEARS:
-            return Report(step, set_aside=built)  # whatever becomes of the candidates ahead
-        return Report(step, built if isinstance(built, Built) else Verdict(False, findings=built))
+            return JobReport(step, set_aside=built)  # whatever becomes of the candidates ahead
+        return JobReport(
+            step, built if isinstance(built, Built) else Verdict(False, findings=built)
+        )
 
-    def _check(self, tip: str, plan: Plan, step: Step) -> Report:
+    def _check(self, tip: str, plan: Plan, step: Step) -> JobReport:
         candidate = step.candidate
         assert candidate and candidate.commit
         alone = "" if candidate.alone is Suspicion.NONE else " again, with no other check beside it"
-        self._tell(candidate, Change.CHECKING, candidate.commit[:12] + alone)
+        self._tell(candidate, TaskState.CHECKING, candidate.commit[:12] + alone)
         outcome = self.checker.check(plan, candidate, tip)
         if isinstance(outcome, Verdict):
-            self._tell(candidate, Change.CHECKED, "passed" if outcome.passed else "cannot land")
-        return Report(step, outcome)
+            self._tell(candidate, TaskState.CHECKED, "passed" if outcome.passed else "cannot land")
+        return JobReport(step, outcome)
 
-    def _settle(self, plan: Plan, step: Step) -> Report:
+    def _settle(self, plan: Plan, step: Step) -> JobReport:
         candidate = step.candidate
         assert candidate and candidate.verdict
         if candidate.commit and not resolved(self.repo, candidate.commit):
-            return Report(step)  # No ref holds it, so `git gc` may prune it. It is built again.
+            return JobReport(step)  # No ref holds it, so `git gc` may prune it. It is built again.
         settlement, findings = (
             Settlement(plan, self.config.branch, candidate),
             candidate.verdict.findings,
@@ -159,22 +163,22 @@ class Jobs:
         else:
             assert isinstance(findings, SetAside)
             settled = self.config.branch.tip() == candidate.parent and findings
-        return Report(step, set_aside=settled if isinstance(settled, SetAside) else None)
+        return JobReport(step, set_aside=settled if isinstance(settled, SetAside) else None)
 
     def _tell_acceptance(self, plan: Plan, candidate: Candidate) -> None:
         if candidate.commit and candidate.commit != candidate.parent:
-            self._tell(candidate, Change.INTEGRATED, candidate.commit[:12])
+            self._tell(candidate, TaskState.INTEGRATED, candidate.commit[:12])
         if plan.state.is_complete(candidate.task):
             proof = proof_of(plan.contract, plan.state, candidate.task)
-            self._tell(candidate, Change.COMPLETED, proof.brief() if proof else "")
+            self._tell(candidate, TaskState.COMPLETED, proof.brief() if proof else "")
 
     def _tell_ruling(self, plan: Plan, candidate: Candidate) -> None:
         ruling = plan.state.delegations[candidate.delegation].ruling
         assert ruling
-        rejection = Change.GATE_FAILED if ruling.reason == Reason.CHECK else Change.REFUSED
-        self._tell(candidate, Change.HELD if ruling.held else rejection, ruling.text)
+        rejection = TaskState.GATE_FAILED if ruling.reason == Reason.CHECK else TaskState.REFUSED
+        self._tell(candidate, TaskState.HELD if ruling.held else rejection, ruling.text)
 
-    def _tell(self, candidate: Candidate, change: Change, detail: str) -> None:
+    def _tell(self, candidate: Candidate, change: TaskState, detail: str) -> None:
         self.post(Transition(candidate.task, change, detail, candidate.delegation))
 
 
@@ -186,13 +190,13 @@ def _why_incomplete(plan: Plan, candidate: Candidate) -> SetAside | None:
     return next(map(SetAside, completion_obstacles(contract, state, task)), None)
 
 
-def _after_error(step: Step, error: BaseException) -> Report:
+def _after_error(step: Step, error: BaseException) -> JobReport:
     if isinstance(error, RecordInvalid) or not isinstance(error, DwpError | OSError):
-        return Report(step, failure=error)
+        return JobReport(step, failure=error)
     halts = isinstance(error, Unmendable | OSError)
     # A refused launch may be admitted once another agent has ended, or another task has landed.
-    passing = step.kind is Kind.LAUNCH and not halts
+    passing = step.kind is StepKind.LAUNCH and not halts
     aside = SetAside(obstacle_from(error), Until.ANY_JOB_ENDS if passing else Until.NEXT_RUN)
-    if step.kind in (Kind.BUILD, Kind.CHECK):  # a candidate ahead may be to blame
-        return Report(step, Verdict(False, findings=aside))
-    return Report(step, set_aside=aside, halts=halts)
+    if step.kind in (StepKind.BUILD, StepKind.CHECK):  # a candidate ahead may be to blame
+        return JobReport(step, Verdict(False, findings=aside))
+    return JobReport(step, set_aside=aside, halts=halts)

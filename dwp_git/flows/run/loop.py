@@ -7,20 +7,20 @@ from queue import Empty, SimpleQueue
 from dwp_git import notices
 from dwp_git.errors import DwpError, RecordInvalid
 from dwp_git.flows import budget
+from dwp_git.flows.checks.running import tail
 from dwp_git.flows.delegation.run_folder import Result, clone_id
-from dwp_git.flows.proof.prover import Finding, FindingKind, Prover
+from dwp_git.flows.proof.prover import BaselineFinding, FindingKind, Prover
 from dwp_git.flows.queue.candidate import RESUME
 from dwp_git.flows.queue.checking import red_invariant
 from dwp_git.flows.queue.findings import SetAside, Until
 from dwp_git.flows.run.config import RunConfig
 from dwp_git.flows.run.hindrances import Hindrances, clock_time
-from dwp_git.flows.run.jobs import Jobs, News, Report, obstacle_from
-from dwp_git.flows.run.transitions import Change, OnEvent, Transition
-from dwp_git.flows.task.checks import tail
+from dwp_git.flows.run.jobs import JobReport, Jobs, News, obstacle_from
+from dwp_git.flows.run.transitions import OnEvent, TaskState, Transition
 from dwp_git.model.journal import limits
 from dwp_git.model.queue.flight import Flight, after
 from dwp_git.model.queue.readiness import oldest_first
-from dwp_git.model.queue.scheduler import Kind, Policy, schedule
+from dwp_git.model.queue.scheduler import Policy, StepKind, schedule
 from dwp_git.model.queue.standing import Action, Standing, standing_of
 from dwp_git.model.rules.obstacles import Obstacle
 from dwp_git.process.cancellation import Cancellation
@@ -168,12 +168,12 @@ class Loop:
     def _hear(self, news: News | None) -> None:
         if isinstance(news, Transition):
             self.on_event(news)
-        elif isinstance(news, Finding):
+        elif isinstance(news, BaselineFinding):
             self._hear_finding(news)
         elif news:
             self._hear_report(news)
 
-    def _hear_finding(self, finding: Finding) -> None:
+    def _hear_finding(self, finding: BaselineFinding) -> None:
         lines = (f"  | {line}" for line in tail(finding.log, _LOG_LINES_TOLD).splitlines())
         notices.warn("\n".join([finding.text, *lines]))
         if finding.kind is FindingKind.CANNOT_START:
@@ -185,7 +185,7 @@ class Loop:
         elif self.tip == self.prover.start:
             self.hindrances.red = red_invariant(finding.command, self.tip)
 
-    def _hear_report(self, report: Report) -> None:
+    def _hear_report(self, report: JobReport) -> None:
         step, was_exclusive = report.step, self.flight.exclusive
         del self.jobs.running[step.job]
         counts = step.job not in self.flight.aborted and not self.interrupted
@@ -199,11 +199,11 @@ class Loop:
                 "checks run one at a time\n  to run them side by side, take ports from $DWP_PORT; "
                 "to start this way, set `exclusive = true` in the plan file"
             )
-        if step.kind is Kind.SETTLE:
+        if step.kind is StepKind.SETTLE:
             self._glance()
         if report.set_aside:
             self._set_aside(step.task, report.set_aside, report.halts)
-        elif step.kind in (Kind.LAUNCH, Kind.WATCH, Kind.SETTLE):
+        elif step.kind in (StepKind.LAUNCH, StepKind.WATCH, StepKind.SETTLE):
             self.hindrances.lift(Until.ANY_JOB_ENDS)
         if report.result and step.task:
             self._hear_result(step.task, report.result)
@@ -217,7 +217,7 @@ class Loop:
         if is_news:
             waits = why.until is not Until.NEXT_RUN
             self.on_event(
-                Transition(task, Change.WAITING if waits else Change.LEFT, why.obstacle.text)
+                Transition(task, TaskState.WAITING if waits else TaskState.LEFT, why.obstacle.text)
             )
         if halts:
             self.hindrances.halt = Obstacle("halt", f"the run stopped at {task}", why.obstacle.hint)
@@ -227,7 +227,7 @@ class Loop:
             self.hindrances.backoff = self.hindrances.backoff.after_success()
         elif until := self.hindrances.wait_out(result["error"] or "", result["retry_at"]):
             detail = f"for its agent's provider, until {clock_time(until)}"
-            self.on_event(Transition(task, Change.WAITING, detail))
+            self.on_event(Transition(task, TaskState.WAITING, detail))
 
     def _wind_down(self) -> None:
         """Cancels the jobs that are left, and waits for them. Agents' work is saved."""

@@ -9,6 +9,7 @@ from dwp_git.agents.agent import Agent
 from dwp_git.agents.fan_out import fan_out_of
 from dwp_git.errors import DelegationRefused, DwpError, WrongUsage
 from dwp_git.flows import actions, budget
+from dwp_git.flows.checks.gate import recheck_invariants
 from dwp_git.flows.delegation.admission import addon_obstacles, default_via, model_obstacles
 from dwp_git.flows.delegation.launch import LaunchOptions, agent_for, routed
 from dwp_git.flows.delegation.lookup import Target, branch_name, launch_facts
@@ -16,7 +17,6 @@ from dwp_git.flows.delegation.run_folder import clone_id
 from dwp_git.flows.queue.landing import record_landing, unrecorded_landing
 from dwp_git.flows.run.config import RunConfig, RunOptions
 from dwp_git.flows.run.final_review import reviewer_of_run
-from dwp_git.flows.task.gate import recheck_invariants
 from dwp_git.git.checkout.branch import Branch
 from dwp_git.git.checkout.fast_forward import undo_cut_off_landing
 from dwp_git.git.checkout.operations import require_no_operation

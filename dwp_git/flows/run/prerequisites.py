@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from dwp_git.errors import listed
+from dwp_git.flows.checks.results import seen_on_commit
 from dwp_git.flows.task.by_products import uncommitted_paths
-from dwp_git.flows.task.results import seen_on_commit
 from dwp_git.git.checkout.snapshot import changed_paths
 from dwp_git.git.merging import merge_work
 from dwp_git.git.objects.commits import is_ancestor, resolved

@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 
-class Change(StrEnum):
+class TaskState(StrEnum):
     WAITING = "waiting"  # for other tasks, or for an agent's provider
     LAUNCHED = "launched"
     RESUMED = "resumed"
@@ -24,7 +24,7 @@ class Change(StrEnum):
 
 class Transition(NamedTuple):
     task: str
-    state: Change
+    state: TaskState
     detail: str = ""
     delegation: str | None = None
     cost_usd: float | None = None

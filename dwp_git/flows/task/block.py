@@ -8,12 +8,12 @@ from dwp_git.model.journal.blockers import FIELDS, raising, resolving
 from dwp_git.model.plan.contract import full_id
 from dwp_git.model.rules.blockers import without_blockers
 from dwp_git.record.store.plan import Plan
-from dwp_git.record.store.writer import Action, writing
+from dwp_git.record.store.writer import Operation, writing
 
 
 def _record(plan: Plan, verb: str, blocker: Json) -> Json:
     """Adds the event, and then rewrites `state.json`, from which other tools read the blocker."""
-    action = Action("authorize", f"{verb} {blocker['task']}", BlockerRefused, actions.masked)
+    action = Operation("authorize", f"{verb} {blocker['task']}", BlockerRefused, actions.masked)
     with writing(plan, action, checkpoint=True) as batch:
         batch.require(without_blockers(batch.contract))
         added = batch.add(blocker)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from dwp_git.files import make_folder, remove_if_present
-from dwp_git.flows.run.transitions import Change, OnEvent, Transition
+from dwp_git.flows.run.transitions import OnEvent, TaskState, Transition
 from dwp_git.flows.unattended.live_run import LiveRun, live_file, live_run
 from dwp_git.record.store.plan import Plan
 
@@ -39,4 +39,4 @@ def follow(plan: Plan, run: LiveRun) -> Iterator[tuple[float, Transition]]:
             is_live = live_run(plan) == run  # asked first, so that the last lines are still read
             *lines, unread = (unread + feed.read()).split(b"\n")
             for at, task, state, *rest in map(json.loads, lines):
-                yield at, Transition(task, Change(state), *rest)
+                yield at, Transition(task, TaskState(state), *rest)

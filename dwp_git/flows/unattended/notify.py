@@ -9,7 +9,7 @@ from threading import Thread
 
 from dwp_git import notices
 from dwp_git.flows.delegation.run_folder import clone_id
-from dwp_git.flows.run.transitions import Change, Transition
+from dwp_git.flows.run.transitions import TaskState, Transition
 from dwp_git.flows.unattended.ending import Ending
 from dwp_git.git.process import clean_environment
 from dwp_git.model.canonical import Json
@@ -18,7 +18,13 @@ from dwp_git.model.queue.standing import Action, standing_of
 from dwp_git.record.store.plan import Plan
 
 _SECONDS = 30
-_SETBACKS = (Change.HELD, Change.LEFT, Change.FAILED, Change.REFUSED, Change.GATE_FAILED)
+_SETBACKS = (
+    TaskState.HELD,
+    TaskState.LEFT,
+    TaskState.FAILED,
+    TaskState.REFUSED,
+    TaskState.GATE_FAILED,
+)
 
 
 class Notifier:
@@ -53,7 +59,9 @@ class Notifier:
         standing = standing_of(contract, state, task, clone_id(plan.repo))
         if standing.action is Action.LEAVE and standing.obstacle:
             return {"kind": NeedKind.ANSWER, "text": standing.obstacle.text}
-        return {"kind": NeedKind.ANSWER, "text": news.detail} if news.state is Change.LEFT else None
+        return (
+            {"kind": NeedKind.ANSWER, "text": news.detail} if news.state is TaskState.LEFT else None
+        )
 
     def __enter__(self) -> "Notifier":
         return self

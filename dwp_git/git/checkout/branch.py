@@ -16,7 +16,7 @@ from dwp_git.git.repository import Repository
 _REBASED_BRANCH = ("rebase-merge/head-name", "rebase-apply/head-name")
 
 
-class Place(NamedTuple):
+class BranchState(NamedTuple):
     tip: str
     checkout: Repository | None  # the one that is on the branch, or is rebasing it
 
@@ -36,14 +36,14 @@ class Branch(NamedTuple):
     def tip(self) -> str:
         return self.place().tip
 
-    def place(self) -> Place:
+    def place(self) -> BranchState:
         """Returns where the branch is now, and raises if it is gone."""
         repo = self.repo
         if self.name is None:
             if now := repo.branch():
                 text = f"the run began on a detached HEAD, and the checkout is now on {now}"
                 raise DwpError(text, hint="go back, and run again: git switch --detach -")
-            return Place(repo.head(), repo)
+            return BranchState(repo.head(), repo)
         ref = f"refs/heads/{self.name}"
         fields = "--format=%(refname) %(objectname) %(HEAD)%(worktreepath)"
         name, _, rest = repo.git.text("for-each-ref", fields, ref).partition(" ")
@@ -52,8 +52,8 @@ class Branch(NamedTuple):
             raise DwpError(f"the branch {self.name} has been renamed or deleted", hint=hint)
         tip, _, where = rest.partition(" ")
         if where.startswith("*"):
-            return Place(tip, repo)
-        return Place(tip, self._linked_checkout(where[1:]) or self._checkout_rebasing(ref))
+            return BranchState(tip, repo)
+        return BranchState(tip, self._linked_checkout(where[1:]) or self._checkout_rebasing(ref))
 
     def outwait_user(self, stopped_within: Callable[[float], bool]) -> None:
         """Waits for the user's git commands that a move of the branch would upset."""

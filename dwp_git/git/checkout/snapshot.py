@@ -33,10 +33,6 @@ class Snapshot(NamedTuple):
     changes: list[UncommittedChange]
 
 
-def working_changes(repo: Repository) -> list[UncommittedChange]:
-    return _changes(_status(repo).entries)
-
-
 def take_snapshot(repo: Repository) -> Snapshot:
     """Returns a tree of the tracked and untracked files as they are now.
 

@@ -3,7 +3,7 @@
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal import attempts
 from dwp_git.model.journal.pairs import pairs_of
-from dwp_git.model.journal.state import Reason, Request, Ruling, State
+from dwp_git.model.journal.state import Reason, RetryRequest, Ruling, State
 from dwp_git.model.journal.statements import Statement
 from dwp_git.model.plan.contract import Contract
 from dwp_git.model.proof import facts as proof_facts
@@ -43,7 +43,7 @@ def retry(contract: Contract, state: State, said: Statement, event: Json) -> Non
     earlier work.
     """
     task = said.subject
-    request = Request(
+    request = RetryRequest(
         seq=state.last_seq,
         message=said.detail,
         costs=event["actor"]["kind"] != "human",

@@ -98,7 +98,7 @@ class Ruling(NamedTuple):
     evidence: str | None
 
 
-class Request(NamedTuple):
+class RetryRequest(NamedTuple):
     """A `RETRY` statement: somebody wants another try, and has something to tell its agent."""
 
     seq: int
@@ -139,7 +139,7 @@ class Delegation:
         return {name: getattr(self, name) for name in LAUNCH_FIELDS}
 
 
-class Verdict(NamedTuple):
+class RecordedVerdict(NamedTuple):
     verdict: str
     seq: int
     detail: str
@@ -194,9 +194,9 @@ class State:
 
         self.known_since: dict[str, int] = {}
         self.attempts: dict[str, Attempt] = {}
-        self.invariants: dict[str, Verdict] = {}
+        self.invariants: dict[str, RecordedVerdict] = {}
         self.invariant_terms: dict[str, Json] = {}
-        self.review: Verdict | None = None
+        self.review: RecordedVerdict | None = None
         self.critical_finding: str | None = None  # stands until a review is clean
         self.abandoned: str | None = None  # the reason
         self.criticals: list[Critical] = []
@@ -207,7 +207,7 @@ class State:
         self.open_delegations: list[str] = []
         self.latest_delegation: dict[str, str] = {}
         self.landed: dict[str, str] = {}  # task -> its latest commit that was not taken back
-        self.requests: dict[str, list[Request]] = {}  # by task, until it is complete
+        self.requests: dict[str, list[RetryRequest]] = {}  # by task, until it is complete
 
         self.commits: dict[str, list[Landing]] = {}  # of each task's tries, oldest first
         self.gate_runs: dict[str, dict[str, GateRun]] = {}  # the latest, by task and criterion

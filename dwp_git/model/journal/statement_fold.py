@@ -12,7 +12,7 @@ from dwp_git.model.journal.consent import reviewer_of
 from dwp_git.model.journal.evidence import all_satisfied
 from dwp_git.model.journal.limits import parse_amount
 from dwp_git.model.journal.pairs import as_recorded, is_marked, pairs_of
-from dwp_git.model.journal.state import Critical, State, Verdict
+from dwp_git.model.journal.state import Critical, RecordedVerdict, State
 from dwp_git.model.journal.statements import Statement, statement_of
 from dwp_git.model.plan.contract import Contract
 from dwp_git.model.proof import facts as proof_facts
@@ -91,8 +91,8 @@ def _limit(contract: Contract, state: State, said: Statement) -> None:
         state.exhausted.pop(said.subject, None)
 
 
-def _verdict(state: State, said: Statement) -> Verdict:
-    return Verdict(verdict=said.verdict, seq=state.last_seq, detail=said.detail)
+def _verdict(state: State, said: Statement) -> RecordedVerdict:
+    return RecordedVerdict(verdict=said.verdict, seq=state.last_seq, detail=said.detail)
 
 
 def _invariant(contract: Contract, state: State, said: Statement) -> None:

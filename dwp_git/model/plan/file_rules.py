@@ -25,7 +25,7 @@ class PlanFileRules:
         self.plan = plan
         self.surroundings = surroundings
         self.misspelt = {problem.path for problem in known if problem.key}
-        self.broken = {problem.path for problem in known if problem.text.startswith("must")}
+        self.broken = {problem.path for problem in known if problem.is_bad_value}
 
     def problems(self) -> Problems:
         tasks = self.items((), self.plan, "task")

@@ -1,1 +1,1 @@
-"""Which files a check depends on, and how well a task is proved."""
+"""How well a task is proved, and what a check's command and output say."""

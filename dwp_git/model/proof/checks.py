@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Mapping
 
 from dwp_git.model.plan.contract import GATE_SECONDS, Contract
-from dwp_git.model.proof.check_files import Terms
 from dwp_git.model.proof.runners import READERS
 from dwp_git.model.proof.shell import steps_of
+from dwp_git.model.protection.check_files import Terms
 
 _REDIRECTS_TO_FILE = re.compile(r">(?!&|\s*/dev/null)")
 _READS_NOTHING = re.compile(r"true|false|:|exit|set|echo|printf|sleep|date|pwd|tr")

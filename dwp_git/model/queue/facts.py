@@ -8,7 +8,7 @@ from dwp_git.model.canonical import Json
 from dwp_git.model.journal.events import TOOL, observation
 from dwp_git.model.journal.evidence import closure
 from dwp_git.model.journal.pairs import marked_pairs
-from dwp_git.model.journal.state import Reason, Request, Ruling, State
+from dwp_git.model.journal.state import Reason, RetryRequest, Ruling, State
 from dwp_git.model.plan.contract import Contract
 
 _LONGEST_TEXT = 4000
@@ -58,7 +58,7 @@ def has_lapsed(state: State, task: str, ruling: Ruling) -> bool:
     return bool(later)
 
 
-def pending_request(state: State, task: str) -> Request | None:
+def pending_request(state: State, task: str) -> RetryRequest | None:
     """Returns the latest request for another try, unless a try has been launched since."""
     requests, tries = state.requests.get(task), tries_of(state, task)
     launched = state.delegations[tries[-1]].seq if tries else 0

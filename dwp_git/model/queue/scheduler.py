@@ -18,7 +18,7 @@ class Policy(NamedTuple):
     may_launch: bool = True
 
 
-class Kind(Enum):
+class StepKind(Enum):
     LAUNCH = auto()
     WATCH = auto()
     STEER = auto()  # stop the agent of this job, so that the next try gets the person's message
@@ -30,7 +30,7 @@ class Kind(Enum):
 
 
 class Step(NamedTuple):
-    kind: Kind
+    kind: StepKind
     job: int  # a new one, but for STEER and ABORT
     task: str | None = None
     candidate: Candidate | None = None
@@ -90,7 +90,9 @@ class _Turn:
                 self._abort(candidate.job)
                 self.queue[place] = candidate = candidate.afresh()
             if candidate.stage is Stage.WAITING and below and self._may_build(place):
-                self._begin_on(place, Kind.BUILD, Stage.BUILDING, candidate._replace(parent=below))
+                self._begin_on(
+                    place, StepKind.BUILD, Stage.BUILDING, candidate._replace(parent=below)
+                )
             failed = candidate.verdict and not candidate.verdict.passed
             below = candidate.parent if failed else candidate.commit
 
@@ -102,15 +104,15 @@ class _Turn:
             # It keeps its failure meanwhile, so that those behind stay built without it.
             self.queue[0] = first._replace(stage=Stage.BUILT, alone=first.verdict.suspicion)
         else:
-            self._begin_on(0, Kind.SETTLE, Stage.SETTLING, first)
+            self._begin_on(0, StepKind.SETTLE, Stage.SETTLING, first)
 
     def tend_agents(self) -> None:
         for task, _ in self._free(Action.WATCH, Action.STEER):
-            self._begin_agent(Kind.WATCH, task)
+            self._begin_agent(StepKind.WATCH, task)
         for job, task in self.flight.agents.items():
             asked = task in self.standings and self.standings[task].action is Action.STEER
             if asked and job not in self.flight.steered:
-                self.steps.append(Step(Kind.STEER, job, task))
+                self.steps.append(Step(StepKind.STEER, job, task))
                 self.flight = self.flight._replace(steered=self.flight.steered | {job})
 
     def launch(self) -> None:
@@ -122,14 +124,14 @@ class _Turn:
         ready = self._free(Action.LAUNCH)
         if loner := next((task for task, standing in ready if standing.alone), None):
             if not (self.flight.agents or self.queue):
-                job = self._begin_agent(Kind.LAUNCH, loner)
+                job = self._begin_agent(StepKind.LAUNCH, loner)
                 self.flight = self.flight._replace(lone_agent=job)
             return
         retries = [task for task, standing in ready if standing.delegation]
         fresh = [task for task, standing in ready if not standing.delegation]
         room = max(0, jobs - len(self.flight.agents))
         for task in (retries + (fresh if len(self.queue) <= jobs else []))[:room]:
-            self._begin_agent(Kind.LAUNCH, task)
+            self._begin_agent(StepKind.LAUNCH, task)
 
     def check(self) -> None:
         """Starts checks from the front of the queue, and the survey where it cannot collide."""
@@ -148,7 +150,7 @@ class _Turn:
             self._survey()
             room = self.policy.checks - len(self._places(Stage.CHECKING))
         for place in built[: max(0, room)]:
-            self._begin_on(place, Kind.CHECK, Stage.CHECKING, self.queue[place])
+            self._begin_on(place, StepKind.CHECK, Stage.CHECKING, self.queue[place])
 
     def note_company(self) -> None:
         checking, flight = self._places(Stage.CHECKING), self.flight
@@ -192,7 +194,7 @@ class _Turn:
         flight = self.flight
         due = flight.survey is None and not (flight.surveyed or flight.aborted)
         if due and (flight.agents or self.queue):
-            job = self._begin(Kind.SURVEY)
+            job = self._begin(StepKind.SURVEY)
             self.flight = self.flight._replace(survey=job)
 
     def _abort_survey(self) -> None:
@@ -201,20 +203,20 @@ class _Turn:
 
     def _abort(self, job: int | None) -> None:
         if job is not None:
-            self.steps.append(Step(Kind.ABORT, job))
+            self.steps.append(Step(StepKind.ABORT, job))
             self.flight = self.flight._replace(aborted=self.flight.aborted | {job})
 
-    def _begin(self, kind: Kind, task: str | None = None, of: Candidate | None = None) -> int:
+    def _begin(self, kind: StepKind, task: str | None = None, of: Candidate | None = None) -> int:
         job = self.flight.jobs_begun + 1
         self.flight = self.flight._replace(jobs_begun=job)
         self.steps.append(Step(kind, job, task, of))
         return job
 
-    def _begin_agent(self, kind: Kind, task: str) -> int:
+    def _begin_agent(self, kind: StepKind, task: str) -> int:
         job = self._begin(kind, task)
         self.flight = self.flight._replace(agents={**self.flight.agents, job: task})
         return job
 
-    def _begin_on(self, place: int, kind: Kind, stage: Stage, candidate: Candidate) -> None:
+    def _begin_on(self, place: int, kind: StepKind, stage: Stage, candidate: Candidate) -> None:
         job = self._begin(kind, candidate.task, candidate)
         self.queue[place] = candidate._replace(stage=stage, job=job)

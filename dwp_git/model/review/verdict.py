@@ -10,7 +10,7 @@ _CLEAN = "REVIEW: clean"
 _CRITICAL = re.compile(r"REVIEW: critical: *(\S.*)")
 
 
-class Verdict(StrEnum):
+class ReviewVerdict(StrEnum):
     CLEAN = "clean"
     CRITICAL = "critical"
     INCOMPLETE = "incomplete"  # the reply gave no verdict
@@ -26,7 +26,7 @@ class ReviewFinding(NamedTuple):
 
 
 class Review(NamedTuple):
-    verdict: Verdict
+    verdict: ReviewVerdict
     detail: str = ""  # one finding on each line, or why there is no verdict
 
     @property
@@ -46,7 +46,7 @@ def findings_in(contract: Contract, detail: str) -> list[ReviewFinding]:
 
 
 def critical(contract: Contract, detail: str) -> Review:
-    return Review(Verdict.CRITICAL, "\n".join(map(str, findings_in(contract, detail))))
+    return Review(ReviewVerdict.CRITICAL, "\n".join(map(str, findings_in(contract, detail))))
 
 
 def review_in(contract: Contract, reply: str) -> Review:
@@ -56,7 +56,9 @@ def review_in(contract: Contract, reply: str) -> Review:
     if _CRITICAL.fullmatch(lines[-1]):
         return critical(contract, "\n".join(found))
     if lines[-1] != _CLEAN:
-        return Review(Verdict.INCOMPLETE, "the reply does not end in a verdict")
+        return Review(ReviewVerdict.INCOMPLETE, "the reply does not end in a verdict")
     if found:
-        return Review(Verdict.INCOMPLETE, "the reply ends as clean, but has a critical finding")
-    return Review(Verdict.CLEAN)
+        return Review(
+            ReviewVerdict.INCOMPLETE, "the reply ends as clean, but has a critical finding"
+        )
+    return Review(ReviewVerdict.CLEAN)

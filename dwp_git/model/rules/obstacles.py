@@ -23,13 +23,17 @@ class Obstacle(NamedTuple):
     hint: str | None = None
 
 
+class Unapproved(Obstacle):
+    """The plan's live revision has no approval, which has an exit code of its own."""
+
+
 Obstacles = Iterator[Obstacle]
 AMEND = 'git dwp amend PLAN_FILE --reason "..."'
 
 
 def unapproved(contract: Contract, state: State) -> Obstacles:
     if not state.approved(contract.id):
-        yield Obstacle(
+        yield Unapproved(
             "approval",
             f"no approval cites revision {contract.revision} of the plan",
             f"approve it: git dwp adopt .dwp/plans/{contract.plan}",

@@ -82,7 +82,9 @@ def delegation_obstacles(contract: Contract, task: str) -> Obstacles:
     yield from obstacles.ungranted(contract, "agent_delegation")
 
 
-def launch_obstacles(contract: Contract, state: State, task: str, *, writing: bool) -> Obstacles:
+def launch_obstacles(
+    contract: Contract, state: State, task: str, *, writing: bool, starting: bool = False
+) -> Obstacles:
     """Yields the unmet conditions among the standard's first four.
 
     The other two need the live machine.
@@ -91,7 +93,8 @@ def launch_obstacles(contract: Contract, state: State, task: str, *, writing: bo
     yield from obstacles.unknown_task(contract, task)
     if task not in contract.tasks:
         return
-    yield from obstacles.unstarted(state, task)
+    if not starting:  # otherwise its start comes just before the launch
+        yield from obstacles.unstarted(state, task)
     if state.is_complete(task):
         yield Obstacle("complete", f"{task} is complete", f"git dwp start -t {task} --restart")
     if writing and not contract.tasks[task].get("parallel_safe"):

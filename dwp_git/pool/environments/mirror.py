@@ -20,7 +20,7 @@ from dwp_git.pool.environments.store import (
     DependencySet,
     DependencyStore,
     Entry,
-    Kind,
+    EntryKind,
     is_linked,
     walk,
 )
@@ -109,14 +109,14 @@ def _fingerprint(path: str, facts: os.stat_result) -> int:
 
 
 def _write(store: DependencyStore, name: str, entry: Entry, target: str, worktree: str) -> None:
-    if entry.kind == Kind.FOLDER:
+    if entry.kind == EntryKind.FOLDER:
         os.mkdir(target, entry.mode)
         return
-    if entry.kind == Kind.LINK:
+    if entry.kind == EntryKind.LINK:
         os.symlink(entry.content, target)
         return
     stored = store.content(name, entry)
-    if entry.kind == Kind.TEMPLATE:
+    if entry.kind == EntryKind.TEMPLATE:
         with open(target, "xb") as file:
             file.write(filled_in(read_bytes(stored), worktree))
     elif is_linked(target, os.path.getsize(stored)) and _linked(stored, target):

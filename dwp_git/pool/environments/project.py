@@ -15,7 +15,7 @@ Manifests = Mapping[str, bytes]
 Declared = dict[str, list[str]]
 
 
-class Role(Enum):
+class WorktreeUser(Enum):
     """Who runs commands in a worktree."""
 
     AGENT = auto()
@@ -29,7 +29,7 @@ class Place(NamedTuple):
     worktree: str
     scratch: str  # a folder to make outside the worktree, which only its present user has
     provided: Sequence[str]  # the dependency folders that it was given
-    role: Role
+    role: WorktreeUser
 
 
 class Lack(NamedTuple):

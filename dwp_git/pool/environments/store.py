@@ -30,7 +30,7 @@ class StoreDamaged(DwpError):
     """A stored file is gone or has been written to, so its set must be made again."""
 
 
-class Kind(IntEnum):
+class EntryKind(IntEnum):
     FOLDER = 0
     FILE = 1
     TEMPLATE = 2  # a file that names its worktree
@@ -38,7 +38,7 @@ class Kind(IntEnum):
 
 
 class Entry(NamedTuple):
-    kind: Kind
+    kind: EntryKind
     content: str  # the name of the stored file, or a link's target
     mode: int
     modified: int  # in nanoseconds; bytecode and build caches depend on it
@@ -138,15 +138,17 @@ class DependencyStore:
         facts = os.lstat(source)
         mode = stat.S_IMODE(facts.st_mode)
         if stat.S_ISDIR(facts.st_mode):
-            return Entry(Kind.FOLDER, "", mode | stat.S_IRWXU, 0)
+            return Entry(EntryKind.FOLDER, "", mode | stat.S_IRWXU, 0)
         if stat.S_ISLNK(facts.st_mode):
-            return Entry(Kind.LINK, relocation.link_target(source, place), 0, 0)
+            return Entry(EntryKind.LINK, relocation.link_target(source, place), 0, 0)
         if not stat.S_ISREG(facts.st_mode):
             return None
         template = relocation.template(source, may_name_checkout=moves)
         with BytesIO(template) if template else open(source, "rb") as content:
             name = self._keep(content, mode)
-        return Entry(Kind.TEMPLATE if template else Kind.FILE, name, mode, facts.st_mtime_ns)
+        return Entry(
+            EntryKind.TEMPLATE if template else EntryKind.FILE, name, mode, facts.st_mtime_ns
+        )
 
     def _keep(self, content: BufferedIOBase, mode: int) -> str:
         """Stores the content unless it is there already, and returns its name."""

@@ -15,7 +15,7 @@ from dwp_git.model.paths.ownership import is_work
 from dwp_git.model.paths.patterns import Surface
 from dwp_git.model.paths.privacy import without_names
 from dwp_git.model.queue.blocking import blocker_events
-from dwp_git.model.rules.obstacles import Obstacle
+from dwp_git.model.rules.obstacles import Obstacle, Unapproved
 from dwp_git.record.folder.ledger_lock import holding_ledger, wait_for_ledger
 from dwp_git.record.folder.raw_writes import raw_write_error
 from dwp_git.record.store import recovery
@@ -27,7 +27,7 @@ from dwp_git.record.store.plan import Plan
 _LONGEST_REASON = 4000
 
 
-class Action(NamedTuple):
+class Operation(NamedTuple):
     """What a command sets out to do, as a refusal of it is told and recorded."""
 
     stage: str  # task_start, dispatch, gate or authorize
@@ -51,7 +51,7 @@ def locked(plan: Plan) -> Iterator[None]:
 
 
 @contextmanager
-def writing(plan: Plan, action: Action, *, checkpoint: bool = False) -> Iterator[Batch]:
+def writing(plan: Plan, action: Operation, *, checkpoint: bool = False) -> Iterator[Batch]:
     """Seals all events added in the block, or none. A Refused in it is recorded, then raised.
 
     A checkpoint follows where the events call for one, or where the caller asks.
@@ -80,12 +80,12 @@ def _private_paths(plan: Plan) -> list[str]:
     ]
 
 
-def refuse(plan: Plan, action: Action, obstacles: Iterable[Obstacle]) -> NoReturn:
+def refuse(plan: Plan, action: Operation, obstacles: Iterable[Obstacle]) -> NoReturn:
     with writing(plan, action):
         raise Refused(obstacles)
 
 
-def require(plan: Plan, action: Action, obstacles: Iterable[Obstacle]) -> None:
+def require(plan: Plan, action: Operation, obstacles: Iterable[Obstacle]) -> None:
     """Records and raises a refusal if there are obstacles, and otherwise takes no lock."""
     if found := list(obstacles):
         refuse(plan, action, found)
@@ -96,14 +96,14 @@ def require_no_raw_write(plan: Plan) -> None:
         raise raw_write_error(plan.repo, plan.name, plan.raw_writes)
 
 
-def _as_error(action: Action, obstacles: list[Obstacle]) -> DwpError:
-    unapproved = any(obstacle.rule == "approval" for obstacle in obstacles)
+def _as_error(action: Operation, obstacles: list[Obstacle]) -> DwpError:
+    unapproved = any(isinstance(obstacle, Unapproved) for obstacle in obstacles)
     error = (NotApproved if unapproved else action.error)(
         f"cannot {action.subject}",
         details=action.mask("\n".join(obstacle.text for obstacle in obstacles)).splitlines(),
         hint=next((obstacle.hint for obstacle in obstacles if obstacle.hint), None),
     )
-    error.rules = tuple(obstacle.rule for obstacle in obstacles)
+    error.is_recorded = True
     return error
 
 

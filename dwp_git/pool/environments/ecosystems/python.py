@@ -37,7 +37,7 @@ from dwp_git.pool.environments.project import (
     Manifests,
     Place,
     Project,
-    Role,
+    WorktreeUser,
     folders_with,
     is_below,
     prepended,
@@ -182,10 +182,10 @@ class Python(Project):
             variables |= {"PATH": path, "VIRTUAL_ENV": venv.path}
             if self.venv_place != self.path(".venv") or "UV_PROJECT_ENVIRONMENT" in inherited:
                 variables["UV_PROJECT_ENVIRONMENT"] = venv.path
-        if venv and place.role is Role.CHECK and "UV_NO_SYNC" not in inherited:
+        if venv and place.role is WorktreeUser.CHECK and "UV_NO_SYNC" not in inherited:
             # In a new folder, `uv run` would build the project again, and ask the registry to.
             variables["UV_NO_SYNC"] = "1"
-        if not venv and place.role is Role.AGENT:
+        if not venv and place.role is WorktreeUser.AGENT:
             variables["PIP_REQUIRE_VIRTUALENV"] = "1"
         return variables
 

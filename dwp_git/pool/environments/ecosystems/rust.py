@@ -18,7 +18,7 @@ from dwp_git.pool.environments.project import (
     Manifests,
     Place,
     Project,
-    Role,
+    WorktreeUser,
     folders_with,
     is_below,
     prepended,
@@ -64,7 +64,11 @@ class Rust(Project):
         users = chosen.get("build-dir") or chosen.get("target-dir") or "target"
         target = self._counterpart(users, place.worktree)
         # If `dwp.setup` builds, that must show as a new folder.
-        if place.role is Role.SET_UP or os.path.lexists(target) or not target.parent.is_dir():
+        if (
+            place.role is WorktreeUser.SET_UP
+            or os.path.lexists(target)
+            or not target.parent.is_dir()
+        ):
             return
         target.mkdir()
         (target / ".gitignore").write_text("*\n")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from dwp_git.errors import TIMED_OUT, DwpError
-from dwp_git.flows.task.checks import Ran, run_check
+from dwp_git.flows.checks.running import Ran, run_check
 from dwp_git.flows.worktrees import clean_worktree
 from dwp_git.git.checkout.snapshot import Snapshot, commit_snapshot, tree_entries, tree_with
 from dwp_git.git.objects.commits import resolved

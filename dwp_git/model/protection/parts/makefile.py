@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-from dwp_git.model.proof.names import is_test
+from dwp_git.model.protection.names import is_test
 
 DEFAULT_GOAL = "$.DEFAULT_GOAL"
 

@@ -8,12 +8,12 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from itertools import pairwise
 
-from dwp_git.model.proof import names
-from dwp_git.model.proof.check_files import CheckFiles, Files, Terms
-from dwp_git.model.proof.parts.makefile import DEFAULT_GOAL, Makefile, includes_of
 from dwp_git.model.proof.runners import READERS, RUNNERS, Runner, runner_of, tool_words
-from dwp_git.model.proof.scripts import COMPARING, INTERPRETERS, SHELLS, script_of
 from dwp_git.model.proof.shell import SimpleCommand, steps_of
+from dwp_git.model.protection import names
+from dwp_git.model.protection.check_files import CheckFiles, Files, Terms
+from dwp_git.model.protection.parts.makefile import DEFAULT_GOAL, Makefile, includes_of
+from dwp_git.model.protection.scripts import COMPARING, INTERPRETERS, SHELLS, script_of
 
 _PACKAGE_MANAGERS = re.compile(r"npm|pnpm|yarn|bun|turbo|nx|lerna|npm-run-all|run-[sp]")
 _ACROSS_PACKAGES = re.compile(r"-r|-w|-F|-ws|--(recursive|filter|workspace).*|workspaces?")

@@ -3,10 +3,10 @@
 import posixpath
 import re
 
-from dwp_git.model.proof.additions import only_adds
-from dwp_git.model.proof.check_files import Work
-from dwp_git.model.proof.names import is_test_case
-from dwp_git.model.proof.parts.blocks import rust_modules, rust_tests
+from dwp_git.model.protection.additions import only_adds
+from dwp_git.model.protection.check_files import Work
+from dwp_git.model.protection.names import is_test_case
+from dwp_git.model.protection.parts.blocks import rust_modules, rust_tests
 
 
 def origin_of(work: Work, path: str) -> str | None:

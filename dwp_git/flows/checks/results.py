@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from dwp_git.flows import budget
-from dwp_git.flows.task.checks import Ran, tail
-from dwp_git.flows.task.control import OldLeg
+from dwp_git.flows.checks.control import OldLeg
+from dwp_git.flows.checks.running import Ran, tail
 from dwp_git.flows.task.snapshot import task_snapshot_of
 from dwp_git.git.checkout.snapshot import Snapshot, tree_of
 from dwp_git.model.canonical import Json, digest
@@ -39,7 +39,7 @@ class CheckResult(NamedTuple):
         return not self.ran.exit_code and self.control_verdict in (None, "discriminating")
 
 
-class Seen(NamedTuple):
+class CheckedTree(NamedTuple):
     """What a check ran on, as the pairs of its event's note."""
 
     commit: str
@@ -76,10 +76,10 @@ def invariant_checks_of(contract: Contract) -> list[Check]:
     return [Check(name, command) for name, command in commands.items() if command]
 
 
-def seen_on_commit(plan: Plan, task: str, commit: str) -> Seen:
+def seen_on_commit(plan: Plan, task: str, commit: str) -> CheckedTree:
     tree = tree_of(plan.repo, commit)
     files = task_snapshot_of(plan, task, Snapshot(commit, tree, []))
-    return Seen(commit, tree, files.digest, where="commit")
+    return CheckedTree(commit, tree, files.digest, where="commit")
 
 
 def keep_log(batch: Batch, task: str, name: str, log: bytes) -> str:
@@ -89,7 +89,9 @@ def keep_log(batch: Batch, task: str, name: str, log: bytes) -> str:
     return path
 
 
-def add_result(batch: Batch, task: str, result: CheckResult, seen: Seen, timeout: float) -> Checked:
+def add_result(
+    batch: Batch, task: str, result: CheckResult, seen: CheckedTree, timeout: float
+) -> Checked:
     """Adds a gate's `gate_run` and its control, or an invariant's verdict."""
     check, ran, old = result
     log = keep_log(batch, task, check.id, ran.log)
@@ -113,7 +115,7 @@ def add_result(batch: Batch, task: str, result: CheckResult, seen: Seen, timeout
 
 
 def _control_pair(
-    batch: Batch, task: str, result: CheckResult, old: OldLeg, seen: Seen, log: str
+    batch: Batch, task: str, result: CheckResult, old: OldLeg, seen: CheckedTree, log: str
 ) -> Json:
     check, new = result.check, result.ran
     old_log = keep_log(batch, task, f"{check.id}-old", old.log)

@@ -8,8 +8,8 @@ from functools import cache
 from typing import NamedTuple
 
 from dwp_git.model.paths.patterns import Surface
-from dwp_git.model.proof.names import is_test, is_test_case
 from dwp_git.model.proof.runners import Runner
+from dwp_git.model.protection.names import is_test, is_test_case
 
 # The text of each file of a commit, by its path.
 Files = Mapping[str, str]

@@ -6,10 +6,10 @@
 import re
 from typing import NamedTuple
 
-from dwp_git.model.proof import names
-from dwp_git.model.proof.check_files import Files
 from dwp_git.model.proof.runners import runner_of, tool_words
 from dwp_git.model.proof.shell import SimpleCommand, steps_of
+from dwp_git.model.protection import names
+from dwp_git.model.protection.check_files import Files
 
 SHELLS = re.compile(r"(ba|da|z|k)?sh|source|\.")
 INTERPRETERS = re.compile(r"(python|pypy)[\d.]*|node|tsx|ts-node|deno|bun|ruby|perl|php|go")

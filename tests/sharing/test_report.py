@@ -9,7 +9,7 @@ from markdown_it.common.utils import escapeHtml
 
 from dwp_git.cli.report.markdown import MOST_BYTES
 from dwp_git.flows.opening import open_for_reading
-from dwp_git.model.journal.state import Verdict
+from dwp_git.model.journal.state import RecordedVerdict
 from support.hooks import linked_worktree
 from support.project import CHECKOUT, PLAN, Project
 from support.published import V7_FIXTURE, copy_fixture
@@ -105,7 +105,7 @@ def test_a_report_from_a_linked_worktree_does_not_say_where_the_store_is(planned
 def test_it_shows_the_verified_state_and_not_a_cache(planned, monkeypatch):
     monkeypatch.chdir(planned.root)
     plan = open_for_reading(None)
-    plan.state.review = Verdict("clean", 1, "")
+    plan.state.review = RecordedVerdict("clean", 1, "")
     plan.save_cache()
     assert planned.json("status")["review"] == "clean"
     assert planned.json("report")["review"]["verdict"] == "missing"

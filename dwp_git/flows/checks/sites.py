@@ -6,8 +6,8 @@ from typing import Protocol
 
 from dwp_git import notices
 from dwp_git.errors import listed
-from dwp_git.flows.task.checks import Ran, run_check
-from dwp_git.flows.task.results import Seen, seen_on_commit
+from dwp_git.flows.checks.results import CheckedTree, seen_on_commit
+from dwp_git.flows.checks.running import Ran, run_check
 from dwp_git.flows.task.snapshot import TaskSnapshot, note_by_products, take_task_snapshot
 from dwp_git.flows.worktrees import Worktree, check_variables, clean_worktree
 from dwp_git.git.checkout.snapshot import Snapshot
@@ -18,7 +18,7 @@ _PATHS_TOLD = 5
 
 
 class Site(Protocol):
-    def run(self, command: str) -> tuple[Ran, Seen, Snapshot | None]:
+    def run(self, command: str) -> tuple[Ran, CheckedTree, Snapshot | None]:
         """Returns a check's result, what it ran on, and that as a snapshot if it is a checkout."""
 
 
@@ -37,10 +37,10 @@ def in_checkout(plan: Plan, task: str, timeout: float) -> Iterator[Site]:
 
 
 class _OnCommit:
-    def __init__(self, plan: Plan, worktree: Worktree, seen: Seen, timeout: float):
+    def __init__(self, plan: Plan, worktree: Worktree, seen: CheckedTree, timeout: float):
         self.plan, self.worktree, self.seen, self.timeout = plan, worktree, seen, timeout
 
-    def run(self, command: str) -> tuple[Ran, Seen, None]:
+    def run(self, command: str) -> tuple[Ran, CheckedTree, None]:
         path, env = self.worktree
         return run_check(self.plan.repo, command, path, self.timeout, env), self.seen, None
 
@@ -51,7 +51,7 @@ class _InCheckout:
     def __init__(self, plan: Plan, task: str, env: dict[str, str], timeout: float):
         self.plan, self.task, self.env, self.timeout = plan, task, env, timeout
 
-    def run(self, command: str) -> tuple[Ran, Seen, Snapshot]:
+    def run(self, command: str) -> tuple[Ran, CheckedTree, Snapshot]:
         repo, before = self.plan.repo, take_task_snapshot(self.plan, self.task)
         ran = run_check(repo, command, repo.root, self.timeout, self.env)
         after = take_task_snapshot(self.plan, self.task, earlier=before)
@@ -60,7 +60,7 @@ class _InCheckout:
         self._warn_of_changes(command, before, after)
         head, tree, _ = before.snapshot
         moved = after.snapshot.tree if after.snapshot.tree != tree else None
-        return ran, Seen(head, tree, before.digest, tree_after=moved), before.snapshot
+        return ran, CheckedTree(head, tree, before.digest, tree_after=moved), before.snapshot
 
     def _warn_of_changes(self, command: str, before: TaskSnapshot, after: TaskSnapshot) -> None:
         contract, task = self.plan.contract, self.task

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from difflib import SequenceMatcher
 
-from dwp_git.model.proof import python_tests
+from dwp_git.model.protection import python_tests
 
 # Ways for one file of tests to decide the outcome of the others.
 _TAKES_OVER = re.compile(

@@ -5,19 +5,19 @@ from typing import NamedTuple
 
 from dwp_git.errors import DwpError, WrongUsage
 from dwp_git.flows import actions
-from dwp_git.flows.proof.protection import Held
-from dwp_git.flows.proof.stepwise import examine_gated_work
-from dwp_git.flows.task import sites
-from dwp_git.flows.task.by_products import uncommitted_paths
-from dwp_git.flows.task.control import Control
-from dwp_git.flows.task.results import (
+from dwp_git.flows.checks import sites
+from dwp_git.flows.checks.control import Control
+from dwp_git.flows.checks.results import (
     Check,
     Checked,
+    CheckedTree,
     CheckResult,
-    Seen,
     add_result,
     invariant_checks_of,
 )
+from dwp_git.flows.proof.protection import Held
+from dwp_git.flows.proof.stepwise import examine_gated_work
+from dwp_git.flows.task.by_products import uncommitted_paths
 from dwp_git.model.journal.evidence import failed_invariants
 from dwp_git.model.paths.ownership import may_change
 from dwp_git.model.paths.patterns import names_of
@@ -51,7 +51,7 @@ class GateOptions(NamedTuple):
 
 def _run_and_record(
     plan: Plan, task: str, checks: list[Check], timeout: float, *, on_commit: bool
-) -> tuple[list[Checked], Seen]:
+) -> tuple[list[Checked], CheckedTree]:
     """Runs every check, and also returns what the last one ran on.
 
     No lock is held while one runs, so each write looks at the plan again.

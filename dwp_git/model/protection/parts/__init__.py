@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Callable, Collection
 
-from dwp_git.model.proof.parts import blocks, makefile, settings
+from dwp_git.model.protection.parts import blocks, makefile, settings
 
 Splice = Callable[[str, str, Collection[str]], str]
 

@@ -5,7 +5,9 @@ import re
 from functools import cached_property
 
 from dwp_git.model.paths.patterns import Surface
-from dwp_git.model.proof.additions import (
+from dwp_git.model.proof.runners import runner_of, tool_words
+from dwp_git.model.proof.shell import steps_of
+from dwp_git.model.protection.additions import (
     expects_fewer_failures,
     gained_names,
     has_code,
@@ -15,19 +17,17 @@ from dwp_git.model.proof.additions import (
     only_gains_options,
     takes_over,
 )
-from dwp_git.model.proof.check_files import Files, Role, Terms, Work
-from dwp_git.model.proof.moves import (
+from dwp_git.model.protection.check_files import Files, Role, Terms, Work
+from dwp_git.model.protection.moves import (
     cuts_off_go_tests,
     dropped_rust_modules,
     origin_of,
     rust_tests_have_moved,
 )
-from dwp_git.model.proof.names import is_code, is_test, is_test_case, is_test_place
-from dwp_git.model.proof.parts import splice
-from dwp_git.model.proof.parts.settings import PACKAGE_LISTS
-from dwp_git.model.proof.runners import runner_of, tool_words
-from dwp_git.model.proof.shell import steps_of
-from dwp_git.model.proof.tracing import check_files
+from dwp_git.model.protection.names import is_code, is_test, is_test_case, is_test_place
+from dwp_git.model.protection.parts import splice
+from dwp_git.model.protection.parts.settings import PACKAGE_LISTS
+from dwp_git.model.protection.tracing import check_files
 
 # Changes to a tree: a path's new text, or None to take the whole file from the other tree.
 Edits = dict[str, str | None]

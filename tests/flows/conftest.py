@@ -1,3 +1,0 @@
-from support.in_process import here
-
-__all__ = ["here"]
