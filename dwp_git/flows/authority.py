@@ -13,11 +13,11 @@ from dwp_git.model.journal.consent import Consent, with_consent
 from dwp_git.model.journal.events import event, human
 from dwp_git.model.journal.pairs import format_pairs
 from dwp_git.model.plan.contract import plan_digest
-from dwp_git.model.rules.obstacles import Obstacle
+from dwp_git.model.rules.obstacles import Unapproved
 from dwp_git.process.masking import current_masker
 from dwp_git.record.store.batch import Batch
 
-NO_AUTHORITY = Obstacle(
+NO_AUTHORITY = Unapproved(
     "approval",
     "it needs a person's authority, and there is no terminal to ask on",
     "have a person run this on a terminal, or add their written consent: --human-note FILE",

@@ -24,7 +24,7 @@ class Obstacle(NamedTuple):
 
 
 class Unapproved(Obstacle):
-    """The plan's live revision has no approval, which has an exit code of its own."""
+    """A person's approval is missing, which has an exit code of its own."""
 
 
 Obstacles = Iterator[Obstacle]
