@@ -5,6 +5,7 @@ from codecs import BOM_UTF8
 from collections.abc import Mapping
 
 from dwp_git.files import read_bytes
+from dwp_git.git.checkout.snapshot import tree_entries
 from dwp_git.git.objects.trees import differences
 from dwp_git.git.repository import Repository
 from dwp_git.pool.environments.project import Manifests, matching
@@ -16,15 +17,17 @@ class ManifestReader:
     def __init__(self, repo: Repository):
         self.repo = repo
         self.head = repo.head()
-        lines = repo.git.fields("ls-tree", "-r", "-z", "--full-tree", self.head)
-        self._head_entries = {path: entry for entry, path in (x.split("\t", 1) for x in lines)}
+        self._head_paths = repo.git.fields(
+            "ls-tree", "-rz", "--name-only", "--full-tree", self.head
+        )
         self._head_blobs: dict[tuple[str, ...], dict[str, str]] = {}
         self._contents: dict[str, bytes] = {}
 
     def blobs(self, revision: str, patterns: tuple[str, ...]) -> dict[str, str]:
         """Returns the ids of the matching regular files of a commit or tree, by path."""
         if patterns not in self._head_blobs:
-            self._head_blobs[patterns] = _blobs(self._head_entries, patterns)
+            entries = tree_entries(self.repo, self.head, matching(self._head_paths, patterns))
+            self._head_blobs[patterns] = _blobs(entries, patterns)
         changes = differences(self.repo.git, self.head, revision) if revision != self.head else []
         changed = {change.path: change.new for change in changes}
         kept = {p: blob for p, blob in self._head_blobs[patterns].items() if p not in changed}
