@@ -40,6 +40,13 @@ def test_problems_go_back_to_the_agent_and_the_plan_is_written_but_not_sealed(he
     here.dwp("create", "plan.toml")
 
 
+def test_a_long_plan_is_read_whole_and_one_past_the_limit_is_called_too_long(here, replier):
+    long, too_long = (plan_of(task("a")) + "# A remark.\n" * n for n in (30_000, 50_000))
+    here.dwp("plan", "Export", *replier.will_say(fenced(too_long), fenced(long)))
+    assert "only the last 500,000 characters" in replier.prompts[1]
+    assert here.read("plan.toml") == long
+
+
 def test_after_three_rounds_it_gives_up_and_keeps_the_last_draft(here, replier):
     said = here.dwp("plan", "Export", *replier.will_say(*[fenced(BAD)] * 4), expect=1).stderr
     assert len(replier.prompts) == 3

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dwp_git.agents.outcome import Outcome, Refusal
 from dwp_git.agents.output.activity import event_in, without_terminal_codes
 from dwp_git.agents.output.formats import FORMATS
-from dwp_git.agents.output.report import LONGEST_TEXT, Report, ToolCall
+from dwp_git.agents.output.report import CUT_MARK, LONGEST_TEXT, Report, ToolCall
 from dwp_git.agents.output.trouble import Trouble, notice_ending, reset_in, trouble_in
 from dwp_git.agents.permissions import LOOKING_AROUND, allowances_for
 from dwp_git.model.secrets import Masker
@@ -17,7 +17,7 @@ LONGEST_EVENT = 8_000_000
 _LONGEST_ERROR = 2_000
 _LONGEST_NAME = 300
 _MOST_REFUSALS = 20
-_TAIL_BYTES = 1_000_000
+_TAIL_BYTES = 5 * LONGEST_TEXT  # a character takes up to four
 _ERROR_LINES = 5
 _CANNOT_EXECUTE = (126, 127)
 
@@ -151,7 +151,7 @@ class AgentOutput:
     def _stored(self, text: str, limit: int) -> str:
         """Masks the text, cuts it, and replaces the lone surrogates that JSON can spell."""
         text = self._masker.mask(without_terminal_codes(text)).strip()
-        text = text if len(text) <= limit else "[cut] " + text[-limit:]
+        text = text if len(text) <= limit else CUT_MARK + text[-limit:]
         return text.encode(errors="replace").decode()
 
 

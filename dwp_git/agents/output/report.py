@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from dwp_git.agents.output.trouble import Trouble, trouble_in
 
-LONGEST_TEXT = 100_000
+LONGEST_TEXT = 500_000  # a reply may be a plan of hundreds of tasks
+CUT_MARK = "[cut] "
 _LARGEST_AMOUNT = 10**15
 _TOOL_SUBJECTS = ("file_path", "filePath", "pattern", "path", "dir_path", "url", "description")
 

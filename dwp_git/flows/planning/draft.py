@@ -7,6 +7,7 @@ from tempfile import NamedTemporaryFile
 from typing import NamedTuple
 
 from dwp_git import notices
+from dwp_git.agents.output.report import CUT_MARK, LONGEST_TEXT
 from dwp_git.agents.runs import Outcome
 from dwp_git.errors import DwpError, WrongUsage, listed
 from dwp_git.files import write_atomically
@@ -120,6 +121,9 @@ def _check(reply: str, file: str, items: list[Item]) -> tuple[_Valid | None, Rej
     A plan that only fails to mention some items is both.
     """
     text = plan_file_in(reply)
+    if text is None and reply.startswith(CUT_MARK):
+        problem = f"only the last {LONGEST_TEXT:,} characters of a reply are read: plan less"
+        return None, Rejection(None, [problem])
     if text is None:
         return None, Rejection(None, ["the reply has no fenced toml block"])
     coverage, valid, problems = coverage_of(text, items), None, []
