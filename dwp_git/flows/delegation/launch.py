@@ -1,6 +1,7 @@
 """Handing a task to an agent: admit it, record it, give it a worktree, start it."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import cache
 from typing import NamedTuple
@@ -104,11 +105,13 @@ class Launch:
         self.plan, self.task, self.options, self.retry = plan, task, options, retry
         self.abilities = abilities or effective_abilities(plan.repo.root, options.caps)
         self.via = options.via or default_via(self.abilities, has_command=bool(options.command))
-        self.base = base or take_base(plan.repo)
+        with ThreadPoolExecutor(1) as beside:  # Both walk the whole checkout.
+            found = beside.submit(private_files, plan.repo)
+            self.base = base or take_base(plan.repo)
+        self.private_files = found.result()
         self.id = new_delegation_id()
         self.folder = run_folder(plan, self.id)
         self.pool = Pool(plan.repo)
-        self.private_files = private_files(plan.repo)
 
     def run(self) -> str:
         """Returns the delegation's id as soon as the agent is running."""
