@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -32,6 +33,13 @@ auto = false
 
 
 def pytest_configure():
+    # Under nohup or in a background job these are ignored, and every command would inherit that.
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    _use_ram_disk()
+
+
+def _use_ram_disk():
     """Puts temporary folders on a RAM disk, where fsync is free, if there is a large one."""
     disk = "/dev/shm"
     if (
