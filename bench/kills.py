@@ -10,6 +10,7 @@ from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import chain, islice, repeat
+from multiprocessing import get_context
 from pathlib import Path
 from random import Random
 
@@ -127,7 +128,8 @@ def main():
     names, columns = options.jobs or list(JOBS), ("points", "trials", "struck", "broken")
     total = Counter()
     print(f"{'job':14}", *(f"{column:>9}" for column in columns))
-    with ProcessPoolExecutor(options.workers) as pool:
+    # The default of Python 3.14 needs a socket in TMPDIR, whose path may be too long for one.
+    with ProcessPoolExecutor(options.workers, get_context("spawn")) as pool:
         share = -(-options.trials // len(names))
         for name, count in zip(
             names, pool.map(partial(try_job, options, share), names), strict=True
