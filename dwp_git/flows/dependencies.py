@@ -15,6 +15,7 @@ from dwp_git import notices
 from dwp_git.errors import TIMED_OUT, DwpError
 from dwp_git.flows.activity import activity
 from dwp_git.flows.checks.running import run_check, tail
+from dwp_git.git.checkout.snapshot import tree_of
 from dwp_git.git.process import Git
 from dwp_git.git.repository import Repository
 from dwp_git.pool.environments.mirror import Mirror
@@ -170,7 +171,7 @@ class Preparation:
         return next(filter(None, map(self.store.load, usable)), None)
 
     def _install(self, prefix: str, source: Source, users: DependencySet) -> DependencySet:
-        name = f"{prefix}-{self.repo.git.text('rev-parse', f'{source.revision}^{{tree}}')}"
+        name = f"{prefix}-{tree_of(self.repo, source.revision)}"
         with Pool(self.repo).borrowed(source.commit) as path:
             checkout = Checkout(self.repo, path)
             if source.tree:

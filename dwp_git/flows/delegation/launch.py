@@ -30,7 +30,6 @@ from dwp_git.model.canonical import Json, digest
 from dwp_git.model.journal.events import event, prompt_path
 from dwp_git.model.journal.pairs import format_pairs
 from dwp_git.model.journal.state import Reservation
-from dwp_git.model.plan.contract import AGENT_SECONDS
 from dwp_git.model.plan.contract_rules import programs_of
 from dwp_git.model.proof.checks import checks_of, gates_of, invariant_checks, timeout_of
 from dwp_git.model.queue.facts import also_checked
@@ -206,8 +205,8 @@ class Launch:
 
     def _start(self, agent: Agent, worktree: str) -> None:
         plan = self.plan
-        limit = plan.contract.extra("tasks", self.task).get("agent_timeout", AGENT_SECONDS)
-        timeout, base = self.options.timeout or limit, self.base.commit
+        timeout = self.options.timeout or plan.contract.agent_timeout(self.task)
+        base = self.base.commit
         tree = self.retry.tree if self.retry else None
         with notices.working("preparing a worktree"):
             self.pool.prepare(worktree, base)

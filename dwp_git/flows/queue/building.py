@@ -13,7 +13,7 @@ from dwp_git.git.checkout.snapshot import changed_paths
 from dwp_git.git.objects.commits import resolved
 from dwp_git.model.journal.pairs import as_recorded
 from dwp_git.model.journal.state import Reason
-from dwp_git.model.plan.contract import AGENT_SECONDS, Contract
+from dwp_git.model.plan.contract import Contract
 from dwp_git.model.rules.obstacles import AMEND, Obstacle, Obstacles
 from dwp_git.pool.committing import CannotCommit, objection_to_anything
 from dwp_git.record.store.plan import Plan
@@ -92,7 +92,7 @@ class Builder(NamedTuple):
     def commit(self, parent: str, tree: str) -> str:
         repo, contract = self.plan.repo, self.plan.contract
         message = commit_message(contract, self.target)
-        timeout = contract.extra("tasks", self.target.task).get("agent_timeout", AGENT_SECONDS)
+        timeout = contract.agent_timeout(self.target.task)
         try:
             commit = commit_with_hooks(
                 repo,

@@ -136,6 +136,10 @@ class Contract:
         found: Json = self.extras.get(section, {}).get(key, {})
         return found
 
+    def agent_timeout(self, task: str) -> float:
+        seconds: float = self.extra("tasks", task).get("agent_timeout", AGENT_SECONDS)
+        return seconds
+
     def invariant_check(self, invariant: str) -> str | None:
         return self.extra("invariants", invariant).get("check")
 
