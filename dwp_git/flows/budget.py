@@ -33,8 +33,8 @@ def over_budget(
     batch: Batch, abilities: Collection[str], dispatches: int, impact: Reservation | None = None
 ) -> Refused:
     """Returns the limits that leave no room, with the exhaustion that a refusal must record."""
-    standings = limits.standings(batch.contract, batch.state, abilities, now())
-    found = limits.shortfalls(standings, dispatches, impact)
+    uses = limits.uses(batch.contract, batch.state, abilities, now())
+    found = limits.shortfalls(uses, dispatches, impact)
     short = [each for each in found if each.limit not in batch.state.exhausted]  # those are holds
     hint = "see what is used and pending: git dwp resources report"
     return Refused(
@@ -48,7 +48,7 @@ def over_budget(
 
 def record_exhaustion(batch: Batch, abilities: Collection[str], unit: str) -> None:
     """Adds `LIMIT: exhausted` for each limit of `unit` that has been reached."""
-    for limit in limits.standings(batch.contract, batch.state, abilities, now()):
+    for limit in limits.uses(batch.contract, batch.state, abilities, now()):
         if limit.unit.lower() == unit.lower() and limit.reached and not limit.exhausted:
             batch.add(_exhaustion(limit.id, limit.describe()))
 

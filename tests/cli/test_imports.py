@@ -18,7 +18,7 @@ WITH_LATE_IMPORTS = {
     "agents/supervisor.py",
     "flows/delegation/lookup.py",
     "flows/plan/status.py",
-    "flows/review/standing.py",
+    "flows/review/next_step.py",
     "pool/includes.py",
     "record/store/plan.py",
 }

@@ -6,7 +6,7 @@ In a whole run, the loop usually sees such a change first, and so hides whether 
 import pytest
 
 from dwp_git.flows.proof.prover import Prover
-from dwp_git.flows.queue.candidate import build
+from dwp_git.flows.queue.building import build
 from dwp_git.flows.queue.checking import Checker
 from dwp_git.flows.queue.findings import RuledOut
 from dwp_git.flows.queue.landing import advance
@@ -14,8 +14,8 @@ from dwp_git.flows.queue.settling import Settlement
 from dwp_git.git.checkout import fast_forward
 from dwp_git.git.checkout.branch import Branch
 from dwp_git.model.journal.state import Reason
-from dwp_git.model.queue.flight import Candidate
-from dwp_git.model.queue.standing import terms_of
+from dwp_git.model.queue.in_flight import Candidate
+from dwp_git.model.queue.standing import verdict_terms
 from support.agents import ANY_TASK, plan_of, task
 from support.records import opened
 from support.whole_runs import landed
@@ -32,7 +32,7 @@ CHANGES = {
 def building(here, name, branch="main"):
     """Returns the settlement of a try, and what building its commit on HEAD gave."""
     plan, tip = opened(here), here.git("rev-parse", "HEAD")
-    candidate = Candidate("T-a", name, terms_of(plan.contract, plan.state, "T-a"), parent=tip)
+    candidate = Candidate("T-a", name, verdict_terms(plan.contract, plan.state, "T-a"), parent=tip)
     settlement = Settlement(plan, Branch(plan.repo, branch), candidate)
     return settlement, build(*settlement, tip)
 

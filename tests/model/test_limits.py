@@ -17,12 +17,12 @@ def spending(reserve=2, **options):
     return History(TASKS + limit("spend", 20, "USD", reserve), **options)
 
 
-def standings(history, abilities=METERS, at=None):
-    return limits.standings(history.contract, history.state, abilities, at or now())
+def uses(history, abilities=METERS, at=None):
+    return limits.uses(history.contract, history.state, abilities, at or now())
 
 
 def fits(history, impact=None, dispatches=1):
-    return not limits.shortfalls(standings(history), dispatches, limits.parse_amount(impact or ""))
+    return not limits.shortfalls(uses(history), dispatches, limits.parse_amount(impact or ""))
 
 
 def with_limit(**fields):
@@ -46,7 +46,7 @@ def with_limit(**fields):
 def test_an_advisory_limit_names_what_is_missing_and_holds_nothing(fields, abilities, missing):
     history = spending(edit=with_limit(**fields))
     history.sample(99)
-    found = standings(history, abilities)
+    found = uses(history, abilities)
     assert (found[0].enforced, found[0].missing, found[0].reached) == (False, missing, False)
     assert not limits.shortfalls(found, 1, limits.parse_amount("99 USD"))
 
@@ -55,17 +55,17 @@ def test_a_missing_counter_is_not_zero_and_only_a_meters_sample_counts():
     history = spending()
     history.sample(19, trust="asserted", actor=CALLER)
     history.sample(19, trust="imported")
-    assert standings(history)[0].used is None
-    assert standings(history)[0].missing == "no observed sample yet"
+    assert uses(history)[0].used is None
+    assert uses(history)[0].missing == "no observed sample yet"
 
 
 def test_a_sample_holds_the_running_total():
     history = spending()
     history.sample(5)
     history.sample(7, "usd", limit_id="spend")
-    assert standings(history)[0].used == 7
+    assert uses(history)[0].used == 7
     history.sample(9)
-    assert standings(history)[0].used == 9
+    assert uses(history)[0].used == 9
     assert refused(history.sample, 1, limit_id="other") == {"limit"}
     assert refused(history.sample, 1, "tokens", limit_id="spend") == {"limit"}
 
@@ -98,7 +98,7 @@ def test_a_reservation_settles_once():
     assert refused(history.say, "RESERVATION: d1: reserved 1 USD") == {"reservation"}
     assert refused(history.say, "RESERVATION: d2: released") == {"reservation"}
     history.say("RESERVATION: d1: released")
-    assert standings(history)[0].pending == 0
+    assert uses(history)[0].pending == 0
     for again in ("committed", "reserved 1 USD"):
         assert refused(history.say, f"RESERVATION: d1: {again}") == {"settles-once"}
 
@@ -106,7 +106,7 @@ def test_a_reservation_settles_once():
 def test_the_journal_gives_the_wall_clock_in_any_unit():
     history = History(TASKS + limit("time", 2, "hours"), approved=False)
     history.skip_to("2020-01-01T00:00:00Z")
-    found = standings(history, (), "2020-01-01T01:30:00Z")
+    found = uses(history, (), "2020-01-01T01:30:00Z")
     assert (found[0].enforced, found[0].used) == (True, 1.5)
     assert not limits.shortfalls(found, 1, limits.parse_amount("30 minutes"))
     assert limits.shortfalls(found, 1, limits.parse_amount("31 minutes"))
@@ -118,10 +118,10 @@ def test_a_retry_is_a_run_that_follows_a_failure():
     for exit_code in (0, 0, 1, 1):
         history.gate("a", exit_code)
     history.sign("a")
-    assert standings(history)[0].used == 1
+    assert uses(history)[0].used == 1
     history.start("a")
     history.gate("a")
-    assert standings(history)[0].used == 2
+    assert uses(history)[0].used == 2
 
 
 def test_a_dispatch_is_a_start_or_a_further_launch():
@@ -129,9 +129,9 @@ def test_a_dispatch_is_a_start_or_a_further_launch():
     history.start("a")
     history.delegation("a", "d1")
     history.delegation("a", "d1", "failed")
-    assert (standings(history)[0].used, fits(history)) == (1, True)
+    assert (uses(history)[0].used, fits(history)) == (1, True)
     history.delegation("a", "d2")
-    assert (standings(history)[0].used, fits(history)) == (2, False)
+    assert (uses(history)[0].used, fits(history)) == (2, False)
 
 
 def test_reported_usage_adds_to_each_limits_own_total():
@@ -139,7 +139,7 @@ def test_reported_usage_adds_to_each_limits_own_total():
     history.sample(19, limit_id="ours")
     history.sample(1, limit_id="theirs")
     budget.record_usage(history.batch, "USD", 1.5, "an agent", "result.json")
-    assert [each.used for each in standings(history)] == [20.5, 2.5]
+    assert [each.used for each in uses(history)] == [20.5, 2.5]
     assert list(history.state.exhausted) == ["ours"]
     assert limits.quantities(history.state)["money"]["value"] == 20.5
 

@@ -3,7 +3,7 @@
 import pytest
 
 from dwp_git.model.queue.backoff import Backoff
-from dwp_git.model.queue.flight import Built, Flight, Rewritten, Suspicion, Verdict, after
+from dwp_git.model.queue.in_flight import Built, InFlight, Rewritten, Suspicion, Verdict, after
 from dwp_git.model.queue.scheduler import Policy, StepKind, schedule
 from dwp_git.model.queue.standing import Action, Standing
 from support.simulation import RETRIES, Run
@@ -39,7 +39,7 @@ class Queue:
 
     def __init__(self, tasks, policy, **flight):
         self.standings = {task: Standing(Action.JUDGE, f"d{task}") for task in tasks}
-        self.policy, self.flight = policy, Flight({}, **{"surveyed": True} | flight)
+        self.policy, self.flight = policy, InFlight({}, **{"has_baseline": True} | flight)
         self.jobs, self.taken = {}, []
         self.turn()
 
@@ -99,8 +99,8 @@ def test_a_task_that_keeps_losing_conflicts_gets_the_branch_to_itself():
     assert list(queue.at_work(StepKind.LAUNCH)) == ["c"]
 
 
-def test_an_exclusive_plan_runs_one_check_at_a_time_and_no_survey_beside_it():
-    queue = Queue("ab", Policy(jobs=4, checks=4), exclusive=True, surveyed=False)
+def test_an_exclusive_plan_runs_one_check_at_a_time_and_no_baseline_beside_it():
+    queue = Queue("ab", Policy(jobs=4, checks=4), exclusive=True, has_baseline=False)
     queue.end_aborted()
     assert [step.kind for step in queue.jobs.values()] == [StepKind.CHECK]
 
@@ -156,7 +156,7 @@ def test_while_launches_are_stopped_finished_work_is_still_checked():
 
 def test_an_agent_is_steered_once():
     standings, policy = {"a": Standing(Action.STEER, "da")}, Policy(jobs=1, checks=1)
-    steps, flight = schedule(standings, "tip", Flight({7: "a"}, surveyed=True), policy)
+    steps, flight = schedule(standings, "tip", InFlight({7: "a"}, has_baseline=True), policy)
     assert [step[:2] for step in steps] == [(StepKind.STEER, 7)]
     assert schedule(standings, "tip", flight, policy)[0] == []
 

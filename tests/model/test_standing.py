@@ -2,7 +2,7 @@
 
 import pytest
 
-from dwp_git.model.commits.additions import keep_both, may_keep_both
+from dwp_git.model.commits.union_merge import keep_both, may_keep_both
 from dwp_git.model.journal.events import TOOL, human
 from dwp_git.model.journal.state import Reason
 from dwp_git.model.queue import facts

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from dwp_git.model.journal.events import human
 from dwp_git.model.journal.state import Reason, State
 from dwp_git.model.queue import facts
-from dwp_git.model.queue.flight import Built, Flight, Rewritten, Suspicion, Verdict, after
+from dwp_git.model.queue.in_flight import Built, InFlight, Rewritten, Suspicion, Verdict, after
 from dwp_git.model.queue.scheduler import Policy, StepKind, schedule
 from dwp_git.model.queue.standing import Action, standing_of
 from dwp_git.record.store.batch import Batch
@@ -58,7 +58,7 @@ class Run(History):
         self.approve()
         self.works, self.commits = {}, {}
         self.tip = self.seen_tip = self.commit(None, frozenset())
-        self.flight = Flight({}, exclusive=self.fixed_port and dice.random() < 0.3)
+        self.flight = InFlight({}, exclusive=self.fixed_port and dice.random() < 0.3)
         self.running, self.crowded, self.passed = {}, set(), set()
         self.disturbances, self.asked = 0, dict.fromkeys(self.contract.tasks, 0)
         self.most_checks_at_once = 0
@@ -119,7 +119,7 @@ class Run(History):
         at_once = len(checks - self.flight.aborted)
         assert at_once <= self.policy.checks
         self.most_checks_at_once = max(self.most_checks_at_once, at_once)
-        binding = checks | {job for job, kind in kinds.items() if kind is StepKind.SURVEY}
+        binding = checks | {job for job, kind in kinds.items() if kind is StepKind.BASELINE}
         if len(binding) > 1:
             self.crowded |= binding
         assert sum(kind is StepKind.SETTLE for kind in kinds.values()) <= 1
@@ -205,5 +205,5 @@ class Run(History):
         self.add(facts.retry_event(task, "Try it this way", human("Ann")))
 
     def killed(self):
-        self.flight, self.running, self.seen_tip = Flight({}), {}, self.tip
+        self.flight, self.running, self.seen_tip = InFlight({}), {}, self.tip
         self.crowded = set()

@@ -54,7 +54,7 @@ def _data(made: "Created", dry_run: bool) -> Json:
             "ordered_after": made.draft.ordered.get(name, []),
             "parallel_safe": task.get("parallel_safe", False),
             "why_not_parallel": made.draft.unmarked.get(name),
-            "check_files": made.reach[name]._asdict(),
+            "check_files": made.check_files[name]._asdict(),
         }
         for name, task in contract.tasks.items()
     ]
@@ -90,18 +90,18 @@ def _lines(made: "Created", dry_run: bool) -> Iterator[Line]:
 
 def _reach_lines(made: "Created") -> Iterator[Line]:
     """Says which tasks can change the files of their own checks."""
-    reaching = [(task, reach) for task, reach in made.reach.items() if any(reach)]
-    for task, reach in reaching[:_TASKS_NAMED]:
+    reaching = [(task, files) for task, files in made.check_files.items() if any(files)]
+    for task, files in reaching[:_TASKS_NAMED]:
         for says, paths in (
-            ("can change its own check's files", reach.guarded),
-            ("may rewrite its own check's files", reach.editable),
-            ("writes its own check", reach.unwritten),
+            ("can change its own check's files", files.guarded),
+            ("may rewrite its own check's files", files.editable),
+            ("writes its own check", files.unwritten),
         ):
             if paths:
                 yield f"{task} {says}: {listed(paths, _FILES_NAMED)}"
     if reaching[_TASKS_NAMED:]:
         yield f"{len(reaching) - _TASKS_NAMED:,} more tasks can reach their own check's files"
-    if any(reach.guarded for _, reach in reaching):
+    if any(files.guarded for _, files in reaching):
         yield "Work that passes only by changing such a file is held, unless edits_checks names it"
 
 

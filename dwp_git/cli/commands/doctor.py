@@ -16,7 +16,7 @@ def command() -> int:
     It changes nothing.
 
     It exits 6 if a record is damaged, 1 for any other problem, and 0 with only warnings."""
-    from dwp_git.flows.doctor.examination import examine
+    from dwp_git.flows.doctor.doctor import examine
     from dwp_git.git.repository import find_repository
 
     areas = examine(find_repository())

@@ -8,7 +8,7 @@ from dwp_git.cli.options import Command
 from dwp_git.cli.output import Line, output, paint
 
 if TYPE_CHECKING:
-    from dwp_git.flows.setup.init import Onboarded
+    from dwp_git.flows.setup.init import Initialised
 
 _OFFERS = {
     "local": "start an agent's own CLI on this machine",
@@ -43,17 +43,17 @@ def command(enable: tuple[str, ...], track_plans: bool, agents_md: bool | None) 
     hooks that guard the record. It can be run again, and keeps what you have in those files.
 
     On a terminal it asks about what the options leave open."""
-    from dwp_git.flows.setup import init as onboarding
+    from dwp_git.flows.setup import init
     from dwp_git.flows.write_access import writable_repository
 
     repo = writable_repository()
     if os.isatty(0) and os.isatty(2) and not output.json:
         if not enable:
-            offered = onboarding.transports_to_offer(repo)
+            offered = init.transports_to_offer(repo)
             enable = tuple(key for key in offered if _agrees(f"Enable {key}, to {_OFFERS[key]}?"))
-        if agents_md is None and onboarding.can_point_to_guide(repo):
+        if agents_md is None and init.can_point_to_guide(repo):
             agents_md = _agrees("Point coding agents to `git dwp guide` from AGENTS.md?")
-    done = onboarding.onboard(
+    done = init.initialise(
         repo, enable=enable, track_plans=track_plans, point_to_guide=bool(agents_md)
     )
     output.result(done._asdict(), lambda: _lines(done))
@@ -66,7 +66,7 @@ def _agrees(question: str) -> bool:
     return click.confirm(question, err=True)
 
 
-def _lines(done: "Onboarded") -> Iterator[Line]:
+def _lines(done: "Initialised") -> Iterator[Line]:
     for file in done.written:
         yield (paint("Wrote ", "green"), file)
     if not done.written:

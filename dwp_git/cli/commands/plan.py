@@ -45,7 +45,7 @@ if TYPE_CHECKING:
 def command(wish: tuple[str, ...], source: str | None, file: str, **choice: Any) -> None:
     """Have a read-only agent study the repository and draft a plan file. Nothing is sealed and no
     check is run: read the file, then approve it with `git dwp create`."""
-    from dwp_git.flows.asking import AgentChoice
+    from dwp_git.flows.ask_agent import AgentChoice
     from dwp_git.flows.planning.draft import draft_plan
 
     words = " ".join(wish).strip()

@@ -9,7 +9,7 @@ from dwp_git.cli.render.wording import quantity_rows
 from dwp_git.flows.opening import open_for_reading
 from dwp_git.flows.write_access import open_for_writing
 from dwp_git.model.canonical import Json
-from dwp_git.model.journal.limits import LimitStanding, number, quantities
+from dwp_git.model.journal.limits import LimitUse, number, quantities
 
 if TYPE_CHECKING:
     from dwp_git.model.journal.state import Reservation
@@ -22,7 +22,7 @@ def command() -> None:
     """Show and manage the plan's limits and costs."""
 
 
-def _report(limits: list[LimitStanding], reservations: dict[str, "Reservation"]) -> Iterator[Line]:
+def _report(limits: list[LimitUse], reservations: dict[str, "Reservation"]) -> Iterator[Line]:
     for limit in limits:
         kind = "exhausted" if limit.exhausted else "enforced" if limit.enforced else "advisory"
         colour = "red" if limit.exhausted else "green" if limit.enforced else "yellow"
@@ -37,10 +37,10 @@ def _report(limits: list[LimitStanding], reservations: dict[str, "Reservation"])
 @caps_option()
 def report(caps: Json | None) -> None:
     """Show each limit: enforced or advisory and why, what is used, and what is pending."""
-    from dwp_git.flows.plan.resources import standings
+    from dwp_git.flows.plan.resources import limit_uses
 
     plan = open_for_reading(chosen_plan())
-    limits, reservations = standings(plan, caps), plan.state.reservations
+    limits, reservations = limit_uses(plan, caps), plan.state.reservations
     data = {
         "plan": plan.name,
         "limits": [each._asdict() for each in limits],

@@ -76,7 +76,7 @@ def command(
     from dwp_git.flows.delegation.launch import LaunchOptions
     from dwp_git.flows.run.config import RunOptions
     from dwp_git.flows.run.run import run_plan
-    from dwp_git.flows.unattended.ending import exit_code_of
+    from dwp_git.flows.unattended.last_run import exit_code_of
     from dwp_git.flows.write_access import open_for_writing
 
     plan = open_for_writing(chosen_plan())

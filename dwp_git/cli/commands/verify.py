@@ -31,7 +31,7 @@ def command(span: str | None, rerun: bool, require_proof: bool, require_signatur
     """Check the seals, schemas, record rules and digests of every plan, of one, or of those in a
     range, and say how well their tasks are proved. Exits 6 at the first fault. Without --rerun it
     changes nothing and runs nothing."""
-    from dwp_git.cli.render.findings import findings_data, findings_lines
+    from dwp_git.cli.render.verification import findings_data, findings_lines
     from dwp_git.flows.audit.verify import VerifyOptions, verify
 
     options = VerifyOptions(chosen_plan(), span, rerun, require_signature, require_proof)

@@ -10,7 +10,7 @@ from dwp_git.cli.render.wording import counted
 from dwp_git.errors import listed
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.consent import who_and_how
-from dwp_git.model.journal.limits import LimitStanding
+from dwp_git.model.journal.limits import LimitUse
 from dwp_git.model.journal.state import Critical
 from dwp_git.model.journal.statements import statement_of
 from dwp_git.model.proof.grade import Grade
@@ -188,7 +188,7 @@ def limit_kind(limit: Json) -> str:
 
 
 def limit_use(limit: Json) -> str:
-    use = LimitStanding(**limit).describe(limit["pending"])
+    use = LimitUse(**limit).describe(limit["pending"])
     return use if limit["enforced"] else f"{use}; {limit['missing']}"
 
 

@@ -187,7 +187,7 @@ def _invariant(plan: Plan, journal: _Journal, name: str) -> Json:
     }
 
 
-def _limits(plan: Plan) -> list[limits.LimitStanding]:
+def _limits(plan: Plan) -> list[limits.LimitUse]:
     """Returns the limits as of the last event.
 
     It detects no meter, since that would run a program that a tracked file names.
@@ -195,7 +195,7 @@ def _limits(plan: Plan) -> list[limits.LimitStanding]:
     declared = declared_abilities(plan.repo.root, None)
     meters = {name for name in declared.sources if declared.has(name)}
     meters |= {limits.meter_of(each["unit"]) or "" for each in plan.state.metered.values()}
-    return limits.standings(plan.contract, plan.state, meters, plan.state.last_ts)
+    return limits.uses(plan.contract, plan.state, meters, plan.state.last_ts)
 
 
 def _contents(plan: Plan) -> Json:

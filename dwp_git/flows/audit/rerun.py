@@ -8,7 +8,7 @@ from dwp_git import notices
 from dwp_git.errors import RecordInvalid
 from dwp_git.flows.audit.verify_range import RangeFindings
 from dwp_git.flows.checks.running import Ran, tail
-from dwp_git.flows.proof.trials import Trials
+from dwp_git.flows.proof.check_cache import CheckCache
 from dwp_git.git.checkout.snapshot import changed_paths
 from dwp_git.git.objects.commits import is_ancestor, resolved
 from dwp_git.git.objects.trees import private_commit
@@ -17,8 +17,13 @@ from dwp_git.model.commits.facts import GateRun
 from dwp_git.model.paths.ownership import on_surface
 from dwp_git.model.proof.checks import timeout_of
 from dwp_git.model.proof.starting import missing_program
-from dwp_git.record.provenance.landings import Record, all_landings, current_gates, latest_landing
-from dwp_git.record.provenance.whereabouts import rewritten_work
+from dwp_git.record.provenance.landings import (
+    Record,
+    all_landings,
+    current_gate_runs,
+    latest_landing,
+)
+from dwp_git.record.provenance.rewritten import rewritten_work
 
 
 class Rerun(NamedTuple):
@@ -37,7 +42,7 @@ class Rerun(NamedTuple):
 def _passed_gates(record: Record, task: str) -> Iterator[GateRun]:
     """Yields a passing run of each of the task's checks, on the task's own commit if it has one."""
     landing = latest_landing(record, task) if task in record.state.landed else None
-    for gate in current_gates(record, task):
+    for gate in current_gate_runs(record, task):
         if gate.trust != "observed" or not gate.passed:
             continue
         own = landing.own_passes.get(gate.criterion) if landing else None
@@ -103,7 +108,7 @@ def _held_by(repo: Repository, record: Record, tip: str, in_range: set[str]) -> 
     def is_elsewhere(task: str) -> bool:
         if task in state.landed:
             return not is_ancestor(repo, state.landed[task], tip)
-        gated = (gate.commit for gate in current_gates(record, task))
+        gated = (gate.commit for gate in current_gate_runs(record, task))
         return any(each and each != tip and is_ancestor(repo, tip, each) for each in gated)
 
     elsewhere = [task for task in done if task not in in_range and is_elsewhere(task)]
@@ -159,10 +164,7 @@ def rerun(repo: Repository, reruns: list[Rerun]) -> RecordInvalid | None:
     for each in reruns:
         command = each.command.replace("\n", "\n    > ")
         notices.inform(f"  {each.criterion} on {each.commit[:12]}\n    $ {command}")
-    trials = Trials(repo, branch=None)
+    cache = CheckCache(repo, branch=None)
     return _failure(
-        {
-            each: trials.run(each.commit, each.command, each.timeout, accepted=None)
-            for each in reruns
-        }
+        {each: cache.run(each.commit, each.command, each.timeout, accepted=None) for each in reruns}
     )

@@ -7,8 +7,8 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from dwp_git.errors import DwpError, RecordInvalid
+from dwp_git.flows.audit.assessment import Assessment, assess, known_faults, less_than_proved
 from dwp_git.flows.audit.rerun import Rerun, rerun, reruns_in_range, reruns_of_plan
-from dwp_git.flows.audit.standing import PlanStanding, known_faults, less_than_proved, standing_of
 from dwp_git.flows.audit.verify_range import RangeFindings, verify_range
 from dwp_git.flows.opening import (
     choose_plan,
@@ -49,7 +49,7 @@ class PlanReport(NamedTuple):
 
 class Findings(NamedTuple):
     plans: list[PlanReport]
-    standings: list[PlanStanding]
+    assessments: list[Assessment]
     range: RangeFindings | None = None
     reruns: "list[Rerun] | None" = None
     objection: RecordInvalid | None = None  # why the work is not acceptable, sound as its record is
@@ -170,26 +170,26 @@ def _plans_here(repo: Repository, given: str | None) -> list[str]:
 def _in_range(repo: Repository, records: _Records, options: VerifyOptions, span: str) -> Findings:
     named = _plans_here(repo, options.plan) if options.plan else []
     found = verify_range(repo, span, _plans_here(repo, None), records.get, also=named)
-    standings = [standing_of(records.get(plan), tasks) for plan, tasks in found.tasks.items()]
+    assessments = [assess(records.get(plan), tasks) for plan, tasks in found.tasks.items()]
     reruns = reruns_in_range(repo, found, records.get) if options.rerun else None
-    return Findings(records.reports, standings, found, reruns)
+    return Findings(records.reports, assessments, found, reruns)
 
 
 def _whole_plans(repo: Repository, records: _Records, options: VerifyOptions) -> Findings:
     names = plan_names(repo) if options.plan is None else []
     names = names or _plans_here(repo, options.plan) or chosen_or_all(repo, None)
-    standings = [standing_of(records.get(name)) for name in names]
+    assessments = [assess(records.get(name)) for name in names]
     if not options.rerun:
-        return Findings(records.reports, standings)
+        return Findings(records.reports, assessments)
     reruns = [each for name in names for each in reruns_of_plan(repo, records.get(name))]
-    return Findings(records.reports, standings, None, reruns)
+    return Findings(records.reports, assessments, None, reruns)
 
 
 def _objection(repo: Repository, found: Findings, options: VerifyOptions) -> RecordInvalid | None:
     """Returns the first reason not to accept work whose record is sound. Slow checks run last."""
-    if found.range and (faults := known_faults(found.standings)):
+    if found.range and (faults := known_faults(found.assessments)):
         return faults
-    if options.require_proof and (unproved := less_than_proved(found.standings)):
+    if options.require_proof and (unproved := less_than_proved(found.assessments)):
         return unproved
     if found.reruns:
         return rerun(repo, found.reruns)

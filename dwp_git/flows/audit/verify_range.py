@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from dwp_git.errors import RecordInvalid
-from dwp_git.flows.audit.uncited import Uncited, examine_uncited
+from dwp_git.flows.audit.uncited_commits import UncitedCommit, examine_uncited
 from dwp_git.git.objects.commits import Commit, commits_in_range, is_ancestor, resolved
 from dwp_git.git.objects.patches import patches_of
 from dwp_git.git.repository import Repository
@@ -14,7 +14,7 @@ from dwp_git.model.commits.facts import Fate, GateRun, Landing
 from dwp_git.model.commits.matching import undoes
 from dwp_git.model.commits.trailers import claims_in
 from dwp_git.record.provenance.attribution import Match, Provenance, Relation, unbacked
-from dwp_git.record.provenance.landings import Record, current_gates, gates_of
+from dwp_git.record.provenance.landings import Record, current_gate_runs, gate_runs_of
 from dwp_git.record.tracked.faults import first_few, refusal
 from dwp_git.record.tracked.rule import TrackedPlans
 
@@ -44,7 +44,7 @@ class Backed(NamedTuple):
 class RangeFindings(NamedTuple):
     commits: list[Commit]  # these three are newest first
     backed: list[Backed]
-    uncited: list[Uncited]
+    uncited: list[UncitedCommit]
     tasks: dict[str, set[str]]  # by plan, those whose work is in the range
 
 
@@ -85,7 +85,7 @@ class _Range:
     def _fault(self, commit: Commit, match: Match, seen: Seen) -> _Fault | None:
         landing, altered = match.landing, match.relation is Relation.ALTERED
         record, task = self.provenance.record_of(landing.plan), landing.task
-        gates = current_gates(record, task)
+        gates = current_gate_runs(record, task)
         again = (
             f"commit or set aside what else has changed, gate it, and sync: git dwp gate -t {task}"
         )
@@ -100,7 +100,7 @@ class _Range:
             failed = [gate.criterion for gate in gates if not gate.passed]
             problem = f"has failed {', '.join(failed)}" if failed else "is not complete"
             return _Fault(commit, f"its task {task} {problem}", again if failed else _SYNC)
-        if landing.fate is Fate.SET_ASIDE and len(gates_of(record, landing)) < len(gates):
+        if landing.fate is Fate.SET_ASIDE and len(gate_runs_of(record, landing)) < len(gates):
             return _Fault(commit, f"{task} has not been gated since its plan forked", again)
         if altered and not (gates and all(self._saw(gate, commit.id) for gate in gates)):
             problem = f"its change is not just the one that {task} was gated with"
@@ -116,8 +116,9 @@ class _Range:
         landing = match.landing
         record = self.provenance.record_of(landing.plan)
         planned = landing.task in record.contract.tasks
-        standing = current_gates(record, landing.task) if planned else gates_of(record, landing)
-        passes = [_passes(landing, gate) for gate in standing if not gate.is_signoff]
+        task = landing.task
+        gates = current_gate_runs(record, task) if planned else gate_runs_of(record, landing)
+        passes = [_passes(landing, gate) for gate in gates if not gate.is_signoff]
         if not passes:
             return Seen.NOTHING
         if all(any(self._saw(run, commit.id) for run in runs) for runs in passes):

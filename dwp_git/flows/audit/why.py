@@ -31,7 +31,7 @@ from dwp_git.model.commits.trailers import claims_in
 from dwp_git.model.journal.events import prompt_path
 from dwp_git.model.proof.grade import Proof
 from dwp_git.record.provenance.attribution import Match, Provenance, Relation, unbacked
-from dwp_git.record.provenance.landings import Record, gates_of, proof_of_landing
+from dwp_git.record.provenance.landings import Record, gate_runs_of, proof_of_landing
 from dwp_git.record.store.files import plan_names
 from dwp_git.record.store.plan import Plan
 
@@ -136,7 +136,7 @@ def _earlier_try(record: Record, name: str) -> EarlierTry:
         outcome=outcome_of(record, name),
         read_only=not delegation.worktree,
         error=reply.error or (ruling.text if ruling else None),
-        gates=gates_of(record, own[-1]) if own else [],
+        gates=gate_runs_of(record, own[-1]) if own else [],
     )
 
 
@@ -145,7 +145,7 @@ def _story(record: Record, landing: Landing, relation: Relation) -> Story:
     own = state.delegations.get(name)
     reply = _reply(record, name) if own else Reply()
     prompt = sealed_file(record, prompt_path(name), own.prompt_digest) if own else None
-    gates = gates_of(record, landing)
+    gates = gate_runs_of(record, landing)
     standing = {gate.criterion: gate.seq for gate in gates}
     return Story(
         plan=landing.plan,

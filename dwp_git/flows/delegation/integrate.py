@@ -6,8 +6,8 @@ from dwp_git.errors import DelegationRefused
 from dwp_git.flows import actions
 from dwp_git.flows.delegation.ending_event import other_clone
 from dwp_git.flows.delegation.lookup import Target
-from dwp_git.flows.queue.building import (
-    Builder,
+from dwp_git.flows.queue.commit_builder import (
+    CommitBuilder,
     Unlandable,
     about_paths,
     as_obstacle,
@@ -65,7 +65,7 @@ class _Integration:
     def _land(self) -> Landed:
         self.repo.require_identity()
         allowed = allowed_paths(self.plan, self.target.task)
-        builder = Builder(self.plan, self.target, self.branch.name, allowed, self.again)
+        builder = CommitBuilder(self.plan, self.target, self.branch.name, allowed, self.again)
         work = self._saved_work()
         dropped = [path for path in work.paths if not allowed(path)]
         if not self.drop_outside:
@@ -87,7 +87,7 @@ class _Integration:
         hint = f"bring its work in yourself, then: git dwp gate -t {self.target.task}"
         raise Refused([Obstacle("work", text, hint)])
 
-    def _merged(self, builder: Builder, head: str, work: SavedWork) -> str:
+    def _merged(self, builder: CommitBuilder, head: str, work: SavedWork) -> str:
         try:
             tree, paths = builder.merge(head, work)
         except Unlandable as unlandable:

@@ -8,7 +8,7 @@ from dwp_git.files import read_bytes
 from dwp_git.flows import actions
 from dwp_git.flows.checks.running import tail
 from dwp_git.flows.proof.commit_files import CommitFiles
-from dwp_git.flows.proof.reach import reach_of
+from dwp_git.flows.proof.own_check_files import own_check_files
 from dwp_git.flows.task.evidence_files import find_evidence
 from dwp_git.git.checkout.snapshot import changed_paths
 from dwp_git.model.journal.events import event, observation
@@ -152,7 +152,7 @@ def build_prompt(plan: Plan, batch: Batch, given: PromptInput, masker: Masker) -
         worktree,
         given.writing,
         given.check_command,
-        check_files=reach_of(files, contract, task).guarded if given.writing else (),
+        check_files=own_check_files(files, contract, task).guarded if given.writing else (),
         earlier=masked(_earlier_tries(plan, state, given)),
         history=masked(_history(state, task)),
         instructions=given.instructions,

@@ -10,7 +10,7 @@ from dwp_git.flows.authority import Authority, approval_event
 from dwp_git.flows.opening import summary_of, unsealed_folders
 from dwp_git.flows.plan.drafting import draft_from, path_in, revision_files
 from dwp_git.flows.proof.commit_files import CommitFiles
-from dwp_git.flows.proof.reach import Reach, reach_of
+from dwp_git.flows.proof.own_check_files import OwnCheckFiles, own_check_files
 from dwp_git.flows.write_access import writable_repository
 from dwp_git.git.refs import refs_under
 from dwp_git.git.repository import Repository, find_repository
@@ -33,7 +33,7 @@ class Created(NamedTuple):
     existed: bool
     store: str
     others: list[str]  # unfinished plans beside this one
-    reach: dict[str, Reach]  # by task
+    check_files: dict[str, OwnCheckFiles]  # by task
 
 
 def create_plan(file: str, *, dry_run: bool = False, at_terminal: bool = False) -> Created:
@@ -52,8 +52,10 @@ def create_plan(file: str, *, dry_run: bool = False, at_terminal: bool = False) 
             if not dry_run:
                 _seal(repo, draft, path_in(repo, file), Authority(repo.identity, at_terminal))
     others = [name for name in unfinished if name != same]
-    reach = {task: reach_of(files, contract, task) for task in contract.tasks}
-    return Created(draft, contract, bool(same), store_of(repo, contract.plan).path, others, reach)
+    check_files = {task: own_check_files(files, contract, task) for task in contract.tasks}
+    return Created(
+        draft, contract, bool(same), store_of(repo, contract.plan).path, others, check_files
+    )
 
 
 def _unfinished(repo: Repository) -> Iterator[str]:

@@ -11,13 +11,13 @@ from dwp_git.record.store.plan import Plan
 from dwp_git.record.store.writer import writing
 
 
-def standings(plan: Plan, caps: Json | None = None) -> list[limits.LimitStanding]:
+def limit_uses(plan: Plan, caps: Json | None = None) -> list[limits.LimitUse]:
     finished = all(map(plan.state.is_complete, plan.contract.tasks))
     until = plan.state.last_ts if finished else now()
     overdue = {each.id for each in limits.overdue_clocks(plan.contract, plan.state, until)}
     return [
         each._replace(exhausted=each.exhausted or each.id in overdue)
-        for each in limits.standings(plan.contract, plan.state, budget.meters(plan, caps), until)
+        for each in limits.uses(plan.contract, plan.state, budget.meters(plan, caps), until)
     ]
 
 

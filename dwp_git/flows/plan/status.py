@@ -5,8 +5,8 @@ from typing import NamedTuple
 from dwp_git.errors import in_one_line
 from dwp_git.flows.activity import current_activities
 from dwp_git.flows.delegation.run_folder import clone_id
-from dwp_git.flows.review.standing import review_command, standing_verdict
-from dwp_git.flows.unattended.ending import Ending, last_ending
+from dwp_git.flows.review.next_step import current_verdict, review_command
+from dwp_git.flows.unattended.last_run import Ending, last_ending
 from dwp_git.flows.unattended.live_run import LiveRun, latest_run, live_run
 from dwp_git.git.hooks.check import guard_off
 from dwp_git.git.objects.commits import absent_from_head
@@ -210,7 +210,7 @@ def plan_status(plan: Plan) -> Json:
         "last_run": _last_run(plan, runs),
         "tasks": tasks,
         "holds": [{"why": each.text, "next": each.hint} for each in holds],
-        "review": standing_verdict(plan),
+        "review": current_verdict(plan),
         "next": _plans_next_command(plan, tasks, holds, live),
     }
 
@@ -242,7 +242,7 @@ def whats_next(plan: Plan) -> Json:
 
 
 def _whereabouts(plan: Plan, tasks: list[str]) -> dict[str, Json]:
-    from dwp_git.record.provenance.whereabouts import rewritten_work
+    from dwp_git.record.provenance.rewritten import rewritten_work
 
     return {task: now._asdict() for task, now in rewritten_work(plan.repo, plan, tasks).items()}
 

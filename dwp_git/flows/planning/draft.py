@@ -11,7 +11,7 @@ from dwp_git.agents.output.report import CUT_MARK, LONGEST_TEXT
 from dwp_git.agents.runs import Outcome
 from dwp_git.errors import DwpError, WrongUsage, listed
 from dwp_git.files import write_atomically
-from dwp_git.flows.asking import AgentChoice, Question, ask, read_only_agent
+from dwp_git.flows.ask_agent import AgentChoice, Question, ask, read_only_agent
 from dwp_git.flows.plan.create import create_plan
 from dwp_git.flows.plan.drafting import read_text
 from dwp_git.flows.planning.project_tests import likely_test_commands

@@ -8,7 +8,7 @@ from dwp_git import notices
 from dwp_git.errors import listed
 from dwp_git.flows import actions
 from dwp_git.flows.checks.running import Ran, tail
-from dwp_git.flows.proof.trials import Trials, collided
+from dwp_git.flows.proof.check_cache import CheckCache, collided
 from dwp_git.git.objects.commits import Commit, read_commits
 from dwp_git.model.canonical import digest
 from dwp_git.model.commits.trailers import claims_in
@@ -40,8 +40,8 @@ class Breakage(NamedTuple):
 
 
 class LastCheck:
-    def __init__(self, plan: Plan, trials: Trials, tip: str):
-        self.plan, self.trials, self.tip = plan, trials, tip
+    def __init__(self, plan: Plan, cache: CheckCache, tip: str):
+        self.plan, self.cache, self.tip = plan, cache, tip
         self.complete = list(filter(plan.state.is_complete, plan.contract.tasks))
         owners = owners_of_checks(plan.contract, self.complete).items()
         self.owners = {c: tasks for c, tasks in owners if not self._is_prose(c)}
@@ -58,11 +58,11 @@ class LastCheck:
 
     def run(self, workers: int) -> list[Breakage]:
         """Returns the checks that fail, and records those and the flaky ones."""
-        results = dict(self.trials.run_all(self.tip, self.timeouts, workers))
+        results = dict(self.cache.run_all(self.tip, self.timeouts, workers))
         breakages = []
         for command in (each for each in self.owners if results[each].exit_code):
             # It runs again with nothing beside it, so that no commit is blamed for a collision.
-            ran = self.trials.run_again(self.tip, command, self.timeouts[command], self.tip)
+            ran = self.cache.run_again(self.tip, command, self.timeouts[command], self.tip)
             if ran.exit_code:
                 breakages.append(self._explain(command, ran))
             elif not collided(results[command]):
@@ -113,7 +113,7 @@ class LastCheck:
 
         def passes(commit: Commit) -> bool:
             # No commit but the one itself counts as accepted, or later build output could stay.
-            return not self.trials.run(commit.id, command, timeout, commit.id).exit_code
+            return not self.cache.run(commit.id, command, timeout, commit.id).exit_code
 
         passed_on = self._passed_on(tasks)
         known = next((age for age, each in enumerate(history) if each.id in passed_on), None)
@@ -125,7 +125,7 @@ class LastCheck:
             return None
         age = bisect_left(history, True, 1, known, key=passes)
         # The pass that is remembered is older than any change to the machine.
-        confirmed = self.trials.run_again(history[age].id, command, timeout, history[age].id)
+        confirmed = self.cache.run_again(history[age].id, command, timeout, history[age].id)
         return None if confirmed.exit_code else history[age - 1]
 
     def _age_of_start(self, history: list[Commit], tasks: list[str]) -> int:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from dwp_git.errors import listed
 from dwp_git.flows.checks.running import Ran
+from dwp_git.flows.proof.check_cache import CheckCache
 from dwp_git.flows.proof.commit_files import CommitFiles
-from dwp_git.flows.proof.trials import Trials
 from dwp_git.flows.worktrees import SetupFailed
 from dwp_git.git.checkout.snapshot import changed_paths
 from dwp_git.git.objects.commits import resolved
@@ -59,7 +59,7 @@ class CommitChange:
     def compare(self, command: str, task: str) -> Comparison:
         return Comparison(command, self.work, terms_of(self.contract, task, command))
 
-    def held(self, task: str, trials: Trials, accepted: str | None) -> Held | None:
+    def held(self, task: str, cache: CheckCache, accepted: str | None) -> Held | None:
         """Runs every check whose files the work changed, with those as they were."""
         own, timeout = checks_of(self.contract, task), timeout_of(self.contract, task)
         # The last check of everything could not notice that another task's test was weakened.
@@ -68,15 +68,15 @@ class CommitChange:
             comparison = self.compare(command, task)
             if command not in own and (
                 not comparison.weakens_picked_files()
-                or trials.run(self.new.commit, command, timeout, accepted).exit_code
+                or cache.run(self.new.commit, command, timeout, accepted).exit_code
             ):
                 continue
-            if failure := self._failure(comparison, trials, timeout, accepted):
+            if failure := self._failure(comparison, cache, timeout, accepted):
                 return self._held(comparison, failure)
         return None
 
     def _failure(
-        self, comparison: Comparison, trials: Trials, timeout: float, accepted: str | None
+        self, comparison: Comparison, cache: CheckCache, timeout: float, accepted: str | None
     ) -> Ran | None:
         failure = None
         for edits in comparison.as_they_were():
@@ -84,7 +84,7 @@ class CommitChange:
                 return None
             commit = self.new.edited(edits, self.old, "new code, old checks")
             try:
-                ran = trials.run(commit, comparison.without_inspections(), timeout, accepted)
+                ran = cache.run(commit, comparison.without_inspections(), timeout, accepted)
             except SetupFailed as error:
                 ran = Ran(1, str(error).encode(errors="replace"))
             if not ran.exit_code:

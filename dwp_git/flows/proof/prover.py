@@ -9,10 +9,10 @@ from typing import NamedTuple
 from dwp_git import notices
 from dwp_git.flows import actions
 from dwp_git.flows.checks.running import Ran
+from dwp_git.flows.proof.baseline import Baseline, BaselineFinding, FindingKind
+from dwp_git.flows.proof.check_cache import CheckCache, collided
 from dwp_git.flows.proof.commit_files import CommitFiles
 from dwp_git.flows.proof.protection import CommitChange, Held
-from dwp_git.flows.proof.survey import Baseline, BaselineFinding, FindingKind
-from dwp_git.flows.proof.trials import Trials, collided
 from dwp_git.flows.worktrees import SetupFailed
 from dwp_git.git.checkout.snapshot import changed_paths, tree_of
 from dwp_git.git.objects.trees import SYMLINK
@@ -60,14 +60,14 @@ class Prover:
     def __init__(self, plan: Plan, start_commit: str, branch: str | None):
         self.repo, self.start = plan.repo, start_commit
         self.contract: Contract = plan.contract  # whoever sees an amendment sets it anew
-        self.trials = Trials(plan.repo, branch)
+        self.cache = CheckCache(plan.repo, branch)
         self.postponed: dict[str, tuple[str, CommitChange]] = {}  # with its task, by commit
 
-    def survey(
+    def check_baseline(
         self, tasks: Iterable[str], tell: Callable[[BaselineFinding], object] = lambda finding: None
     ) -> list[BaselineFinding]:
         """Tries each distinct check on the starting commit. `tell` hears each finding at once."""
-        return Baseline(self.contract, self.trials, self.start, tell).findings(tasks)
+        return Baseline(self.contract, self.cache, self.start, tell).findings(tasks)
 
     def examine(
         self,
@@ -85,7 +85,7 @@ class Prover:
         contract = self.contract
         change = CommitChange(self.repo, contract, parent, commit, unexamined_commits(state, task))
         changed = tuple(change.changed_files(checks_of(contract, task), task))
-        if held := change.held(task, self.trials, accepted):
+        if held := change.held(task, self.cache, accepted):
             return Examination(False, tuple(sorted({*changed, *held.paths})), held)
         with _cancelled_after(patience):
             return Examination(self.needs_the_work(change, task, accepted), changed)
@@ -111,7 +111,7 @@ class Prover:
             old = change.old.commit
         if tree_of(self.repo, old) == tree_of(self.repo, change.new.commit):
             return False
-        ran = self.trials.run(old, gate, timeout_of(change.contract, task), accepted)
+        ran = self.cache.run(old, gate, timeout_of(change.contract, task), accepted)
         return bool(ran.exit_code) and not collided(ran)
 
     def _start_stands_for(self, parent: CommitFiles, gate: str) -> bool:

@@ -68,7 +68,7 @@ def _passes(prover: Prover, task: str, held: Held) -> bool:
     """
     try:
         timeout = timeout_of(prover.contract, task)
-        return not prover.trials.run(prover.start, held.command, timeout, None).exit_code
+        return not prover.cache.run(prover.start, held.command, timeout, None).exit_code
     except SetupFailed:
         return False
 

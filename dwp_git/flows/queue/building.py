@@ -1,133 +1,135 @@
-"""Making a try's saved work into one commit, with the user's hooks and our trailers."""
+"""Building a run's candidate: a try's work as one commit on top of those ahead of it."""
 
-from collections.abc import Callable
-from shlex import quote
-from typing import NamedTuple
-
-from dwp_git.errors import DelegationRefused
-from dwp_git.flows import actions
-from dwp_git.flows.delegation.lookup import Target, branch_name, launch_facts
-from dwp_git.flows.queue.saved_work import SavedWork, merge_onto
-from dwp_git.flows.worktrees import clean_worktree, commit_with_hooks
-from dwp_git.git.checkout.snapshot import changed_paths
-from dwp_git.git.objects.commits import resolved
-from dwp_git.model.journal.pairs import as_recorded
+from dwp_git.errors import DwpError, in_one_line, listed
+from dwp_git.flows.delegation.lookup import Target, run_folder
+from dwp_git.flows.queue.commit_builder import (
+    CommitBuilder,
+    Unlandable,
+    about_paths,
+    branch_obstacles,
+)
+from dwp_git.flows.queue.findings import Deferral, RuledOut, Until
+from dwp_git.flows.queue.saved_work import SavedWork, allowed_paths, merge_onto, saved_work
+from dwp_git.flows.worktrees import SetupFailed
+from dwp_git.git.checkout.branch import Branch, BranchState
+from dwp_git.git.objects.commits import is_ancestor, resolved
 from dwp_git.model.journal.state import Reason
-from dwp_git.model.plan.contract import Contract
-from dwp_git.model.rules.obstacles import AMEND, Obstacle, Obstacles
-from dwp_git.pool.committing import CannotCommit, objection_to_anything
+from dwp_git.model.paths.ownership import is_work, on_surface
+from dwp_git.model.queue.facts import is_approved, tries_of
+from dwp_git.model.queue.in_flight import Built, Candidate
+from dwp_git.model.rules.obstacles import Obstacle
 from dwp_git.record.store.plan import Plan
 
-_MOST_PATHS_TOLD = 20
+RESUME = "git dwp run"
+_LINES_IN_A_RULING = 8
+_PATHS_TOLD = 20
+_REPLY_TOLD = 1500
 
 
-class Unlandable(Exception):
-    """The work cannot be made into a commit for the branch. Nothing has been touched."""
-
-    def __init__(self, reason: Reason | None, obstacle: Obstacle, paths: list[str] | None = None):
-        """`reason` is None where no other try could mend it."""
-        super().__init__(obstacle.text)
-        self.reason, self.obstacle, self.paths = reason, obstacle, paths or []
-
-
-def about_paths(rule: str, text: str, paths: list[str], hint: str) -> Obstacle:
-    """Returns an obstacle whose text goes on with one line for each path."""
-    told = [f"  {path if path.isprintable() else ascii(path)}" for path in paths[:_MOST_PATHS_TOLD]]
-    more = [f"  and {len(paths) - len(told)} more"] if len(paths) > len(told) else []
-    return Obstacle(rule, "\n".join([text, *told, *more]), hint)
+def checkout_obstacle(place: BranchState, paths: list[str]) -> Deferral | None:
+    """Returns why the user's checkout cannot take a change of these paths now, if it cannot."""
+    if operation := place.unfinished_operation():
+        hint = f"finish or abort it, then: {RESUME}"
+        obstacle = Obstacle("checkout", f"its work waits for your git {operation}", hint)
+    elif edited := place.in_the_way(paths):
+        text = "its work waits for your uncommitted or ignored files at:"
+        hint = f"commit them or move them aside, then: {RESUME}"
+        obstacle = about_paths("in-the-way", text, edited, hint)
+    else:
+        return None
+    return Deferral(obstacle, Until.CHECKOUT_CLEARS, tuple(paths))
 
 
-def as_obstacle(rule: str, error: DelegationRefused) -> Obstacle:
-    lines = [error.message + ":" * bool(error.details), *(f"  {each}" for each in error.details)]
-    return Obstacle(rule, actions.masked("\n".join(lines)), error.hint)
-
-
-def commit_message(contract: Contract, target: Target) -> str:
-    title = contract.tasks[target.task]["title"]
-    subject = contract.extra("tasks", target.task).get("commit") or title
-    trailers = f"DWP-Plan: {contract.plan}\nDWP-Task: {target.task}\nDWP-Delegation: {target.id}"
-    # On one line, the user's text cannot pose as a trailer.
-    printable = "".join(each if each.isprintable() else " " for each in subject)
-    return f"{' '.join(printable.split()) or target.task}\n\n{trailers}\n"
-
-
-def branch_obstacles(plan: Plan, name: str, branch: str | None, then: str) -> Obstacles:
-    """Yields an obstacle unless the try was launched on `branch`. `then` ends the hint."""
-    launched = launch_facts(plan, name).get("branch")
-    if launched != (branch and as_recorded(branch)):
-        text = f"it was launched on {branch_name(launched)}, and this is {branch_name(branch)}"
-        gone = launched and not resolved(plan.repo, f"refs/heads/{launched}")
-        switch = f"git switch {'--create ' if gone else ''}{quote(launched or '--detach')}"
-        yield Obstacle("branch", text, f"{switch} && {then}")
-
-
-class Builder(NamedTuple):
-    plan: Plan
-    target: Target
-    branch: str | None
-    allowed: Callable[[str], bool]
-    again: str  # the command that tries again, for hints
-    accepted: str | None = None  # the branch's tip, whose build output the hooks may use
-
-    def require_inside(self, paths: list[str], cause: str, hint: str) -> None:
-        if outside := [path for path in paths if not self.allowed(path)]:
-            text = f"{cause} paths that {self.target.task} may not change:"
-            raise Unlandable(Reason.OUTSIDE, about_paths("surface", text, outside, hint), outside)
-
-    def merge(self, parent: str, work: SavedWork) -> tuple[str, list[str]]:
-        """Returns the tree of `parent` with the work in it, and the paths in which they differ."""
-        tree, conflicts = merge_onto(self.plan, parent, work)
-        if conflicts:
-            hint = (
-                f"delegate it again on the new base: git dwp delegate launch -t {self.target.task}"
-            )
-            text = "its work conflicts with the branch in:"
-            obstacle = about_paths("conflict", text, conflicts, hint)
-            raise Unlandable(Reason.CONFLICT, obstacle, conflicts)
-        paths = changed_paths(self.plan.repo, parent, tree, plans=True)
-        hint = f"commit your renames, then: {self.again}"
-        self.require_inside(paths, "after a rename, merging it changes", hint)
-        return tree, paths
-
-    def commit(self, parent: str, tree: str) -> str:
-        repo, contract = self.plan.repo, self.plan.contract
-        message = commit_message(contract, self.target)
-        timeout = contract.agent_timeout(self.target.task)
+def build(
+    plan: Plan, branch: Branch, candidate: Candidate, tip: str
+) -> Built | RuledOut | Deferral:
+    """Returns the candidate's commit, which is its parent if that has all of the work already."""
+    task, name, parent = candidate.task, candidate.delegation, candidate.parent
+    assert parent
+    allowed = allowed_paths(plan, task)
+    builder = CommitBuilder(plan, Target(name, task), branch.name, allowed, RESUME, tip)
+    try:
+        if candidate.rewritten:
+            return Built(builder.commit(parent, candidate.rewritten[-1]))
+        landed = plan.state.landed_commit(name)
+        if landed and not _was_reset_away(plan, name, landed, parent):
+            return Built(parent)
+        for elsewhere in branch_obstacles(plan, name, branch.name, RESUME):
+            return Deferral(elsewhere)
+        work = saved_work(plan, name)
+        if work is None:
+            return RuledOut(Reason.LOST, "its saved work has been cleaned away")
         try:
-            commit = commit_with_hooks(
-                repo,
-                parent,
-                tree,
-                message,
-                accepted=self.accepted,
-                branch=self.branch,
-                timeout=timeout,
-                task=self.target.task,
-            )
-        except DelegationRefused as refusal:
-            raise self._refused(parent, message, refusal) from None
-        committed = changed_paths(repo, parent, commit, plans=True)
-        if outside := [path for path in committed if not self.allowed(path)]:
-            text = f"a hook changed paths that {self.target.task} may not change:"
-            hint = f"keep your hooks from changing them, then: {self.again}"
-            raise Unlandable(None, about_paths("hook-surface", text, outside, hint))
-        return commit
-
-    def _refused(self, parent: str, message: str, refusal: DelegationRefused) -> Unlandable:
-        """Blames the work only if the hooks say something else of a commit with none of it."""
-        repo, obstacle = self.plan.repo, as_obstacle("hook", refusal)
-        if isinstance(refusal, CannotCommit):
-            return Unlandable(None, obstacle)
-        with clean_worktree(repo, parent, branch=self.branch) as worktree:
-            objection = objection_to_anything(repo, worktree.path, message, worktree.env)
-        if objection is None or not _ends_with(refusal.details, objection.lines):
-            return Unlandable(Reason.HOOK, obstacle)
-        if objection.hook == "commit-msg":
-            key = f"the key `commit` of {self.target.task} in the plan file"
-            obstacle = obstacle._replace(hint=f"set the subject with {key}, then: {AMEND}")
-        return Unlandable(None, obstacle)
+            return _commit_work(builder, branch, parent, work)
+        except (Unlandable, DwpError):
+            if resolved(plan.repo, work.commit):
+                raise
+        return build(plan, branch, candidate, tip)  # `git gc` has pruned it, so load it again
+    except Unlandable as unlandable:
+        return _after_refusal(branch, unlandable)
+    except SetupFailed as failure:
+        return after_failed_setup(failure)
 
 
-def _ends_with(said: list[str], ending: list[str]) -> bool:
-    whole, last = (actions.masked("\n".join(lines)).split() for lines in (said, ending))
-    return whole[len(whole) - len(last) :] == last
+def _commit_work(
+    builder: CommitBuilder, branch: Branch, parent: str, work: SavedWork
+) -> Built | RuledOut | Deferral:
+    plan = builder.plan
+    if is_approved(plan.state, builder.target.id, Reason.OUTSIDE):
+        work = work.restricted(plan.repo, lambda path: is_work(plan.contract, path))
+    if objection := _objection_to(builder, work):
+        return objection
+    tree, paths = builder.merge(parent, work)
+    if not paths:
+        return Built(parent)
+    return checkout_obstacle(branch.place(), paths) or Built(builder.commit(parent, tree))
+
+
+def after_failed_setup(failure: SetupFailed) -> RuledOut | Deferral:
+    """Blames the work if it changed the dependencies, and otherwise raises the failure."""
+    if not failure.blames_commit:
+        raise failure
+    if failure.blames_machine:
+        text = f"its new dependencies cannot be installed now: {in_one_line(failure.details[-3:])}"
+        return Deferral(Obstacle("setup", text, f"mend that, then: {RESUME}"))
+    return RuledOut(Reason.CHECK, failure.message, "\n".join(failure.details).encode())
+
+
+def _was_reset_away(plan: Plan, name: str, landed: str, tip: str) -> bool:
+    """Returns whether work that landed is gone from the branch, and still fits on it."""
+    if is_ancestor(plan.repo, landed, tip):
+        return False
+    work = saved_work(plan, name)
+    return work is not None and not merge_onto(plan, tip, work).conflicts
+
+
+def _objection_to(builder: CommitBuilder, work: SavedWork) -> RuledOut | None:
+    plan, (name, task) = builder.plan, builder.target
+    if outside := [path for path in work.paths if not builder.allowed(path)]:
+        result = run_folder(plan, name).result()
+        reply = result["text"].strip()[-_REPLY_TOLD:] if result else ""
+        text = f"it changed {listed(outside, _PATHS_TOLD)}, which {task} may not change"
+        text += f"\nThe agent said: {reply}" if reply else ""
+        return RuledOut(
+            Reason.OUTSIDE,
+            text,
+            "\n".join(outside).encode(errors="replace") if outside[_PATHS_TOLD:] else b"",
+        )
+    is_mend = any(map(plan.state.has_landed, tries_of(plan.state, task)))
+    vouched_for = is_mend or is_approved(plan.state, name, Reason.OUTSIDE)
+    if not (vouched_for or on_surface(plan.contract, task, work.paths)):
+        paths = ", ".join(plan.contract.surface(task))
+        return RuledOut(Reason.AGENT, f"it changed only shared files, and nothing in {paths}")
+    return None
+
+
+def _after_refusal(branch: Branch, unlandable: Unlandable) -> RuledOut | Deferral:
+    if unlandable.reason is None:
+        return Deferral(unlandable.obstacle)
+    # With --dirty, the work was written on top of edits that the branch does not have yet.
+    conflicts = unlandable.paths if unlandable.reason is Reason.CONFLICT else []
+    if conflicts and (waiting := checkout_obstacle(branch.place(), conflicts)):
+        return waiting
+    lines = unlandable.obstacle.text.splitlines()
+    whole = unlandable.obstacle.text.encode(errors="replace") if lines[_LINES_IN_A_RULING:] else b""
+    return RuledOut(unlandable.reason, in_one_line(lines[:_LINES_IN_A_RULING]), whole)

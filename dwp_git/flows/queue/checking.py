@@ -8,11 +8,11 @@ from dwp_git.errors import listed
 from dwp_git.flows.checks.control import Control
 from dwp_git.flows.checks.results import Check, CheckResult, gates_of, invariant_checks_of
 from dwp_git.flows.checks.running import run_check, tail
+from dwp_git.flows.proof.check_cache import collided
 from dwp_git.flows.proof.prover import Prover, cannot_start
-from dwp_git.flows.proof.trials import collided
-from dwp_git.flows.queue.candidate import RESUME, after_failed_setup
+from dwp_git.flows.queue.building import RESUME, after_failed_setup
 from dwp_git.flows.queue.collisions import Collisions
-from dwp_git.flows.queue.findings import Checking, Findings, Passed, RuledOut, SetAside, Until
+from dwp_git.flows.queue.findings import Checking, Deferral, Findings, Passed, RuledOut, Until
 from dwp_git.flows.worktrees import SetupFailed, Worktree, clean_worktree
 from dwp_git.git.checkout.snapshot import tree_of
 from dwp_git.git.objects.commits import resolved
@@ -23,7 +23,7 @@ from dwp_git.model.paths.ownership import is_work, may_change
 from dwp_git.model.proof.checks import timeout_of
 from dwp_git.model.proof.starting import names_a_taken_port
 from dwp_git.model.queue.facts import also_checked, count_rulings, is_approved, missing_signoffs
-from dwp_git.model.queue.flight import Candidate, Rewritten, Suspicion, Verdict
+from dwp_git.model.queue.in_flight import Candidate, Rewritten, Suspicion, Verdict
 from dwp_git.model.rules.obstacles import AMEND, Obstacle
 from dwp_git.process.programs import syntax_error
 from dwp_git.record.clock import now
@@ -148,26 +148,26 @@ class _Job:
             tree = index.write_tree()
         return None if tree == tree_of(repo, self.commit) else tree
 
-    def _after_failure(self, checking: Checking) -> RuledOut | SetAside:
+    def _after_failure(self, checking: Checking) -> RuledOut | Deferral:
         check, ran, old = failed = checking.results[-1]
         if old:
             text = f"the control of {check.id} was {failed.control_verdict}: {old.remark}"
             if old.blames_check:
                 return RuledOut(Reason.CHECK, text, checking=checking)
-            return SetAside(Obstacle("control", text, f"mend that, then: {RESUME}"))
+            return Deferral(Obstacle("control", text, f"mend that, then: {RESUME}"))
         if complaint := syntax_error(check.command):
             text = f"the check of {check.id} is not valid sh: {complaint}"
-            return SetAside(Obstacle("check", text, AMEND))
+            return Deferral(Obstacle("check", text, AMEND))
         if cannot_start(check.command, ran):
             text = f"the check of {check.id} cannot start: {tail(ran.log, 1)}"
             hint = f"install what it needs, or activate the project's environment, then: {RESUME}"
-            return SetAside(Obstacle("check", text, hint))
+            return Deferral(Obstacle("check", text, hint))
         if collided(ran) and self._collides_without_the_work(check):
             text = f"the check of {check.id} finds its port in use, and does without the work too"
             hint = f"stop what holds the port, or have the check use $DWP_PORT, then: {RESUME}"
-            return SetAside(Obstacle("check", text, hint))
+            return Deferral(Obstacle("check", text, hint))
         if check.task is None and (before := self._red_without_the_work(check)):
-            return SetAside(red_invariant(check.command, before), Until.BRANCH_MOVES)
+            return Deferral(red_invariant(check.command, before), Until.BRANCH_MOVES)
         text = f"{check.id} failed: `{check.command}` exited {ran.exit_code}"
         return RuledOut(Reason.CHECK, text, ran.log, checking)
 
@@ -178,17 +178,17 @@ class _Job:
         return before or self.parent
 
     def _collides_without_the_work(self, check: Check) -> bool:
-        before, trials = self._without_the_work(), self.checker.prover.trials
-        return collided(trials.run_again(before, check.command, self.timeout, self.accepted))
+        before, cache = self._without_the_work(), self.checker.prover.cache
+        return collided(cache.run_again(before, check.command, self.timeout, self.accepted))
 
     def _red_without_the_work(self, check: Check) -> str | None:
-        before, trials = self._without_the_work(), self.checker.prover.trials
+        before, cache = self._without_the_work(), self.checker.prover.cache
         if before == self.parent != self.accepted:
             return None  # a verdict on top of a candidate counts only if that one passed
         # A failure that is remembered may have been a collision, and a pass may be older than a
         # change to the machine. That is looked into once the task's retry has failed too.
         failed_before = count_rulings(self.plan.state, self.task, Reason.CHECK)
-        tries = (trials.run_again if failed_before else trials.run, trials.run_again)
+        tries = (cache.run_again if failed_before else cache.run, cache.run_again)
         red = all(
             run(before, check.command, self.timeout, self.accepted).exit_code for run in tries
         )
@@ -198,7 +198,7 @@ class _Job:
         contract, state, name = self.plan.contract, self.plan.state, self.candidate.delegation
         prover = self.checker.prover
         for check, ran, _ in checking.results:
-            prover.trials.remember(self.commit, check.command, ran)
+            prover.cache.remember(self.commit, check.command, ran)
         patience = PATIENCE_SECONDS + _PATIENCE_FACTOR * seconds
         examination = prover.examine(
             state, self.task, self.parent, self.commit, self.accepted, patience

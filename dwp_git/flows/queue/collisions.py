@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from dwp_git.model.proof.starting import names_a_taken_port
-from dwp_git.model.queue.flight import Suspicion
+from dwp_git.model.queue.in_flight import Suspicion
 
 # Two passes show that a command can share the machine only if they ran for about the same time.
 _LEAST_OVERLAP = 0.8

@@ -33,7 +33,7 @@ class RuledOut(NamedTuple):
 
 
 class Until(Enum):
-    """When a task that was set aside is looked at again. A change of its standing always does."""
+    """When a deferred task is looked at again. A change of its standing always does."""
 
     NEXT_RUN = auto()
     ANY_JOB_ENDS = auto()
@@ -41,7 +41,7 @@ class Until(Enum):
     CHECKOUT_CLEARS = auto()
 
 
-class SetAside(NamedTuple):
+class Deferral(NamedTuple):
     """Something other than the work stands in the way, so nothing is recorded or spent."""
 
     obstacle: Obstacle
@@ -49,4 +49,4 @@ class SetAside(NamedTuple):
     paths: tuple[str, ...] = ()  # for CHECKOUT_CLEARS
 
 
-Findings = Passed | RuledOut | SetAside
+Findings = Passed | RuledOut | Deferral

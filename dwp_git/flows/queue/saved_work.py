@@ -8,7 +8,7 @@ from dwp_git.flows.delegation.lookup import run_folder
 from dwp_git.git.merging import Merge, merge_work, restrict
 from dwp_git.git.objects.trees import differences, edited_tree, is_absent
 from dwp_git.git.repository import Repository
-from dwp_git.model.commits.additions import keep_both, may_keep_both
+from dwp_git.model.commits.union_merge import keep_both, may_keep_both
 from dwp_git.model.journal.state import Reason
 from dwp_git.model.paths.ownership import is_shared, is_work, may_change
 from dwp_git.model.queue.facts import is_approved, tries_of

@@ -12,9 +12,9 @@ from dwp_git.flows.checks.results import CheckedTree, add_result, keep_log, seen
 from dwp_git.flows.delegation.lookup import Target, run_folder
 from dwp_git.flows.delegation.run_folder import clone_id
 from dwp_git.flows.proof.prover import add_proof
-from dwp_git.flows.queue.building import as_obstacle
-from dwp_git.flows.queue.candidate import checkout_obstacle
-from dwp_git.flows.queue.findings import Checking, Passed, RuledOut, SetAside
+from dwp_git.flows.queue.building import checkout_obstacle
+from dwp_git.flows.queue.commit_builder import as_obstacle
+from dwp_git.flows.queue.findings import Checking, Deferral, Passed, RuledOut
 from dwp_git.flows.queue.landing import (
     IntegrationRecord,
     add_landing,
@@ -29,7 +29,7 @@ from dwp_git.model.journal.events import observation
 from dwp_git.model.paths.privacy import without_names
 from dwp_git.model.proof.checks import timeout_of
 from dwp_git.model.queue.facts import candidate_event, ruling_event, ruling_terms
-from dwp_git.model.queue.flight import Candidate
+from dwp_git.model.queue.in_flight import Candidate
 from dwp_git.model.queue.standing import Action, standing_of
 from dwp_git.model.rules.obstacles import completion_obstacles
 from dwp_git.process.cancellation import current_cancellation
@@ -43,7 +43,7 @@ class Settlement(NamedTuple):
     branch: Branch
     candidate: Candidate
 
-    def accept(self, passed: Passed) -> bool | SetAside:
+    def accept(self, passed: Passed) -> bool | Deferral:
         """Lands the commit and completes its task. False if the verdict is outdated."""
         (parent, commit), target = self._commits(), self._target()
         seen = seen_on_commit(self.plan, target.task, commit)
@@ -101,7 +101,7 @@ class Settlement(NamedTuple):
         wanted = (Action.JUDGE, candidate.delegation, candidate.terms)
         return (now.action, now.delegation, now.terms) == wanted
 
-    def _move_branch(self) -> bool | SetAside:
+    def _move_branch(self) -> bool | Deferral:
         (parent, commit), place = self._commits(), self.branch.place()
         self.plan.refresh()
         if place.tip != parent or not self._verdict_stands():
@@ -114,7 +114,7 @@ class Settlement(NamedTuple):
         try:
             return advance(self.branch, place, commit)
         except DelegationRefused as refusal:
-            return checkout_obstacle(place, paths) or SetAside(as_obstacle("checkout", refusal))
+            return checkout_obstacle(place, paths) or Deferral(as_obstacle("checkout", refusal))
 
     def _add_acceptance(
         self, batch: Batch, passed: Passed, seen: CheckedTree, landing: IntegrationRecord | None

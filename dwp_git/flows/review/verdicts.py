@@ -8,7 +8,7 @@ from dwp_git.agents.runs import Outcome
 from dwp_git.errors import DwpError, WrongUsage, listed
 from dwp_git.files import read_if_present
 from dwp_git.flows import actions, budget
-from dwp_git.flows.asking import AgentAnswer, AgentChoice, Question, ask, read_only_agent
+from dwp_git.flows.ask_agent import AgentAnswer, AgentChoice, Question, ask, read_only_agent
 from dwp_git.flows.authority import Authority, add_with_consent
 from dwp_git.flows.review.change import PlanChange, plan_change
 from dwp_git.git.repository import Repository

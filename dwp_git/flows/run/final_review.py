@@ -7,12 +7,12 @@ from dwp_git.agents.agent import Agent
 from dwp_git.agents.presets import PRESETS
 from dwp_git.errors import DwpError
 from dwp_git.flows import actions
-from dwp_git.flows.asking import AgentChoice, read_only_agent
+from dwp_git.flows.ask_agent import AgentChoice, read_only_agent
 from dwp_git.flows.delegation.launch import LaunchOptions
-from dwp_git.flows.review.standing import ReviewStep, review_command, review_step
+from dwp_git.flows.review.next_step import ReviewStep, review_command, review_step
 from dwp_git.flows.review.verdicts import REVIEWER, review_by_agent
-from dwp_git.flows.run.hindrances import clock_time
 from dwp_git.flows.run.loop import Loop
+from dwp_git.flows.run.obstacles import clock_time
 from dwp_git.git.repository import Repository
 from dwp_git.model.queue.facts import retry_event
 from dwp_git.model.review.progress import findings_to_send, mend_request
@@ -76,7 +76,7 @@ def _review(loop: Loop, reviewer: Agent) -> None:
         outcome = done.outcome
         if not (outcome and outcome.transient):
             break
-        until = loop.hindrances.wait_out(outcome.error or "", outcome.retry_at)
+        until = loop.obstacles.wait_out(outcome.error or "", outcome.retry_at)
         if until is None:
             break
         notices.inform(f"Waiting for the reviewer's provider, until {clock_time(until)}")

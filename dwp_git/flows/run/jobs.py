@@ -10,9 +10,9 @@ from dwp_git.errors import DwpError, RecordInvalid, in_one_line
 from dwp_git.flows.delegation.lookup import Target
 from dwp_git.flows.delegation.run_folder import Result
 from dwp_git.flows.proof.prover import BaselineFinding, Prover
-from dwp_git.flows.queue.candidate import RESUME, build
+from dwp_git.flows.queue.building import RESUME, build
 from dwp_git.flows.queue.checking import Checker
-from dwp_git.flows.queue.findings import Passed, RuledOut, SetAside, Until
+from dwp_git.flows.queue.findings import Deferral, Passed, RuledOut, Until
 from dwp_git.flows.queue.settling import Settlement
 from dwp_git.flows.run.config import RunConfig
 from dwp_git.flows.run.delegating import Delegator, Unmendable
@@ -21,9 +21,9 @@ from dwp_git.flows.run.transitions import TaskState, Transition
 from dwp_git.git.objects.commits import resolved
 from dwp_git.model.journal.state import Reason
 from dwp_git.model.proof.grade import proof_of
-from dwp_git.model.queue.flight import Built, Candidate, Outcome, Suspicion, Verdict
+from dwp_git.model.queue.in_flight import Built, Candidate, Outcome, Suspicion, Verdict
 from dwp_git.model.queue.scheduler import Step, StepKind
-from dwp_git.model.queue.standing import Standing, terms_of
+from dwp_git.model.queue.standing import Standing, verdict_terms
 from dwp_git.model.rules.obstacles import Obstacle, completion_obstacles
 from dwp_git.process.cancellation import Cancellation, Cancelled
 from dwp_git.record.provenance.notes import update_note
@@ -35,8 +35,8 @@ class JobReport(NamedTuple):
 
     step: Step
     outcome: Outcome = None
-    set_aside: SetAside | None = None
-    halts: bool = False  # what set the task aside would stop any other agent too
+    deferral: Deferral | None = None
+    halts: bool = False  # what deferred the task would stop any other agent too
     result: Result | None = None
     failure: BaseException | None = None  # a bug or a damaged record, which ends the run
 
@@ -62,14 +62,14 @@ class Jobs:
         self._threads: list[Thread] = []
 
     def start(self, step: Step, standing: Standing | None, tip: str, tasks: list[str]) -> None:
-        """Starts a step. `tasks` are those whose checks a survey tries."""
+        """Starts a step. `tasks` are those whose checks a baseline tries."""
         if step.kind in (StepKind.ABORT, StepKind.STEER):
             self.running[step.job].cancel()
             return
         work: dict[StepKind, Callable[[Plan, Step], JobReport]] = {
             StepKind.LAUNCH: partial(self._launch, standing),
             StepKind.WATCH: partial(self._watch, standing),
-            StepKind.SURVEY: partial(self._survey, tasks),
+            StepKind.BASELINE: partial(self._baseline, tasks),
             StepKind.BUILD: partial(self._build, tip),
             StepKind.CHECK: partial(self._check, tip),
             StepKind.SETTLE: self._settle,
@@ -115,8 +115,8 @@ class Jobs:
         self.delegator.watch(plan, Target(standing.delegation, step.task))
         return JobReport(step)
 
-    def _survey(self, tasks: list[str], plan: Plan, step: Step) -> JobReport:
-        self.prover.survey(tasks, self.post)
+    def _baseline(self, tasks: list[str], plan: Plan, step: Step) -> JobReport:
+        self.prover.check_baseline(tasks, self.post)
         return JobReport(step)
 
     def _build(self, tip: str, plan: Plan, step: Step) -> JobReport:
@@ -124,10 +124,10 @@ class Jobs:
         # The user may have reset the branch since the launch.
         before = plan.contract.tasks[step.candidate.task]["prerequisites"]
         for missing in missing_work(plan, before, self.config.branch.tip()) if before else ():
-            return JobReport(step, set_aside=SetAside(missing, Until.ANY_JOB_ENDS))
+            return JobReport(step, deferral=Deferral(missing, Until.ANY_JOB_ENDS))
         built = build(plan, self.config.branch, step.candidate, tip)
-        if isinstance(built, SetAside) and built.until is Until.CHECKOUT_CLEARS:
-            return JobReport(step, set_aside=built)  # whatever becomes of the candidates ahead
+        if isinstance(built, Deferral) and built.until is Until.CHECKOUT_CLEARS:
+            return JobReport(step, deferral=built)  # whatever becomes of the candidates ahead
         return JobReport(
             step, built if isinstance(built, Built) else Verdict(False, findings=built)
         )
@@ -151,7 +151,7 @@ class Jobs:
             Settlement(plan, self.config.branch, candidate),
             candidate.verdict.findings,
         )
-        settled: bool | SetAside
+        settled: bool | Deferral
         if isinstance(findings, Passed):
             settled = settlement.accept(findings)
             if settled is True:
@@ -161,9 +161,9 @@ class Jobs:
             if settled := settlement.rule_out(findings):
                 self._tell_ruling(plan, candidate)
         else:
-            assert isinstance(findings, SetAside)
+            assert isinstance(findings, Deferral)
             settled = self.config.branch.tip() == candidate.parent and findings
-        return JobReport(step, set_aside=settled if isinstance(settled, SetAside) else None)
+        return JobReport(step, deferral=settled if isinstance(settled, Deferral) else None)
 
     def _tell_acceptance(self, plan: Plan, candidate: Candidate) -> None:
         if candidate.commit and candidate.commit != candidate.parent:
@@ -182,12 +182,12 @@ class Jobs:
         self.post(Transition(candidate.task, change, detail, candidate.delegation))
 
 
-def _why_incomplete(plan: Plan, candidate: Candidate) -> SetAside | None:
+def _why_incomplete(plan: Plan, candidate: Candidate) -> Deferral | None:
     """Returns what a task still lacks although its checks passed, since no new check gives it."""
     contract, state, task = plan.contract, plan.state, candidate.task
-    if state.is_complete(task) or terms_of(contract, state, task) != candidate.terms:
+    if state.is_complete(task) or verdict_terms(contract, state, task) != candidate.terms:
         return None
-    return next(map(SetAside, completion_obstacles(contract, state, task)), None)
+    return next(map(Deferral, completion_obstacles(contract, state, task)), None)
 
 
 def _after_error(step: Step, error: BaseException) -> JobReport:
@@ -196,7 +196,7 @@ def _after_error(step: Step, error: BaseException) -> JobReport:
     halts = isinstance(error, Unmendable | OSError)
     # A refused launch may be admitted once another agent has ended, or another task has landed.
     passing = step.kind is StepKind.LAUNCH and not halts
-    aside = SetAside(obstacle_from(error), Until.ANY_JOB_ENDS if passing else Until.NEXT_RUN)
+    deferral = Deferral(obstacle_from(error), Until.ANY_JOB_ENDS if passing else Until.NEXT_RUN)
     if step.kind in (StepKind.BUILD, StepKind.CHECK):  # a candidate ahead may be to blame
-        return JobReport(step, Verdict(False, findings=aside))
-    return JobReport(step, set_aside=aside, halts=halts)
+        return JobReport(step, Verdict(False, findings=deferral))
+    return JobReport(step, deferral=deferral, halts=halts)

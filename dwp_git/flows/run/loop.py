@@ -10,15 +10,15 @@ from dwp_git.flows import budget
 from dwp_git.flows.checks.running import tail
 from dwp_git.flows.delegation.run_folder import Result, clone_id
 from dwp_git.flows.proof.prover import BaselineFinding, FindingKind, Prover
-from dwp_git.flows.queue.candidate import RESUME
+from dwp_git.flows.queue.building import RESUME
 from dwp_git.flows.queue.checking import red_invariant
-from dwp_git.flows.queue.findings import SetAside, Until
+from dwp_git.flows.queue.findings import Deferral, Until
 from dwp_git.flows.run.config import RunConfig
-from dwp_git.flows.run.hindrances import Hindrances, clock_time
 from dwp_git.flows.run.jobs import JobReport, Jobs, News, obstacle_from
+from dwp_git.flows.run.obstacles import RunObstacles, clock_time
 from dwp_git.flows.run.transitions import OnEvent, TaskState, Transition
 from dwp_git.model.journal import limits
-from dwp_git.model.queue.flight import Flight, after
+from dwp_git.model.queue.in_flight import InFlight, after
 from dwp_git.model.queue.readiness import oldest_first
 from dwp_git.model.queue.scheduler import Policy, StepKind, schedule
 from dwp_git.model.queue.standing import Action, Standing, standing_of
@@ -42,8 +42,8 @@ class Loop:
         self.prover = Prover(plan, self.tip, config.branch.name)
         self.inbox: SimpleQueue[News | None] = SimpleQueue()
         self.jobs = Jobs(plan, config, self.prover, self.inbox.put)
-        self.flight = Flight({}, exclusive=plan.contract.exclusive)
-        self.hindrances = Hindrances(config.wait)
+        self.flight = InFlight({}, exclusive=plan.contract.exclusive)
+        self.obstacles = RunObstacles(config.wait)
         self.interruption = Cancellation()
         self.failure: BaseException | None = None
         self._forked = set_aside_tasks(plan)
@@ -112,15 +112,15 @@ class Loop:
         return self._schedule()
 
     def _schedule(self) -> bool:
-        hindrances, every = self.hindrances, self.standings()
-        standings = hindrances.without_those_aside(self.plan.contract.id, every)
-        may_launch = not (hindrances.stop_launches or hindrances.is_pausing) and self._has_room()
+        obstacles, every = self.obstacles, self.standings()
+        standings = obstacles.without_deferred(self.plan.contract.id, every)
+        may_launch = not (obstacles.stop_launches or obstacles.is_pausing) and self._has_room()
         policy = Policy(self.config.jobs, self.config.checks, may_launch)
         steps, self.flight = schedule(standings, self.tip, self.flight, policy)
         for step in steps:
             self.jobs.start(step, standings.get(step.task or ""), self.tip, self._delegable(every))
         launchable = any(each.action is Action.LAUNCH for each in standings.values())
-        waits = launchable and hindrances.is_pausing and not hindrances.stop_launches
+        waits = launchable and obstacles.is_pausing and not obstacles.stop_launches
         return waits or not self.flight.is_idle
 
     def _delegable(self, standings: dict[str, Standing]) -> list[str]:
@@ -135,7 +135,7 @@ class Loop:
         if not (self.flight.agents and plan.contract.limits):
             return True
         meters = budget.names_of(self.config.abilities)
-        standings = limits.standings(plan.contract, plan.state, meters, now())
+        standings = limits.uses(plan.contract, plan.state, meters, now())
         return not any(limits.shortfalls(standings, 1, launch.impact))
 
     def _wait(self) -> None:
@@ -156,14 +156,14 @@ class Loop:
         self._last_glance = time.monotonic()
         try:
             place = self.config.branch.place()
-            self.hindrances.look_at_checkout(place)
+            self.obstacles.look_at_checkout(place)
         except DwpError as error:
-            self.hindrances.halt = obstacle_from(error)
+            self.obstacles.halt = obstacle_from(error)
             return
         if place.tip != self.tip:
             self.tip = place.tip
-            self.hindrances.lift(Until.BRANCH_MOVES)
-            self.hindrances.lift(Until.ANY_JOB_ENDS)
+            self.obstacles.lift(Until.BRANCH_MOVES)
+            self.obstacles.lift(Until.ANY_JOB_ENDS)
 
     def _hear(self, news: News | None) -> None:
         if isinstance(news, Transition):
@@ -183,7 +183,7 @@ class Loop:
             )
             self._standings_at = None
         elif self.tip == self.prover.start:
-            self.hindrances.red = red_invariant(finding.command, self.tip)
+            self.obstacles.red = red_invariant(finding.command, self.tip)
 
     def _hear_report(self, report: JobReport) -> None:
         step, was_exclusive = report.step, self.flight.exclusive
@@ -201,40 +201,40 @@ class Loop:
             )
         if step.kind is StepKind.SETTLE:
             self._glance()
-        if report.set_aside:
-            self._set_aside(step.task, report.set_aside, report.halts)
+        if report.deferral:
+            self._defer(step.task, report.deferral, report.halts)
         elif step.kind in (StepKind.LAUNCH, StepKind.WATCH, StepKind.SETTLE):
-            self.hindrances.lift(Until.ANY_JOB_ENDS)
+            self.obstacles.lift(Until.ANY_JOB_ENDS)
         if report.result and step.task:
             self._hear_result(step.task, report.result)
 
-    def _set_aside(self, task: str | None, why: SetAside, halts: bool) -> None:
+    def _defer(self, task: str | None, why: Deferral, halts: bool) -> None:
         if task is None:
             notices.warn(f"the checks could not be tried before the work: {why.obstacle.text}")
             return
-        is_news = why.until is not Until.ANY_JOB_ENDS or task not in self.hindrances.refused
-        self.hindrances.set_aside(task, why, self.plan.contract.id, self.standings().get(task))
+        is_news = why.until is not Until.ANY_JOB_ENDS or task not in self.obstacles.refused
+        self.obstacles.defer(task, why, self.plan.contract.id, self.standings().get(task))
         if is_news:
             waits = why.until is not Until.NEXT_RUN
             self.on_event(
                 Transition(task, TaskState.WAITING if waits else TaskState.LEFT, why.obstacle.text)
             )
         if halts:
-            self.hindrances.halt = Obstacle("halt", f"the run stopped at {task}", why.obstacle.hint)
+            self.obstacles.halt = Obstacle("halt", f"the run stopped at {task}", why.obstacle.hint)
 
     def _hear_result(self, task: str, result: Result) -> None:
         if not result["transient"]:
-            self.hindrances.backoff = self.hindrances.backoff.after_success()
-        elif until := self.hindrances.wait_out(result["error"] or "", result["retry_at"]):
+            self.obstacles.backoff = self.obstacles.backoff.after_success()
+        elif until := self.obstacles.wait_out(result["error"] or "", result["retry_at"]):
             detail = f"for its agent's provider, until {clock_time(until)}"
             self.on_event(Transition(task, TaskState.WAITING, detail))
 
     def _wind_down(self) -> None:
         """Cancels the jobs that are left, and waits for them. Agents' work is saved."""
         self.jobs.cancel_all()
-        if self.flight.survey:
-            aborted = self.flight.aborted | {self.flight.survey}
-            self.flight = self.flight._replace(survey=None, aborted=aborted)
+        if self.flight.baseline:
+            aborted = self.flight.aborted | {self.flight.baseline}
+            self.flight = self.flight._replace(baseline=None, aborted=aborted)
         while self.jobs.running:
             with suppress(RecordInvalid):
                 self._hear(self.inbox.get())

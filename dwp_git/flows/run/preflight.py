@@ -94,7 +94,7 @@ def _jobs(
 
 def _tell_advisory_limits(plan: Plan, agent: Agent, abilities: Abilities) -> None:
     reports = {"spend": agent.reports_cost, "tokens": agent.reports_tokens}
-    for limit in limits.standings(plan.contract, plan.state, budget.names_of(abilities), now()):
+    for limit in limits.uses(plan.contract, plan.state, budget.names_of(abilities), now()):
         counter = limits.counter_of(limit.unit) or ""
         why = None if limit.enforced else limit.missing
         if why is None and counter in reports:

@@ -9,16 +9,16 @@ from dwp_git import notices
 from dwp_git.errors import DwpError, RecordInvalid
 from dwp_git.flows.delegation.admission import nested_obstacles
 from dwp_git.flows.delegation.lookup import Target, is_supervised
-from dwp_git.flows.review.standing import review_command, standing_verdict
+from dwp_git.flows.review.next_step import current_verdict, review_command
 from dwp_git.flows.run import preflight
 from dwp_git.flows.run.config import RunOptions
+from dwp_git.flows.run.final_check import check_the_tip
 from dwp_git.flows.run.final_review import review_the_whole, send_findings_back
 from dwp_git.flows.run.loop import Loop
 from dwp_git.flows.run.prerequisites import missing_work
-from dwp_git.flows.run.tip import check_the_tip
 from dwp_git.flows.run.transitions import OnEvent, Transition
-from dwp_git.flows.unattended.ending import forget_ending, keep_ending
 from dwp_git.flows.unattended.feed import feeding
+from dwp_git.flows.unattended.last_run import forget_ending, keep_ending
 from dwp_git.flows.unattended.live_run import announced
 from dwp_git.flows.unattended.notify import Notifier
 from dwp_git.flows.worktrees import install_advice
@@ -86,7 +86,7 @@ def _run_to_the_end(loop: Loop) -> list[Obstacle]:
     send_findings_back(loop)  # they hold up every other task
     while True:
         loop.run()
-        if loop.interrupted or (loop.hindrances.halt and loop.standings()):
+        if loop.interrupted or (loop.obstacles.halt and loop.standings()):
             return []
         with loop.interruption.in_force():
             broken = check_the_tip(loop)
@@ -130,13 +130,13 @@ def _stop_agents(loop: Loop) -> None:
 
 
 def _why_undone(loop: Loop, task: str) -> Obstacle:
-    hindrances = loop.hindrances
+    obstacles = loop.obstacles
     return (
-        hindrances.obstacle_of(task)
+        obstacles.obstacle_of(task)
         or next(nested_obstacles(loop.plan, task), None)
         or loop.standings()[task].obstacle
-        or hindrances.halt
-        or hindrances.red
+        or obstacles.halt
+        or obstacles.red
         or Obstacle("interrupted", "the run was interrupted", "git dwp run")
     )
 
@@ -167,7 +167,7 @@ def _summary(loop: Loop, problems: list[Obstacle]) -> Json:
         "installs": install_advice(plan.repo, loop.prover.start, loop.tip),
         "interrupted": loop.interrupted,
         "quantities": quantities(state),
-        "review": standing_verdict(plan, loop.tip),
+        "review": current_verdict(plan, loop.tip),
         "next": review_command(plan, loop.tip)
         if all(map(state.is_complete, contract.tasks))
         else None,

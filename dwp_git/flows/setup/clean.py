@@ -32,10 +32,10 @@ class _Item(NamedTuple):
 def clean(repo: Repository, *, ids: Sequence[str], plan: str | None, dry_run: bool) -> Json:
     """Frees what nobody needs, or else exactly what `ids` name. With `plan`, only its runs."""
     with notices.working("measuring"):
-        sizes = {item.path: _size(repo, item) for item in _survey(repo, plan)}
+        sizes = {item.path: _size(repo, item) for item in _inventory(repo, plan)}
     # Measuring is slow and holds no lock, so what to free is decided afterwards.
     with repo.landing_lock(), repo.lock():
-        items = list(_survey(repo, plan))
+        items = list(_inventory(repo, plan))
         chosen = _named(items, ids) if ids else [i for i in items if not (i.in_use or i.precious)]
         folders = _pool_folders(repo)
         for item in () if dry_run else chosen:
@@ -71,7 +71,7 @@ def _row(item: _Item, size: int, freed: bool) -> Json:
     }
 
 
-def _survey(repo: Repository, plan: str | None) -> Iterator[_Item]:
+def _inventory(repo: Repository, plan: str | None) -> Iterator[_Item]:
     runs = Runs(repo)
     if plan is None:
         yield from (_worktree(repo, slot, runs) for slot in slots.read_slots(repo))

@@ -19,7 +19,7 @@ from dwp_git.host.names import ADDONS
 from dwp_git.record.store import layout
 
 
-class Onboarded(NamedTuple):
+class Initialised(NamedTuple):
     written: list[str]
     hooks: list[str]
     transports: list[str]
@@ -40,9 +40,9 @@ def can_point_to_guide(repo: Repository) -> bool:
     return added.with_pointer(content) != content
 
 
-def onboard(
+def initialise(
     repo: Repository, *, enable: Sequence[str], track_plans: bool, point_to_guide: bool
-) -> Onboarded:
+) -> Initialised:
     # Everything that can be refused is worked out before the first write.
     edits = [set_addon(key, {"enabled": True}) for key in enable]
     config = ConfigFile(repo)
@@ -62,7 +62,7 @@ def onboard(
         if is_ignored(repo, REPOSITORY_FILE) and _reopen_folder(repo):
             written.add(added.IGNORE_FILE)
         hooks = install_hooks(repo)
-    return Onboarded(sorted(written), hooks, enabled_transports(repo.root))
+    return Initialised(sorted(written), hooks, enabled_transports(repo.root))
 
 
 def _tracks_plans(repo: Repository) -> bool:

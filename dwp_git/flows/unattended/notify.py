@@ -10,7 +10,7 @@ from threading import Thread
 from dwp_git import notices
 from dwp_git.flows.delegation.run_folder import clone_id
 from dwp_git.flows.run.transitions import TaskState, Transition
-from dwp_git.flows.unattended.ending import Ending
+from dwp_git.flows.unattended.last_run import Ending
 from dwp_git.git.process import clean_environment
 from dwp_git.model.canonical import Json
 from dwp_git.model.queue.facts import NeedKind, need_of

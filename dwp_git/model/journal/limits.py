@@ -90,7 +90,7 @@ def _converted(impact: Reservation, unit: str) -> float:
     return 0
 
 
-class LimitStanding(NamedTuple):
+class LimitUse(NamedTuple):
     id: str
     limit: float
     unit: str
@@ -149,16 +149,14 @@ def _why_unsampled(contract: Contract) -> str:
     return "no observed sample yet; agents' reports need the grant host_adapter_metering"
 
 
-def standings(
-    contract: Contract, state: State, abilities: Collection[str], now: str
-) -> list[LimitStanding]:
+def uses(contract: Contract, state: State, abilities: Collection[str], now: str) -> list[LimitUse]:
     found = []
     for limit in contract.limits.values():
         advisory, used = _why_advisory(limit, abilities), _used(state, limit, now)
         unsampled = _why_unsampled(contract) if used is None else None
         pending = sum(_converted(each, limit["unit"]) for each in state.reservations.values())
         found.append(
-            LimitStanding(
+            LimitUse(
                 id=limit["id"],
                 limit=bounded(limit["limit"]),
                 unit=limit["unit"],
@@ -173,11 +171,11 @@ def standings(
     return found
 
 
-def overdue_clocks(contract: Contract, state: State, now: str) -> list[LimitStanding]:
+def overdue_clocks(contract: Contract, state: State, now: str) -> list[LimitUse]:
     """Returns the time limits that are reached but not yet exhausted, while tasks are left."""
     overdue = [
         each
-        for each in standings(contract, state, (), now)
+        for each in uses(contract, state, (), now)
         if counter_of(each.unit) == "wall_clock" and each.reached and not each.exhausted
     ]
     return [] if not overdue or all(map(state.is_complete, contract.tasks)) else overdue
@@ -190,7 +188,7 @@ class Shortfall(NamedTuple):
 
 
 def shortfalls(
-    limits: list[LimitStanding], dispatches: int, impact: Reservation | None
+    limits: list[LimitUse], dispatches: int, impact: Reservation | None
 ) -> list[Shortfall]:
     """Returns the enforced limits that have no room for so many dispatches and this impact."""
     found = []

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from enum import Enum, auto
 from typing import NamedTuple
 
-from dwp_git.model.queue.flight import Candidate, Flight, Stage, Suspicion
+from dwp_git.model.queue.in_flight import Candidate, InFlight, Stage, Suspicion
 from dwp_git.model.queue.standing import Action, Standing
 
 
@@ -22,7 +22,7 @@ class StepKind(Enum):
     LAUNCH = auto()
     WATCH = auto()
     STEER = auto()  # stop the agent of this job, so that the next try gets the person's message
-    SURVEY = auto()
+    BASELINE = auto()
     BUILD = auto()
     CHECK = auto()
     SETTLE = auto()  # land the candidate if it passed, and record its verdict
@@ -37,8 +37,8 @@ class Step(NamedTuple):
 
 
 def schedule(
-    standings: Mapping[str, Standing], tip: str, flight: Flight, policy: Policy
-) -> tuple[list[Step], Flight]:
+    standings: Mapping[str, Standing], tip: str, flight: InFlight, policy: Policy
+) -> tuple[list[Step], InFlight]:
     """Returns the steps to take now, and what is in flight once they are taken.
 
     `standings` holds the tasks that the run may work on, the most urgent first.
@@ -64,7 +64,7 @@ def _may_have_collided(candidate: Candidate) -> bool:
 class _Turn:
     """The working copy of one call of `schedule`."""
 
-    def __init__(self, standings: Mapping[str, Standing], flight: Flight, policy: Policy):
+    def __init__(self, standings: Mapping[str, Standing], flight: InFlight, policy: Policy):
         self.standings, self.flight, self.policy = standings, flight, policy
         self.queue = list(flight.queue)
         self.steps: list[Step] = []
@@ -134,27 +134,27 @@ class _Turn:
             self._begin_agent(StepKind.LAUNCH, task)
 
     def check(self) -> None:
-        """Starts checks from the front of the queue, and the survey where it cannot collide."""
+        """Starts checks from the front of the queue, and the baseline where it cannot collide."""
         solo = self._solo()
         if solo is not Suspicion.NONE:
             self._clear_the_way()
         built = self._places(Stage.BUILT)
         if solo is not Suspicion.NONE or self.flight.exclusive:
             if built or self._places(Stage.CHECKING):
-                self._abort_survey()
+                self._abort_baseline()
             else:
-                self._survey()
+                self._baseline()
             waits = self.flight.aborted or (solo is Suspicion.PORT and self.flight.agents)
             room = 0 if waits or self._places(Stage.CHECKING) else 1
         else:
-            self._survey()
+            self._baseline()
             room = self.policy.checks - len(self._places(Stage.CHECKING))
         for place in built[: max(0, room)]:
             self._begin_on(place, StepKind.CHECK, Stage.CHECKING, self.queue[place])
 
     def note_company(self) -> None:
         checking, flight = self._places(Stage.CHECKING), self.flight
-        crowded = len(checking) > 1 or flight.survey is not None or bool(flight.aborted)
+        crowded = len(checking) > 1 or flight.baseline is not None or bool(flight.aborted)
         for place in checking:
             candidate = self.queue[place]
             self.queue[place] = candidate._replace(
@@ -190,16 +190,16 @@ class _Turn:
                 self._abort(self.queue[place].job)
                 self.queue[place] = self.queue[place]._replace(stage=Stage.BUILT, job=None)
 
-    def _survey(self) -> None:
+    def _baseline(self) -> None:
         flight = self.flight
-        due = flight.survey is None and not (flight.surveyed or flight.aborted)
+        due = flight.baseline is None and not (flight.has_baseline or flight.aborted)
         if due and (flight.agents or self.queue):
-            job = self._begin(StepKind.SURVEY)
-            self.flight = self.flight._replace(survey=job)
+            job = self._begin(StepKind.BASELINE)
+            self.flight = self.flight._replace(baseline=job)
 
-    def _abort_survey(self) -> None:
-        self._abort(self.flight.survey)
-        self.flight = self.flight._replace(survey=None)
+    def _abort_baseline(self) -> None:
+        self._abort(self.flight.baseline)
+        self.flight = self.flight._replace(baseline=None)
 
     def _abort(self, job: int | None) -> None:
         if job is not None:

@@ -74,7 +74,7 @@ def _needs_a_person(contract: Contract, state: State, task: str) -> Iterator[tup
             yield "control", f"the control of {criterion} names no check artifacts"
 
 
-def terms_of(contract: Contract, state: State, task: str) -> tuple[str, int]:
+def verdict_terms(contract: Contract, state: State, task: str) -> tuple[str, int]:
     """Returns what an amendment, a restart or a request for a retry changes for a started task."""
     return contract.id, state.attempts[task].epoch
 
@@ -127,7 +127,7 @@ def _judging(contract: Contract, state: State, task: str, name: str, clone: str 
     for invariant in _awaited_invariants(contract, state, task):
         hint = obstacles.evaluate_invariant(contract, invariant, task)
         return _leave("invariant", f"{invariant} has no check, so it needs your verdict", hint)
-    return Standing(Action.JUDGE, name, terms=terms_of(contract, state, task))
+    return Standing(Action.JUDGE, name, terms=verdict_terms(contract, state, task))
 
 
 def _launching(contract: Contract, state: State, task: str) -> Standing:

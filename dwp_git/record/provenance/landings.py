@@ -72,12 +72,12 @@ def _of_its_criteria(record: Record, task: str, runs: dict[str, GateRun]) -> lis
     return [runs[criterion] for criterion in criteria if criterion in runs]
 
 
-def gates_of(record: Record, landing: Landing) -> list[GateRun]:
+def gate_runs_of(record: Record, landing: Landing) -> list[GateRun]:
     """Returns each criterion's latest run while this was the task's latest commit."""
     return _of_its_criteria(record, landing.task, landing.gates)
 
 
-def current_gates(record: Record, task: str) -> list[GateRun]:
+def current_gate_runs(record: Record, task: str) -> list[GateRun]:
     """Returns the runs that count for the task now, whichever commit they were for."""
     runs = record.state.attempts[task].runs if task in record.state.attempts else {}
     gates = _of_its_criteria(record, task, record.state.gate_runs.get(task, {}))

@@ -14,7 +14,7 @@ from dwp_git.model.journal.pairs import parse_pairs
 from dwp_git.record.provenance.landings import (
     Record,
     all_landings,
-    gates_of,
+    gate_runs_of,
     latest_landing,
     proof_of_landing,
 )
@@ -37,7 +37,7 @@ def _fields(record: Record, landing: Landing) -> Iterator[tuple[str, object]]:
     yield "State", _FATES.get(landing.fate)
     if proof := proof_of_landing(record, landing):
         yield "Proof", proof.sentence()
-    for gate in gates_of(record, landing):
+    for gate in gate_runs_of(record, landing):
         yield "Gate", f"{gate.criterion} {gate.result}"
         yield "  Command", gate.command
         yield "  Tree", gate.tree

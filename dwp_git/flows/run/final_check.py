@@ -15,7 +15,7 @@ def check_the_tip(loop: Loop) -> list[Obstacle] | None:
     finish_postponed(plan, loop.prover)
     workers = 1 if loop.flight.exclusive else config.checks
     try:
-        breakages = LastCheck(plan, loop.prover.trials, loop.tip).run(workers)
+        breakages = LastCheck(plan, loop.prover.cache, loop.tip).run(workers)
     except SetupFailed as failure:
         said = in_one_line([f"{failure.message}:", *failure.details[-3:]])
         return [

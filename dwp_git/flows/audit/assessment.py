@@ -10,7 +10,7 @@ from dwp_git.record.provenance.landings import Record
 from dwp_git.record.tracked.faults import first_few
 
 
-class PlanStanding(NamedTuple):
+class Assessment(NamedTuple):
     plan: str
     proofs: dict[str, Proof | None]  # of the tasks in question; None for one that is not complete
     unfinished: list[str]  # all of its tasks that are not complete
@@ -20,11 +20,11 @@ class PlanStanding(NamedTuple):
     criticals: list[Critical]
 
 
-def standing_of(record: Record, tasks: Iterable[str] | None = None) -> PlanStanding:
-    """Returns the plan's standing, with the proof of `tasks`, which by default are all."""
+def assess(record: Record, tasks: Iterable[str] | None = None) -> Assessment:
+    """Returns the plan's assessment, with the proof of `tasks`, which by default are all."""
     contract, state = record.contract, record.state
     wanted = set(contract.tasks if tasks is None else tasks)
-    return PlanStanding(
+    return Assessment(
         plan=record.store.name,
         proofs={
             task: proof_of(contract, state, task) if state.is_complete(task) else None
@@ -39,11 +39,11 @@ def standing_of(record: Record, tasks: Iterable[str] | None = None) -> PlanStand
     )
 
 
-def known_faults(standings: list[PlanStanding]) -> RecordInvalid | None:
+def known_faults(assessments: list[Assessment]) -> RecordInvalid | None:
     """Returns an error that names each open critical finding, and each check that was broken."""
     details = [
         f"{each.plan}: {fault}"
-        for each in standings
+        for each in assessments
         for fault in (
             *(critical.describe() for critical in each.criticals if not critical.lifted),
             *(f"{task} is now broken: {why}" for task, why in each.broken.items()),
@@ -62,11 +62,11 @@ def _is_proved(proof: Proof) -> bool:
     return proof.grade is Grade.PROVED and not proof.broken
 
 
-def less_than_proved(standings: list[PlanStanding]) -> RecordInvalid | None:
+def less_than_proved(assessments: list[Assessment]) -> RecordInvalid | None:
     """Returns an error that names each task that is not proved, but for work that was given up."""
     details = [
         f"{task} of {each.plan}: {proof.sentence() if proof else 'it is not complete'}"
-        for each in standings
+        for each in assessments
         for task, proof in each.proofs.items()
         if (not _is_proved(proof) if proof else each.abandoned is None)
     ]

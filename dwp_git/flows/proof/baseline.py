@@ -6,7 +6,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from dwp_git.flows.checks.running import Ran
-from dwp_git.flows.proof.trials import Trials
+from dwp_git.flows.proof.check_cache import CheckCache
 from dwp_git.model.paths.ownership import may_change
 from dwp_git.model.plan.contract import Contract
 from dwp_git.model.proof.checks import (
@@ -36,7 +36,7 @@ class BaselineFinding(NamedTuple):
 
 class Baseline(NamedTuple):
     contract: Contract
-    trials: Trials
+    cache: CheckCache
     start: str
     tell: Callable[[BaselineFinding], object]
 
@@ -46,7 +46,7 @@ class Baseline(NamedTuple):
         # An invariant may be a long suite, which must not keep the gates from their turn.
         workers = 1 if self.contract.exclusive else (os.cpu_count() or 1) + len(invariants)
         findings = []
-        for command, ran in self.trials.run_all(self.start, timeouts, workers):
+        for command, ran in self.cache.run_all(self.start, timeouts, workers):
             if finding := self._judge(command, ran, owners[command], timeouts[command]):
                 self.tell(finding)
                 findings.append(finding)
@@ -63,7 +63,7 @@ class Baseline(NamedTuple):
         if not ran.exit_code or command not in invariant_checks(self.contract):
             return None
         # One failure may be a flaky test, or a collision with a check that ran beside it.
-        ran = self.trials.run_again(self.start, command, timeout, self.start)
+        ran = self.cache.run_again(self.start, command, timeout, self.start)
         if not ran.exit_code:
             return None
         text = f"the invariant `{command}` fails before any work, on {self.start[:12]}"

@@ -4,8 +4,8 @@ import time
 from datetime import datetime
 from typing import NamedTuple
 
-from dwp_git.flows.queue.candidate import RESUME, checkout_obstacle
-from dwp_git.flows.queue.findings import SetAside, Until
+from dwp_git.flows.queue.building import RESUME, checkout_obstacle
+from dwp_git.flows.queue.findings import Deferral, Until
 from dwp_git.git.checkout.branch import BranchState
 from dwp_git.model.queue.backoff import Backoff
 from dwp_git.model.queue.standing import Standing
@@ -13,7 +13,7 @@ from dwp_git.model.rules.obstacles import Obstacle
 
 
 class _Entry(NamedTuple):
-    why: SetAside
+    why: Deferral
     terms: object  # it is looked at again once these change
 
 
@@ -21,13 +21,13 @@ def clock_time(seconds: float) -> str:
     return datetime.fromtimestamp(seconds).astimezone().strftime("%Y-%m-%d %H:%M:%S %Z")
 
 
-class Hindrances:
+class RunObstacles:
     def __init__(self, wait: float):
         self.halt: Obstacle | None = None  # stops launches for good
         self.red: Obstacle | None = None  # stops them until the branch moves
         self.backoff = Backoff(wait)
         self.refused: set[str] = set()  # tasks whose launch was refused go behind the others
-        self._aside: dict[str, _Entry] = {}
+        self._deferred: dict[str, _Entry] = {}
 
     @property
     def stop_launches(self) -> bool:
@@ -38,36 +38,36 @@ class Hindrances:
         return time.time() < self.backoff.until
 
     def obstacle_of(self, task: str) -> Obstacle | None:
-        return self._aside[task].why.obstacle if task in self._aside else None
+        return self._deferred[task].why.obstacle if task in self._deferred else None
 
-    def set_aside(self, task: str, why: SetAside, contract: str, standing: Standing | None) -> None:
-        self._aside[task] = _Entry(why, (contract, standing))
+    def defer(self, task: str, why: Deferral, contract: str, standing: Standing | None) -> None:
+        self._deferred[task] = _Entry(why, (contract, standing))
         if why.until is Until.ANY_JOB_ENDS:
             self.refused.add(task)
         if why.until is Until.BRANCH_MOVES:
             self.red = why.obstacle
 
-    def without_those_aside(
+    def without_deferred(
         self, contract: str, standings: dict[str, Standing]
     ) -> dict[str, Standing]:
         """Returns the standings of the tasks that the run may work on, the most urgent first."""
-        self._aside = {
+        self._deferred = {
             task: entry
-            for task, entry in self._aside.items()
+            for task, entry in self._deferred.items()
             if entry.terms == (contract, standings.get(task))
         }
-        free = [task for task in standings if task not in self._aside]
+        free = [task for task in standings if task not in self._deferred]
         return {task: standings[task] for task in sorted(free, key=self.refused.__contains__)}
 
     def lift(self, until: Until) -> None:
-        self._aside = {task: e for task, e in self._aside.items() if e.why.until is not until}
+        self._deferred = {task: e for task, e in self._deferred.items() if e.why.until is not until}
         if until is Until.BRANCH_MOVES:
             self.red = None
 
     def look_at_checkout(self, place: BranchState) -> None:
-        for task, (why, _) in list(self._aside.items()):
+        for task, (why, _) in list(self._deferred.items()):
             if why.until is Until.CHECKOUT_CLEARS and not checkout_obstacle(place, list(why.paths)):
-                del self._aside[task]
+                del self._deferred[task]
 
     def wait_out(self, error: str, reset: float | None) -> float | None:
         """Pauses launches for passing trouble, and returns until when; None if it stops them."""

@@ -13,7 +13,7 @@ from dwp_git.model.commits.facts import GateRun
 from dwp_git.model.commits.trailers import claims_in
 from dwp_git.model.paths.ownership import on_surface
 from dwp_git.record.provenance.attribution import Provenance
-from dwp_git.record.provenance.landings import Record, current_gates
+from dwp_git.record.provenance.landings import Record, current_gate_runs
 from dwp_git.record.store.files import plan_names
 from dwp_git.record.store.plan import Plan
 
@@ -23,7 +23,7 @@ class TaskOfPlan(NamedTuple):
     task: str
 
 
-class Uncited(NamedTuple):
+class UncitedCommit(NamedTuple):
     commit: str
     subject: str
     work_of: list[TaskOfPlan]  # tasks done by hand, and delegated ones whose trailers are gone
@@ -36,7 +36,7 @@ def _done_by_hand(record: Record, changed: list[str]) -> list[str]:
         task
         for task in record.contract.tasks
         if task not in record.state.landed
-        and any(gate.passed for gate in current_gates(record, task))
+        and any(gate.passed for gate in current_gate_runs(record, task))
         and on_surface(record.contract, task, changed)
     ]
 
@@ -60,7 +60,7 @@ def _plans_done_by_hand(
         with suppress(DwpError):  # a damaged plan that the range does not cite
             plan = Plan(repo, name)
             tasks = _done_by_hand(plan, changed)
-            if any(is_inside(gate) for task in tasks for gate in current_gates(plan, task)):
+            if any(is_inside(gate) for task in tasks for gate in current_gate_runs(plan, task)):
                 yield name
 
 
@@ -88,7 +88,7 @@ def _check_files(repo: Repository, records: list[Record], commit: Commit) -> lis
 
 def examine_uncited(
     provenance: Provenance, span: str, commits: list[Commit], cited: list[str]
-) -> list[Uncited]:
+) -> list[UncitedCommit]:
     """Describes each of the range's commits that has no trailer. `cited` are the others' plans."""
     repo = provenance.repo
     uncited = [commit for commit in commits if not claims_in(commit.message)]
@@ -106,7 +106,7 @@ def examine_uncited(
                 TaskOfPlan(record.store.name, task) for task in _done_by_hand(record, own)
             ]
     return [
-        Uncited(
+        UncitedCommit(
             commit.id,
             commit.subject,
             work[commit.id],

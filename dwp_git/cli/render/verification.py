@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dwp_git.cli.output import Line, one_line, paint
 from dwp_git.cli.render.wording import counted
 from dwp_git.errors import listed
-from dwp_git.flows.audit.standing import PlanStanding
+from dwp_git.flows.audit.assessment import Assessment
 from dwp_git.flows.audit.verify import Findings, PlanReport
 from dwp_git.flows.audit.verify_range import Backed, RangeFindings, Seen
 from dwp_git.model.canonical import Json
@@ -42,8 +42,8 @@ def _review(review: RecordedVerdict | None, tip: str | None) -> str:
     return said
 
 
-def _standing(standing: PlanStanding, tip: str | None, *, each_task: bool) -> Iterator[Line]:
-    proofs = {task: proof for task, proof in standing.proofs.items() if proof}
+def _assessment(assessment: Assessment, tip: str | None, *, each_task: bool) -> Iterator[Line]:
+    proofs = {task: proof for task, proof in assessment.proofs.items() if proof}
     if each_task:
         yield from (
             f"    {task}: {one_line(each.sentence(), 1000)}" for task, each in proofs.items()
@@ -51,12 +51,12 @@ def _standing(standing: PlanStanding, tip: str | None, *, each_task: bool) -> It
     elif proofs:
         grades = Counter(proof.grade.label for proof in proofs.values())
         yield f"    proof: {', '.join(f'{count} {label}' for label, count in grades.items())}"
-    if standing.abandoned is not None:
-        yield paint(f"    abandoned: {one_line(standing.abandoned)}", "yellow")
-    if standing.unfinished:
-        yield paint(f"    unfinished: {listed(standing.unfinished, 10)}", "yellow")
-    yield f"    review: {_review(standing.review, tip)}"
-    for critical in standing.criticals:
+    if assessment.abandoned is not None:
+        yield paint(f"    abandoned: {one_line(assessment.abandoned)}", "yellow")
+    if assessment.unfinished:
+        yield paint(f"    unfinished: {listed(assessment.unfinished, 10)}", "yellow")
+    yield f"    review: {_review(assessment.review, tip)}"
+    for critical in assessment.criticals:
         yield paint(
             f"    {one_line(critical.describe(), 1000)}", None if critical.lifted else "red"
         )
@@ -85,12 +85,14 @@ def _range(found: RangeFindings) -> Iterator[Line]:
 
 
 def findings_lines(found: Findings) -> Iterator[Line]:
-    standings = {each.plan: each for each in found.standings}
+    assessed = {each.plan: each for each in found.assessments}
     tip = found.range.commits[0].id if found.range and found.range.commits else None
     for report in found.plans:
         yield from _record(report)
-        if standing := standings.get(report.plan):
-            yield from _standing(standing, tip, each_task=bool(found.range) or len(standings) == 1)
+        if assessment := assessed.get(report.plan):
+            yield from _assessment(
+                assessment, tip, each_task=bool(found.range) or len(assessed) == 1
+            )
     if found.range:
         yield from _range(found.range)
     if found.reruns == []:
@@ -99,20 +101,20 @@ def findings_lines(found: Findings) -> Iterator[Line]:
         yield _OK, f"  {counted(len(found.reruns), 'check')} passed again"
 
 
-def _standing_data(standing: PlanStanding) -> Json:
+def _assessment_data(assessment: Assessment) -> Json:
     return {
-        "tasks": [{"id": task, **proof_fields(proof)} for task, proof in standing.proofs.items()],
-        "unfinished": standing.unfinished,
-        "abandoned": standing.abandoned,
-        "review": standing.review.verdict if standing.review else "missing",
-        "reviewed_commit": standing.review and standing.review.commit,
-        "criticals": [each._asdict() for each in standing.criticals],
+        "tasks": [{"id": task, **proof_fields(proof)} for task, proof in assessment.proofs.items()],
+        "unfinished": assessment.unfinished,
+        "abandoned": assessment.abandoned,
+        "review": assessment.review.verdict if assessment.review else "missing",
+        "reviewed_commit": assessment.review and assessment.review.commit,
+        "criticals": [each._asdict() for each in assessment.criticals],
     }
 
 
 def findings_data(found: Findings) -> Json:
-    standings = {each.plan: _standing_data(each) for each in found.standings}
-    plans = [each._asdict() | standings.get(each.plan, {}) for each in found.plans]
+    assessed = {each.plan: _assessment_data(each) for each in found.assessments}
+    plans = [each._asdict() | assessed.get(each.plan, {}) for each in found.plans]
     data: Json = {"ok": True, "plans": plans}
     if found.range:
         data["range"] = {

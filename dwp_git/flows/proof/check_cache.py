@@ -38,7 +38,7 @@ def _holding(lock: Lock) -> Iterator[None]:
         lock.release()
 
 
-class Trials:
+class CheckCache:
     """Remembers each result, other than a collision. Any thread may call it."""
 
     def __init__(self, repo: Repository, branch: str | None):

@@ -25,7 +25,7 @@ def _is_outdated(plan: Plan, commit: str) -> bool:
     return changed_since(plan, reviewed, commit)
 
 
-def standing_verdict(plan: Plan, commit: str = "HEAD") -> str:
+def current_verdict(plan: Plan, commit: str = "HEAD") -> str:
     """Returns the latest verdict, or `missing` for a clean one that has lapsed."""
     verdict = review_verdict(plan.state)
     return "missing" if verdict == "clean" and _is_outdated(plan, commit) else verdict
@@ -33,7 +33,7 @@ def standing_verdict(plan: Plan, commit: str = "HEAD") -> str:
 
 def review_step(plan: Plan, commit: str = "HEAD") -> ReviewStep:
     """Returns what comes next for a plan whose tasks are all complete."""
-    verdict = standing_verdict(plan, commit)
+    verdict = current_verdict(plan, commit)
     if verdict != "critical":
         return ReviewStep.NONE if verdict == "clean" else ReviewStep.REVIEW
     mended = is_mended(plan.contract, plan.state)

@@ -12,13 +12,13 @@ from dwp_git.model.protection.parts import splice
 from dwp_git.model.protection.tracing import check_files
 
 
-class Reach(NamedTuple):
+class OwnCheckFiles(NamedTuple):
     guarded: list[str]  # they exist, and the checks must also pass with them as they are
     editable: list[str]  # they exist, and `edits_checks` names them
     unwritten: list[str]  # a check names them, and the task is to write them
 
 
-def reach_of(files: CommitFiles, contract: Contract, task: str) -> Reach:
+def own_check_files(files: CommitFiles, contract: Contract, task: str) -> OwnCheckFiles:
     allowed = Surface([*contract.surface(task), *contract.shared])
     existing: set[str] = set()
     unwritten: set[str] = set()
@@ -34,7 +34,7 @@ def reach_of(files: CommitFiles, contract: Contract, task: str) -> Reach:
         unwritten.update(path for path in named if not files.starting_with(path))
     editable = Surface(contract.extra("tasks", task).get("edits_checks", ()))
     reached = sorted(path for path in existing if may_change(contract, task, path))
-    return Reach(
+    return OwnCheckFiles(
         [path for path in reached if not editable.covers(path)],
         [path for path in reached if editable.covers(path)],
         sorted(path for path in unwritten if may_change(contract, task, path)),

@@ -45,20 +45,20 @@ class Candidate(NamedTuple):
         return Candidate(self.task, self.delegation, self.terms)
 
 
-class Flight(NamedTuple):
+class InFlight(NamedTuple):
     agents: dict[int, str]  # each job's task; never changed in place
     queue: tuple[Candidate, ...] = ()
     steered: frozenset[int] = frozenset()
     lone_agent: int | None = None  # no other agent starts while this job runs
-    survey: int | None = None  # the job that tries the checks on the starting commit
-    surveyed: bool = False
+    baseline: int | None = None  # the job that tries the checks on the starting commit
+    has_baseline: bool = False
     aborted: frozenset[int] = frozenset()  # jobs that were told to stop, and have not yet
     exclusive: bool = False  # checks run one at a time
     jobs_begun: int = 0
 
     @property
     def is_idle(self) -> bool:
-        """Returns whether nothing is under way but the survey, which is not worth waiting for."""
+        """Returns whether nothing is under way but the baseline, which is not worth waiting for."""
         return not (self.agents or self.queue or self.aborted)
 
 
@@ -76,12 +76,12 @@ class Rewritten(NamedTuple):
 Outcome = Built | Rewritten | Verdict | None
 
 
-def after(flight: Flight, job: int, outcome: Outcome) -> Flight:
+def after(flight: InFlight, job: int, outcome: Outcome) -> InFlight:
     """Returns what is in flight once `job` has ended."""
     if job in flight.aborted:
         return flight._replace(aborted=flight.aborted - {job})
-    if job == flight.survey:
-        return flight._replace(survey=None, surveyed=True)
+    if job == flight.baseline:
+        return flight._replace(baseline=None, has_baseline=True)
     if job in flight.agents:
         agents = {each: task for each, task in flight.agents.items() if each != job}
         return flight._replace(agents=agents, steered=flight.steered - {job})

@@ -13,14 +13,14 @@ from dwp_git.record.provenance.landings import Record, latest_landing
 _MOST_COMMITS = 2000
 
 
-class Whereabouts(NamedTuple):
+class RewrittenCommit(NamedTuple):
     commit: str
     relation: Relation
 
 
 def rewritten_work(
     repo: Repository, record: Record, tasks: list[str], tip: str = "HEAD"
-) -> dict[str, Whereabouts]:
+) -> dict[str, RewrittenCommit]:
     """Returns where the history of `tip` holds the work of tasks whose own commits it lacks."""
     provenance = Provenance(repo, [record.store.name], lambda _: record)
     latest = filter(None, (latest_landing(record, task) for task in tasks))
@@ -40,11 +40,11 @@ def rewritten_work(
         or any(claim.plan == record.store.name for claim in claims_in(commit.message))
     ]
     patches = patches_of(repo, [commit.id for commit in likely])
-    wanted, found = {landing.trailers for landing in landings}, dict[str, Whereabouts]()
+    wanted, found = {landing.trailers for landing in landings}, dict[str, RewrittenCommit]()
     for commit in likely:
         for landing, relation, _ in provenance.rewritten(commit, patches[commit.id]):
             if landing.trailers in wanted:
-                found.setdefault(landing.task, Whereabouts(commit.id, relation))
+                found.setdefault(landing.task, RewrittenCommit(commit.id, relation))
         if len(found) == len(wanted):
             break
     return found
