@@ -1,5 +1,6 @@
 """The only module that writes to the terminal: results to stdout, all else to stderr."""
 
+import codecs
 import json
 import os
 import sys
@@ -106,10 +107,20 @@ class Output:
             sys.stdout.write(_rendered(lines(), sys.stdout, exact=exact))
         sys.stdout.flush()
 
+    def json_with_text(self, data: dict[str, Any], key: str, pieces: Iterable[bytes]) -> None:
+        """Prints `data` as one line of JSON, with one more key whose text may be of any length."""
+        opening = json.dumps(dict(sorted(data.items())) | {key: ""}).removesuffix('"}')
+        sys.stdout.write(opening)
+        texts = codecs.iterdecode(pieces, "utf-8", "replace")
+        sys.stdout.writelines(json.dumps(text)[1:-1] for text in texts)
+        sys.stdout.write('"}\n')
+        sys.stdout.flush()
+
     def verbatim(self, lines: Iterable[bytes], *, paged: bool = True) -> None:
         """Writes a patch or a log: exact bytes to a pipe, and harmless text to a terminal."""
         if sys.stdout.isatty():
-            texts = (line.decode(errors="replace").replace("\r\n", "\n") for line in lines)
+            decoded = codecs.iterdecode(lines, "utf-8", "replace")
+            texts = (text.replace("\r\n", "\n") for text in decoded)
             (_page if paged else sys.stdout.writelines)(map(harmless, texts))
         else:
             sys.stdout.buffer.writelines(lines)

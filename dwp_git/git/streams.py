@@ -4,6 +4,7 @@ import os
 import subprocess
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from shutil import copyfileobj
 from tempfile import TemporaryFile
 from typing import IO
@@ -60,6 +61,19 @@ def spooled(git: Git, *arguments: str) -> IO[bytes]:
         file.seek(0)
         unless_whole.pop_all()
         return file
+
+
+def pieces_of(file: IO[bytes]) -> Iterator[bytes]:
+    """Yields a file's lines, a long one in several pieces."""
+    return iter(partial(file.readline, _CHUNK), b"")
+
+
+def blobs_over(git: Git, blobs: Iterable[str], most: int) -> set[str]:
+    """Returns those of the blobs that have more than `most` bytes. A missing one has none."""
+    asked = "".join(f"{blob}\n" for blob in blobs).encode()
+    listing = ("cat-file", "--batch-check=%(objectname) %(objectsize)")
+    rows = map(str.split, git.text(*listing, stdin=asked, env=AS_STORED).splitlines())
+    return {blob for blob, size in rows if size.isdecimal() and int(size) > most}
 
 
 def small_blob(git: Git, name: str, most: int) -> bytes | None:

@@ -8,6 +8,8 @@ import pytest
 
 from dwp_git.cli.output import output
 from dwp_git.errors import DwpError
+from dwp_git.git.objects import diffs
+from dwp_git.git.process import Git
 from dwp_git.model.canonical import canonical
 from dwp_git.record.store import batch
 from support.crash_jobs import LAUNCH, NOTE, WRITE
@@ -82,6 +84,16 @@ def test_a_journal_grown_to_3_gb_is_never_read_into_memory(planned, place, code)
     planned.run(*CAPPED, "verify", expect=code)
 
 
+def test_repair_holds_no_damaged_file_in_memory(planned):
+    planned.delegate("writer", WRITE)
+    for folder in (planned.store, planned.folder):
+        [prompt] = folder.glob("analysis_results/*/*/prompt.md")
+        os.truncate(prompt if folder == planned.folder else folder / "journal.ndjson", 200 << 20)
+    (planned.store / "format").write_text("?")
+    planned.run(*CAPPED, "repair")
+    planned.dwp("verify")
+
+
 def test_a_file_too_large_for_memory_lands_and_is_known_after_a_rebase(planned):
     agent = "mkdir docs; echo done >docs/export.txt; truncate -s 130M docs/big"
     planned.run(*CAPPED, "run", "-t", "docs", "--", "sh", "-c", agent)
@@ -93,23 +105,34 @@ def test_a_file_too_large_for_memory_lands_and_is_known_after_a_rebase(planned):
 @pytest.mark.parametrize("command", [("diff",), ("delegate", "diff", "-t", "docs")], ids=" ".join)
 def test_a_patch_is_not_held_in_memory(here, command, monkeypatch):  # noqa: F811
     here.create(PLAN)
-    write = "mkdir docs; echo done > docs/export.txt; yes $(seq 200) | head -c 7000000 > docs/big"
+    write = "mkdir docs; echo done > docs/export.txt; yes | tr -d '\\n' | head -c 7000000 >docs/big"
     here.delegate("docs", write)
     here.dwp("delegate", "integrate", "-t", "docs")
+    assert "y" * 7_000_000 in here.json(*command)["diff"]  # This also loads the modules.
     peaks = []
 
-    def count(lines):
-        peaks.append((sum(map(len, lines)), tracemalloc.get_traced_memory()[1]))
+    def count(*arguments):
+        peaks.append((sum(map(len, arguments[-1])), tracemalloc.get_traced_memory()[1]))
 
     monkeypatch.setattr(output, "verbatim", count)
-    here.dwp(*command)  # This loads the modules.
+    monkeypatch.setattr(output, "json_with_text", count)
     tracemalloc.start()
     try:
         here.dwp(*command)
+        here.dwp(*command, "--format", "json")
     finally:
         tracemalloc.stop()
-    size, peak = peaks[-1]
-    assert peak < 3_000_000 < size
+    assert [peak < 3_000_000 < size for size, peak in peaks] == [True, True]
+
+
+def test_a_diff_for_reading_names_what_does_not_fit_and_shows_the_rest(repo, monkeypatch):
+    monkeypatch.setattr(diffs, "_MOST_BYTES", 1000)
+    for name, size in ("a", 600), ("b", 600), ("c", 2000), ("d", 10):
+        repo.write(name, name * size)
+    repo.commit()
+    sections = diffs.readable_diff(Git(str(repo.root)), "HEAD^", "HEAD").split(b"diff --git a/")
+    left_out = {section[:1]: b"too large to show" in section for section in sections[1:]}
+    assert left_out == {b"a": False, b"b": True, b"c": True, b"d": False}
 
 
 def test_deeply_nested_json_is_refused_wherever_it_is_given(planned):

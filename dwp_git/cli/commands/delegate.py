@@ -205,8 +205,7 @@ def _named(task: str | None, name: str | None) -> tuple["Plan", lookup.Target]:
 
 def _show(plan: "Plan", target: lookup.Target, key: str, lines: Iterable[bytes]) -> None:
     if output.json:
-        text = b"".join(lines).decode(errors="replace")
-        output.result({"plan": plan.name, **target._asdict(), key: text}, list)
+        output.json_with_text({"plan": plan.name, **target._asdict()}, key, lines)
     else:
         output.verbatim(lines)
 
@@ -239,7 +238,8 @@ def logs(task: str | None, name: str | None, follow: bool, raw: bool) -> None:
 def diff(task: str | None, name: str | None, stat: bool) -> None:
     """Show what an agent has changed, as a patch, also while it runs."""
     from dwp_git.flows.delegation.logs_and_diff import patch
+    from dwp_git.git.streams import pieces_of
 
     plan, target = _named(task, name)
     with patch(plan, target.id, summary=stat) as file:
-        _show(plan, target, "diff", file)
+        _show(plan, target, "diff", pieces_of(file))

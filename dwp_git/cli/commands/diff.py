@@ -12,6 +12,7 @@ def command(stat: bool) -> None:
     """Show the plan's whole change, from where it began up to HEAD, as one patch."""
     from dwp_git.flows.opening import open_for_reading
     from dwp_git.flows.review.change import plan_change, warn_of_uncommitted_work
+    from dwp_git.git.streams import pieces_of
 
     plan = open_for_reading(chosen_plan())
     change = plan_change(plan, plan.repo.head())
@@ -21,9 +22,8 @@ def command(stat: bool) -> None:
     with change.diff(plan.repo, *(("--stat",) if stat else ("--patch", "--binary"))) as diff:
         if output.json:
             sides = {"base": change.base, "commit": change.commit, "paths": change.paths}
-            text = diff.read().decode(errors="replace")
-            output.result({"plan": plan.name, **sides, "diff": text}, list)
+            output.json_with_text({"plan": plan.name, **sides}, "diff", pieces_of(diff))
         elif change.paths:
-            output.verbatim(diff)
+            output.verbatim(pieces_of(diff))
         else:
             notices.inform(f"HEAD holds no change of {plan.name}")

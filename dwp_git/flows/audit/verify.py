@@ -18,9 +18,8 @@ from dwp_git.flows.opening import (
     unsupported_folders,
 )
 from dwp_git.git.repository import Repository, find_repository
-from dwp_git.model.canonical import digest
 from dwp_git.record.folder.foreign import check_foreign
-from dwp_git.record.folder.plan_folder import PlanFolder
+from dwp_git.record.folder.plan_folder import PlanFolder, digest_inside
 from dwp_git.record.folder.raw_writes import raw_write_error
 from dwp_git.record.store import layout
 from dwp_git.record.store.checkpoints import latest_checkpoint, require_extends
@@ -57,9 +56,10 @@ class Findings(NamedTuple):
 
 def altered_copies(folder: PlanFolder, verified: Verified) -> list[str]:
     """Returns the prompts and logs whose copy in the plan folder is not what the store holds."""
-    copies = ((name, folder.read(name)) for name in verified.digests)
     return [
-        name for name, copy in copies if copy is not None and digest(copy) != verified.digests[name]
+        name
+        for name, recorded in verified.digests.items()
+        if digest_inside(folder.path, name) not in (None, recorded)
     ]
 
 

@@ -9,6 +9,7 @@ from typing import IO
 from dwp_git.agents import runs, transcripts
 from dwp_git.errors import DwpError
 from dwp_git.flows.delegation.lookup import is_supervised, launch_facts, run_folder
+from dwp_git.git.objects.diffs import readable_diff
 from dwp_git.git.streams import spooled
 from dwp_git.model.journal.state import DelegationState
 from dwp_git.model.paths.ownership import is_generated
@@ -50,14 +51,27 @@ def patch(plan: Plan, name: str, *, summary: bool) -> IO[bytes]:
             if folder.result() is None and (worktree := Pool(plan.repo).path_of(name)):
                 base, drop = launch_facts(plan, name)["base"], partial(is_generated, plan.contract)
                 return work_so_far(plan.repo, worktree, base, *form, drop=drop)
+    change = _saved_change(plan, name)
+    return spooled(plan.repo.git, "diff-tree", *form, *change) if change else BytesIO()
+
+
+def readable_patch(plan: Plan, name: str) -> bytes:
+    """Returns what a delegate that has ended changed, for a person to read."""
+    change = _saved_change(plan, name)
+    return readable_diff(plan.repo.git, *change) if change else b""
+
+
+def _saved_change(plan: Plan, name: str) -> tuple[str, str] | None:
+    """Loads a delegate's saved work, and returns the commits before and after it, if any."""
+    folder = run_folder(plan, name)
     result = folder.result()
     if result is None or (result["commit"] and not os.path.exists(folder.bundle)):
         hint = "work stays in the clone that ran the agent, until `git dwp clean`"
         raise DwpError(f"this repository holds no saved work of {name}", hint=hint)
     if result["commit"] is None:
-        return BytesIO()
+        return None
     load_work(plan.repo, folder.bundle, result["commit"])
-    return spooled(plan.repo.git, "diff-tree", *form, result["base"], result["commit"])
+    return result["base"], result["commit"]
 
 
 def last_line(plan: Plan, name: str) -> str:

@@ -39,7 +39,8 @@ def _set_aside(plan: Plan, write: RawWrite) -> Json:
 
 
 def _restore_copy(plan: Plan, name: str) -> Json:
-    kept = plan.store.quarantine(name, plan.folder.read(name) or b"")
+    with open(plan.folder.file(name), "rb") as altered:
+        kept = plan.store.quarantine_rest(name, altered)
     plan.folder.put(name, plan.store.read(name) or b"")
     return repair_event(0, f"an altered copy of {name} was moved to {kept}")
 

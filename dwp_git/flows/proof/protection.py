@@ -10,6 +10,7 @@ from dwp_git.flows.proof.commit_files import CommitFiles
 from dwp_git.flows.worktrees import SetupFailed
 from dwp_git.git.checkout.snapshot import changed_paths
 from dwp_git.git.objects.commits import resolved
+from dwp_git.git.objects.diffs import readable_diff
 from dwp_git.git.objects.trees import differences
 from dwp_git.git.repository import Repository
 from dwp_git.model.paths.ownership import is_work
@@ -99,8 +100,8 @@ class CommitChange:
             f"`{comparison.command}` passes only because the work changed the check's own files: "
             f"{listed(paths, _PATHS_NAMED)}"
         )
-        between = (self.old.commit, self.new.commit, "--", *changed[:_MOST_PATHSPECS])
-        diff = self.repo.git.run("--literal-pathspecs", "diff-tree", "-p", *between).stdout
+        between = (self.old.commit, self.new.commit)
+        diff = readable_diff(self.repo.git, *between, changed[:_MOST_PATHSPECS])
         return Held(comparison.command, tuple(changed), text, diff, failure.log)
 
     def changed_files(self, commands: Iterable[str], task: str) -> list[str]:

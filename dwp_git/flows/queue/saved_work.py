@@ -8,6 +8,7 @@ from dwp_git.flows.delegation.lookup import run_folder
 from dwp_git.git.merging import Merge, merge_work, restrict
 from dwp_git.git.objects.trees import differences, edited_tree, is_absent
 from dwp_git.git.repository import Repository
+from dwp_git.git.streams import blobs_over
 from dwp_git.model.commits.union_merge import keep_both, may_keep_both
 from dwp_git.model.journal.state import Reason
 from dwp_git.model.paths.ownership import is_shared, is_work, may_change
@@ -80,9 +81,7 @@ def _with_both(repo: Repository, base: str, ours: str, theirs: str) -> str | Non
     if not (mode.startswith("100") and theirs.startswith(mode)):
         return None
     oids = [entry.split()[1] for entry in (base, ours, theirs) if not is_absent(entry)]
-    asked = "\n".join(oids).encode()
-    sizes = repo.git.text("cat-file", "--batch-check=%(objectsize)", stdin=asked).split()
-    if not all(size.isdecimal() and int(size) <= _LARGEST_MERGED_FILE for size in sizes):
+    if blobs_over(repo.git, oids, _LARGEST_MERGED_FILE):
         return None
     versions = [b"", *(repo.git.run("cat-file", "blob", oid).stdout for oid in oids)]
     merged = keep_both(*versions[-3:])

@@ -11,6 +11,7 @@ from dwp_git.flows import actions, budget
 from dwp_git.flows.ask_agent import AgentAnswer, AgentChoice, Question, ask, read_only_agent
 from dwp_git.flows.authority import Authority, add_with_consent
 from dwp_git.flows.review.change import PlanChange, plan_change
+from dwp_git.git.objects.diffs import readable_diff
 from dwp_git.git.repository import Repository
 from dwp_git.model.canonical import digest
 from dwp_git.model.journal.events import human, observation
@@ -106,8 +107,8 @@ def _judged(plan: Plan, answer: AgentAnswer) -> Review:
 
 def _question(plan: Plan, change: PlanChange) -> Question:
     repo = plan.repo
-    with change.diff(repo, "--patch") as file:
-        patch = current_masker().mask(file.read().decode(errors="replace"))
+    diff = readable_diff(repo.git, change.base, change.tree)
+    patch = current_masker().mask(diff.decode(errors="replace"))
     with change.diff(repo, f"--stat=200,160,{_MOST_LISTED}") as file:
         stat = file.read().decode(errors="replace")
     fits = len(patch) <= _LONGEST_QUOTED_PATCH

@@ -11,7 +11,7 @@ from dwp_git.flows.authority import (
     add_with_consent,
     obtain_authority,
 )
-from dwp_git.flows.delegation.logs_and_diff import patch
+from dwp_git.flows.delegation.logs_and_diff import readable_patch
 from dwp_git.flows.task.signoff import signoff_event
 from dwp_git.model.journal.events import human
 from dwp_git.model.journal.pairs import format_pairs
@@ -48,12 +48,9 @@ def held_work(plan: Plan, task: str) -> HeldWork:
         )
     kept = plan.store.read(need.evidence) if need.evidence else None
     diff = kept if need.reason is Reason.CHECK_FILES else None
-    if not diff:
-        with patch(plan, need.delegation, summary=False) as file:
-            diff = file.read()
     due = missing_signoffs(contract, state, task, need.delegation)
     signoffs = {name: contract.criteria[name]["statement"] for name in due}
-    shown = diff.decode(errors="replace")
+    shown = (diff or readable_patch(plan, need.delegation)).decode(errors="replace")
     return HeldWork(task, need, shown, signoffs if need.reason is Reason.SIGNOFF else {})
 
 

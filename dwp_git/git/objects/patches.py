@@ -9,7 +9,7 @@ from tempfile import TemporaryFile
 from typing import Any, NamedTuple
 
 from dwp_git.git.repository import Repository
-from dwp_git.git.streams import AS_STORED, conversation
+from dwp_git.git.streams import AS_STORED, blobs_over, conversation
 
 # By path: `digest`, of the changed lines in their order, and the marks `added` and `removed`.
 Patch = dict[str, dict[str, Any]]
@@ -134,14 +134,7 @@ def _large_files(repo: Repository, commits: list[str]) -> list[_Entry]:
             entries.append(_Entry(commit, next(fields), (old_mode, new_mode), (old, new)))
         else:
             commit = field
-    blobs = [blob for entry in entries for blob in entry.blobs]
-    asking = ("cat-file", "--batch-check=%(objectsize)")
-    sizes = repo.git.text(*asking, stdin=_listed(blobs), env=AS_STORED).splitlines()
-    large = {
-        blob
-        for blob, size in zip(blobs, sizes, strict=True)
-        if size.isdecimal() and int(size) > _LARGEST_DIFFED  # an absent side is "missing"
-    }
+    large = blobs_over(repo.git, (blob for each in entries for blob in each.blobs), _LARGEST_DIFFED)
     return [entry for entry in entries if not large.isdisjoint(entry.blobs)]
 
 

@@ -3,6 +3,7 @@
 import math
 import os
 import stat
+from hashlib import file_digest
 from typing import BinaryIO, NamedTuple
 
 from dwp_git import notices
@@ -43,6 +44,15 @@ def read_inside(folder: str, name: str, most: float = math.inf) -> bytes | None:
     path = resolve_inside(folder, name)
     readable = path and os.path.isfile(path) and os.path.getsize(path) <= most
     return read_if_present(path) if path and readable else None
+
+
+def digest_inside(folder: str, name: str) -> str | None:
+    """Returns the digest of a regular file of any size, unless its path leads out of `folder`."""
+    path = resolve_inside(folder, name)
+    if path is None or not os.path.isfile(path):
+        return None
+    with open(path, "rb") as file:
+        return f"sha256:{file_digest(file, 'sha256').hexdigest()}"
 
 
 def _common_length(ours: bytes, theirs: bytes) -> int:

@@ -3,16 +3,20 @@
 Whoever calls anything here holds the plan's lock. The next write records what was mended.
 """
 
+import os
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 from hashlib import sha256
+from itertools import islice
 
 from dwp_git.errors import RecordInvalid
-from dwp_git.files import write_atomically
+from dwp_git.files import resolve_inside, write_atomically
 from dwp_git.git.repository import Repository
 from dwp_git.model.canonical import digest, hex_digest, parse_json
-from dwp_git.record.folder.plan_folder import PlanFolder
+from dwp_git.record.folder.plan_folder import PlanFolder, digest_inside
 from dwp_git.record.store import layout
+from dwp_git.record.store.batch import LONGEST_EVENT, MOST_EVENTS
 from dwp_git.record.store.checkpoints import Checkpoint, extract, latest_checkpoint
 from dwp_git.record.store.creation import publish, staging
 from dwp_git.record.store.files import Seal, Store, format_line
@@ -25,11 +29,28 @@ _STORE, _FOLDER, _CHECKPOINT = "the store", "the plan folder", "the checkpoint"
 
 
 def _replace(store: Store, name: str, good: bytes, how: str, offset: int = 0) -> None:
-    found = store.read(name)
-    if found != good:
-        kept = f"; the damaged file is {store.quarantine(name, found)}" if found else ""
-        announce_repair(store, repair_event(offset, f"the store's {name} was restored {how}{kept}"))
-        write_atomically(store.file(name), good)
+    if digest_inside(store.path, name) == digest(good):
+        return
+    cause, path = f"the store's {name} was restored {how}", store.file(name)
+    if os.path.isfile(path) and os.path.getsize(path):
+        with open(path, "rb") as damaged:
+            cause += f"; the damaged file is {store.quarantine_rest(name, damaged)}"
+    announce_repair(store, repair_event(offset, cause))
+    write_atomically(path, good)
+
+
+def _journal_in(folder: str, sealed: int) -> bytes:
+    """Returns a copy's first `sealed` bytes, and as much of the rest as could be events."""
+    path = resolve_inside(folder, layout.JOURNAL)
+    if path is None or not os.path.isfile(path):
+        return b""
+    with open(path, "rb") as file:
+        parts = [file.read(min(sealed, os.path.getsize(path)))]
+        for line in islice(iter(partial(file.readline, LONGEST_EVENT), b""), MOST_EVENTS):
+            parts.append(line)
+            if not line.endswith(b"\n"):
+                break
+    return b"".join(parts)
 
 
 def _holding(journal: bytes, seals: Iterable[Seal]) -> list[Seal]:
@@ -56,8 +77,8 @@ def has_lost_seals(store: Store, folder: PlanFolder) -> bool:
     if (store.read(layout.SEALS) or b"").endswith(b"\n"):
         return False
     sealed = store.last_seal().length
-    later = _whole_lines((folder.read(layout.JOURNAL) or b"")[sealed:])
-    return bool(later) and store.journal_bytes(sealed).startswith(later)
+    later = _whole_lines(_journal_in(folder.path, sealed)[sealed:])
+    return bool(later) and store.journal_bytes(sealed, sealed + len(later)) == later
 
 
 def _are_seals_lost(store: Store, folder: PlanFolder, checkpoint: Checkpoint | None) -> bool:
@@ -126,11 +147,13 @@ def _restore_files(store: Store, checkpoint: Store, folder: PlanFolder) -> None:
     for name in names:
         if name not in pinned and store.read(name) is None:
             _replace(store, name, checkpoint.read(name) or b"", f"from {_CHECKPOINT}")
-    readers = {_STORE: store.read, _CHECKPOINT: checkpoint.read, _FOLDER: folder.read}
+    copies: dict[str, Store | PlanFolder] = {_CHECKPOINT: checkpoint, _FOLDER: folder}
     for name, recorded in pinned.items():
-        for source, read in readers.items():
-            if (copy := read(name)) is not None and digest(copy) == recorded:
-                _replace(store, name, copy, f"from {source}")
+        if digest_inside(store.path, name) == recorded:
+            continue
+        for source, copy in copies.items():
+            if digest_inside(copy.path, name) == recorded:
+                _replace(store, name, copy.read(name) or b"", f"from {source}")
                 break
 
 
@@ -139,9 +162,10 @@ def restore_store(repo: Repository, store: Store) -> None:
     with staging(repo, store.name) as copy:
         if checkpoint:
             extract(repo, checkpoint.commit, copy)
-        readers = {_STORE: store.read, _FOLDER: folder.read, _CHECKPOINT: copy.read}
-        journals = {source: read(layout.JOURNAL) or b"" for source, read in readers.items()}
         seals = {seal for seal in (*store.seals(), *copy.seals()) if seal}
+        longest = max((seal.length for seal in seals), default=0)
+        places = {_STORE: store.path, _FOLDER: folder.path, _CHECKPOINT: copy.path}
+        journals = {source: _journal_in(path, longest) for source, path in places.items()}
         base = checkpoint.seal if checkpoint else None
         _restore_journal(store, journals, seals, base, _are_seals_lost(store, folder, checkpoint))
         _restore_files(store, copy, folder)
