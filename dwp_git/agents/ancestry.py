@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 
-from dwp_git.agents.runs import is_running
+from dwp_git.agents.liveness import is_running
 from dwp_git.agents.supervisor_files import PROCESSES, SUPERVISOR, read_note
 from dwp_git.files import read_if_present
 

@@ -1,38 +1,35 @@
-"""Starting, watching and stopping an agent's run, from any process."""
+"""Starts and stops an agent's run, and reads how it ended, from any process."""
 
 import fcntl
 import json
 import os
-import select
 import signal
 import subprocess
-import time
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack
-from typing import TYPE_CHECKING
 
+from dwp_git.agents import own_checks
 from dwp_git.agents import supervisor_files as run_folder
-from dwp_git.agents.outcome import Outcome as Outcome
+from dwp_git.agents.agent import Agent, AgentPlace
+from dwp_git.agents.liveness import is_running, supervisor_pid, wait_for_any
+from dwp_git.agents.outcome import Outcome
+from dwp_git.agents.own_checks import AgentCheck
 from dwp_git.agents.supervisor_files import Order, read_note, write_note
+from dwp_git.agents.transports.herdr_peer import dismiss
 from dwp_git.errors import DwpError
 from dwp_git.files import read_bytes, read_if_present, write_atomically
-
-if TYPE_CHECKING:
-    from dwp_git.agents.agent import Agent
-    from dwp_git.agents.own_checks import AgentCheck
+from dwp_git.process.environment import agent_environment, new_mark
+from dwp_git.process.interpreter import python_command
 
 # An agent that has given its final result has this long to exit.
 EXIT_SECONDS = 5.0
 
 # The shell exits at once, so the supervisor is no child of ours. Its stdout is the locked file.
 _DETACH = 'exec 3<&0; "$@" <&3 3<&- & echo $!'
-_POLL_SECONDS = 0.02
-_RECHECK_SECONDS = 1.0
 _STOP_SECONDS = 15.0
 
 
 def start(
-    agent: "Agent",
+    agent: Agent,
     *,
     run_dir: str,
     plan: str,
@@ -43,16 +40,12 @@ def start(
     timeout: float,
     private_files: Iterable[str],
     env: Mapping[str, str] = {},
-    checks: "Sequence[AgentCheck]" = (),
+    checks: Sequence[AgentCheck] = (),
 ) -> None:
     """Returns as soon as a detached supervisor has been told what to run.
 
     `env` holds the worktree's variables, and `checks` are what the agent's `dwp-check` runs.
     """
-    from dwp_git.agents import own_checks
-    from dwp_git.agents.agent import AgentPlace
-    from dwp_git.process.environment import agent_environment, new_mark
-
     run_dir, cwd, mark = os.path.realpath(run_dir), os.path.realpath(cwd), new_mark()
     # This is a copy, so that an agent that edits or moves its prompt cannot damage the record.
     prompt = os.path.join(run_dir, run_folder.PROMPT)
@@ -84,8 +77,6 @@ def start(
 
 
 def _start_supervisor(run_dir: str, order: bytes) -> None:
-    from dwp_git.process.interpreter import python_command
-
     supervisor = python_command("dwp_git.agents.supervisor", run_dir)
     with (
         open(os.path.join(run_dir, run_folder.SUPERVISOR), "wb") as beacon,
@@ -100,59 +91,6 @@ def _start_supervisor(run_dir: str, order: bytes) -> None:
             cwd="/",
             start_new_session=True,
         )
-
-
-def was_started(run_dir: str) -> bool:
-    """Returns whether `start` got as far as handing the worktree to a supervisor."""
-    return os.path.exists(os.path.join(run_dir, run_folder.SUPERVISOR_ERRORS))
-
-
-def is_running(run_dir: str) -> bool:
-    try:
-        with open(os.path.join(run_dir, run_folder.SUPERVISOR), "rb") as beacon:
-            fcntl.flock(beacon, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return True
-    except (FileNotFoundError, NotADirectoryError):
-        pass
-    return False
-
-
-def _supervisor_pid(run_dir: str) -> int:
-    return int(read_if_present(os.path.join(run_dir, run_folder.SUPERVISOR)) or 0)
-
-
-def wait_for_any(run_dirs: Iterable[str], timeout: float | None) -> list[str]:
-    """Waits until a run has ended, and returns all that have; none once `timeout` has passed."""
-    watched = list(run_dirs)
-    deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
-    with ExitStack() as cleanup:
-        exits = _exit_signals(watched, cleanup)
-        while not (ended := [run_dir for run_dir in watched if not is_running(run_dir)]):
-            left = deadline - time.monotonic()
-            if left <= 0 or not watched:
-                break
-            if exits is None:
-                time.sleep(min(left, _POLL_SECONDS))
-            elif exits.poll(1000 * min(left, _RECHECK_SECONDS)):
-                exits = None  # it stays ready, so asking again would spin
-    return ended
-
-
-def _exit_signals(run_dirs: list[str], cleanup: ExitStack) -> "select.poll | None":
-    """Returns a poll that is ready once a supervisor exits, where the system offers one."""
-    pidfd_open = getattr(os, "pidfd_open", None)
-    if pidfd_open is None:
-        return None
-    exits = select.poll()
-    for run_dir in run_dirs:
-        try:
-            descriptor = pidfd_open(_supervisor_pid(run_dir))
-        except OSError:
-            return None
-        cleanup.callback(os.close, descriptor)
-        exits.register(descriptor, select.POLLIN)
-    return exits
 
 
 def stop(run_dir: str) -> None:
@@ -176,11 +114,11 @@ def _stop_supervisor(run_dir: str, origin: str) -> None:
     from dwp_git.process.descendants import signal_if_named
 
     for signals in (signal.SIGTERM, signal.SIGCONT), (signal.SIGKILL,):
-        signal_if_named(_supervisor_pid(run_dir), origin, *signals)
+        signal_if_named(supervisor_pid(run_dir), origin, *signals)
         if wait_for_any([run_dir], _STOP_SECONDS):
             return
     raise DwpError(
-        f"the agent's supervisor, process {_supervisor_pid(run_dir)}, cannot be ended from here",
+        f"the agent's supervisor, process {supervisor_pid(run_dir)}, cannot be ended from here",
         hint="run this command as the user, and in the container, that launched the agent",
     )
 
@@ -190,8 +128,6 @@ def _end_leftovers(run_dir: str, mark: str, session: int | None, started: float 
 
     leftovers = Descendants(mark, session=session or 0, started=started or 0)
     if read_note(run_dir, run_folder.PEER):
-        from dwp_git.agents.transports.herdr_peer import dismiss
-
         # With nothing of the run alive, the pane is gone, and its id may be another pane's.
         dismiss(run_dir, close_pane=bool(leftovers.find()))
     if survivors := leftovers.end():

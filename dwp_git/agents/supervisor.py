@@ -12,6 +12,7 @@ from dwp_git.agents.output.reader import AgentOutput
 from dwp_git.agents.permissions import Permissions
 from dwp_git.agents.presets import PRESETS
 from dwp_git.agents.supervisor_files import Order, read_note, write_note
+from dwp_git.agents.transports.herdr_peer import dismiss
 from dwp_git.process.keeper import Keeper, Sink
 from dwp_git.process.log import Log
 from dwp_git.process.masking import current_masker
@@ -80,7 +81,6 @@ def _dismiss_peer(mark: str) -> list[int]:
     """Closes the run's Herdr pane. Its processes are Herdr's children, found only by the mark."""
     if not read_note(_HERE, run_folder.PEER):
         return []
-    from dwp_git.agents.transports.herdr_peer import dismiss
     from dwp_git.process.descendants import Descendants
 
     dismiss(_HERE, close_pane=True)

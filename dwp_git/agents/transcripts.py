@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
-from dwp_git.agents import runs
+from dwp_git.agents import liveness
 from dwp_git.agents.output.activity import latest_activity, readable
 from dwp_git.agents.output.reader import LONGEST_EVENT
 from dwp_git.agents.supervisor_files import PROCESSES, TRANSCRIPT, read_note
@@ -38,7 +38,7 @@ def last_line(run_dir: str) -> str:
             transcript.readline(_LAST_LINE_BYTES)  # The first line is cut.
         said = latest_activity(transcript.read(_LAST_LINE_BYTES), _format_of(run_dir))
     silence = silent_seconds(run_dir)
-    if silence >= LONG_SILENCE_SECONDS and runs.is_running(run_dir):
+    if silence >= LONG_SILENCE_SECONDS and liveness.is_running(run_dir):
         return f"silent for {silence // 60} min" + (f": {said}" if said else "")
     return said
 
@@ -67,4 +67,4 @@ def transcript_lines(run_dir: str, *, raw: bool, follow: bool) -> Iterator[bytes
 
 def _goes_on(run_dir: str) -> bool:
     """Waits for a moment, and returns whether the run still lasts."""
-    return not runs.wait_for_any([run_dir], _FOLLOW_SECONDS)
+    return not liveness.wait_for_any([run_dir], _FOLLOW_SECONDS)

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from typing import NamedTuple
 
-from dwp_git.agents import runs
+from dwp_git.agents import liveness, runs
 from dwp_git.agents.agent import Agent, Request
 from dwp_git.agents.choosing import choose_agent
+from dwp_git.agents.outcome import Outcome
 from dwp_git.errors import DwpError
 from dwp_git.files import list_folder, write_atomically
 from dwp_git.flows.delegation.admission import default_via
@@ -42,7 +43,7 @@ class AgentChoice(NamedTuple):
 
 class AgentAnswer(NamedTuple):
     prompt: bytes  # as the agent got it, with secrets masked
-    outcome: runs.Outcome
+    outcome: Outcome
     edited: list[str]  # tracked files that the agent changed, although it was only to read
 
 
@@ -97,7 +98,7 @@ def ask(repo: Repository, agent: Agent, question: Question, timeout: float | Non
             env=ready.env,
             private_files=secret_files,
         )
-        while not runs.wait_for_any([folder], _STOP_CHECK_SECONDS):
+        while not liveness.wait_for_any([folder], _STOP_CHECK_SECONDS):
             if current_cancellation().requested.is_set():
                 runs.stop(folder)
         edited = _edited_files(worktree, question.commit) - edited_by_setup

@@ -1,6 +1,6 @@
 import pytest
 
-from dwp_git.agents import runs
+from dwp_git.agents.outcome import Outcome
 from dwp_git.agents.transports.agentkit import LONGEST_PROMPT
 from dwp_git.errors import DelegationRefused, WrongUsage
 from support.runs import choose
@@ -16,7 +16,7 @@ def through_ak(project, *command, **options):
 def test_only_a_read_only_delegate_is_told_to_ask(agents, standins, read_only):
     standins.agent_does("cat")
     agent = through_ak(agents.project, profile="work", read_only=read_only)
-    assert agents.finish(agent, prompt="Écris.") == runs.Outcome(0, "Écris.")
+    assert agents.finish(agent, prompt="Écris.") == Outcome(0, "Écris.")
     [call] = standins.calls("ak", "run", "claude", "@work")
     assert ("--ask" in call, "--auto" in call) == (read_only, False)
     assert not agent.reports_cost and not agent.reports_tokens

@@ -5,6 +5,7 @@ import pytest
 
 from dwp_git.agents import runs, transcripts
 from dwp_git.agents.fan_out import fan_out_of
+from dwp_git.agents.outcome import Outcome
 from dwp_git.agents.own_checks import AgentCheck
 from dwp_git.agents.transports.herdr import LONGEST_PROMPT
 from dwp_git.errors import DelegationRefused, DwpError, WrongUsage
@@ -27,7 +28,7 @@ def test_a_pane_is_opened_asked_and_closed(agents, standins):
     standins.agent_does('echo "$HERDR_PEERS_DEPTH $DWP_DELEGATION_ID $(pwd)"')
     prompt = "\ufeff\x1b[31mRed\x1b[0m\r\nl\u200bi\u202en\u2060e\a\n"
     outcome = agents.finish(through_herdr(agents.project), prompt=prompt)
-    assert outcome == runs.Outcome(0, f"1 d1 {agents.project.root}")
+    assert outcome == Outcome(0, f"1 d1 {agents.project.root}")
     [ask] = standins.asks()
     assert ask["body"].startswith("Red\nline\n")
     assert (ask["task"], ask["worktree"]) == ("T-writer", str(agents.project.root))
@@ -36,7 +37,7 @@ def test_a_pane_is_opened_asked_and_closed(agents, standins):
 
 def test_a_reply_that_comes_only_as_a_file_counts_and_is_no_change(agents, standins):
     standins.agent_does("grep -q .dwp-reply.txt && echo by file > .dwp-reply.txt; exec sleep 100")
-    assert agents.finish(through_herdr(agents.project)) == runs.Outcome(0, "by file")
+    assert agents.finish(through_herdr(agents.project)) == Outcome(0, "by file")
     assert agents.project.git("status", "--porcelain") == ""
     assert (states(standins), standins.panes()) == (["cancelled"], ["local:w1:p1"])
 
@@ -71,7 +72,7 @@ def test_a_question_at_the_agents_start_waits_for_a_person(agents, standins):
     wait_until(lambda: "answer it there" in transcripts.last_line(run_dir))
     assert (len(standins.panes()), standins.asks()) == (2, [])
     question.unlink()
-    assert ended(run_dir) == runs.Outcome(0, "finished")
+    assert ended(run_dir) == Outcome(0, "finished")
 
 
 def test_a_pane_whose_agent_cannot_start_is_closed(agents, standins):

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dwp_git.agents.outcome import Outcome
 from dwp_git.agents.output.activity import latest_activity, readable
 from dwp_git.agents.output.formats import FORMATS
 from dwp_git.agents.output.reader import LONGEST_EVENT
 from dwp_git.agents.output.report import LONGEST_TEXT
-from dwp_git.agents.runs import Outcome
 from dwp_git.model.secrets import MASK
 from support.agent_output import CAPTURED, SECRET, captured, judge, lines
 

@@ -9,7 +9,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from dwp_git.agents import runs, transcripts
+from dwp_git.agents import liveness, runs, transcripts
+from dwp_git.agents.outcome import Outcome
 from dwp_git.model.secrets import MASK
 from dwp_git.process.interpreter import python_command
 from support.processes import FINDABLE, Escapees, is_alive, wait_until
@@ -24,7 +25,7 @@ def supervisor_of(run_dir):
 def test_the_agent_gets_the_prompt_then_the_end_of_input(agents):
     prompt = "Écris 日本語.\n" * 8000
     run_dir = agents.start('cat > got; cmp got "$DWP_PROMPT_FILE" && echo same', prompt=prompt)
-    assert ended(run_dir) == runs.Outcome(exit_code=0, text="same")
+    assert ended(run_dir) == Outcome(exit_code=0, text="same")
     assert agents.project.read("got") == prompt
 
 
@@ -47,7 +48,7 @@ def test_the_agent_inherits_logins_but_no_repository_or_calling_agent(agents, mo
 
 def test_a_failure_comes_with_the_agents_words(agents):
     outcome = agents.finish("echo trying; echo it broke >&2; exit 3")
-    assert outcome == runs.Outcome(3, "trying", "the agent exited with code 3: it broke")
+    assert outcome == Outcome(3, "trying", "the agent exited with code 3: it broke")
     assert sorted(agents.transcript.splitlines()) == ["it broke", "trying"]
 
 
@@ -81,11 +82,11 @@ def test_the_supervisor_imports_no_heavy_module():
 def test_a_run_is_seen_from_its_start_to_its_end(agents):
     run_dir = agents.start("echo first; echo second; until [ -e go ]; do sleep 0.02; done")
     other = agents.start("sleep 100")
-    assert runs.is_running(run_dir)
+    assert liveness.is_running(run_dir)
     wait_until(lambda: transcripts.last_line(run_dir) == "second")
-    assert runs.wait_for_any([other, run_dir], 0.05) == []
+    assert liveness.wait_for_any([other, run_dir], 0.05) == []
     agents.project.write("go", "")
-    assert runs.wait_for_any([other, run_dir], None) == [run_dir]
+    assert liveness.wait_for_any([other, run_dir], None) == [run_dir]
 
 
 def test_waiting_works_where_the_system_has_no_pidfd(agents, monkeypatch):
@@ -96,7 +97,7 @@ def test_waiting_works_where_the_system_has_no_pidfd(agents, monkeypatch):
 def test_a_run_that_never_started(tmp_path):
     run_dir = str(tmp_path / "none")
     runs.stop(run_dir)
-    assert runs.wait_for_any([run_dir], None) == [run_dir]
+    assert liveness.wait_for_any([run_dir], None) == [run_dir]
     assert runs.outcome(run_dir).error == "the agent was never started"
     assert transcripts.last_line(run_dir) == ""
 
@@ -122,7 +123,7 @@ def test_an_agent_that_has_given_its_final_result_is_not_waited_for(agents, monk
     monkeypatch.setattr(runs, "EXIT_SECONDS", 0.1)
     agents.project.git("config", "dwp.agent.command.format", "json")
     script = """echo '{"text": "Done.", "final": true}'; sleep 300"""
-    assert agents.finish(script, timeout=400) == runs.Outcome(0, "Done.")
+    assert agents.finish(script, timeout=400) == Outcome(0, "Done.")
 
 
 def test_an_agent_that_goes_on_after_a_result_is_waited_for_again(agents, monkeypatch):
@@ -142,7 +143,7 @@ def test_stop_ends_every_descendant_and_nothing_else(agents, escapees, bystander
     runs.stop(run_dir)
     assert escapees.living() == []
     assert runs.outcome(run_dir).error == "stopped before it had finished"
-    assert runs.is_running(other)
+    assert liveness.is_running(other)
     assert bystander.poll() is None
 
 
@@ -178,7 +179,7 @@ def test_process_ids_that_now_belong_to_others_fool_nothing(agents, bystander):
     recorded = json.loads(note.read_text())
     an_hour_ago = recorded["started"] - 3600
     note.write_text(json.dumps(recorded | {"pid": bystander.pid, "started": an_hour_ago}))
-    assert not runs.is_running(run_dir)
+    assert not liveness.is_running(run_dir)
     runs.stop(run_dir)
     assert bystander.poll() is None
 

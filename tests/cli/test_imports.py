@@ -14,8 +14,6 @@ MAY_BE_LATE = HEAVY | {"ctypes", "difflib", "tomlkit", "dwp_git.process.descenda
 # Every read or write loads these, and only a rare branch of each needs a large part of the package.
 WITH_LATE_IMPORTS = {
     "__main__.py",
-    "agents/runs.py",
-    "agents/supervisor.py",
     "flows/delegation/lookup.py",
     "flows/plan/status.py",
     "flows/review/next_step.py",

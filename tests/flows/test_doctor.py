@@ -4,7 +4,7 @@ import os
 import shutil
 import signal
 
-from dwp_git.agents import runs
+from dwp_git.agents import liveness
 from support.host import calls, enabling, install_program, limit_path, save_config
 
 
@@ -132,7 +132,7 @@ def test_no_place_for_worktrees(project):
 
 def test_a_delegate_that_waits_to_be_collected(planned):
     folder = run_folder(planned, planned.launch("writer", "echo done > src/writer.txt"))
-    runs.wait_for_any([str(folder)], None)
+    liveness.wait_for_any([str(folder)], None)
     mend(planned, "delegates", "waits to be collected", expect=0)
 
 
@@ -140,5 +140,5 @@ def test_a_dead_supervisor(planned):
     folder = run_folder(planned, planned.launch("writer", "sleep 60"))
     assert findings(planned, "delegates", expect=0) == []
     os.kill(int((folder / "supervisor.pid").read_text()), signal.SIGKILL)
-    runs.wait_for_any([str(folder)], None)
+    liveness.wait_for_any([str(folder)], None)
     mend(planned, "delegates", "supervisor died", expect=1)

@@ -3,7 +3,7 @@
 import itertools
 from pathlib import Path
 
-from dwp_git.agents import runs, transcripts
+from dwp_git.agents import liveness, runs, transcripts
 from dwp_git.agents.agent import Request
 from dwp_git.agents.choosing import choose_agent
 from dwp_git.git.repository import Repository
@@ -60,5 +60,5 @@ class Runs:
 
 
 def ended(run_dir):
-    assert runs.wait_for_any([run_dir], 200) == [run_dir]
+    assert liveness.wait_for_any([run_dir], 200) == [run_dir]
     return runs.outcome(run_dir)

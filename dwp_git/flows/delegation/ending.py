@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from dwp_git import notices
-from dwp_git.agents import runs
+from dwp_git.agents import liveness, runs
 from dwp_git.errors import StillRunning
 from dwp_git.flows import actions, budget
 from dwp_git.flows.delegation.ending_event import add_ending, other_clone, result_path
@@ -86,10 +86,10 @@ def fail_cut_off_launches(plan: Plan, task: str) -> None:
     """Ends the task's launches that were killed before their agent, so that it can launch again."""
     for name in plan.state.open_for(task):
         folder = run_folder(plan, name)
-        if is_supervised(plan, name) and not runs.was_started(folder.path):
+        if is_supervised(plan, name) and not liveness.was_started(folder.path):
             with suppress(LockBusy), folder.lock(wait=False):  # a live launch holds it
                 plan.refresh()
-                if name in plan.state.open_delegations and not runs.was_started(folder.path):
+                if name in plan.state.open_delegations and not liveness.was_started(folder.path):
                     fail_unstarted(plan, name, "its launch was cut off")
 
 
@@ -100,7 +100,7 @@ def collect(
     folder = run_folder(plan, target.id)
     with folder.lock():
         pass  # a launch that is still preparing the worktree holds it
-    if not runs.wait_for_any([folder.path], timeout if wait or timeout else 0):
+    if not liveness.wait_for_any([folder.path], timeout if wait or timeout else 0):
         raise StillRunning(
             f"the agent {target.id} of {target.task} is still running",
             hint=f"wait for it: git dwp delegate collect --id {target.id} --wait",

@@ -6,7 +6,7 @@ from functools import partial
 from io import BytesIO
 from typing import IO
 
-from dwp_git.agents import runs, transcripts
+from dwp_git.agents import liveness, transcripts
 from dwp_git.errors import DwpError
 from dwp_git.flows.delegation.lookup import is_supervised, launch_facts, run_folder
 from dwp_git.git.objects.diffs import readable_diff
@@ -23,7 +23,7 @@ def transcript(plan: Plan, name: str, *, raw: bool, follow: bool) -> Iterable[by
     """Returns the lines that it printed if this clone ran it, or else its result on the record."""
     folder = run_folder(plan, name)
     if plan.state.delegations[name].state is DelegationState.LAUNCHED and is_supervised(plan, name):
-        if follow and not runs.was_started(folder.path):
+        if follow and not liveness.was_started(folder.path):
             with folder.lock():
                 pass  # A launch that is still preparing the worktree holds it.
     elif not os.path.exists(transcripts.transcript_path(folder.path)):

@@ -83,10 +83,10 @@ def observed(plan: Plan, name: str) -> Json:
         "silent_seconds": None,
     }
     if delegation.state is DelegationState.LAUNCHED and is_supervised(plan, name):
-        from dwp_git.agents import runs, transcripts
+        from dwp_git.agents import liveness, transcripts
 
         path = run_folder(plan, name).path
-        view["activity"] = "running" if runs.is_running(path) else "ended"
+        view["activity"] = "running" if liveness.is_running(path) else "ended"
         view["last_line"] = transcripts.last_line(path)
         view["silent_seconds"] = transcripts.silent_seconds(path)
     return view

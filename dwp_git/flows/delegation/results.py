@@ -3,7 +3,8 @@
 import os
 from functools import partial
 
-from dwp_git.agents import runs
+from dwp_git.agents import liveness
+from dwp_git.agents.outcome import Outcome
 from dwp_git.errors import listed
 from dwp_git.flows.delegation.lookup import launch_facts, run_folder
 from dwp_git.flows.delegation.run_folder import Result
@@ -20,7 +21,7 @@ _PATHS_TOLD = 5
 _NOT_RECORDED = ("private_paths", "refused")
 
 
-def save_result(plan: Plan, name: str, outcome: runs.Outcome, *, cancelled: bool) -> Result:
+def save_result(plan: Plan, name: str, outcome: Outcome, *, cancelled: bool) -> Result:
     """Saves the work of a delegate that has ended, and returns the result."""
     folder, base = run_folder(plan, name), launch_facts(plan, name)["base"]
     contract, launch = plan.contract, plan.state.delegations[name]
@@ -31,7 +32,7 @@ def save_result(plan: Plan, name: str, outcome: runs.Outcome, *, cancelled: bool
         return bool(touches) and may_change(contract, launch.task, path)
 
     # Before that, the worktree is a half-made checkout and nobody's work.
-    started = runs.was_started(folder.path)
+    started = liveness.was_started(folder.path)
     worktree = Pool(plan.repo).path_of(name) if started else None
     if worktree:
         drop = partial(is_generated, contract)

@@ -7,8 +7,8 @@ from tempfile import NamedTemporaryFile
 from typing import NamedTuple
 
 from dwp_git import notices
+from dwp_git.agents.outcome import Outcome
 from dwp_git.agents.output.report import CUT_MARK, LONGEST_TEXT
-from dwp_git.agents.runs import Outcome
 from dwp_git.errors import DwpError, WrongUsage, listed
 from dwp_git.files import write_atomically
 from dwp_git.flows.ask_agent import AgentChoice, Question, ask, read_only_agent

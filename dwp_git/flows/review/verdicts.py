@@ -4,7 +4,7 @@ import os
 from typing import NamedTuple
 
 from dwp_git.agents.agent import Agent
-from dwp_git.agents.runs import Outcome
+from dwp_git.agents.outcome import Outcome
 from dwp_git.errors import DwpError, WrongUsage, listed
 from dwp_git.files import read_if_present
 from dwp_git.flows import actions, budget

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from dwp_git.agents import runs
+from dwp_git.agents import liveness
 from dwp_git.errors import DwpError, listed
 from dwp_git.flows.checks.running import tail
 from dwp_git.flows.delegation.base import Base, take_base
@@ -71,13 +71,13 @@ class Delegator(NamedTuple):
         Another command may end it first. None if its result has been cleaned away since.
         """
         folder, stopping = run_folder(plan, target.id), current_cancellation().requested
-        while not (runs.wait_for_any([folder.path], _GLANCE_SECONDS) or stopping.is_set()):
+        while not (liveness.wait_for_any([folder.path], _GLANCE_SECONDS) or stopping.is_set()):
             pass
         with folder.lock():
             plan.refresh()
             if target.id not in plan.state.open_delegations:
                 result = folder.result()
-            elif stopping.is_set() and runs.is_running(folder.path):
+            elif stopping.is_set() and liveness.is_running(folder.path):
                 result = stop_and_save(plan, target, Reason.STOPPED)
             else:
                 result = collect(plan, target, wait=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from dwp_git.agents.runs import is_running
+from dwp_git.agents.liveness import is_running
 from dwp_git.errors import DwpError
 from dwp_git.files import list_folder
 from dwp_git.flows.delegation.run_folder import RunFolder, runs_folder
