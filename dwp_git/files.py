@@ -4,11 +4,13 @@ import errno
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from typing import IO
 
 from dwp_git.errors import DwpError
 
 SHIPPED = os.path.join(os.path.dirname(__file__), "shipped")
 _LONGEST_STEM = 200
+_CHUNK = 1 << 18
 
 
 def read_bytes(path: str) -> bytes:
@@ -21,6 +23,13 @@ def read_if_present(path: str) -> bytes | None:
         return read_bytes(path)
     except (FileNotFoundError, NotADirectoryError):
         return None
+
+
+def chunks_of(file: IO[bytes], size: int) -> Iterator[bytes]:
+    """Yields the file's next `size` bytes, or as many as it has."""
+    while size and (chunk := file.read(min(_CHUNK, size))):
+        size -= len(chunk)
+        yield chunk
 
 
 def list_folder(path: str) -> list[str]:

@@ -23,7 +23,7 @@ from dwp_git.git.objects.trees import (
 from dwp_git.git.process import GitError
 from dwp_git.git.repository import Repository
 from dwp_git.pool import submodules
-from dwp_git.pool.includes import copy_included, included_paths
+from dwp_git.pool.copying_includes import copy_included
 from dwp_git.pool.private.config import PLAIN_INDEX
 from dwp_git.pool.private.hooks import has_hook
 from dwp_git.pool.private.repository import OWN_PREFIX, PrivateRepository, crypt_keys
@@ -84,8 +84,7 @@ class Checkout:
             self.private.create()
         filling = self._switch_to(commit, branch, keep_output=keep_output)
         links = submodules.populate(self.repo.root, self.path)
-        included = included_paths(self.repo) if includes else []
-        copy_included(self.repo.root, self.path, included)
+        included = copy_included(self.repo, self.path) if includes else []
         self._write(filling._replace(commit=commit, included=included, submodules=links))
 
     def checkout_hook(self) -> str | None:

@@ -4,8 +4,10 @@ import os
 from codecs import BOM_UTF8
 from collections.abc import Mapping
 
+from dwp_git.errors import DwpError
 from dwp_git.files import read_bytes
 from dwp_git.git.checkout.snapshot import tree_entries
+from dwp_git.git.objects.contents import stored_objects
 from dwp_git.git.objects.trees import differences
 from dwp_git.git.repository import Repository
 from dwp_git.pool.environments.project import Manifests, matching
@@ -35,12 +37,10 @@ class ManifestReader:
 
     def read(self, blobs: Mapping[str, str]) -> Manifests:
         if unread := set(blobs.values()) - self._contents.keys():
-            request = "".join(f"{blob}\n" for blob in unread).encode()
-            output, position = self.repo.git.run("cat-file", "--batch", stdin=request).stdout, 0
-            for blob in unread:
-                start = output.index(b"\n", position) + 1
-                end = start + int(output[position:start].split()[2])
-                self._contents[blob], position = _normalized(output[start:end]), end + 1
+            for blob, found in zip(unread, stored_objects(self.repo.git, unread), strict=True):
+                if found is None:
+                    raise DwpError(f"git cannot read the manifest {blob}", hint="git fsck")
+                self._contents[blob] = _normalized(found.read())
         return {path: self._contents[blob] for path, blob in blobs.items()}
 
     def in_checkout(self, patterns: tuple[str, ...]) -> Manifests:

@@ -9,18 +9,18 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from io import BytesIO
 from itertools import pairwise
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 from dwp_git.errors import RecordInvalid
-from dwp_git.files import sync_folder
+from dwp_git.files import chunks_of, sync_folder
+from dwp_git.git.objects.contents import StoredObject, stored_objects
 from dwp_git.git.objects.fast_import import import_commit, new_file
 from dwp_git.git.refs import refs_under, set_ref
 from dwp_git.git.repository import Repository
-from dwp_git.git.streams import AS_STORED, conversation
+from dwp_git.git.streams import AS_STORED
 from dwp_git.record.store import layout
-from dwp_git.record.store.files import CHUNK, Seal, Store
+from dwp_git.record.store.files import Seal, Store
 from dwp_git.record.store.layout import REFS
 from dwp_git.record.store.plan import Plan
 
@@ -38,18 +38,17 @@ class Checkpoint(NamedTuple):
 
 def checkpoint_at(repo: Repository, revision: str) -> Checkpoint | None:
     """Returns the checkpoint with the seal that it claims, which only `verify_store` checks."""
-    asked = f"{revision}^{{commit}}\n{revision}:{layout.SEALS}\n"
-    answer = repo.git.run("cat-file", "--batch", stdin=asked.encode(), env=AS_STORED).stdout
-    commit, kind = answer.split(maxsplit=2)[:2]
-    if kind != b"commit":
+    names = f"{revision}^{{commit}}", f"{revision}:{layout.SEALS}"
+    found = stored_objects(repo.git, names)
+    commit, (seal,) = next(found), map(_last_seal_in, found)
+    if commit is None:
         return None
-    seal = _last_seal_in(answer)
     if seal is None:
         raise RecordInvalid(
             f"{revision} is not a checkpoint: it has no seal",
             hint=f"see who made it: git log {revision}",
         )
-    return Checkpoint(commit.decode(), seal)
+    return Checkpoint(commit.id, seal)
 
 
 def latest_checkpoint(repo: Repository, name: str) -> Checkpoint | None:
@@ -59,18 +58,17 @@ def latest_checkpoint(repo: Repository, name: str) -> Checkpoint | None:
 def latest_checkpoints(repo: Repository) -> dict[str, Checkpoint]:
     """Returns each plan's latest checkpoint in two git calls, leaving out any with no seal."""
     commits = refs_under(repo, REFS)
-    asked = "".join(f"{commit}:{layout.SEALS}\n" for commit in commits.values()).encode()
-    answer = BytesIO(repo.git.run("cat-file", "--batch", stdin=asked, env=AS_STORED).stdout)
-    found = {}
-    for ref, commit in commits.items():
-        _, _, *size = answer.readline().split()  # a missing file has no size, and no content
-        if size and (seal := _last_seal_in(answer.read(int(size[0]) + 1))):
-            found[ref.removeprefix(REFS)] = Checkpoint(commit, seal)
-    return found
+    names = (f"{commit}:{layout.SEALS}" for commit in commits.values())
+    seals = map(_last_seal_in, stored_objects(repo.git, names))
+    return {
+        ref.removeprefix(REFS): Checkpoint(commit, seal)
+        for (ref, commit), seal in zip(commits.items(), seals, strict=True)
+        if seal
+    }
 
 
-def _last_seal_in(text: bytes) -> Seal | None:
-    return Seal.parse(text.rstrip(b"\n").rpartition(b"\n")[2])
+def _last_seal_in(seals: StoredObject | None) -> Seal | None:
+    return Seal.parse(seals.read().rstrip(b"\n").rpartition(b"\n")[2]) if seals else None
 
 
 def require_extends(store: Store, seal: Seal, checkpoint: Checkpoint) -> None:
@@ -82,13 +80,7 @@ def _piece(path: str, name: str, start: int = 0, end: int | None = None) -> Iter
     with open(path, "rb") as file:
         size = (os.fstat(file.fileno()).st_size if end is None else end) - start
         file.seek(start)
-        yield from new_file(name, size, _chunks(file, size))
-
-
-def _chunks(file: IO[bytes], size: int) -> Iterator[bytes]:
-    while size and (chunk := file.read(min(CHUNK, size))):
-        size -= len(chunk)
-        yield chunk
+        yield from new_file(name, size, chunks_of(file, size))
 
 
 def _journal_files(store: Store, seal: Seal, kept: int) -> Iterator[bytes]:
@@ -174,18 +166,14 @@ def _blobs(repo: Repository, commit: str) -> dict[str, str]:
 def extract(repo: Repository, commit: str, into: Store, *, durable: bool = False) -> None:
     """Lays a checkpoint out as a store, in an empty folder, so that it can be verified as one."""
     blobs = _blobs(repo, commit)
-    with conversation(repo.git, "cat-file", "--batch") as (ask, answer):
-        for name, blob in blobs.items():  # the journal's blocks sort before its end
-            ask.write(f"{blob}\n".encode())
-            ask.flush()
-            header = answer.readline().split()
-            if len(header) != 3:
-                raise RecordInvalid(f"git cannot read {name} in {commit[:12]}", hint="git fsck")
-            path = into.journal if name.startswith(f"{EARLIER}/") else into.file(name)
-            os.makedirs(os.path.dirname(path), exist_ok=True)
-            with open(path, "ab" if path == into.journal else "wb") as file:
-                file.writelines(_chunks(answer, int(header[2])))
-            answer.read(1)
+    # The journal's blocks sort before its end.
+    for name, blob in zip(blobs, stored_objects(repo.git, blobs.values()), strict=True):
+        if blob is None:
+            raise RecordInvalid(f"git cannot read {name} in {commit[:12]}", hint="git fsck")
+        path = into.journal if name.startswith(f"{EARLIER}/") else into.file(name)
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        with open(path, "ab" if path == into.journal else "wb") as file:
+            file.writelines(blob.chunks)
     if durable:
         flush_to_disk(into)
 
