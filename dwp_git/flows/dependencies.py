@@ -24,6 +24,7 @@ from dwp_git.pool.environments.relocation import to_worktree
 from dwp_git.pool.environments.store import DependencySet, DependencyStore, StoreDamaged, walk
 from dwp_git.pool.environments.survey import survey_of
 from dwp_git.pool.pool import Pool
+from dwp_git.pool.private.repository import PrivateRepository
 from dwp_git.pool.trash import delete_now
 from dwp_git.pool.worktree import Checkout
 
@@ -104,6 +105,7 @@ class Preparation:
 
     def variables(self, place: Place, revision: str) -> dict[str, str]:
         variables = self.survey.relocation.variables(place.worktree, os.environ)
+        variables["GIT_CONFIG_GLOBAL"] = PrivateRepository(self.repo, place.worktree).global_config
         for demand in reversed(self.survey.demands(revision)):  # outer projects have the last word
             variables |= demand.project.variables(place, {**os.environ, **variables})
         return variables

@@ -8,7 +8,8 @@ import pytest
 
 from dwp_git.flows.worktrees import commit_with_hooks
 from dwp_git.pool.saving import load_work
-from support.checkouts import Delegate, contents, files_of, opened, require
+from support.checkouts import Delegate, contents, files_of, opened, require, set_up
+from support.ecosystems import check
 from support.project import Project
 
 ACCIDENTS = """\
@@ -70,6 +71,32 @@ def test_a_slot_sees_the_users_history_and_its_accidents_stay_there(repo, tmp_pa
     shared = ("for-each-ref", "refs/heads", "refs/remotes", "refs/tags")
     assert again.git(*shared, "refs/stash") == repo.git(*shared)
     again.git("fsck", "--no-dangling")
+
+
+@pytest.mark.parametrize("file", [".gitconfig", ".config/git/config", "chosen"])
+def test_the_global_config_is_the_users_to_read_and_the_slots_to_write(repo, monkeypatch, file):
+    home = Path.home()
+    if file == "chosen":
+        monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(home / file))
+    (home / ".gitconfig").unlink()
+    repo.write(home / file, "[user]\nname = A\nemail = a@example.com\n[include]\npath = more\n")
+    repo.write((home / file).with_name("more"), "[mine]\nword = seen\n")
+    script = (
+        "git config --global user.email; git config mine.word; git config --global mine.word own; "
+        "git config --global core.hooksPath /dev/null; git config --global user.email x; "
+        "git config mine.word"
+    )
+    before = contents(set_up(repo).root.with_name("home"))
+    for _ in range(2):
+        assert check(repo, "HEAD", script).split() == ["a@example.com", "seen", "own"]
+    repo.delegate("work", f"({script}) > src/said")
+    assert contents(home) == before
+
+
+def test_a_check_with_another_home_gets_that_ones_settings(repo):
+    repo.git("config", "--global", "mine.word", "seen")
+    script = "export HOME=$PWD; printf '[user]\\nname = Own' >.gitconfig; git config user.name"
+    assert check(repo, "HEAD", f"{script} && ! git config mine.word") == "Own"
 
 
 def test_a_slot_cannot_push(repo, tmp_path):

@@ -1,4 +1,4 @@
-"""The config file of a slot's repository: the user's settings, with every push cut off.
+"""The config files of a slot's repository: the user's settings, with every push cut off.
 
 The settings are copied and not included, so that `git config --unset` and `git remote remove`
 work in the slot, and so that the ones that lead back to the user's repository can be left out.
@@ -40,12 +40,27 @@ _LEFT_OUT = re.compile(
 )
 _REMOTE_URL = re.compile(r"(remote\..*)\.url")
 _COMMITTER_SECTIONS = ("user.", "author.", "committer.", "commit.", "gpg.")
+_IDENTITY = ("user.name", "user.email")
 
 
 def private_config(repo: Repository, hooks_folder: str) -> bytes:
     """Returns the file's content. `hooks_folder` stands in for the user's `core.hooksPath`."""
     hooks = _line("core.hooksPath", hooks_folder) if "core.hookspath" in repo.config else ""
     return os.fsencode(_common_part(repo) + hooks)
+
+
+def global_config(repo: Repository) -> bytes:
+    """Returns the file that `git config --global` writes in a slot. It includes the user's files.
+
+    Git expands `~` when it reads, so a test that sets another HOME gets that one's settings.
+    """
+    xdg = os.environ.get("XDG_CONFIG_HOME") or "~/.config"
+    files = [f"{xdg}/git/config", "~/.gitconfig"]
+    if "GIT_CONFIG_GLOBAL" in os.environ:
+        files = [os.path.join(repo.root, os.environ["GIT_CONFIG_GLOBAL"] or os.devnull)]
+    # A hook may ask `git config --global user.email`, which follows no include.
+    lines = [_line(key, repo.config[key][-1]) for key in _IDENTITY if key in repo.config]
+    return os.fsencode("".join([*lines, *(_line("include.path", each) for each in files)]))
 
 
 @lru_cache(maxsize=1)

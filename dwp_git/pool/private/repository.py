@@ -9,7 +9,7 @@ from dwp_git.git.process import Git
 from dwp_git.git.repository import Repository
 from dwp_git.git.streams import conversation
 from dwp_git.pool.private import objects
-from dwp_git.pool.private.config import private_config
+from dwp_git.pool.private.config import global_config, private_config
 from dwp_git.pool.private.hooks import write_hooks
 from dwp_git.pool.trash import delete_now
 
@@ -38,6 +38,7 @@ class PrivateRepository(Repository):
         git = Git(path, {"GIT_DIR": git_dir, "GIT_WORK_TREE": path})
         super().__init__(path, git_dir, users.common_dir, git)
         self.lfs_objects = self.file("lfs/objects")
+        self.global_config = self.file("global-config")
 
     def file(self, name: str) -> str:
         """Returns the path of `name` in the git folder."""
@@ -100,6 +101,7 @@ class PrivateRepository(Repository):
         delete_now([self.file(name) for name in ("git-crypt", "info/attributes")])
         config = private_config(self.users, self.file("hooks"))
         write_atomically(self.file("config"), config, mode=0o600, durable=False)
+        write_atomically(self.global_config, global_config(self.users), durable=False)
         self._copy(self.users.common_dir, "info/attributes")
         if keys := crypt_keys(self.users):
             copytree(keys, self.file("git-crypt"))
