@@ -1,9 +1,12 @@
 """Writes files durably, and keeps paths inside their folders."""
 
 import errno
+import math
 import os
+import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from hashlib import sha256
 from typing import IO
 
 from dwp_git.errors import DwpError
@@ -30,6 +33,22 @@ def chunks_of(file: IO[bytes], size: int) -> Iterator[bytes]:
     while size and (chunk := file.read(min(_CHUNK, size))):
         size -= len(chunk)
         yield chunk
+
+
+def digest_of_file(path: str, most: float = math.inf) -> str | None:
+    """Returns `sha256:HEX` for a regular file of at most `most` bytes, and otherwise None."""
+    try:
+        status = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    if not stat.S_ISREG(status.st_mode) or status.st_size > most:
+        return None
+    # `hashlib.file_digest` clears a 256 KiB buffer for each file, and most of ours are tiny.
+    running = sha256()
+    with open(path, "rb", buffering=0) as file:
+        for chunk in chunks_of(file, status.st_size):
+            running.update(chunk)
+    return f"sha256:{running.hexdigest()}"
 
 
 def list_folder(path: str) -> list[str]:

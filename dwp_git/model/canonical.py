@@ -6,6 +6,7 @@ from typing import Any
 
 Json = dict[str, Any]
 
+_BOM = "\ufeff"
 _CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=False)
 
 
@@ -45,7 +46,7 @@ _DECODER = json.JSONDecoder(
 def parse_json(data: bytes | str) -> Any:
     """Parses untrusted JSON. Raises ValueError if it is malformed or could be read two ways."""
     try:
-        return _DECODER.decode(data if isinstance(data, str) else data.decode("utf-8-sig"))
+        return _DECODER.decode(data if isinstance(data, str) else data.decode().removeprefix(_BOM))
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
 

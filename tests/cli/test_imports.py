@@ -17,7 +17,6 @@ WITH_LATE_IMPORTS = {
     "flows/delegation/lookup.py",
     "flows/plan/status.py",
     "flows/review/next_step.py",
-    "record/store/plan.py",
 }
 
 

@@ -19,13 +19,12 @@ from dwp_git.flows.opening import (
 )
 from dwp_git.git.repository import Repository, find_repository
 from dwp_git.record.folder.foreign import check_foreign
-from dwp_git.record.folder.plan_folder import PlanFolder, digest_inside
+from dwp_git.record.folder.plan_folder import PlanFolder
 from dwp_git.record.folder.raw_writes import raw_write_error
 from dwp_git.record.store import layout
 from dwp_git.record.store.checkpoints import latest_checkpoint, require_extends
 from dwp_git.record.store.files import Store, plan_names, store_of
 from dwp_git.record.sync.incoming import verify_checkpoints
-from dwp_git.record.verify.store import Verified
 from dwp_git.record.verify.trusted import VerifiedRecord, require_signed, verified_record
 
 
@@ -54,15 +53,6 @@ class Findings(NamedTuple):
     objection: RecordInvalid | None = None  # why the work is not acceptable, sound as its record is
 
 
-def altered_copies(folder: PlanFolder, verified: Verified) -> list[str]:
-    """Returns the prompts and logs whose copy in the plan folder is not what the store holds."""
-    return [
-        name
-        for name, recorded in verified.digests.items()
-        if digest_inside(folder.path, name) not in (None, recorded)
-    ]
-
-
 def _report(record: VerifiedRecord, remarks: list[str]) -> PlanReport:
     state, verified = record.state, record.verified
     figures = (state.count, state.adopted_through, len(verified.digests))
@@ -82,7 +72,7 @@ def verify_sealed(repo: Repository, name: str) -> tuple[VerifiedRecord, list[str
         raise raw_write_error(repo, name, writes)
     remarks = [
         f"{folder.relative}/{each} is not a true copy; to restore it: git dwp repair"
-        for each in altered_copies(folder, record.verified)
+        for each in folder.altered_copies(record.verified.digests)
     ]
     if os.path.getsize(store.journal) > store.last_seal().length:
         remarks.append("bytes past the last seal count for nothing; the next write sets them aside")

@@ -17,7 +17,8 @@ from dwp_git.record.store import layout
 from dwp_git.record.store.files import Line
 from dwp_git.record.store.plan import Plan
 from dwp_git.record.store.writer import locked, sealing_appended
-from dwp_git.record.verify.replay import BrokenRule, load_contracts, replay
+from dwp_git.record.verify.broken_rule import BrokenRule
+from dwp_git.record.verify.replay import load_contracts, replay
 
 _EVERY_SEQ = range(10**17)
 

@@ -4,7 +4,6 @@ import os
 from contextlib import suppress
 
 from dwp_git.errors import DwpError, RecordInvalid
-from dwp_git.flows.audit.verify import altered_copies
 from dwp_git.flows.opening import chosen_or_all, lost_stores, unsealed_folders
 from dwp_git.git.repository import Repository
 from dwp_git.model.canonical import Json
@@ -110,7 +109,8 @@ def repair_plan(repo: Repository, name: str, staged: list[str], *, named: bool =
             _require_nothing_pulled(plan)
         before = plan.state.count
         repairs = [_set_aside(plan, write) for write in plan.raw_writes]
-        repairs += [_restore_copy(plan, each) for each in altered_copies(plan.folder, verified)]
+        altered = plan.folder.altered_copies(verified.digests)
+        repairs += [_restore_copy(plan, each) for each in altered]
         record_repairs(plan, repairs)
         _restage(plan, staged)
     recorded = zip(range(plan.state.count - before), plan.events_backwards(), strict=False)

@@ -14,18 +14,17 @@ from dwp_git.model.plan.generations import Unsupported
 from dwp_git.model.plan.sealing import refuse_oversize
 from dwp_git.model.rules.obstacles import Obstacles
 from dwp_git.record.folder.generation import unsupported_generation
-from dwp_git.record.folder.plan_folder import LARGEST_HISTORY, LARGEST_READ, read_inside
+from dwp_git.record.folder.plan_folder import (
+    LARGEST_HISTORY,
+    LARGEST_READ,
+    digest_inside,
+    read_inside,
+)
 from dwp_git.record.store import layout
 from dwp_git.record.store.batch import MOST_EVENTS
 from dwp_git.record.store.files import Line
-from dwp_git.record.verify.replay import (
-    BrokenRule,
-    broken,
-    lines_of,
-    load_contracts,
-    replay,
-    too_many_events,
-)
+from dwp_git.record.verify.broken_rule import BrokenRule, broken
+from dwp_git.record.verify.replay import lines_of, load_contracts, replay, too_many_events
 from dwp_git.record.verify.store import Digests
 
 
@@ -80,7 +79,7 @@ def _checked(folder: str) -> Foreign:
     if sum(record.get(name, b"").count(b"\n") for name in journals) > MOST_EVENTS:
         raise too_many_events(layout.JOURNAL, None)
     lines = {name: list(event_lines(name, record.get(name, b""))) for name in journals}
-    digests = Digests(lambda name: read_inside(folder, name, LARGEST_READ))
+    digests = Digests(lambda name: digest_inside(folder, name, LARGEST_READ))
     named: dict[str, None] = {}
     approved_texts: dict[str, str] = {}
 

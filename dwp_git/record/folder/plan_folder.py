@@ -3,12 +3,12 @@
 import math
 import os
 import stat
-from hashlib import file_digest
 from typing import BinaryIO, NamedTuple
 
 from dwp_git import notices
 from dwp_git.errors import DwpError
 from dwp_git.files import (
+    digest_of_file,
     list_folder,
     read_if_present,
     remove_if_present,
@@ -23,6 +23,7 @@ from dwp_git.record.store.files import CHUNK, Seal, Store
 # The most that we read of a file in a plan folder that another tool wrote, its journals aside.
 LARGEST_READ = 64 << 20
 LARGEST_HISTORY = 1 << 30
+_USUAL_FILE = 1 << 20
 
 
 class RawWrite(NamedTuple):
@@ -46,13 +47,10 @@ def read_inside(folder: str, name: str, most: float = math.inf) -> bytes | None:
     return read_if_present(path) if path and readable else None
 
 
-def digest_inside(folder: str, name: str) -> str | None:
-    """Returns the digest of a regular file of any size, unless its path leads out of `folder`."""
+def digest_inside(folder: str, name: str, most: float = math.inf) -> str | None:
+    """Returns the digest of the file that `read_inside` would return, without holding it."""
     path = resolve_inside(folder, name)
-    if path is None or not os.path.isfile(path):
-        return None
-    with open(path, "rb") as file:
-        return f"sha256:{file_digest(file, 'sha256').hexdigest()}"
+    return digest_of_file(path, most) if path else None
 
 
 def _common_length(ours: bytes, theirs: bytes) -> int:
@@ -183,6 +181,18 @@ class PlanFolder:
 
     def read(self, name: str) -> bytes | None:
         return read_inside(self.path, name)
+
+    def altered_copies(self, digests: dict[str, str]) -> list[str]:
+        """Returns those of the store's files whose copy here is present, and has another digest."""
+        # Resolving a path costs more than hashing a usual file, so only suspects are resolved.
+        suspects = (
+            name
+            for name, recorded in digests.items()
+            if digest_of_file(self.file(name), _USUAL_FILE) != recorded
+        )
+        return [
+            name for name in suspects if digest_inside(self.path, name) not in (None, digests[name])
+        ]
 
     def remove(self, name: str) -> None:
         path = self.file(name)

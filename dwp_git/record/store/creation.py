@@ -25,7 +25,8 @@ from dwp_git.record.store.files import (
 from dwp_git.record.store.plan import Plan
 from dwp_git.record.store.recovery import announce_checkpoint
 from dwp_git.record.store.writer import catch_up, update_folder
-from dwp_git.record.verify.replay import archives_digest, lines_of, load_contracts, replay
+from dwp_git.record.verify.adopted import archives_digest
+from dwp_git.record.verify.replay import lines_of, load_contracts, replay
 
 
 @contextmanager

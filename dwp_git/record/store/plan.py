@@ -9,12 +9,14 @@ from typing import TypedDict
 from dwp_git.git.repository import Repository
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.evidence import is_finished
+from dwp_git.model.journal.fold import apply
 from dwp_git.model.journal.state import State
 from dwp_git.model.plan.contract import Contract
 from dwp_git.model.rules.obstacles import open_writers
 from dwp_git.record.folder.plan_folder import PlanFolder, RawWrite
 from dwp_git.record.store import cache, layout
 from dwp_git.record.store.files import Seal, store_of
+from dwp_git.record.verify.adopted import require_adopted_archives
 
 
 class Summary(TypedDict):
@@ -81,11 +83,7 @@ class Plan:
         self.seal = seal
 
     def _fold(self, seal: Seal) -> None:
-        from dwp_git.model.journal.fold import apply
-
         if self.store.archives():
-            from dwp_git.record.verify.store import require_adopted_archives
-
             require_adopted_archives(self.store)
         contracts: dict[str, Contract] = {}
         for line in self.store.lines(seal):

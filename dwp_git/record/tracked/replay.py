@@ -7,14 +7,8 @@ from dwp_git.model.plan.contract import Contract
 from dwp_git.record.store import layout
 from dwp_git.record.store.files import Line, Store
 from dwp_git.record.tracked.changes import read_blob
-from dwp_git.record.verify.replay import (
-    adoption_seq,
-    lines_of,
-    load_contracts,
-    readopted_in,
-    replay,
-    require_contract_of,
-)
+from dwp_git.record.verify.adopted import adoption_seq, readopted_in
+from dwp_git.record.verify.replay import lines_of, load_contracts, replay, require_contract_of
 
 
 def _written_by_us(first: Contract, lines: list[Line]) -> bool:

@@ -2,14 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from io import BytesIO
-from typing import Any
 
-from dwp_git.errors import RecordInvalid
-from dwp_git.model.canonical import Json, canonical, digest, parse_json
-from dwp_git.model.journal.adoption import readopted_seqs
+from dwp_git.model.canonical import Json, canonical, digest
 from dwp_git.model.journal.fold import apply
 from dwp_git.model.journal.state import State
-from dwp_git.model.journal.statements import statement_of
 from dwp_git.model.plan.contract import Contract, extras_name, generation_of
 from dwp_git.model.plan.contract_rules import contract_problems
 from dwp_git.model.plan.generations import GENERATIONS, Unsupported
@@ -19,27 +15,12 @@ from dwp_git.model.rules.record import violations
 from dwp_git.record.store import layout
 from dwp_git.record.store.batch import LONGEST_EVENT, MOST_EVENTS
 from dwp_git.record.store.files import Line
+from dwp_git.record.verify.broken_rule import BrokenRule, broken, parsed
 from dwp_git.validation import schema_problems
 
 Reader = Callable[[str], bytes | None]
 # Called for each event before the state takes it; returns what else is wrong with it.
 Inspector = Callable[[Contract, Json, bool], Iterable[Obstacle]]
-
-
-class BrokenRule(RecordInvalid):
-    """Names the file, the line where there is one, and each rule that fails."""
-
-    def __init__(self, file: str, line: int | None, broken: Iterable[Obstacle]):
-        self.place = f"{file}:{line}" if line else file
-        super().__init__(
-            "the record does not verify",
-            details=[f"{self.place}: {each.text} (rule: {each.rule})" for each in broken],
-            hint="restore that file from a good copy; nothing after this place was checked",
-        )
-
-
-def broken(file: str, line: int | None, rule: str, *problems: str) -> BrokenRule:
-    return BrokenRule(file, line, [Obstacle(rule, problem) for problem in problems])
 
 
 def too_many_events(file: str, line: int | None) -> BrokenRule:
@@ -48,20 +29,8 @@ def too_many_events(file: str, line: int | None) -> BrokenRule:
     return error
 
 
-def _parsed(data: bytes, file: str, line: int | None = None) -> Any:
-    try:
-        return parse_json(data)
-    except ValueError as error:
-        line = line or getattr(error, "lineno", None)
-        raise broken(file, line, "json", f"not JSON: {getattr(error, 'msg', error)}") from None
-
-
 def lines_of(file: str, data: bytes) -> Iterator[Line]:
     return (Line(file, number, line) for number, line in enumerate(BytesIO(data), 1))
-
-
-def archives_digest(archives: Iterable[bytes]) -> str:
-    return digest(b"".join(archives))
 
 
 def require_supported(document: object, file: str) -> None:
@@ -73,7 +42,7 @@ def require_supported(document: object, file: str) -> None:
 
 def _load_contract(read: Reader, revision: int, data: bytes, parent: Contract | None) -> Contract:
     file = layout.contract_path(revision)
-    document = _parsed(data, file)
+    document = parsed(data, file)
     require_supported(document, file)
     if problems := schema_problems("contract", document):
         raise broken(file, None, "schema", *problems)
@@ -88,10 +57,10 @@ def _load_contract(read: Reader, revision: int, data: bytes, parent: Contract | 
     if extras is None or digest(extras) != contract.extras_digest:
         problem = "it is missing, or not the file that the contract pins"
         raise broken(extras_name(revision), None, "digest", problem)
-    parsed = _parsed(extras, extras_name(revision))
-    if problems := schema_problems("extras", parsed):
+    settings = parsed(extras, extras_name(revision))
+    if problems := schema_problems("extras", settings):
         raise broken(extras_name(revision), None, "schema", *problems)
-    return Contract(document, parsed)
+    return Contract(document, settings)
 
 
 def load_contracts(read: Reader) -> list[Contract]:
@@ -103,7 +72,7 @@ def load_contracts(read: Reader) -> list[Contract]:
     if not contracts:
         raise broken(layout.contract_path(1), None, "contract", "it is missing")
     copy = read(layout.revision_path(1))
-    if copy is not None and _parsed(copy, layout.revision_path(1)) != contracts[0].document:
+    if copy is not None and parsed(copy, layout.revision_path(1)) != contracts[0].document:
         raise broken(layout.revision_path(1), None, "contract", "it differs from contract.json")
     _check_manifest(read(layout.MANIFEST), contracts[0])
     return contracts
@@ -117,7 +86,7 @@ def require_contract_of(plan: str, first: Contract) -> None:
 def _check_manifest(data: bytes | None, first: Contract) -> None:
     if data is None:
         return
-    manifest = _parsed(data, layout.MANIFEST)
+    manifest = parsed(data, layout.MANIFEST)
     require_supported(manifest, layout.MANIFEST)
     if problems := schema_problems("manifest", manifest):
         raise broken(layout.MANIFEST, None, "schema", *problems)
@@ -125,37 +94,6 @@ def _check_manifest(data: bytes | None, first: Contract) -> None:
     if stated != (first.features.manifest, first.plan, first.id):
         problem = "its generation, plan or contract id is not that of contract.json"
         raise broken(layout.MANIFEST, None, "manifest", problem)
-
-
-def _observations_with(words: bytes, lines: Iterable[Line]) -> Iterator[Json]:
-    """Yields the valid observations whose lines hold these words. No other line is parsed."""
-    for line in lines:
-        if words in line.data:
-            event = _parsed(line.data, line.file, line.number)
-            if not schema_problems("event", event) and event["type"] == "observation":
-                yield event
-
-
-def adoption_event(lines: Iterable[Line]) -> Json | None:
-    """Returns the last `ADOPTED:` among these lines."""
-    found = _observations_with(b"ADOPTED: ", lines)
-    return next(
-        reversed([each for each in found if each["statement"].startswith("ADOPTED: ")]), None
-    )
-
-
-def readopted_in(lines: Iterable[Line]) -> list[range]:
-    """Returns the seqs that each `READOPTED:` among these lines takes in."""
-    return [
-        readopted_seqs(said, event["seq"])
-        for event in _observations_with(b"READOPTED: ", lines)
-        if (said := statement_of(event)) and said.kind == "READOPTED"
-    ]
-
-
-def adoption_seq(lines: Iterable[Line]) -> int:
-    adoption = adoption_event(lines)
-    return adoption["seq"] if adoption else 0
 
 
 def replay(
@@ -179,7 +117,7 @@ def replay(
             raise too_many_events(file, number)
         if len(data) > LONGEST_EVENT:
             raise broken(file, number, "size", f"an event has at most {LONGEST_EVENT:,} bytes")
-        event = _parsed(data, file, number)
+        event = parsed(data, file, number)
         if problems := schema_problems("event", event):
             raise broken(file, number, "schema", *problems)
         contract = by_id.get(event["contract_id"])

@@ -1,11 +1,12 @@
 """Verifying a store: its seals, schemas, record rules, and the digests of what it keeps."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from hashlib import sha256
 from typing import NamedTuple
 
-from dwp_git.model.canonical import Json, digest
+from dwp_git.files import digest_of_file
+from dwp_git.model.canonical import Json
 from dwp_git.model.journal.consent import consent_of
 from dwp_git.model.journal.events import prompt_path
 from dwp_git.model.journal.pairs import is_marked, pairs_of
@@ -15,17 +16,12 @@ from dwp_git.model.review.files import review_files
 from dwp_git.model.rules.obstacles import Obstacle, Obstacles
 from dwp_git.record.store import layout
 from dwp_git.record.store.files import Seal, Store
-from dwp_git.record.verify.replay import (
-    BrokenRule,
-    Reader,
-    adoption_event,
-    archives_digest,
-    broken,
-    load_contracts,
+from dwp_git.record.verify.adopted import (
     readopted_in,
-    replay,
-    require_contract_of,
+    require_adopted_archives,
 )
+from dwp_git.record.verify.broken_rule import BrokenRule, broken
+from dwp_git.record.verify.replay import load_contracts, replay, require_contract_of
 
 
 class Verified(NamedTuple):
@@ -64,8 +60,8 @@ def pinned_files(event: Json) -> Iterator[tuple[str, str]]:
 class Digests:
     """An Inspector for `replay` that holds kept files to the digests on the record."""
 
-    def __init__(self, read: Reader):
-        self.read = read
+    def __init__(self, digest_of: Callable[[str], str | None]):
+        self.digest_of = digest_of
         self.checked: dict[str, str] = {}
         self.remarks: list[str] = []
 
@@ -73,15 +69,15 @@ class Digests:
         for name, recorded in pinned_files(event):
             if self.checked.get(name) == recorded:
                 continue
-            data = self.read(name) if layout.is_attachment_name(name) else None
-            if data is None:
+            found = self.digest_of(name) if layout.is_attachment_name(name) else None
+            if found is None:
                 # A caller that runs its own delegate gives us the prompt's digest alone.
                 if "prompt_digest" in event and "bytes" not in pairs_of(event):
                     continue
                 if ours:
                     yield Obstacle("digest", f"{name} is missing")
                 self.remarks.append(f"{name} is missing, so its digest was not checked")
-            elif digest(data) != recorded:
+            elif found != recorded:
                 yield Obstacle("digest", f"{name} does not have the digest on the record")
             else:
                 self.checked[name] = recorded
@@ -106,23 +102,6 @@ def _check_seals(store: Store) -> Seal:
     return Seal(offset, running.hexdigest())
 
 
-def require_adopted_archives(store: Store) -> int:
-    """Checks the archives against the event that adopted them, and returns its seq or 0. No seal
-    covers the archives.
-    """
-    first = store.first_seal()
-    adoption = adoption_event(store.lines(first, archived=False))
-    names = store.archives()
-    if adoption is None:
-        if names:
-            raise broken(names[0], None, "archive", "only an adopted plan has archives")
-        return 0
-    found = archives_digest(store.read(name) or b"" for name in names)
-    if pairs_of(adoption).get("archives") != found:
-        raise store.damaged("the journal archives are not those that were adopted (rule: digest)")
-    return int(adoption["seq"])
-
-
 def verify_store(store: Store) -> Verified:
     """Raises RecordInvalid at the first fault. Reads no cache and takes no lock."""
     try:
@@ -138,7 +117,7 @@ def _verified(store: Store) -> Verified:
     contracts = load_contracts(store.read)
     require_contract_of(store.name, contracts[0])
     adopted_through = require_adopted_archives(store)
-    digests = Digests(store.read)
+    digests = Digests(lambda name: digest_of_file(store.file(name)))
 
     def inspect(contract: Contract, event: Json, ours: bool) -> Obstacles:
         yield from digests(contract, event, ours)
