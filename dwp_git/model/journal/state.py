@@ -1,5 +1,6 @@
 """What a journal adds up to. It is cached as it is, so it holds nothing but data."""
 
+from collections.abc import MutableMapping
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
@@ -201,9 +202,10 @@ class State:
         self.abandoned: str | None = None  # the reason
         self.criticals: list[Critical] = []
         self.handoffs: list[Json] = []
-        self.dead_ends: dict[str, dict[str, list[Json]]] = {}  # by task, then by what ends them
+        # By task, then by what ends them.
+        self.dead_ends: MutableMapping[str, dict[str, list[Json]]] = {}
 
-        self.delegations: dict[str, Delegation] = {}
+        self.delegations: MutableMapping[str, Delegation] = {}
         self.open_delegations: list[str] = []
         self.latest_delegation: dict[str, str] = {}
         self.landed: dict[str, str] = {}  # task -> its latest commit that was not taken back

@@ -16,6 +16,7 @@ from dwp_git.model.rules.obstacles import open_writers
 from dwp_git.record.folder.plan_folder import PlanFolder, RawWrite
 from dwp_git.record.store import cache, layout
 from dwp_git.record.store.files import Seal, store_of
+from dwp_git.record.store.packed import Packed
 from dwp_git.record.verify.adopted import require_adopted_archives
 
 
@@ -28,6 +29,7 @@ class Summary(TypedDict):
 
 
 _AT_REST = Summary(finished=True, abandoned=False, writers={})
+_GROWING = ("delegations", "dead_ends")
 
 
 class Plan:
@@ -114,7 +116,8 @@ class Plan:
 
     def save_cache(self) -> None:
         """Caches the state and the summary. Needs the plan's lock."""
-        cache.save(self.store, "state", self.seal, vars(self.state))
+        growing = {name: Packed(getattr(self.state, name)) for name in _GROWING}
+        cache.save(self.store, "state", self.seal, vars(self.state) | growing)
         cache.save(self.store, "summary", self.seal, summary := self.summary())
         cache.mark_at_rest(self.store, summary == _AT_REST)
 
