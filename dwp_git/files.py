@@ -92,6 +92,13 @@ def temporary_for(path: str) -> str:
     return os.path.join(folder, f".{shortened(name)}.tmp")
 
 
+def unnamed_file() -> IO[bytes]:
+    """Returns a new temporary file, which is gone once it is closed."""
+    from tempfile import TemporaryFile  # it loads shutil and three compression libraries
+
+    return TemporaryFile()
+
+
 def shortened(name: str) -> str:
     """Returns the end of a file name, short enough to take a prefix and a suffix."""
     return os.fsencode(name)[-_LONGEST_STEM:].decode(errors="ignore")

@@ -23,7 +23,7 @@ Schema = dict[str, Any]
 Path = tuple[str | int, ...]
 
 MOST_PROBLEMS = 50
-_TIME = r"(?a)\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:[0-5]\d)"
+_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:[0-5]\d)", re.ASCII)
 _TYPES = {
     "array": "a list",
     "boolean": "true or false",
@@ -214,7 +214,7 @@ def _strict_validator_class() -> Any:
 
 def _is_time(text: str) -> bool:
     try:
-        return bool(re.fullmatch(_TIME, text) and datetime.fromisoformat(text))
+        return bool(_TIME.fullmatch(text) and datetime.fromisoformat(text))
     except ValueError:
         return False
 

@@ -5,10 +5,9 @@ import subprocess
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from shutil import copyfileobj
-from tempfile import TemporaryFile
 from typing import IO
 
+from dwp_git.files import unnamed_file
 from dwp_git.git.process import Git, GitError
 
 # A replacement ref could show us another object than the one that other clones get.
@@ -55,9 +54,9 @@ def spooled(git: Git, *arguments: str) -> IO[bytes]:
     Unlike a pipe, it lets git end, and the caller's locks go, however slowly it is read.
     """
     with ExitStack() as unless_whole:
-        file = unless_whole.enter_context(TemporaryFile())
+        file = unless_whole.enter_context(unnamed_file())
         with conversation(git, *arguments) as (_, said):
-            copyfileobj(said, file)
+            file.writelines(pieces_of(said))
         file.seek(0)
         unless_whole.pop_all()
         return file

@@ -10,13 +10,19 @@ from support.project import CHECKOUT
 HEAVY = {"pygit2", "jsonschema", "jsonschema_rs", "filelock", "psutil", "rich", "jinja2"}
 WRITER_NEEDS = {"jsonschema_rs", "filelock"}
 # The last of these is our wrapper of psutil.
-MAY_BE_LATE = HEAVY | {"ctypes", "difflib", "tomlkit", "dwp_git.process.descendants"}
+MAY_BE_LATE = HEAVY | {
+    "ctypes",
+    "difflib",
+    "tempfile",
+    "tomlkit",
+    "urllib",
+    "dwp_git.process.descendants",
+}
 # Every read or write loads these, and only a rare branch of each needs a large part of the package.
 WITH_LATE_IMPORTS = {
     "__main__.py",
     "flows/delegation/lookup.py",
     "flows/plan/status.py",
-    "flows/review/next_step.py",
 }
 
 

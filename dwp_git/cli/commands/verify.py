@@ -37,6 +37,10 @@ def command(span: str | None, rerun: bool, require_proof: bool, require_signatur
     options = VerifyOptions(chosen_plan(), span, rerun, require_signature, require_proof)
     with notices.working("verifying"):
         found = verify(options)
+        if found.reruns and not found.objection:
+            from dwp_git.flows.audit.rerun import run_again
+
+            found = found._replace(objection=run_again(found.reruns))
     if not (found.objection and output.json):
         output.result(findings_data(found), lambda: findings_lines(found))
     if found.objection:

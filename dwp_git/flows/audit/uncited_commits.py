@@ -5,13 +5,17 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from dwp_git.errors import DwpError
-from dwp_git.flows.proof.protection import changed_check_files
+from dwp_git.flows.proof.commit_files import files_changed
 from dwp_git.git.objects.commits import Commit, read_commits, resolved
 from dwp_git.git.objects.patches import patches_of, paths_of
 from dwp_git.git.repository import Repository
 from dwp_git.model.commits.facts import GateRun
 from dwp_git.model.commits.trailers import claims_in
 from dwp_git.model.paths.ownership import on_surface
+from dwp_git.model.plan.contract import Contract
+from dwp_git.model.proof.checks import checks_of
+from dwp_git.model.protection.check_files import Terms, Work
+from dwp_git.model.protection.restoring import Comparison
 from dwp_git.record.provenance.attribution import Provenance
 from dwp_git.record.provenance.landings import Record, current_gate_runs
 from dwp_git.record.store.files import plan_names
@@ -28,6 +32,16 @@ class UncitedCommit(NamedTuple):
     subject: str
     work_of: list[TaskOfPlan]  # tasks done by hand, and delegated ones whose trailers are gone
     check_files: list[str]  # those that it changes, of the checks of the plans in the range
+
+
+def _changed_check_files(
+    repo: Repository, contract: Contract, parent: str, commit: str
+) -> list[str]:
+    """Returns the files of any of a plan's checks that a commit changes."""
+    work = Work(*files_changed(repo, contract, parent, commit))
+    commands = {command for task in contract.tasks for command in checks_of(contract, task)}
+    terms = Terms(protect=contract.extras.get("protect", ()))
+    return sorted({path for each in commands for path in Comparison(each, work, terms).changed})
 
 
 def _done_by_hand(record: Record, changed: list[str]) -> list[str]:
@@ -82,7 +96,7 @@ def _check_files(repo: Repository, records: list[Record], commit: Commit) -> lis
     parent = resolved(repo, f"{commit.id}^") if records else None
     if parent is None:
         return []
-    changed = (changed_check_files(repo, each.contract, parent, commit.id) for each in records)
+    changed = (_changed_check_files(repo, each.contract, parent, commit.id) for each in records)
     return sorted({path for paths in changed for path in paths})
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dwp_git.errors import DwpError, RecordInvalid
 from dwp_git.flows.audit.assessment import Assessment, assess, known_faults, less_than_proved
-from dwp_git.flows.audit.rerun import Rerun, rerun, reruns_in_range, reruns_of_plan
+from dwp_git.flows.audit.rerun_choice import Rerun, reruns_in_range, reruns_of_plan
 from dwp_git.flows.audit.verify_range import RangeFindings, verify_range
 from dwp_git.flows.opening import (
     choose_plan,
@@ -49,7 +49,7 @@ class Findings(NamedTuple):
     plans: list[PlanReport]
     assessments: list[Assessment]
     range: RangeFindings | None = None
-    reruns: "list[Rerun] | None" = None
+    reruns: list[Rerun] | None = None  # the checks that are to be run again
     objection: RecordInvalid | None = None  # why the work is not acceptable, sound as its record is
 
 
@@ -175,15 +175,11 @@ def _whole_plans(repo: Repository, records: _Records, options: VerifyOptions) ->
     return Findings(records.reports, assessments, None, reruns)
 
 
-def _objection(repo: Repository, found: Findings, options: VerifyOptions) -> RecordInvalid | None:
-    """Returns the first reason not to accept work whose record is sound. Slow checks run last."""
+def _objection(found: Findings, options: VerifyOptions) -> RecordInvalid | None:
+    """Returns the first reason not to accept work whose record is sound."""
     if found.range and (faults := known_faults(found.assessments)):
         return faults
-    if options.require_proof and (unproved := less_than_proved(found.assessments)):
-        return unproved
-    if found.reruns:
-        return rerun(repo, found.reruns)
-    return None
+    return less_than_proved(found.assessments) if options.require_proof else None
 
 
 def verify(options: VerifyOptions) -> Findings:
@@ -198,4 +194,4 @@ def verify(options: VerifyOptions) -> Findings:
             found = _whole_plans(repo, records, options)
         else:
             found = _in_range(repo, records, options, options.range)
-    return found._replace(objection=_objection(repo, found, options))
+    return found._replace(objection=_objection(found, options))

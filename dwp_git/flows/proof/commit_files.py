@@ -2,13 +2,16 @@
 
 import sys
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 
-from dwp_git.git.checkout.snapshot import tree_entries
-from dwp_git.git.objects.trees import GITLINK, edited_tree, private_commit
+from dwp_git.git.checkout.snapshot import changed_paths, tree_entries
+from dwp_git.git.objects.commits import resolved
+from dwp_git.git.objects.trees import GITLINK, differences, edited_tree, private_commit
 from dwp_git.git.repository import Repository
 from dwp_git.git.streams import small_blob
+from dwp_git.model.paths.ownership import is_work
+from dwp_git.model.plan.contract import Contract
 from dwp_git.model.protection.restoring import Edits
 
 _ERRORS = "surrogateescape"
@@ -69,3 +72,22 @@ class CommitFiles(Mapping[str, str]):
                 entries[path] = f"{self.entries[path].split()[0]} {blob}"
         tree = edited_tree(self.repo, self.commit, entries)
         return private_commit(self.repo.git, tree, [self.commit], message)
+
+
+def files_changed(
+    repo: Repository, contract: Contract, parent: str, commit: str, earlier: Sequence[str] = ()
+) -> tuple[CommitFiles, CommitFiles, list[str]]:
+    """Returns the files before and after a commit's work, and the paths whose content it changed.
+
+    `earlier` are commits below `parent` that are part of the same work, oldest first.
+    """
+    steps = [(below, each) for each in earlier if (below := resolved(repo, f"{each}^"))]
+    steps.append((parent, commit))
+    before, after = CommitFiles(repo, steps[0][0]), CommitFiles(repo, commit)
+    own = {path for step in steps for path in changed_paths(repo, *step)}
+    paths = [
+        path
+        for path, old, new in (differences(repo.git, before.commit, commit) if own else ())
+        if path in own and old.split()[1] != new.split()[1] and is_work(contract, path)
+    ]
+    return before, after, paths

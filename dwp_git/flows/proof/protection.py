@@ -6,17 +6,13 @@ from typing import NamedTuple
 from dwp_git.errors import listed
 from dwp_git.flows.checks.running import Ran
 from dwp_git.flows.proof.check_cache import CheckCache
-from dwp_git.flows.proof.commit_files import CommitFiles
+from dwp_git.flows.proof.commit_files import files_changed
 from dwp_git.flows.worktrees import SetupFailed
-from dwp_git.git.checkout.snapshot import changed_paths
-from dwp_git.git.objects.commits import resolved
 from dwp_git.git.objects.diffs import readable_diff
-from dwp_git.git.objects.trees import differences
 from dwp_git.git.repository import Repository
-from dwp_git.model.paths.ownership import is_work
 from dwp_git.model.plan.contract import Contract
 from dwp_git.model.proof.checks import checks_of, gates_of, terms_of, timeout_of
-from dwp_git.model.protection.check_files import Terms, Work
+from dwp_git.model.protection.check_files import Work
 from dwp_git.model.protection.restoring import Comparison
 
 _PATHS_NAMED = 5
@@ -44,17 +40,8 @@ class CommitChange:
         commit: str,
         earlier: Sequence[str] = (),
     ):
-        """`earlier` are commits below `parent` that are part of the same work, oldest first."""
         self.repo, self.contract = repo, contract
-        steps = [(before, each) for each in earlier if (before := resolved(repo, f"{each}^"))]
-        steps.append((parent, commit))
-        self.old, self.new = CommitFiles(repo, steps[0][0]), CommitFiles(repo, commit)
-        own = {path for step in steps for path in changed_paths(repo, *step)}
-        paths = [
-            path
-            for path, old, new in (differences(repo.git, self.old.commit, commit) if own else ())
-            if path in own and old.split()[1] != new.split()[1] and is_work(contract, path)
-        ]
+        self.old, self.new, paths = files_changed(repo, contract, parent, commit, earlier)
         self.work = Work(self.old, self.new, paths)
 
     def compare(self, command: str, task: str) -> Comparison:
@@ -106,13 +93,3 @@ class CommitChange:
 
     def changed_files(self, commands: Iterable[str], task: str) -> list[str]:
         return sorted({path for each in commands for path in self.compare(each, task).changed})
-
-
-def changed_check_files(
-    repo: Repository, contract: Contract, parent: str, commit: str
-) -> list[str]:
-    """Returns the files of any of a plan's checks that a commit changes."""
-    work = CommitChange(repo, contract, parent, commit).work
-    commands = {command for task in contract.tasks for command in checks_of(contract, task)}
-    terms = Terms(protect=contract.extras.get("protect", ()))
-    return sorted({path for each in commands for path in Comparison(each, work, terms).changed})

@@ -2,6 +2,7 @@
 
 from enum import Enum, auto
 
+from dwp_git.flows.review.change import changed_since
 from dwp_git.model.journal.evidence import review_verdict
 from dwp_git.model.review.progress import findings_to_send, is_mended
 from dwp_git.model.review.verdict import findings_in
@@ -18,11 +19,7 @@ class ReviewStep(Enum):
 def _is_outdated(plan: Plan, commit: str) -> bool:
     """Returns whether the plan's files have changed since the commit that the review names."""
     reviewed = plan.state.review and plan.state.review.commit
-    if not reviewed:
-        return False
-    from dwp_git.flows.review.change import changed_since
-
-    return changed_since(plan, reviewed, commit)
+    return changed_since(plan, reviewed, commit) if reviewed else False
 
 
 def current_verdict(plan: Plan, commit: str = "HEAD") -> str:

@@ -4,10 +4,10 @@ import json
 import os
 import signal
 import subprocess
-from tempfile import TemporaryFile
 from threading import Thread
 
 from dwp_git import notices
+from dwp_git.files import unnamed_file
 from dwp_git.flows.delegation.run_folder import clone_id
 from dwp_git.flows.run.transitions import TaskState, Transition
 from dwp_git.flows.unattended.last_run import Ending
@@ -88,7 +88,7 @@ class Notifier:
 def _run(command: str, folder: str, stdin: str) -> str | None:
     """Returns what went wrong, if anything did."""
     # A file, since a pipe would keep us waiting for whatever the command leaves running.
-    with TemporaryFile() as errors:
+    with unnamed_file() as errors:
         process = subprocess.Popen(
             command,
             shell=True,
