@@ -141,7 +141,7 @@ def test_reported_usage_adds_to_each_limits_own_total():
     budget.record_usage(history.batch, "USD", 1.5, "an agent", "result.json")
     assert [each.used for each in uses(history)] == [20.5, 2.5]
     assert list(history.state.exhausted) == ["ours"]
-    assert limits.quantities(history.state)["money"]["value"] == 20.5
+    assert limits.quantities(history.state)["money"].value == 20.5
 
 
 def test_giving_a_limit_another_id_does_not_empty_it():
@@ -165,17 +165,17 @@ def test_the_four_figures_stay_apart_and_a_missing_one_has_its_reason():
     history.sample(3, trust="asserted", actor=CALLER)
     figures = limits.quantities(history.state)
     assert list(figures) == ["instruction_bytes", "provider_tokens", "money", "wall_clock"]
-    assert figures["instruction_bytes"] == {"value": 4000, "unit": "bytes", "missing": None}
+    assert figures["instruction_bytes"] == (4000, "bytes", None)
     for name in ("provider_tokens", "money"):
-        assert figures[name]["value"] is None
-        assert "no meter" in figures[name]["missing"]
+        assert figures[name].value is None
+        assert "no meter" in figures[name].missing
     history.sample(1000, "tokens")
     figures = limits.quantities(history.state)
-    assert (figures["provider_tokens"]["value"], figures["money"]["value"]) == (1000, None)
+    assert (figures["provider_tokens"].value, figures["money"].value) == (1000, None)
 
 
 def test_wall_clock_cost_comes_from_event_times():
     history = spending(approved=False)
     history.skip_to("2020-01-01T00:00:00Z")
     history.skip_to("2020-01-01T00:01:30Z")
-    assert limits.quantities(history.state)["wall_clock"]["value"] == 90
+    assert limits.quantities(history.state)["wall_clock"].value == 90

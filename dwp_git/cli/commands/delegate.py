@@ -120,10 +120,9 @@ def observe(task: str | None, name: str | None) -> None:
 def _tell_ending(plan: "Plan", target: lookup.Target, result: "Result | None") -> str:
     view = lookup.observed(plan, target.id)
     state: str = view["state"]
-    output.result(
-        {"plan": plan.name, **view, "result": result}, lambda: ending_lines(target, state, result)
-    )
-    if result and result["commit"]:
+    data = {"plan": plan.name, **view, "result": result.as_json() if result else None}
+    output.result(data, lambda: ending_lines(target, state, result))
+    if result and result.commit:
         lands = state == "completed" and view["worktree"]
         verb = f"integrate -t {target.task}" if lands else f"diff --id {target.id}"
         output.suggest(f"git dwp delegate {verb}", "Next" if lands else "Its work is saved")

@@ -27,11 +27,12 @@ def command(file: str | None) -> int:
     request. The record is verified first; if that fails, the report says so and this exits 6."""
     from dwp_git.cli.report.markdown import report_markdown
     from dwp_git.flows.audit.report import plan_report
+    from dwp_git.model.views.json_output import as_json
 
     with notices.working("verifying"):
         report = plan_report(chosen_plan())
     if file is None:
-        output.result(report, lambda: [report_markdown(report)], paged=True, exact=True)
+        output.result(as_json(report), lambda: [report_markdown(report)], paged=True, exact=True)
     else:
         from dwp_git.cli.report.page import report_page
 
@@ -39,7 +40,7 @@ def command(file: str | None) -> int:
         with click.open_file(file, "wb") as opened:
             opened.write(page)
         if file != "-":
-            output.result(report | {"html": file}, lambda: [f"Wrote {file}"])
+            output.result(as_json(report) | {"html": file}, lambda: [f"Wrote {file}"])
     if report["verification"]["ok"]:
         return 0
     hint = report["verification"]["hint"] or "git dwp verify"

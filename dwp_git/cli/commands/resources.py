@@ -10,6 +10,7 @@ from dwp_git.flows.opening import open_for_reading
 from dwp_git.flows.write_access import open_for_writing
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.limits import LimitUse, number, quantities
+from dwp_git.model.views.json_output import as_json
 
 if TYPE_CHECKING:
     from dwp_git.model.journal.state import Reservation
@@ -78,7 +79,7 @@ def accounting() -> None:
     plan = open_for_reading(chosen_plan())
     figures = quantities(plan.state)
     output.result(
-        {"plan": plan.name, "quantities": figures},
+        {"plan": plan.name, "quantities": as_json(figures)},
         lambda: [f"Cost of {plan.name}:", *quantity_rows(figures)],
     )
 

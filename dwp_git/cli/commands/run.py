@@ -76,8 +76,8 @@ def command(
     from dwp_git.flows.delegation.launch import LaunchOptions
     from dwp_git.flows.run.config import RunOptions
     from dwp_git.flows.run.run import run_plan
-    from dwp_git.flows.unattended.last_run import exit_code_of
     from dwp_git.flows.write_access import open_for_writing
+    from dwp_git.model.views.json_output import as_json
 
     plan = open_for_writing(chosen_plan())
     if detach:
@@ -87,8 +87,8 @@ def command(
     )
     with showing_progress(plan) as on_event:
         summary = output.pasteable(run_plan(plan, options, on_event))
-    output.result({"event": "summary", **summary}, lambda: summary_lines(plan, summary))
-    return exit_code_of(summary)
+    output.result({"event": "summary", **as_json(summary)}, lambda: summary_lines(plan, summary))
+    return summary.exit_code
 
 
 def _detach(plan: "Plan") -> int:

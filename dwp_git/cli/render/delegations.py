@@ -50,8 +50,8 @@ def ending_lines(target: Target, state: str, result: Result | None) -> Iterator[
     yield f"Delegation {target.id} of {target.task} ", paint(state, _COLOURS.get(state))
     if result is None:
         return
-    yield from (result["error"] or "").splitlines()
-    yield from (f"  | {line}" for line in result["text"].splitlines())
-    yield from refusal_lines(result["refused"])
-    yield from path_lines("Changed", result["changed_paths"])
-    yield from path_lines("Ignored by git, so left out", result["new_ignored_paths"])
+    yield from (result.error or "").splitlines()
+    yield from (f"  | {line}" for line in result.text.splitlines())
+    yield from refusal_lines(result.refused)
+    yield from path_lines("Changed", result.changed_paths)
+    yield from path_lines("Ignored by git, so left out", result.new_ignored_paths)

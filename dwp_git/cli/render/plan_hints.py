@@ -17,9 +17,9 @@ _ADVICE = ("next", "hint")
 
 
 def naming_plan(advice: Any, plan: str) -> Any:
-    """Adds `--plan` to a hint, or to those under `next` or `hint` in a result, and to
-    no other text.
-    """
+    """Adds `--plan` to the commands in a hint, or in a result's fields `next` and `hint`."""
+    if hasattr(advice, "_asdict"):
+        return advice._replace(**naming_plan(advice._asdict(), plan))
     if isinstance(advice, str):
         return _WITHOUT_PLAN.sub(lambda command: f"{command[0]} --plan {plan}", advice)
     if isinstance(advice, list):

@@ -3,9 +3,12 @@
 import sys
 import time
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from dwp_git.cli.output import Line, columns, one_line, paint
-from dwp_git.model.canonical import Json
+
+if TYPE_CHECKING:
+    from dwp_git.model.journal.limits import Quantity
 
 _QUANTITIES = {
     "instruction_bytes": "instructions",
@@ -84,18 +87,18 @@ def reasons_to_wait(task: str, reasons: list[str]) -> list[str]:
     return [reason.removeprefix(f"{task} ") for reason in reasons]
 
 
-def quantity(name: str, figure: Json) -> str:
-    if figure["value"] is None:
-        return f"missing: {figure['missing']}"
+def quantity(name: str, figure: "Quantity") -> str:
+    if figure.value is None:
+        return f"missing: {figure.missing}"
     if name == "wall_clock":
-        return duration(figure["value"])
+        return duration(figure.value)
     from dwp_git.model.journal.limits import number
 
-    amount = number(round(figure["value"], 4)) if name == "money" else f"{figure['value']:,.0f}"
-    return f"{amount} {figure['unit']}"
+    amount = number(round(figure.value, 4)) if name == "money" else f"{figure.value:,.0f}"
+    return f"{amount} {figure.unit}"
 
 
-def quantity_rows(figures: dict[str, Json]) -> Iterator[str]:
+def quantity_rows(figures: dict[str, "Quantity"]) -> Iterator[str]:
     return (
         f"  {_QUANTITIES[name]:<13} {quantity(name, figure)}" for name, figure in figures.items()
     )

@@ -169,7 +169,7 @@ def _tries(report: Json, most: int) -> Iterator[str]:
 def _cost(report: Json, most: int) -> Iterator[str]:
     figures = report["quantities"]
     heads = tuple(phrases.words(name).capitalize() for name in figures)
-    known = [name for name in ("money", "wall_clock") if figures[name]["value"] is not None]
+    known = [name for name in ("money", "wall_clock") if figures[name].value is not None]
     summary = ", ".join(quantity(name, figures[name]) for name in known)
     limits = [
         f"{_plain(each['id'])}, {phrases.limit_kind(each)}: {_plain(phrases.limit_use(each))}"

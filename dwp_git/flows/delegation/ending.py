@@ -36,8 +36,8 @@ def _not_collectable(plan: Plan, target: Target) -> list[Obstacle]:
 
 def _free_worktree(plan: Plan, name: str, result: Result) -> None:
     pool = Pool(plan.repo)
-    if result["unsaved"]:
-        reason = f"it holds what cannot be saved: {', '.join(result['unsaved'][:5])}"
+    if result.unsaved:
+        reason = f"it holds what cannot be saved: {', '.join(result.unsaved[:5])}"
     elif runs.may_still_write(run_folder(plan, name).path):
         reason = "its peer may still be working, and must be stopped in its own pane"
     else:
@@ -65,16 +65,16 @@ def _end(
         if unstarted:
             outcome = outcome._replace(error=actions.masked(unstarted), fatal=True)
         result = save_result(plan, target.id, outcome, cancelled=verb == "cancel")
-        folder.write("result", result)
+        folder.keep_result(result)
     _free_worktree(plan, target.id, result)
     path, source = result_path(target.id), f"the report of {target.id}"
     ruling = ruling_on(plan, target, result, if_cancelled)
     with writing(plan, action) as batch:
-        add_ending(batch, target, result["state"], path, pretty(for_the_record(result)))
+        add_ending(batch, target, result.state, path, pretty(for_the_record(result)))
         if ruling:
             add_ruling(batch, target, result, *ruling)
-        budget.record_usage(batch, "USD", result["usage"]["cost_usd"], source, path)
-        budget.record_usage(batch, "tokens", result["usage"]["tokens"], source, path)
+        budget.record_usage(batch, "USD", result.usage.cost_usd, source, path)
+        budget.record_usage(batch, "tokens", result.usage.tokens, source, path)
     return result
 
 

@@ -65,13 +65,13 @@ def _saved_change(plan: Plan, name: str) -> tuple[str, str] | None:
     """Loads a delegate's saved work, and returns the commits before and after it, if any."""
     folder = run_folder(plan, name)
     result = folder.result()
-    if result is None or (result["commit"] and not os.path.exists(folder.bundle)):
+    if result is None or (result.commit and not os.path.exists(folder.bundle)):
         hint = "work stays in the clone that ran the agent, until `git dwp clean`"
         raise DwpError(f"this repository holds no saved work of {name}", hint=hint)
-    if result["commit"] is None:
+    if result.commit is None:
         return None
-    load_work(plan.repo, folder.bundle, result["commit"])
-    return result["base"], result["commit"]
+    load_work(plan.repo, folder.bundle, result.commit)
+    return result.base, result.commit
 
 
 def last_line(plan: Plan, name: str) -> str:

@@ -7,8 +7,9 @@ from dwp_git.agents import liveness
 from dwp_git.agents.outcome import Outcome
 from dwp_git.errors import listed
 from dwp_git.flows.delegation.lookup import launch_facts, run_folder
-from dwp_git.flows.delegation.run_folder import Result
+from dwp_git.flows.delegation.run_folder import Result, Usage
 from dwp_git.model.canonical import Json
+from dwp_git.model.journal.state import DelegationState
 from dwp_git.model.paths.ownership import is_generated, may_change
 from dwp_git.model.paths.privacy import UNTRACKED_FILE, without_names
 from dwp_git.pool.pool import Pool
@@ -43,8 +44,9 @@ def save_result(plan: Plan, name: str, outcome: Outcome, *, cancelled: bool) -> 
     lacks_a_rule = saved.withheld or (saved.unignored and not is_allowed(".gitignore"))
     kept = os.path.relpath(worktree, plan.repo.root) if worktree and saved.unsaved else None
     said = "\n".join([outcome.text, error or "", *saved.changed, *saved.unsaved])
+    state = DelegationState.FAILED if error else DelegationState.COMPLETED
     return Result(
-        state="cancelled" if cancelled else "failed" if error else "completed",
+        state=DelegationState.CANCELLED if cancelled else state,
         text=outcome.text,
         exit=outcome.exit_code,
         error=None if cancelled else error,
@@ -60,7 +62,7 @@ def save_result(plan: Plan, name: str, outcome: Outcome, *, cancelled: bool) -> 
         new_ignored_paths=list(saved.new_ignored[:_MOST_IGNORED_PATHS]),
         unsaved=list(saved.unsaved),
         kept_worktree=kept,
-        usage={"cost_usd": outcome.cost_usd, "tokens": outcome.tokens},
+        usage=Usage(outcome.cost_usd, outcome.tokens),
         model=outcome.model,
         refused=list(outcome.refused),
         private_paths=[at for at in saved.users_files if at in said and not is_allowed(at)],
@@ -69,8 +71,8 @@ def save_result(plan: Plan, name: str, outcome: Outcome, *, cancelled: bool) -> 
 
 def for_the_record(result: Result) -> Json:
     """Returns the result without the names of the user's untracked files."""
-    private = result["private_paths"]
-    public: Json = {key: value for key, value in result.items() if key not in _NOT_RECORDED}
+    private = result.private_paths
+    public = {key: value for key, value in result.as_json().items() if key not in _NOT_RECORDED}
     for key in ("text", "error"):
         public[key] = public[key] and without_names(public[key], private)
     for key in ("changed_paths", "unsaved"):

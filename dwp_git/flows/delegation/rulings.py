@@ -8,7 +8,7 @@ from dwp_git.flows import actions
 from dwp_git.flows.delegation.lookup import Target
 from dwp_git.flows.delegation.run_folder import Result
 from dwp_git.flows.task.by_products import uncommitted_paths
-from dwp_git.model.journal.state import Reason
+from dwp_git.model.journal.state import DelegationState, Reason
 from dwp_git.model.paths.ownership import on_surface
 from dwp_git.model.paths.privacy import without_names
 from dwp_git.model.queue.facts import blocked_words, ruling_event, ruling_terms
@@ -22,21 +22,21 @@ def ruling_on(
     plan: Plan, target: Target, result: Result, if_cancelled: Reason
 ) -> tuple[Reason, str] | None:
     """Returns why the try's work may not go into the queue, or None if it may."""
-    error = result["error"] or ""
+    error = result.error or ""
     if not plan.state.delegations[target.id].worktree:
         return None
-    if result["state"] == "cancelled":
+    if result.state is DelegationState.CANCELLED:
         stopped = if_cancelled is Reason.STOPPED
         return if_cancelled, "its agent was stopped" if stopped else "its agent was cancelled"
-    if result["fatal"] or result["transient"] or not result["started"]:
+    if result.fatal or result.transient or not result.started:
         return Reason.TROUBLE, error
-    if words := blocked_words(result["text"]):
+    if words := blocked_words(result.text):
         return Reason.BLOCKED, words
-    if result["needs_person"]:
+    if result.needs_person:
         return Reason.UNFIT, error
-    if result["state"] == "completed":
+    if result.state is DelegationState.COMPLETED:
         return None
-    if not result["changed_paths"] and (edited := _edited_in_checkout(plan, target)):
+    if not result.changed_paths and (edited := _edited_in_checkout(plan, target)):
         error += (
             f" in its worktree, while {listed(edited, _PATHS_TOLD)} changed in the user's checkout;"
             " work that is written there does not count"
@@ -47,7 +47,7 @@ def ruling_on(
 def add_ruling(batch: Batch, target: Target, result: Result, reason: Reason, text: str) -> None:
     if target.task in batch.contract.tasks:
         held, costs = ruling_terms(batch.contract, batch.state, target.task, target.id, reason)
-        public = actions.masked(without_names(text, result["private_paths"]))
+        public = actions.masked(without_names(text, result.private_paths))
         batch.add(ruling_event(target.task, target.id, reason, public, held=held, costs=costs))
 
 

@@ -4,19 +4,37 @@ import json
 import os
 import time
 from contextlib import AbstractContextManager
-from typing import TypedDict, cast
+from typing import NamedTuple
 
 from dwp_git.agents.outcome import Refusal
 from dwp_git.files import read_if_present, write_atomically
 from dwp_git.git.locks import hold
 from dwp_git.git.repository import Repository
 from dwp_git.model.canonical import Json, pretty
+from dwp_git.model.journal.state import DelegationState
+
+# What stands in for the fields that the first release did not save.
+_LATER_FIELDS: Json = {
+    "transient": False,
+    "retry_at": None,
+    "needs_person": False,
+    "private_paths": [],
+    "model": None,
+    "refused": [],
+}
 
 
-class Result(TypedDict):
-    """The content of `result.json`."""
+class Usage(NamedTuple):
+    """What an agent cost. A figure is None if the agent did not report it."""
 
-    state: str
+    cost_usd: float | None
+    tokens: float | None
+
+
+class Result(NamedTuple):
+    """How a delegation ended, and where its work is. It is saved as `result.json`."""
+
+    state: DelegationState
     text: str
     exit: int | None
     error: str | None
@@ -32,20 +50,13 @@ class Result(TypedDict):
     new_ignored_paths: list[str]
     unsaved: list[str]  # what a bundle cannot hold, so that the worktree is kept
     kept_worktree: str | None
-    usage: Json
+    usage: Usage
     model: str | None  # as the agent itself names it
     refused: list[Refusal]
     private_paths: list[str]  # the user's untracked files that it names; the record omits them
 
-
-_LATER_FIELDS: Json = {
-    "transient": False,
-    "retry_at": None,
-    "needs_person": False,
-    "private_paths": [],
-    "model": None,
-    "refused": [],
-}
+    def as_json(self) -> Json:
+        return self._asdict() | {"usage": self.usage._asdict()}
 
 
 def new_delegation_id() -> str:
@@ -57,11 +68,15 @@ def runs_folder(repo: Repository) -> str:
 
 
 class RunFolder:
+    """The folder of one delegation, with its transcript, its saved work and its result."""
+
     def __init__(self, repo: Repository, plan: str, delegation: str):
         self.delegation = delegation
         self.path = os.path.join(runs_folder(repo), plan, delegation)
         self.bundle = os.path.join(self.path, "work.bundle")
-        self.set_aside = os.path.join(self.path, "set-aside")  # files that its work replaced
+        # The first release moved the user's files there when the work replaced them.
+        self.set_aside = os.path.join(self.path, "set-aside")
+        self._result_file = os.path.join(self.path, "result.json")
 
     def lock(self, *, wait: bool = True) -> AbstractContextManager[None]:
         """Returns the delegation's lock.
@@ -70,21 +85,21 @@ class RunFolder:
         """
         return hold(os.path.join(self.path, "lock"), f"the delegation {self.delegation}", wait=wait)
 
-    def read(self, name: str) -> Json | None:
-        data = read_if_present(os.path.join(self.path, f"{name}.json"))
-        return None if data is None else cast(Json, json.loads(data))
-
-    def write(self, name: str, value: object) -> None:
-        write_atomically(os.path.join(self.path, f"{name}.json"), pretty(value))
-
     def result(self) -> Result | None:
-        """Returns the saved result, with defaults for the fields that an earlier release lacked."""
-        saved = self.read("result")
-        return None if saved is None else cast(Result, _LATER_FIELDS | saved)
+        """Returns the saved result, or None while the delegation has not ended."""
+        data = read_if_present(self._result_file)
+        if data is None:
+            return None
+        saved = _LATER_FIELDS | json.loads(data)
+        saved |= {"state": DelegationState(saved["state"]), "usage": Usage(**saved["usage"])}
+        return Result(*(saved[field] for field in Result._fields))
+
+    def keep_result(self, result: Result) -> None:
+        write_atomically(self._result_file, pretty(result.as_json()))
 
 
 def clone_id(repo: Repository) -> str | None:
-    """Tells this clone from the others that share a record. Made by its first launch."""
+    """Returns the id that tells this clone from others, or None before its first launch."""
     found = read_if_present(os.path.join(repo.private_dir, "clone"))
     return found.decode() if found else None
 

@@ -12,6 +12,7 @@ from dwp_git.agents.output.report import CUT_MARK, LONGEST_TEXT
 from dwp_git.errors import DwpError, WrongUsage, listed
 from dwp_git.files import write_atomically
 from dwp_git.flows.ask_agent import AgentChoice, Question, ask, read_only_agent
+from dwp_git.flows.delegation.run_folder import Usage
 from dwp_git.flows.plan.create import create_plan
 from dwp_git.flows.plan.drafting import read_text
 from dwp_git.flows.planning.project_tests import likely_test_commands
@@ -29,17 +30,10 @@ MOST_ROUNDS = 3
 _RECENT_COMMITS = 8
 
 
-class Usage(NamedTuple):
-    """What all rounds cost together. A figure is None if the agent did not report it."""
-
-    cost_usd: float | None
-    tokens: float | None
-
-
 class Drafted(NamedTuple):
     draft: Draft
     rounds: int
-    usage: Usage
+    usage: Usage  # of all rounds together
     source: TaskList | None
     coverage: Coverage
 

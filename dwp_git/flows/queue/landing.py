@@ -82,7 +82,7 @@ def record_landing(plan: Plan, target: Target, parent: str, commit: str) -> None
 def unrecorded_landing(plan: Plan, delegation: str, tip: str) -> tuple[str, str] | None:
     """Returns the parent and the commit of a try that reached the branch but not the record."""
     result = run_folder(plan, delegation).result()
-    base = result and resolved(plan.repo, result["base"])
+    base = result and resolved(plan.repo, result.base)
     if not base:
         return None
     trailer = f"--grep=^DWP-Delegation: {delegation}$"

@@ -35,13 +35,13 @@ def saved_work(plan: Plan, delegation: str) -> SavedWork | None:
     """Returns the try's work, or None if it left none that is usable or that was cleaned away."""
     folder = run_folder(plan, delegation)
     result = folder.result()
-    if not (result and result["usable"] and result["commit"]):
+    if not (result and result.usable and result.commit):
         return None
     try:
-        load_work(plan.repo, folder.bundle, result["commit"])
+        load_work(plan.repo, folder.bundle, result.commit)
     except DwpError:
         return None
-    return SavedWork(result["base"], result["commit"], result["changed_paths"])
+    return SavedWork(result.base, result.commit, result.changed_paths)
 
 
 def allowed_paths(plan: Plan, task: str) -> Callable[[str], bool]:
@@ -49,7 +49,7 @@ def allowed_paths(plan: Plan, task: str) -> Callable[[str], bool]:
     contract, state = plan.contract, plan.state
     tries = (name for name in tries_of(state, task) if is_approved(state, name, Reason.OUTSIDE))
     results = filter(None, (run_folder(plan, name).result() for name in tries))
-    approved = {path for result in results for path in result["changed_paths"]}
+    approved = {path for result in results for path in result.changed_paths}
     return lambda path: (
         may_change(contract, task, path) or (path in approved and is_work(contract, path))
     )

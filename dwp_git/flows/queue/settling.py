@@ -83,7 +83,7 @@ class Settlement(NamedTuple):
     def _public(self, text: str) -> str:
         """Returns the text without secrets, and without the names of the user's untracked files."""
         result = run_folder(self.plan, self.candidate.delegation).result()
-        return actions.masked(without_names(text, result["private_paths"] if result else ()))
+        return actions.masked(without_names(text, result.private_paths if result else ()))
 
     def _target(self) -> Target:
         return Target(self.candidate.delegation, self.candidate.task)

@@ -17,7 +17,7 @@ from dwp_git.flows.run.config import RunConfig
 from dwp_git.flows.run.prerequisites import missing_work, uncommitted_work
 from dwp_git.flows.run.transitions import OnEvent, TaskState, Transition
 from dwp_git.git.checkout.snapshot import Snapshot, tree_of
-from dwp_git.model.journal.state import Reason
+from dwp_git.model.journal.state import DelegationState, Reason
 from dwp_git.model.queue.facts import pending_request, tries_of
 from dwp_git.model.queue.standing import Standing
 from dwp_git.process.cancellation import current_cancellation
@@ -28,6 +28,11 @@ _GLANCE_SECONDS = 0.25
 _PATHS_TOLD = 5
 _MOST_IGNORED_TOLD = 20
 _REPLY_TOLD = 2000
+_ENDINGS = {
+    DelegationState.COMPLETED: TaskState.COLLECTED,
+    DelegationState.FAILED: TaskState.FAILED,
+    DelegationState.CANCELLED: TaskState.CANCELLED,
+}
 
 
 class Unmendable(DwpError):
@@ -56,8 +61,8 @@ class Delegator(NamedTuple):
             raise
         self.on_event(Transition(task, TaskState.LAUNCHED, "again" if retry else "", launch.id))
         result = self.see_out(plan, Target(launch.id, task))
-        if result and result["fatal"]:
-            raise Unmendable(result["error"] or "", hint="mend that, then: git dwp run")
+        if result and result.fatal:
+            raise Unmendable(result.error or "", hint="mend that, then: git dwp run")
         return result
 
     def watch(self, plan: Plan, target: Target) -> None:
@@ -97,12 +102,12 @@ class Delegator(NamedTuple):
 
 
 def _ending(plan: Plan, target: Target, result: Result) -> Transition:
-    ruling, cost = plan.state.delegations[target.id].ruling, result["usage"]["cost_usd"]
+    ruling, cost = plan.state.delegations[target.id].ruling, result.usage.cost_usd
     if ruling and ruling.held:
         return Transition(target.task, TaskState.HELD, ruling.text, target.id, cost)
-    state = TaskState.COLLECTED if result["state"] == "completed" else TaskState(result["state"])
-    failure = result["error"] and (ruling.text if ruling else result["error"])
-    detail = failure or listed(result["changed_paths"], _PATHS_TOLD)
+    state = _ENDINGS[result.state]
+    failure = result.error and (ruling.text if ruling else result.error)
+    detail = failure or listed(result.changed_paths, _PATHS_TOLD)
     return Transition(target.task, state, detail, target.id, cost)
 
 
@@ -144,9 +149,9 @@ def _why_not_done(plan: Plan, task: str, name: str) -> tuple[str, str]:
     if ruling.reason == Reason.BLOCKED:
         cause = f"its agent said that it was blocked: {cause}"
     lines = [more, tail(plan.store.read(ruling.evidence) or b"") if ruling.evidence else ""]
-    if result and result["error"] and not more and ruling.reason != Reason.BLOCKED:
-        lines.append(result["text"][-_REPLY_TOLD:])
-    if result and (ignored := result["new_ignored_paths"]):
+    if result and result.error and not more and ruling.reason != Reason.BLOCKED:
+        lines.append(result.text[-_REPLY_TOLD:])
+    if result and (ignored := result.new_ignored_paths):
         lines.append(
             f"Git ignores these, so they were left out: {listed(ignored, _MOST_IGNORED_TOLD)}"
         )

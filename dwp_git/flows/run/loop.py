@@ -223,9 +223,9 @@ class Loop:
             self.obstacles.halt = Obstacle("halt", f"the run stopped at {task}", why.obstacle.hint)
 
     def _hear_result(self, task: str, result: Result) -> None:
-        if not result["transient"]:
+        if not result.transient:
             self.obstacles.backoff = self.obstacles.backoff.after_success()
-        elif until := self.obstacles.wait_out(result["error"] or "", result["retry_at"]):
+        elif until := self.obstacles.wait_out(result.error or "", result.retry_at):
             detail = f"for its agent's provider, until {clock_time(until)}"
             self.on_event(Transition(task, TaskState.WAITING, detail))
 

@@ -2,7 +2,7 @@
 
 import os
 import signal
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from dwp_git import notices
@@ -16,6 +16,7 @@ from dwp_git.flows.run.final_check import check_the_tip
 from dwp_git.flows.run.final_review import review_the_whole, send_findings_back
 from dwp_git.flows.run.loop import Loop
 from dwp_git.flows.run.prerequisites import missing_work
+from dwp_git.flows.run.summary import LandedTask, PlanProblem, Summary, UndoneTask
 from dwp_git.flows.run.transitions import OnEvent, Transition
 from dwp_git.flows.unattended.feed import feeding
 from dwp_git.flows.unattended.last_run import forget_ending, keep_ending
@@ -23,21 +24,18 @@ from dwp_git.flows.unattended.live_run import announced
 from dwp_git.flows.unattended.notify import Notifier
 from dwp_git.flows.worktrees import install_advice
 from dwp_git.git.locks import hold
-from dwp_git.model.canonical import Json
 from dwp_git.model.journal.limits import quantities
-from dwp_git.model.proof.grade import proof_fields, proof_of
+from dwp_git.model.proof.grade import proof_of
 from dwp_git.model.queue.facts import need_of
 from dwp_git.model.rules.obstacles import Obstacle
+from dwp_git.model.views.json_output import as_json
 from dwp_git.process.cancellation import Cancelled
 from dwp_git.record.store.plan import Plan
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-# Once the run's tasks are complete, each step returns what is wrong with the whole. It may instead
-# ask for a retry, and then the loop runs again and the steps start over.
-_CLOSING_STEPS: list[Callable[[Loop], list[Obstacle]]] = [review_the_whole]
 
 
-def run_plan(plan: Plan, options: RunOptions, on_event: OnEvent) -> Json:
+def run_plan(plan: Plan, options: RunOptions, on_event: OnEvent) -> Summary:
     """Takes the plan as far as it can go, and returns the summary."""
     lock = os.path.join(plan.repo.private_dir, "locks", f"{plan.name}.run")
     busy = f"{plan.name}, which can have only one run at a time"
@@ -50,15 +48,17 @@ def run_plan(plan: Plan, options: RunOptions, on_event: OnEvent) -> Json:
     ):
         loop = Loop(plan, preflight.prepare(plan, options), _to_all(on_event, feed, notifier.hear))
         try:
-            summary = _see_through(loop, while_live)
+            summary = _run_until_stopped(loop, while_live)
         except Exception as error:
-            notifier.ending = keep_ending(plan, error)
+            exit_code = error.exit_code if isinstance(error, DwpError) else 1
+            notifier.ending = keep_ending(plan, exit_code, f"the run failed: {error}")
             raise
-        notifier.ending = keep_ending(plan, summary)
+        notifier.ending = keep_ending(plan, summary.exit_code, summary.sentence(), as_json(summary))
         return summary
 
 
-def _see_through(loop: Loop, while_live: ExitStack) -> Json:
+def _run_until_stopped(loop: Loop, while_live: ExitStack) -> Summary:
+    """Runs the plan until it ends or a signal stops it. It is live until `while_live` closes."""
     problems: list[Obstacle] = []
     with _interruptible(loop):
         while_live.enter_context(announced(loop.plan, list(loop.config.tasks) or None))
@@ -83,25 +83,24 @@ def _to_all(*listeners: OnEvent) -> OnEvent:
 
 
 def _run_to_the_end(loop: Loop) -> list[Obstacle]:
-    send_findings_back(loop)  # they hold up every other task
+    """Runs the tasks, checks the tip and has it reviewed. Returns what is wrong with the whole.
+
+    The last two may send work back to an agent, and then all three start over.
+    """
+    send_findings_back(loop)  # an earlier run's findings hold up every other task
     while True:
         loop.run()
         if loop.interrupted or (loop.obstacles.halt and loop.standings()):
             return []
         with loop.interruption.in_force():
             broken = check_the_tip(loop)
-        if broken is None:
-            continue
-        if broken or loop.standings():
-            return broken
-        for step in _CLOSING_STEPS:
-            with loop.interruption.in_force():
-                if problems := step(loop):
-                    return problems
-            if loop.standings():
-                break
-        else:
-            return []
+            if broken is None:
+                continue
+            if broken or loop.standings():
+                return broken
+            findings = review_the_whole(loop)
+        if findings or not loop.standings():
+            return findings
 
 
 @contextmanager
@@ -141,34 +140,29 @@ def _why_undone(loop: Loop, task: str) -> Obstacle:
     )
 
 
-def _summary(loop: Loop, problems: list[Obstacle]) -> Json:
+def _summary(loop: Loop, problems: list[Obstacle]) -> Summary:
     plan, unfinished = loop.plan, loop.standings()
     contract, state = plan.contract, plan.state
-    done, undone = [], []
+    landed, undone = [], []
     for task in filter(loop.config.takes, contract.tasks):
-        entry = {
-            "task": task,
-            "title": contract.tasks[task]["title"],
-            "commit": state.landed.get(task),
-        }
+        title, commit = contract.tasks[task]["title"], state.landed.get(task)
         if task in unfinished:
             why, need = _why_undone(loop, task), need_of(contract, state, task)
-            needs = need and {"kind": need.kind, "text": need.text}
-            undone.append(entry | {"why": why.text, "next": why.hint, "needs": needs})
+            needs = need.in_brief() if need else None
+            undone.append(UndoneTask(task, title, commit, why.text, why.hint, needs))
         else:
-            done.append(entry | proof_fields(proof_of(contract, state, task)))
-    for missing in missing_work(plan, (each["task"] for each in done), loop.tip):
+            landed.append(LandedTask(task, title, commit, proof_of(contract, state, task)))
+    for missing in missing_work(plan, (each.task for each in landed), loop.tip):
         notices.warn(f"{missing.text}\n  {missing.hint}")
-    return {
-        "plan": plan.name,
-        "landed": done,
-        "undone": undone,
-        "problems": [{"why": each.text, "next": each.hint} for each in problems],
-        "installs": install_advice(plan.repo, loop.prover.start, loop.tip),
-        "interrupted": loop.interrupted,
-        "quantities": quantities(state),
-        "review": current_verdict(plan, loop.tip),
-        "next": review_command(plan, loop.tip)
-        if all(map(state.is_complete, contract.tasks))
-        else None,
-    }
+    is_complete = all(map(state.is_complete, contract.tasks))
+    return Summary(
+        plan=plan.name,
+        landed=landed,
+        undone=undone,
+        problems=[PlanProblem(each.text, each.hint) for each in problems],
+        installs=install_advice(plan.repo, loop.prover.start, loop.tip),
+        interrupted=loop.interrupted,
+        quantities=quantities(state),
+        review=current_verdict(plan, loop.tip),
+        next=review_command(plan, loop.tip) if is_complete else None,
+    )

@@ -67,13 +67,13 @@ class Runs:
         delegation, result = plan.state.delegations.get(folder.delegation), folder.result()
         if delegation is None or result is None:
             return "its work has not landed"
-        if result["commit"] is None and not delegation.worktree:
+        if result.commit is None and not delegation.worktree:
             return None  # A read-only delegate left only ignored files.
         commit = self._landed.get(folder.delegation)
         if commit is None:
             return "its work has not landed"
         landed = changed_paths(self.repo, f"{commit}^", commit, plans=True)
-        if not set(result["changed_paths"]).issubset(landed):
+        if not set(result.changed_paths).issubset(landed):
             return "part of its work has not landed"
         # Until then a gate may fail, and the user may reset the commit away.
         return None if plan.state.is_complete(delegation.task) else "its task is not complete"

@@ -13,7 +13,7 @@ from dwp_git.flows.run.transitions import TaskState, Transition
 from dwp_git.flows.unattended.last_run import Ending
 from dwp_git.git.process import clean_environment
 from dwp_git.model.canonical import Json
-from dwp_git.model.queue.facts import NeedKind, need_of
+from dwp_git.model.queue.facts import NeedInBrief, NeedKind, need_of
 from dwp_git.model.queue.standing import Action, standing_of
 from dwp_git.record.store.plan import Plan
 
@@ -43,25 +43,24 @@ class Notifier:
         """Sends the run's first setback that only a person can mend, without waiting."""
         if not self._command or self._first or news.state not in _SETBACKS:
             return
-        if needs := self._needs(news):
-            sentence = f"{news.task} needs your {needs['kind']}: {needs['text']}"
-            facts = {"task": news.task, "needs": needs}
+        if need := self._need(news):
+            sentence = f"{news.task} needs your {need.kind}: {need.text}"
+            facts = {"task": news.task, "needs": need._asdict()}
             self._first = Thread(target=self._send, args=("needs_person", sentence, facts))
             self._first.start()
 
-    def _needs(self, news: Transition) -> Json | None:
+    def _need(self, news: Transition) -> NeedInBrief | None:
+        """Returns what the task needs of a person, or None if the run can go on with it."""
         plan = Plan(self._repo, self._plan)
         contract, state, task = plan.contract, plan.state, news.task
         if task not in contract.tasks:  # an amendment has removed it
             return None
         if need := need_of(contract, state, task):
-            return {"kind": need.kind, "text": need.text}
+            return need.in_brief()
         standing = standing_of(contract, state, task, clone_id(plan.repo))
         if standing.action is Action.LEAVE and standing.obstacle:
-            return {"kind": NeedKind.ANSWER, "text": standing.obstacle.text}
-        return (
-            {"kind": NeedKind.ANSWER, "text": news.detail} if news.state is TaskState.LEFT else None
-        )
+            return NeedInBrief(NeedKind.ANSWER, standing.obstacle.text)
+        return NeedInBrief(NeedKind.ANSWER, news.detail) if news.state is TaskState.LEFT else None
 
     def __enter__(self) -> "Notifier":
         return self

@@ -200,7 +200,13 @@ def shortfalls(
     return found
 
 
-def quantities(state: State) -> dict[str, Json]:
+class Quantity(NamedTuple):
+    value: float | None
+    unit: str
+    missing: str | None  # why there is no value
+
+
+def quantities(state: State) -> dict[str, Quantity]:
     """Returns the four figures of cost. None is ever derived from another."""
     elapsed = seconds_between(state.first_ts, state.last_ts) if state.count else None
     figures = {
@@ -210,6 +216,6 @@ def quantities(state: State) -> dict[str, Json]:
         "wall_clock": (elapsed, "seconds", "the journal is empty"),
     }
     return {
-        name: {"value": value, "unit": unit, "missing": reason if value is None else None}
+        name: Quantity(value, unit, reason if value is None else None)
         for name, (value, unit, reason) in figures.items()
     }

@@ -23,6 +23,13 @@ class NeedKind(StrEnum):
     APPROVAL = "approval"  # git dwp approve, or git dwp retry
 
 
+class NeedInBrief(NamedTuple):
+    """What a task waits for from a person, as commands show it under `needs`."""
+
+    kind: NeedKind
+    text: str
+
+
 class Need(NamedTuple):
     """What a held task waits for from a person."""
 
@@ -32,7 +39,11 @@ class Need(NamedTuple):
     delegation: str
     evidence: str | None  # a file of the record, such as the diff of the check's files
 
+    def in_brief(self) -> NeedInBrief:
+        return NeedInBrief(self.kind, self.text)
+
     def command(self, task: str) -> str:
+        """Returns the command by which the person answers."""
         if self.kind is NeedKind.ANSWER:
             return f'git dwp retry -t {task} -m "..."'
         return f"git dwp approve -t {task}"
