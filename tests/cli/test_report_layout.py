@@ -1,6 +1,7 @@
 """The geometry of the report's graph and timeline."""
 
 from graphlib import TopologicalSorter
+from types import SimpleNamespace
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -38,7 +39,7 @@ def lanes(*spans, as_of="02T09:00:00"):
         return text and f"2026-01-{text}Z"
 
     delegates = [
-        {"launched": ts(start), "ended": ts(end), "candidates": []} for start, end in spans
+        SimpleNamespace(launched=ts(start), ended=ts(end), candidates=[]) for start, end in spans
     ]
     return timeline.lay_out(delegates, ts(as_of))
 

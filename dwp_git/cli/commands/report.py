@@ -26,7 +26,8 @@ def command(file: str | None) -> int:
     """Print what is done and what proves it, what failed and what it cost, as Markdown for a pull
     request. The record is verified first; if that fails, the report says so and this exits 6."""
     from dwp_git.cli.report.markdown import report_markdown
-    from dwp_git.flows.audit.report import plan_report
+    from dwp_git.flows.audit.report.building import plan_report
+    from dwp_git.flows.audit.report.contents import SoundRecord
     from dwp_git.model.views.json_output import as_json
 
     with notices.working("verifying"):
@@ -41,8 +42,8 @@ def command(file: str | None) -> int:
             opened.write(page)
         if file != "-":
             output.result(as_json(report) | {"html": file}, lambda: [f"Wrote {file}"])
-    if report["verification"]["ok"]:
+    if isinstance(report.verification, SoundRecord):
         return 0
-    hint = report["verification"]["hint"] or "git dwp verify"
-    notices.warn(f"the record of {report['plan']} does not verify\n  {hint}")
+    hint = report.verification.hint or "git dwp verify"
+    notices.warn(f"the record of {report.plan} does not verify\n  {hint}")
     return RecordInvalid.exit_code

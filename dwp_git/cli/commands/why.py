@@ -7,6 +7,7 @@ from dwp_git import notices
 from dwp_git.cli.options import Command, chosen_plan
 from dwp_git.cli.output import Line, one_line, output, paint
 from dwp_git.model.canonical import Json
+from dwp_git.model.views.json_output import as_json
 
 if TYPE_CHECKING:
     from dwp_git.flows.audit.why import Answer, EarlierTry, Story
@@ -107,18 +108,8 @@ def _lines(answer: "Answer") -> Iterator[Line]:
 
 
 def _story_data(story: "Story", tree: str) -> Json:
-    from dwp_git.model.proof.grade import proof_fields
-
-    return {
-        **story._asdict(),
-        **proof_fields(story.proof),
-        "gates": [gate._asdict() | {"same_tree": gate.tree == tree} for gate in story.gates],
-        "failed_runs": [run._asdict() for run in story.failed_runs],
-        "earlier_attempts": [
-            each._asdict() | {"gates": [gate._asdict() for gate in each.gates]}
-            for each in story.earlier_attempts
-        ],
-    }
+    gates = [gate._asdict() | {"same_tree": gate.tree == tree} for gate in story.gates]
+    return {**as_json(story), "gates": gates}
 
 
 @click.command("why", cls=Command, examples=["git dwp why HEAD~2", "git dwp why src/export.py:40"])

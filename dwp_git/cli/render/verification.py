@@ -12,6 +12,7 @@ from dwp_git.flows.audit.verify_range import Backed, RangeFindings, Seen
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.state import RecordedVerdict
 from dwp_git.model.proof.grade import proof_fields
+from dwp_git.model.views.json_output import as_json
 from dwp_git.record.provenance.attribution import Relation
 
 _OK, _NONE = paint("ok", "green"), paint("--", "yellow")
@@ -108,7 +109,7 @@ def _assessment_data(assessment: Assessment) -> Json:
         "abandoned": assessment.abandoned,
         "review": assessment.review.verdict if assessment.review else "missing",
         "reviewed_commit": assessment.review and assessment.review.commit,
-        "criticals": [each._asdict() for each in assessment.criticals],
+        "criticals": as_json(assessment.criticals),
     }
 
 
@@ -119,12 +120,9 @@ def findings_data(found: Findings) -> Json:
     if found.range:
         data["range"] = {
             "commits": len(found.range.commits),
-            "backed": [each._asdict() for each in found.range.backed],
-            "uncited": [
-                each._asdict() | {"work_of": [work._asdict() for work in each.work_of]}
-                for each in found.range.uncited
-            ],
+            "backed": as_json(found.range.backed),
+            "uncited": as_json(found.range.uncited),
         }
     if found.reruns is not None:
-        data["reruns"] = [each._asdict() for each in found.reruns]
+        data["reruns"] = as_json(found.reruns)
     return data

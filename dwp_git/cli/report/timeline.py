@@ -4,7 +4,9 @@ import time
 from bisect import bisect_right
 from typing import NamedTuple
 
-from dwp_git.model.canonical import Json
+from dwp_git.flows.audit.report.contents import (
+    Try,
+)
 from dwp_git.model.journal.events import seconds_between
 
 _EPOCH = "1970-01-01T00:00:00Z"
@@ -23,7 +25,7 @@ class Bar(NamedTuple):
 
 
 class Lane(NamedTuple):
-    delegate: Json
+    delegate: Try
     work: Bar
     checks: list[Bar]  # one for each of its candidates
 
@@ -69,13 +71,13 @@ def _bar(axis: _Axis, start: float, end: float) -> Bar:
     return Bar(round(left, 2), round(width, 2), end - start)
 
 
-def _spans(delegate: Json, as_of: str) -> list[Span]:
+def _spans(delegate: Try, as_of: str) -> list[Span]:
     """Returns the time in which the agent worked, and then that of each candidate's checks."""
-    checks = (_span(each["began"], each["ended"]) for each in delegate["candidates"])
-    return [_span(delegate["launched"], delegate["ended"] or as_of), *checks]
+    checks = (_span(each.began, each.ended) for each in delegate.candidates)
+    return [_span(delegate.launched, delegate.ended or as_of), *checks]
 
 
-def lay_out(delegates: list[Json], as_of: str) -> Timeline:
+def lay_out(delegates: list[Try], as_of: str) -> Timeline:
     spans = [_spans(each, as_of) for each in delegates]
     axis = _Axis([span for own in spans for span in own])
     bars = [[_bar(axis, *span) for span in own] for own in spans]

@@ -1,8 +1,9 @@
 """The tries that failed, each with the end of what it printed. Only the record is read."""
 
-from typing import NamedTuple
+from functools import partial
 
 from dwp_git.flows import actions
+from dwp_git.flows.audit.report.contents import Failure, FailureKind
 from dwp_git.flows.audit.tries import Reply, parse_reply
 from dwp_git.flows.checks.running import tail
 from dwp_git.model.canonical import Json
@@ -13,6 +14,7 @@ from dwp_git.record.store.layout import is_attachment_name
 from dwp_git.record.store.plan import Plan
 
 _LINES = 20
+_NOT_INTEGRATED = "its work could not be integrated"
 # The rejections that are the work's fault. That of a failed agent has an event of its own.
 _FAULTS = (Reason.CHECK, Reason.CONFLICT, Reason.OUTSIDE, Reason.HOOK)
 
@@ -54,37 +56,25 @@ def failed_task(event: Json) -> str | None:
     return None
 
 
-class _Told(NamedTuple):
-    kind: str
-    what: str
-    output: str  # the end of it
-    error: str | None = None  # a delegate's, partly in its own words
-
-
-def _told(plan: Plan, event: Json) -> _Told:
+def failure_of(plan: Plan, event: Json) -> Failure:
+    """Describes an event for which `failed_task` names a task."""
+    failure = partial(Failure, event["seq"], event["ts"], plan.state.is_adopted(event["seq"]))
     if event["type"] == "delegation":
         reply = reply_of(plan, event.get("result_path"))
-        return _Told("delegate", "the agent failed", reply.text, reply.error)
+        return failure(FailureKind.AGENT, "the agent failed", reply.text, reply.error)
     if event["type"] == "refusal":
-        return _Told("integration", "its work could not be integrated", event["reason"])
-    log = tail(
-        kept_file(plan, event.get("old_leg", {}).get("log", event.get("evidence_path"))), _LINES
-    )
+        return failure(FailureKind.INTEGRATION, _NOT_INTEGRATED, event["reason"])
+    path = event.get("old_leg", {}).get("log", event.get("evidence_path"))
+    log = tail(kept_file(plan, path), _LINES)
     if event["type"] == "gate_run":
-        return _Told("gate", f"the check of {event['criterion']} exited {event['exit_code']}", log)
+        what = f"the check of {event['criterion']} exited {event['exit_code']}"
+        return failure(FailureKind.GATE, what, log)
     if event["type"] == "control_pair":
-        return _Told("control", f"the control of {event['criterion']} was {event['verdict']}", log)
+        what = f"the control of {event['criterion']} was {event['verdict']}"
+        return failure(FailureKind.CONTROL, what, log)
     said = statement_of(event)
     if said is None or said.kind != "REJECTED":
-        return _Told("invariant", event["statement"], log)
+        return failure(FailureKind.INVARIANT, event["statement"], log)
     if said.verdict == Reason.CHECK:
-        return _Told("invariant", said.detail.partition("\n")[0], log)
-    return _Told("integration", "its work could not be integrated", said.detail)
-
-
-def failure(plan: Plan, event: Json) -> Json:
-    return _told(plan, event)._asdict() | {
-        "seq": event["seq"],
-        "ts": event["ts"],
-        "adopted": plan.state.is_adopted(event["seq"]),
-    }
+        return failure(FailureKind.INVARIANT, said.detail.partition("\n")[0], log)
+    return failure(FailureKind.INTEGRATION, _NOT_INTEGRATED, said.detail)

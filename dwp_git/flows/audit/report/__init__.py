@@ -1,0 +1,1 @@
+"""`report`: what is done and what proves it, what failed, and what it cost."""
