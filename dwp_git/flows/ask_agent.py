@@ -119,7 +119,7 @@ def _edited_files(worktree: str, commit: str) -> set[str]:
 
 @contextmanager
 def _run_folder(repo: Repository, name: str) -> Iterator[str]:
-    """Yields a folder for the agent's supervisor. No process of the agent outlives it.
+    """Yields a folder for the agent's supervisor, and afterwards ends the agent and removes it.
 
     It first ends the agents of commands that were killed, whose answers nobody will read.
     """

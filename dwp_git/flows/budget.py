@@ -15,11 +15,15 @@ from dwp_git.record.store.writer import Operation, writing
 
 
 def names_of(abilities: Abilities) -> list[str]:
+    """Returns the names of the abilities that the host has."""
     return [name for name in abilities.sources if abilities.has(name)]
 
 
 def meters(plan: Plan, caps: Json | None = None) -> list[str]:
-    """Returns the effective abilities, or none without detecting them if no limit needs one."""
+    """Returns the names of the host's abilities, or none if no limit needs a meter.
+
+    Detecting them starts programs, which is then saved.
+    """
     if caps is None and not any(map(limits.needs_meter, plan.contract.limits.values())):
         return []
     return names_of(effective_abilities(plan.repo.root, caps))
@@ -61,7 +65,7 @@ def record_time_limits(plan: Plan) -> None:
 
 
 def record_usage(batch: Batch, unit: str, amount: float | None, source: str, evidence: str) -> None:
-    """Adds what an agent reported to the running total. Its report is the meter."""
+    """Adds a sample with the running total after what an agent reported, if the plan allows."""
     if amount is None or amount < 0 or "host_adapter_metering" not in batch.contract.grants:
         return
     declared = batch.contract.limits.items()
@@ -86,9 +90,11 @@ def record_usage(batch: Batch, unit: str, amount: float | None, source: str, evi
 
 
 def reservation(key: str, impact: Reservation) -> Json:
+    """Returns the event that reserves part of a limit for the delegation `key`."""
     amount = f"{limits.number(impact.amount)} {impact.unit}"
     return observation(f"RESERVATION: {key}: reserved {amount}")
 
 
 def settlement(key: str, outcome: str) -> Json:
+    """Returns the event that ends a reservation, as `released` or `committed`."""
     return observation(f"RESERVATION: {key}: {outcome}")

@@ -48,7 +48,7 @@ def test_a_change_of_any_shape_is_refused_or_usable(files):
     change = parse_change(json.dumps({"author": "a", "parent": "p", "files": files}).encode())
     if change is not None:
         found = match_commit(
-            AuthoredChange(files, "a"), [AuthoredChange(change["files"], "a", named=True)]
+            AuthoredChange(files, "a"), [AuthoredChange(change.files, "a", named=True)]
         )
         assert found.exact == bool(files)
 

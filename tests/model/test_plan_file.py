@@ -104,11 +104,11 @@ def test_each_unmarked_task_has_its_reason():
     around = AROUND._replace(nested=lambda places: "sub" if "sub/x" in places else None)
     draft = compiled(text, around)
     assert [each["parallel_safe"] for each in draft.document["tasks"]] == [True, *[False] * 3]
-    assert "parallel = false" in draft.unmarked["T-b"]
-    assert "whole tree" in draft.unmarked["T-c"]
-    assert "nested repository sub" in draft.unmarked["T-d"]
+    assert "parallel = false" in draft.not_parallel["T-b"]
+    assert "whole tree" in draft.not_parallel["T-c"]
+    assert "nested repository sub" in draft.not_parallel["T-d"]
     alone = compiled(text, AROUND._replace(has_transport=False))
-    assert "no delegation addon" in alone.unmarked["T-a"]
+    assert "no delegation addon" in alone.not_parallel["T-a"]
     assert not alone.contract.tasks["T-a"]["parallel_safe"]
 
 

@@ -7,7 +7,7 @@ import pytest
 from dwp_git.errors import DwpError
 from dwp_git.model.plan.drafts import compile_plan
 from dwp_git.model.plan.file import read_plan_file
-from dwp_git.model.plan.sealing import Surroundings
+from dwp_git.model.plan.surroundings import Surroundings
 from dwp_git.model.secrets import Masker
 
 AROUND = Surroundings(True, Masker([]), lambda path: path, lambda places: None)

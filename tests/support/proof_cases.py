@@ -4,7 +4,7 @@ import json
 import shutil
 from typing import NamedTuple
 
-from dwp_git.model.protection.check_files import Terms, Work
+from dwp_git.model.protection.check_files import CheckTerms, Work
 from dwp_git.model.protection.restoring import Comparison
 from support.plan_files import task
 from support.project import Project
@@ -85,7 +85,7 @@ def compare(command, changes, base, **terms):
             change = base[path].replace(*change)
         new[path] = change
     new = {path: text for path, text in new.items() if text is not None}
-    return Comparison(command, Work(base, new, list(changes)), Terms(**terms))
+    return Comparison(command, Work(base, new, list(changes)), CheckTerms(**terms))
 
 
 def fresh_clone(project):

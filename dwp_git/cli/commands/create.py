@@ -53,7 +53,7 @@ def _data(made: "Created", dry_run: bool) -> Json:
             "prerequisites": task["prerequisites"],
             "ordered_after": made.draft.ordered.get(name, []),
             "parallel_safe": task.get("parallel_safe", False),
-            "why_not_parallel": made.draft.unmarked.get(name),
+            "why_not_parallel": made.draft.not_parallel.get(name),
             "check_files": made.check_files[name]._asdict(),
         }
         for name, task in contract.tasks.items()

@@ -36,19 +36,19 @@ class _Row:
         self.detail = detail
         self.delegation: str | None = None
 
-    def take(self, news: Transition, at: float) -> None:
-        self.detail = news.detail
-        self.state = news.state
-        self.delegation = news.delegation or self.delegation
-        self.tries += news.state in _AGENT_AT_WORK
+    def take(self, transition: Transition, at: float) -> None:
+        self.detail = transition.detail
+        self.state = transition.state
+        self.delegation = transition.delegation or self.delegation
+        self.tries += transition.state in _AGENT_AT_WORK
         self.began = self.began or at
-        self.ended = None if news.state in _BUSY else at
-        if news.cost_usd is not None:
-            self.cost = (self.cost or 0) + news.cost_usd
+        self.ended = None if transition.state in _BUSY else at
+        if transition.cost_usd is not None:
+            self.cost = (self.cost or 0) + transition.cost_usd
 
 
 class Board:
-    """Use as a context manager, and pass it each transition."""
+    """A table with a row for each task, redrawn in place. Call it with each transition."""
 
     def __init__(
         self,
@@ -67,10 +67,12 @@ class Board:
         self.console = Console(highlight=False)
         self.live = Live(console=self.console, get_renderable=self._frame, transient=True)
 
-    def __call__(self, news: Transition, at: float | None = None) -> None:
-        if news.task not in self.rows:  # an amendment added it; another thread draws the old dict
-            self.rows = self.rows | {news.task: _Row(TaskState.WAITING)}
-        self.rows[news.task].take(news, at or time.time())
+    def __call__(self, transition: Transition, at: float | None = None) -> None:
+        if (
+            transition.task not in self.rows
+        ):  # an amendment added it; another thread draws the old dict
+            self.rows = self.rows | {transition.task: _Row(TaskState.WAITING)}
+        self.rows[transition.task].take(transition, at or time.time())
         if not self.live.is_started:  # only now, so that what is said before a launch stays
             output.has_board = True
             self.live.start()

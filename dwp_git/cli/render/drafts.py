@@ -45,11 +45,15 @@ def decision_lines(draft: "Draft") -> Iterator[Line]:
     if ordered[_MOST_NAMED:]:
         yield f"{len(ordered) - _MOST_NAMED:,} more tasks are ordered likewise"
     by_reason: dict[str, list[str]] = defaultdict(list)
-    for task, reason in draft.unmarked.items():
+    for task, reason in draft.not_parallel.items():
         by_reason[reason].append(task)
     for reason, tasks in by_reason.items():
         verb = "are" if tasks[1:] else "is"
         yield (f"{listed(tasks)} {verb} not parallel_safe: {reason}")
     for name, limit in draft.contract.limits.items():
-        if not draft.finished and limit["enforcement"] == "advisory" and limit["unit"] != "hours":
+        if (
+            not draft.is_given_contract
+            and limit["enforcement"] == "advisory"
+            and limit["unit"] != "hours"
+        ):
             yield (f"The limit {name} is advisory: nothing counts {limit['unit']}")

@@ -14,12 +14,12 @@ from dwp_git.record.store.plan import Plan
 
 
 class Show(Protocol):
-    def __call__(self, news: Transition, at: float | None = None, /) -> None:
+    def __call__(self, transition: Transition, at: float | None = None, /) -> None:
         """Shows a change. `at` is its time in seconds since the epoch, by default now."""
 
 
 def _at_outset(plan: Plan, task: str) -> Transition:
-    """Returns a task's first row: the run tells nothing of a task that it will not touch."""
+    """Returns a task's first row, since the run announces nothing of a task that it skips."""
     standing = standing_of(plan.contract, plan.state, task, clone_id(plan.repo))
     change = {Action.NONE: TaskState.COMPLETED, Action.LEAVE: TaskState.LEFT}.get(standing.action)
     why = standing.obstacle.text if change and standing.obstacle else ""
@@ -45,17 +45,17 @@ def showing_progress(plan: Plan, *, watching: bool = False) -> AbstractContextMa
         )
     column = max(map(len, plan.contract.tasks))
 
-    def show(news: Transition, _: float | None = None) -> None:
-        label, colour = TRANSITIONS[news.state]
-        started = news.state in (TaskState.LAUNCHED, TaskState.RESUMED)
-        detail = f"{news.delegation} {news.detail}" if started else news.detail
+    def show(transition: Transition, _: float | None = None) -> None:
+        label, colour = TRANSITIONS[transition.state]
+        started = transition.state in (TaskState.LAUNCHED, TaskState.RESUMED)
+        detail = f"{transition.delegation} {transition.detail}" if started else transition.detail
         line = (
-            f"{news.task:<{column}}  ",
+            f"{transition.task:<{column}}  ",
             paint(label, colour),
             f"  {one_line(detail, 500)}".rstrip(),
         )
         try:
-            output.result({"event": "transition", **news._asdict()}, lambda: [line])
+            output.result({"event": "transition", **transition._asdict()}, lambda: [line])
         except OSError:  # a reader that went away is no reason to abandon the agents
             if watching:
                 raise

@@ -7,7 +7,7 @@ _MOST_LINES = 20
 
 
 def say_who_goes_on(is_live: bool) -> None:
-    """Follows a person's answer, which only a run acts on."""
+    """Suggests the next command after a person's answer, which only a run acts on."""
     if is_live:
         output.suggest("git dwp status --watch", "The live run takes it up")
     else:

@@ -70,9 +70,7 @@ def _direct(after: After, layers: list[list[str]]) -> After:
 
 
 def _rows(wishes: dict[str, float], first: int, columns: int) -> dict[str, Cell]:
-    """Returns one layer, in as many rows as it takes, each task near the column that it
-    wishes for.
-    """
+    """Places one layer in as many rows as it takes, each task near its wished-for column."""
     cells, tasks = {}, sorted(wishes, key=wishes.__getitem__)
     for row, start in enumerate(range(0, len(tasks), columns), first):
         line, column = tasks[start : start + columns], -1
@@ -85,6 +83,7 @@ def _rows(wishes: dict[str, float], first: int, columns: int) -> dict[str, Cell]
 
 
 def _cells(after: After, layers: list[list[str]], columns: int) -> dict[str, Cell]:
+    """Places each task below its prerequisites, or beside the one before it in a chain."""
     cells: dict[str, Cell] = {}
     row, step = -1, 1
     for before, layer in zip([[], *layers], layers, strict=False):
@@ -123,6 +122,7 @@ def _arrow(grid: Grid, source: Cell, target: Cell) -> str:
 
 
 def lay_out(after: After) -> Graph:
+    """Returns the drawing of the tasks, given each one's prerequisites."""
     grid = ROOMY if len(after) <= _MOST_IN_ROOMY else COMPACT
     layers = _layers(after)
     direct = _direct(after, layers)

@@ -78,6 +78,7 @@ def _spans(delegate: Try, as_of: str) -> list[Span]:
 
 
 def lay_out(delegates: list[Try], as_of: str) -> Timeline:
+    """Returns the drawing of the tries. One that is still open lasts until `as_of`."""
     spans = [_spans(each, as_of) for each in delegates]
     axis = _Axis([span for own in spans for span in own])
     bars = [[_bar(axis, *span) for span in own] for own in spans]

@@ -11,6 +11,8 @@ from dwp_git.record.tracked.faults import first_few
 
 
 class Assessment(NamedTuple):
+    """What `verify` tells of one plan's work, once its record is found sound."""
+
     plan: str
     proofs: dict[str, Proof | None]  # of the tasks in question; None for one that is not complete
     unfinished: list[str]  # all of its tasks that are not complete

@@ -8,10 +8,11 @@ from dwp_git.flows.audit.rerun_choice import Rerun
 from dwp_git.flows.checks.running import Ran, tail
 from dwp_git.flows.proof.check_cache import CheckCache
 from dwp_git.git.repository import find_repository
-from dwp_git.model.proof.starting import missing_program
+from dwp_git.model.proof.failure_causes import missing_program
 
 
 def _failure(results: dict[Rerun, Ran]) -> RecordInvalid | None:
+    """Returns an error that shows each check that failed, or None if all passed."""
     failed = {each: ran for each, ran in results.items() if ran.exit_code}
     if not failed:
         return None

@@ -22,6 +22,8 @@ from dwp_git.record.provenance.rewritten import rewritten_work
 
 
 class Rerun(NamedTuple):
+    """One check to run again, and the commit to run it on."""
+
     plan: str
     task: str | None  # None for an invariant
     criterion: str  # or the invariant

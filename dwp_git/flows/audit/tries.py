@@ -30,7 +30,7 @@ class Reply(NamedTuple):
 
 
 def sealed_file(record: Record, name: str | None, pinned: str | None) -> bytes | None:
-    """Returns a prompt or a result, if the store has it. Raises if its digest is another."""
+    """Returns a prompt or a result, if the store has it. Raises if its digest is not `pinned`."""
     data = record.store.read(name) if name and layout.is_attachment_name(name) else None
     if data is not None and digest(data) != pinned:
         raise record.store.damaged(f"{name} does not have the digest on the record")

@@ -14,7 +14,7 @@ from dwp_git.model.commits.trailers import claims_in
 from dwp_git.model.paths.ownership import on_surface
 from dwp_git.model.plan.contract import Contract
 from dwp_git.model.proof.checks import checks_of
-from dwp_git.model.protection.check_files import Terms, Work
+from dwp_git.model.protection.check_files import CheckTerms, Work
 from dwp_git.model.protection.restoring import Comparison
 from dwp_git.record.provenance.attribution import Provenance
 from dwp_git.record.provenance.landings import Record, current_gate_runs
@@ -40,7 +40,7 @@ def _changed_check_files(
     """Returns the files of any of a plan's checks that a commit changes."""
     work = Work(*files_changed(repo, contract, parent, commit))
     commands = {command for task in contract.tasks for command in checks_of(contract, task)}
-    terms = Terms(protect=contract.extras.get("protect", ()))
+    terms = CheckTerms(protect=contract.extras.get("protect", ()))
     return sorted({path for each in commands for path in Comparison(each, work, terms).changed})
 
 

@@ -1,4 +1,4 @@
-"""Holding each commit of a range to the record, and finding the plans and tasks that it holds."""
+"""Checking that the record backs each commit of a range, and finding the tasks in the range."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -32,6 +32,8 @@ class Seen(StrEnum):
 
 
 class Backed(NamedTuple):
+    """A commit that the record shows to be one try's work."""
+
     commit: str
     plan: str
     task: str
@@ -55,6 +57,8 @@ class _Fault(NamedTuple):
 
 
 class _Range:
+    """Judges the commits of one range that cite the record."""
+
     def __init__(self, repo: Repository, provenance: Provenance, commits: list[Commit]):
         self.repo, self.provenance, self.commits = repo, provenance, commits
         self.backed: list[Backed] = []
@@ -83,6 +87,7 @@ class _Range:
                     self.backed.append(Backed(*names, match.relation, seen, bool(fault)))
 
     def _fault(self, commit: Commit, match: Match, seen: Seen) -> _Fault | None:
+        """Returns why the commit may not be accepted although it matches a landing, if so."""
         landing, altered = match.landing, match.relation is Relation.ALTERED
         record, task = self.provenance.record_of(landing.plan), landing.task
         gates = current_gate_runs(record, task)
@@ -112,7 +117,7 @@ class _Range:
         return None
 
     def _seen(self, commit: Commit, match: Match) -> Seen:
-        """Returns the most that holds for every one of the task's checks."""
+        """Returns what the task's checks saw. Where they differ, the weakest counts."""
         landing = match.landing
         record = self.provenance.record_of(landing.plan)
         planned = landing.task in record.contract.tasks
@@ -130,9 +135,7 @@ class _Range:
         return Seen.WORKING_TREE
 
     def _saw(self, run: GateRun, commit: str) -> bool:
-        """Returns whether the run's files were exactly those of the commit, or of one
-        that holds it.
-        """
+        """Returns whether the run's files were exactly those of the commit, or of a later one."""
         seen = self._with_tree.get(run.tree or "")
         if seen is None and run.commit and run.tree == resolved(self.repo, run.commit, "tree"):
             seen = run.commit

@@ -180,7 +180,7 @@ def _suspects(
 ) -> list[Landing]:
     """Returns the landings whose work the commit may hold in a form that no longer matches.
 
-    Those are the ones that added the very line, and those of its files that it may have replaced.
+    Those added the very line, or changed the same files and may have been rewritten into it.
     """
     paths = {origin.path} if origin else files.keys()
     mark = line_mark(origin.text) if origin else ""
@@ -190,15 +190,16 @@ def _suspects(
         for landing in provenance.landings(plan)
         if landing.fate is not Fate.REVERTED
         and (change := provenance.change(landing))
-        and not paths.isdisjoint(change["files"])
+        and not paths.isdisjoint(change.files)
         and (
-            (origin and mark and adds_line(change["files"], origin.path, mark))
+            (origin and mark and adds_line(change.files, origin.path, mark))
             or not provenance.is_apart(commit, landing, change)
         )
     ]
 
 
 def _no_match(commit: Commit, origin: Origin | None, suspects: list[Landing]) -> DwpError:
+    """Returns the error for a commit that matches no landing."""
     named = f"{commit.id[:12]} ({commit.subject[:60]})"
     if claims := claims_in(commit.message):
         return DwpError(
@@ -222,7 +223,7 @@ def _no_match(commit: Commit, origin: Origin | None, suspects: list[Landing]) ->
 
 
 def _that_wrote(matches: list[Match], origin: Origin) -> Match:
-    """Returns the work that added the line, since a rewritten commit may hold other lines too."""
+    """Returns the match that added the line, since a rewritten commit may hold other lines too."""
     mark = line_mark(origin.text)
     for match in reversed(matches):
         if adds_line(match.files, origin.path, mark):

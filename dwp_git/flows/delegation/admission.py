@@ -22,7 +22,9 @@ from dwp_git.record.store.files import plan_names
 from dwp_git.record.store.plan import Plan
 
 
-class Asked(NamedTuple):
+class LaunchRequest(NamedTuple):
+    """What a launch asks for, as far as the rules for admitting it are concerned."""
+
     task: str
     via: str
     transport: str | None  # None: whichever the addon has
@@ -32,6 +34,7 @@ class Asked(NamedTuple):
 
 
 def default_via(abilities: Abilities, *, has_command: bool = False) -> str:
+    """Returns the addon that starts agents where `--via` names none."""
     enabled = abilities.enabled_transports
     if len(enabled) == 1:
         return enabled[0]
@@ -44,7 +47,7 @@ def default_via(abilities: Abilities, *, has_command: bool = False) -> str:
 
 
 def addon_obstacles(abilities: Abilities, via: str, transport: str | None) -> Obstacles:
-    """Yields the unmet ones among the standard's fifth and sixth conditions."""
+    """Yields why the addon `via` cannot start agents: the standard's conditions five and six."""
     declared = abilities.transport_of(via)
     if via in abilities.enabled and (declared is None or transport not in (None, declared)):
         text = f"the addon {via} declares no {transport or 'delegation'} transport"
@@ -65,6 +68,7 @@ def model_obstacles(contract: Contract, abilities: Abilities) -> Obstacles:
 
 
 def _writers_elsewhere(plan: Plan, surface: Surface) -> Obstacles:
+    """Yields an obstacle for each agent of another plan that is open on the same paths."""
     for other in plan_names(plan.repo):
         try:
             writers = {} if other == plan.name else summary_of(plan.repo, other)["writers"]
@@ -100,8 +104,10 @@ def _fan_out_obstacles(batch: Batch, most: int) -> Obstacles:
         yield Obstacle("fan-out", text, f"git dwp delegate collect {oldest} --wait")
 
 
-def admit(plan: Plan, batch: Batch, asked: Asked, abilities: Abilities, start: Json | None) -> None:
-    """Refuses with all that fails. `start` is the event that would start the task first."""
+def admit(
+    plan: Plan, batch: Batch, asked: LaunchRequest, abilities: Abilities, start: Json | None
+) -> None:
+    """Refuses the launch, naming every obstacle. `start` would start the task first, if given."""
     contract, state, task = batch.contract, batch.state, asked.task
     found = batch.objections(start) if start else []
     found += launch_obstacles(contract, state, task, writing=asked.writing, starting=bool(start))

@@ -54,7 +54,10 @@ def _end(
     unstarted: str | None = None,
     if_cancelled: Reason = Reason.AGENT,
 ) -> Result:
-    """Ends a delegation whose lock the caller holds. After a crash, it can be run again."""
+    """Saves the work and records the ending. After a crash, it can be run again.
+
+    The caller holds the delegation's lock. `unstarted` is why its agent never started.
+    """
     folder, action = run_folder(plan, target.id), actions.delegating(verb, target.task)
     plan.refresh()
     require(plan, action, ending_obstacles(plan.state, *target))
@@ -79,6 +82,7 @@ def _end(
 
 
 def fail_unstarted(plan: Plan, name: str, why: str) -> None:
+    """Records a launch whose agent could not be started as failed."""
     _end(plan, Target(name, plan.state.delegations[name].task), "launch", unstarted=why)
 
 
@@ -96,6 +100,7 @@ def fail_cut_off_launches(plan: Plan, task: str) -> None:
 def collect(
     plan: Plan, target: Target, *, wait: bool = False, timeout: float | None = None
 ) -> Result:
+    """Ends a delegation whose agent has exited, and returns its result. Raises if it has not."""
     require(plan, actions.delegating("collect", target.task), _not_collectable(plan, target))
     folder = run_folder(plan, target.id)
     with folder.lock():

@@ -30,6 +30,7 @@ def add_ending(batch: Batch, target: Target, state: str, path: str, result: byte
 
 
 def other_clone(plan: Plan, name: str) -> Obstacles:
+    """Yields an obstacle if another clone launched the delegation, and so has its work."""
     if name in plan.state.delegations and is_another_clones(plan, name):
         text = f"{name} was launched in another clone, which has its work"
         hint = f"go on there, or give it up: git dwp delegate cancel --id {name}"

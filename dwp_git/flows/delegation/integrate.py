@@ -9,9 +9,9 @@ from dwp_git.flows.delegation.lookup import Target
 from dwp_git.flows.queue.commit_builder import (
     CommitBuilder,
     Unlandable,
-    about_paths,
     as_obstacle,
     branch_obstacles,
+    paths_obstacle,
 )
 from dwp_git.flows.queue.landing import advance, record_landing, unrecorded_landing
 from dwp_git.flows.queue.saved_work import SavedWork, allowed_paths, saved_work
@@ -37,7 +37,7 @@ class Landed(NamedTuple):
 
 
 class _Integration:
-    """Runs under the landing lock. Whatever it raises as a refusal has touched nothing."""
+    """One call of `integrate`, under the landing lock. A refusal has changed nothing."""
 
     def __init__(self, plan: Plan, target: Target, drop_outside: bool):
         self.plan, self.repo, self.target = plan, plan.repo, target
@@ -110,7 +110,7 @@ class _Integration:
         if blocked := in_the_way(self.repo, paths):
             text = "you have uncommitted or ignored files at:"
             hint = f"commit them or move them aside, then: {self.again}"
-            raise Refused([about_paths("in-the-way", text, blocked, hint)])
+            raise Refused([paths_obstacle("in-the-way", text, blocked, hint)])
 
     def _record(self, parent: str, commit: str, dropped: list[str]) -> Landed:
         record_landing(self.plan, self.target, parent, commit)

@@ -14,7 +14,7 @@ from dwp_git.agents.own_checks import AgentCheck
 from dwp_git.agents.permissions import allowances_for, is_allowable
 from dwp_git.errors import DwpError, WrongUsage
 from dwp_git.flows import actions, budget
-from dwp_git.flows.delegation.admission import Asked, admit, default_via
+from dwp_git.flows.delegation.admission import LaunchRequest, admit, default_via
 from dwp_git.flows.delegation.base import Base, take_base
 from dwp_git.flows.delegation.ending import fail_cut_off_launches, fail_unstarted
 from dwp_git.flows.delegation.lookup import run_folder
@@ -137,7 +137,7 @@ class Launch:
         start = None
         if options.start and task in plan.contract.tasks and task not in plan.state.attempts:
             start = start_event(plan, task, task_snapshot_of(plan, task, self.base.snapshot))
-        asked = Asked(
+        asked = LaunchRequest(
             task, self.via, None, not options.read_only, bool(options.model), options.impact
         )
         with ExitStack() as unless_sealed:

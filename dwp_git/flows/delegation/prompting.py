@@ -32,12 +32,13 @@ class Retry(NamedTuple):
     cause: str
     output: str  # of whatever failed, where the record's dead ends do not hold it
     evidence: str
-    counts: bool  # against the contract's caps
+    costs: bool  # whether it spends one of the task's retries
     tree: str | None = None  # the base with the earlier work in it
     lost: tuple[str, ...] = ()  # the paths of that work which no longer fit
 
     def add_adaptation(self, batch: Batch, task: str) -> None:
-        if not self.counts:
+        """Records that a retry is spent, if this try costs one."""
+        if not self.costs:
             return
         cause = actions.masked(self.cause)
         seen = batch.add(observation(f"{task} is not done: {cause}"))
@@ -72,9 +73,7 @@ class PromptInput(NamedTuple):
 
 
 def _failed_checks(plan: Plan, state: State, task: str) -> list[str]:
-    """Returns the output of each check that has failed since the last launch, then
-    older dead ends.
-    """
+    """Returns the output of each check that failed since the last launch, then older failures."""
     earlier = state.latest_delegation.get(task)
     since = state.delegations[earlier].seq if earlier else 0
     groups = state.dead_ends.get(task, {}).values()
@@ -115,6 +114,7 @@ def _what_is_there(plan: Plan, state: State, given: PromptInput) -> list[str]:
 
 
 def _earlier_tries(plan: Plan, state: State, given: PromptInput) -> list[str]:
+    """Returns what the prompt says of the tries before this one, and of people's messages."""
     lines, tries = [], tries_of(state, given.task)
     only_asked = pending_request(state, given.task) and not (
         tries and state.delegations[tries[-1]].ruling
@@ -137,13 +137,11 @@ def _history(state: State, task: str) -> list[str]:
 
 
 def build_prompt(plan: Plan, batch: Batch, given: PromptInput, masker: Masker) -> bytes:
+    """Returns a try's prompt. Refuses one that is too long, or that holds a secret."""
     contract, state, task, worktree = batch.contract, batch.state, given.task, given.worktree
 
     def masked(lines: list[str]) -> list[str]:
-        """Masks lines from the record.
-
-        It cannot be edited, so what has become a secret since is not refused.
-        """
+        """Masks lines from the record. They cannot be edited, so refusing them would not help."""
         return masker.mask("\n".join(lines)).splitlines()
 
     files = CommitFiles(plan.repo, given.base)

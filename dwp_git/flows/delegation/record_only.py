@@ -5,7 +5,7 @@ import os
 from dwp_git.errors import DwpError, WrongUsage, did_you_mean
 from dwp_git.files import read_bytes
 from dwp_git.flows import actions, budget
-from dwp_git.flows.delegation.admission import Asked, admit, default_via
+from dwp_git.flows.delegation.admission import LaunchRequest, admit, default_via
 from dwp_git.flows.delegation.ending_event import add_ending, other_clone, result_path
 from dwp_git.flows.delegation.lookup import Target, is_another_clones, is_supervised, launch_facts
 from dwp_git.flows.delegation.run_folder import ensure_clone_id, new_delegation_id
@@ -46,7 +46,7 @@ def record_launch(
     abilities = effective_abilities(plan.repo.root, caps)
     via = fields.get("via") or default_via(abilities)
     name, worktree = fields.get("delegation_id") or new_delegation_id(), fields.get("worktree")
-    asked = Asked(task, via, fields.get("transport"), worktree is not None, impact=impact)
+    asked = LaunchRequest(task, via, fields.get("transport"), worktree is not None, impact=impact)
     tree = None if asked.writing else take_snapshot(plan.repo).tree
     given = {"via": via, "delegation_id": name, "transport": abilities.transport_of(via)}
     with plan.repo.lock(), writing(plan, actions.delegating("launch", task)) as batch:

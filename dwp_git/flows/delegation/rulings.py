@@ -15,7 +15,7 @@ from dwp_git.model.queue.facts import blocked_words, ruling_event, ruling_terms
 from dwp_git.record.store.batch import Batch
 from dwp_git.record.store.plan import Plan
 
-_PATHS_TOLD = 5
+_PATHS_SHOWN = 5
 
 
 def ruling_on(
@@ -38,8 +38,8 @@ def ruling_on(
         return None
     if not result.changed_paths and (edited := _edited_in_checkout(plan, target)):
         error += (
-            f" in its worktree, while {listed(edited, _PATHS_TOLD)} changed in the user's checkout;"
-            " work that is written there does not count"
+            f" in its worktree, while {listed(edited, _PATHS_SHOWN)} changed in the user's "
+            "checkout; work that is written there does not count"
         )
     return Reason.AGENT, error
 

@@ -36,5 +36,6 @@ def problem(text: str, fix: str | None = None, code: int = 1) -> Finding:
 
 
 def from_error(error: DwpError) -> Finding:
+    """Returns the error as a problem. Only a damaged record keeps its own exit code."""
     code = error.exit_code if isinstance(error, RecordInvalid) else 1
     return problem(str(error), error.hint, code)

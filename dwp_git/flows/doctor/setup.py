@@ -91,7 +91,7 @@ def _descriptor_problems(key: str) -> list[str]:
 
 
 def check_agents(repo: Repository) -> Findings:
-    """Asks as a launch would. No agent is started."""
+    """Reports whether each configured agent could be launched. None is started."""
     transports = _transports(repo)
     if "local" not in transports:
         return

@@ -69,7 +69,7 @@ def _unfinished(repo: Repository) -> Iterator[str]:
 def _same_plan(repo: Repository, draft: Draft, file: str, unfinished: list[str]) -> str | None:
     """Returns the plan that this content made before, so that running `create` twice makes one."""
     new = draft.contract
-    if draft.finished:
+    if draft.is_given_contract:
         sealed = new.plan in plan_names(repo) and store_of(repo, new.plan).contract(1).id == new.id
         return new.plan if sealed else None
     namesake = None
@@ -101,7 +101,7 @@ def taken_names(repo: Repository) -> set[str]:
 
 def _named(repo: Repository, draft: Draft, file: str) -> Draft:
     taken, name = {*taken_names(repo), *unsealed_folders(repo)}, draft.document["plan"]
-    if not draft.finished:
+    if not draft.is_given_contract:
         return draft.with_fields(plan=next_plan_name(words_of(name) or name, taken))
     if name in taken:
         raise DwpError(

@@ -18,7 +18,7 @@ from dwp_git.model.plan.contract import Contract
 from dwp_git.model.plan.contract_file import checked_draft, parse_contract_file, valid_contract
 from dwp_git.model.plan.drafts import Draft, compile_plan, is_extras_pin
 from dwp_git.model.plan.file import read_plan_file
-from dwp_git.model.plan.sealing import Surroundings
+from dwp_git.model.plan.surroundings import Surroundings
 from dwp_git.pool.work.ignored import ignored_patterns
 from dwp_git.process.masking import current_masker
 from dwp_git.record.clock import now
@@ -148,7 +148,7 @@ def _require_creatable(given: Contract, file: str) -> None:
 def _as_draft(given: Contract, folders: list[str]) -> Draft:
     pins = [each for each in given.document["dependencies"] if is_extras_pin(each)]
     extras = _pinned_extras(pins[-1], folders) if pins else {}
-    return Draft({"contract_id": given.id} | given.document, extras, {}, {}, finished=True)
+    return Draft({"contract_id": given.id} | given.document, extras, {}, {}, is_given_contract=True)
 
 
 def _pinned_extras(pin: Json, folders: list[str]) -> Json:

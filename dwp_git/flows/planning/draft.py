@@ -21,7 +21,7 @@ from dwp_git.git.objects.commits import read_commits
 from dwp_git.git.repository import Repository
 from dwp_git.host.abilities import enabled_transports
 from dwp_git.model.plan.drafts import Draft
-from dwp_git.model.plan.sealing import NO_TRANSPORT
+from dwp_git.model.plan.surroundings import NO_TRANSPORT
 from dwp_git.model.planning.prompt import PlanRequest, Rejection, planning_prompt
 from dwp_git.model.planning.reply import Coverage, coverage_of, plan_file_in
 from dwp_git.model.planning.task_lists import Item, TaskList, read_task_list
@@ -133,6 +133,7 @@ def _check(reply: str, file: str, items: list[Item]) -> tuple[_Valid | None, Rej
 
 
 def _unmentioned_lines(coverage: Coverage) -> str:
+    """Returns a comment for each item of the task list that the plan says nothing of."""
     titles = ((item.id, " ".join(item.title.split())) for item in coverage.unmentioned)
     lines = (f"# not planned: {name}: {title}" for name, title in titles)
     return "".join("".join(filter(str.isprintable, line)) + "\n" for line in lines)
@@ -167,6 +168,7 @@ def _write_new(repo: Repository, file: str, text: str) -> None:
 def _no_plan(
     repo: Repository, kind: str, outcomes: list[Outcome], rejection: Rejection | None
 ) -> DwpError:
+    """Returns the error for an agent that gave no valid plan, and saves its last draft."""
     last, cost = outcomes[-1], _usage(outcomes).cost_usd
     hint = "run this again, or write the plan yourself: git dwp template > plan.toml"
     if rejection and rejection.plan_file:

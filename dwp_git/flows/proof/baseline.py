@@ -1,8 +1,8 @@
 """Trying each check on the starting commit, to find those that no work can make pass."""
 
 import os
-from collections.abc import Callable, Iterable
-from enum import Enum
+from collections.abc import Iterable, Iterator
+from enum import Enum, auto
 from typing import NamedTuple
 
 from dwp_git.flows.checks.running import Ran
@@ -15,18 +15,20 @@ from dwp_git.model.proof.checks import (
     owners_of_checks,
     prerequisites_of,
 )
-from dwp_git.model.proof.starting import missing_program
+from dwp_git.model.proof.failure_causes import is_projects_own, missing_program
 
 # A task that may change one of these can add the tool that its check lacks.
 _MANIFESTS = ("package.json", "pyproject.toml", "requirements.txt", "requirements-dev.txt")
 
 
 class FindingKind(Enum):
-    CANNOT_START = "cannot_start"
-    RED_INVARIANT = "red_invariant"
+    CANNOT_START = auto()
+    FAILING_INVARIANT = auto()
 
 
 class BaselineFinding(NamedTuple):
+    """A check that cannot pass whatever the agents do."""
+
     kind: FindingKind
     tasks: tuple[str, ...]
     command: str
@@ -35,22 +37,21 @@ class BaselineFinding(NamedTuple):
 
 
 class Baseline(NamedTuple):
+    """The run of every check on the starting commit."""
+
     contract: Contract
     cache: CheckCache
     start: str
-    tell: Callable[[BaselineFinding], object]
 
-    def findings(self, tasks: Iterable[str]) -> list[BaselineFinding]:
+    def findings(self, tasks: Iterable[str]) -> Iterator[BaselineFinding]:
+        """Runs each distinct check of these tasks, and yields each finding as it comes."""
         owners, invariants = owners_of_checks(self.contract, tasks), invariant_checks(self.contract)
         timeouts = longest_timeouts(self.contract, owners)
         # An invariant may be a long suite, which must not keep the gates from their turn.
         workers = 1 if self.contract.exclusive else (os.cpu_count() or 1) + len(invariants)
-        findings = []
         for command, ran in self.cache.run_all(self.start, timeouts, workers):
             if finding := self._judge(command, ran, owners[command], timeouts[command]):
-                self.tell(finding)
-                findings.append(finding)
-        return findings
+                yield finding
 
     def _judge(
         self, command: str, ran: Ran, tasks: list[str], timeout: float
@@ -67,12 +68,10 @@ class Baseline(NamedTuple):
         if not ran.exit_code:
             return None
         text = f"the invariant `{command}` fails before any work, on {self.start[:12]}"
-        return BaselineFinding(FindingKind.RED_INVARIANT, tuple(tasks), command, ran.log, text)
+        return BaselineFinding(FindingKind.FAILING_INVARIANT, tuple(tasks), command, ran.log, text)
 
     def _may_bring(self, task: str, program: str) -> bool:
-        """Returns whether the task, or one before it, may write the program or declare it a
-        dependency.
-        """
-        paths = [program] if "/" in program and "node_modules/" not in program else _MANIFESTS
+        """Returns whether the task, or one before it, may write the program or depend on it."""
+        paths = [program] if is_projects_own(program) else _MANIFESTS
         authors = {task, *prerequisites_of(self.contract, task)}
         return any(may_change(self.contract, each, path) for each in authors for path in paths)

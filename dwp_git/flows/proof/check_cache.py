@@ -11,7 +11,7 @@ from dwp_git.flows.worktrees import clean_worktree
 from dwp_git.git.checkout.snapshot import tree_of
 from dwp_git.git.repository import Repository
 from dwp_git.model.proof.checks import only_reads
-from dwp_git.model.proof.starting import names_a_taken_port
+from dwp_git.model.proof.failure_causes import names_a_taken_port
 from dwp_git.process.cancellation import current_cancellation
 
 # A run remembers a result for every task, and a log may have 100 MB.

@@ -26,6 +26,8 @@ def _text_of(repo: Repository, blob: str) -> str:
 
 
 class CommitFiles(Mapping[str, str]):
+    """Maps each path of a commit to the file's text."""
+
     def __init__(self, repo: Repository, commit: str):
         self.repo, self.commit = repo, commit
 

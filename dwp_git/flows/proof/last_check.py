@@ -16,7 +16,7 @@ from dwp_git.model.journal.events import TOOL, observation
 from dwp_git.model.journal.evidence import is_prose
 from dwp_git.model.journal.pairs import marked_pairs
 from dwp_git.model.proof.checks import gates_of, longest_timeouts, owners_of_checks
-from dwp_git.model.proof.starting import missing_program
+from dwp_git.model.proof.failure_causes import missing_program
 from dwp_git.model.queue.facts import retries_left, retry_event, tries_of
 from dwp_git.record.store.batch import Batch
 from dwp_git.record.store.plan import Plan
@@ -25,7 +25,7 @@ from dwp_git.record.store.writer import writing
 _MOST_COMMITS = 5000
 # Where no commit is known on which the check passed, the search tries one after another.
 _MOST_STEPS_BACK = 30
-_TASKS_NAMED = 5
+_TASKS_SHOWN = 5
 
 
 class Breakage(NamedTuple):
@@ -40,6 +40,8 @@ class Breakage(NamedTuple):
 
 
 class LastCheck:
+    """One run of all complete tasks' checks on the tip."""
+
     def __init__(self, plan: Plan, cache: CheckCache, tip: str):
         self.plan, self.cache, self.tip = plan, cache, tip
         self.complete = list(filter(plan.state.is_complete, plan.contract.tasks))
@@ -71,17 +73,16 @@ class LastCheck:
         return breakages
 
     def _gated_by(self, command: str) -> list[str]:
-        """Returns the tasks that have the command as a gate, or for an invariant the last to pass
-        it.
-        """
+        """Returns the tasks with this gate, or for an invariant the task completed last."""
         contract, attempts = self.plan.contract, self.plan.state.attempts
         tasks = [task for task in self.owners[command] if command in gates_of(contract, task)]
         return tasks or [max(self.complete, key=lambda task: attempts[task].completed or 0)]
 
     def _explain(self, command: str, ran: Ran) -> Breakage:
+        """Returns the breakage, with the commit or the circumstance that caused it."""
         tasks, again = self._gated_by(command), "git dwp run"
         is_gate = command in gates_of(self.plan.contract, tasks[0])
-        name = f"the check of {listed(tasks, _TASKS_NAMED)}" if is_gate else "the invariant"
+        name = f"the check of {listed(tasks, _TASKS_SHOWN)}" if is_gate else "the invariant"
         what = f"{name}, `{command}`, fails on {self.tip[:12]}"
         commit, passed_on = self._first_failing(command), self._passed_on(tasks)
         culprit = commit and self._task_of(commit)
@@ -103,6 +104,7 @@ class LastCheck:
         return Breakage(tasks, command, ran.log, culprit, f"{what}; {why}", hint)
 
     def _passed_on(self, tasks: list[str]) -> set[str]:
+        """Returns the commits on which these tasks' checks ran."""
         attempts = self.plan.state.attempts
         runs = (run for task in tasks for run in attempts[task].runs.values())
         return {run.commit for run in runs if run.commit}
@@ -129,12 +131,13 @@ class LastCheck:
         return None if confirmed.exit_code else history[age - 1]
 
     def _age_of_start(self, history: list[Commit], tasks: list[str]) -> int:
+        """Returns how many commits back the earliest of these tasks began, up to a limit."""
         starts = {self.plan.state.attempts[task].fingerprint["revision"] for task in tasks}
         ages = (age for age, each in enumerate(history[:_MOST_STEPS_BACK]) if each.id in starts)
         return max(ages, default=_MOST_STEPS_BACK)
 
     def _task_of(self, commit: Commit) -> str | None:
-        """Goes by the record, or after a rebase by the commit's trailers."""
+        """Returns the task that made the commit, by the record or else by its trailers."""
         tries = self.plan.state.delegations.values()
         landed = (each.task for each in tries if each.commit == commit.id)
         claimed = (each.task for each in claims_in(commit.message) if each.plan == self.plan.name)
@@ -143,6 +146,7 @@ class LastCheck:
         )
 
     def _record(self, breakages: list[Breakage]) -> None:
+        """Writes a `RECHECK` for each task that has broken, been mended or proved flaky."""
         broken = {task: each for each in breakages for task in each.tasks}
         known = self.plan.state.broken
         mended = known.keys() & set(self.complete) - broken.keys()

@@ -19,6 +19,7 @@ class OwnCheckFiles(NamedTuple):
 
 
 def own_check_files(files: CommitFiles, contract: Contract, task: str) -> OwnCheckFiles:
+    """Returns the files of the task's checks that lie within its paths."""
     allowed = Surface([*contract.surface(task), *contract.shared])
     existing: set[str] = set()
     unwritten: set[str] = set()

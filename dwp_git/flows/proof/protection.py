@@ -15,7 +15,7 @@ from dwp_git.model.proof.checks import checks_of, gates_of, terms_of, timeout_of
 from dwp_git.model.protection.check_files import Work
 from dwp_git.model.protection.restoring import Comparison
 
-_PATHS_NAMED = 5
+_PATHS_SHOWN = 5
 _MOST_PATHSPECS = 200
 
 
@@ -47,8 +47,8 @@ class CommitChange:
     def compare(self, command: str, task: str) -> Comparison:
         return Comparison(command, self.work, terms_of(self.contract, task, command))
 
-    def held(self, task: str, cache: CheckCache, accepted: str | None) -> Held | None:
-        """Runs every check whose files the work changed, with those as they were."""
+    def find_hold(self, task: str, cache: CheckCache, accepted: str | None) -> Held | None:
+        """Returns the first check that fails once its changed files are put back, if any does."""
         own, timeout = checks_of(self.contract, task), timeout_of(self.contract, task)
         # The last check of everything could not notice that another task's test was weakened.
         others = {gate for each in self.contract.tasks for gate in gates_of(self.contract, each)}
@@ -66,8 +66,9 @@ class CommitChange:
     def _failure(
         self, comparison: Comparison, cache: CheckCache, timeout: float, accepted: str | None
     ) -> Ran | None:
+        """Returns how the check fails with its old files, or None if it passes with them."""
         failure = None
-        for edits in comparison.as_they_were():
+        for edits in comparison.with_old_checks():
             if not edits:  # that is the candidate itself
                 return None
             commit = self.new.edited(edits, self.old, "new code, old checks")
@@ -85,11 +86,12 @@ class CommitChange:
         paths = [path for path in changed if comparison.check.is_picked(path)] or changed
         text = (
             f"`{comparison.command}` passes only because the work changed the check's own files: "
-            f"{listed(paths, _PATHS_NAMED)}"
+            f"{listed(paths, _PATHS_SHOWN)}"
         )
         between = (self.old.commit, self.new.commit)
         diff = readable_diff(self.repo.git, *between, changed[:_MOST_PATHSPECS])
         return Held(comparison.command, tuple(changed), text, diff, failure.log)
 
     def changed_files(self, commands: Iterable[str], task: str) -> list[str]:
+        """Returns the files of these checks that the work changed."""
         return sorted({path for each in commands for path in self.compare(each, task).changed})

@@ -1,6 +1,6 @@
 """Finding out what a check's pass is worth: whether it needs the work, and was left intact."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import PurePosixPath
 from threading import Timer
@@ -8,8 +8,6 @@ from typing import NamedTuple
 
 from dwp_git import notices
 from dwp_git.flows import actions
-from dwp_git.flows.checks.running import Ran
-from dwp_git.flows.proof.baseline import Baseline, BaselineFinding, FindingKind
 from dwp_git.flows.proof.check_cache import CheckCache, collided
 from dwp_git.flows.proof.commit_files import CommitFiles
 from dwp_git.flows.proof.protection import CommitChange, Held
@@ -30,44 +28,29 @@ from dwp_git.model.proof.facts import (
 )
 from dwp_git.model.proof.grade import Grade, proof_of
 from dwp_git.model.proof.last_line import last_line
-from dwp_git.model.proof.starting import missing_program
 from dwp_git.process.cancellation import Cancellation, Cancelled, current_cancellation
 from dwp_git.record.provenance.notes import update_note
 from dwp_git.record.store.batch import Batch
 from dwp_git.record.store.plan import Plan
 from dwp_git.record.store.writer import writing
 
-__all__ = [
-    "BaselineFinding",
-    "Examination",
-    "FindingKind",
-    "Held",
-    "Prover",
-    "add_proof",
-    "cannot_start",
-]
-
 
 class Examination(NamedTuple):
+    """What the pass of a task's checks is worth."""
+
     fails_without: bool = False  # a gate fails on the old code
     changed: tuple[str, ...] = ()  # the check's files that the work changed
     held: Held | None = None
 
 
 class Prover:
-    """Serves one `run` or `gate`. Any thread may call it, and it writes nothing to the record."""
+    """Examines commits for one `run` or `gate`. Any thread may call it, and it records nothing."""
 
     def __init__(self, plan: Plan, start_commit: str, branch: str | None):
         self.repo, self.start = plan.repo, start_commit
         self.contract: Contract = plan.contract  # whoever sees an amendment sets it anew
         self.cache = CheckCache(plan.repo, branch)
         self.postponed: dict[str, tuple[str, CommitChange]] = {}  # with its task, by commit
-
-    def check_baseline(
-        self, tasks: Iterable[str], tell: Callable[[BaselineFinding], object] = lambda finding: None
-    ) -> list[BaselineFinding]:
-        """Tries each distinct check on the starting commit. `tell` hears each finding at once."""
-        return Baseline(self.contract, self.cache, self.start, tell).findings(tasks)
 
     def examine(
         self,
@@ -85,7 +68,7 @@ class Prover:
         contract = self.contract
         change = CommitChange(self.repo, contract, parent, commit, unexamined_commits(state, task))
         changed = tuple(change.changed_files(checks_of(contract, task), task))
-        if held := change.held(task, self.cache, accepted):
+        if held := change.find_hold(task, self.cache, accepted):
             return Examination(False, tuple(sorted({*changed, *held.paths})), held)
         with _cancelled_after(patience):
             return Examination(self.needs_the_work(change, task, accepted), changed)
@@ -103,7 +86,7 @@ class Prover:
     def _fails_without(
         self, change: CommitChange, task: str, gate: str, accepted: str | None
     ) -> bool:
-        if edits := change.compare(gate, task).brought():
+        if edits := change.compare(gate, task).with_new_checks():
             old = change.old.edited(edits, change.new, "old code, new checks")
         elif self._start_stands_for(change.old, gate):
             old = accepted = self.start
@@ -128,7 +111,7 @@ class Prover:
 
 @contextmanager
 def _cancelled_after(seconds: float | None) -> Iterator[None]:
-    """Ends the block's commands after that time, and goes on behind it."""
+    """Cancels the block's commands after that time, and then carries on after the block."""
     limit = Cancellation()
     timer = Timer(seconds or 0, limit.cancel)
     with current_cancellation().stopping_with(limit.cancel), limit.in_force(), suppress(Cancelled):
@@ -162,7 +145,7 @@ def finish_postponed(plan: Plan, prover: Prover) -> None:
 def add_proof(
     batch: Batch, task: str, commit: str, examination: Examination, log: bytes | None = None
 ) -> None:
-    """Records an examination. One that is `held` counts as approved, so record it only then.
+    """Adds a `PROOF` statement. Pass a `held` examination only once a person has approved it.
 
     Call it after the commit's `gate_run`s and in their batch, or else pass the last gate's `log`.
     """
@@ -180,9 +163,3 @@ def add_proof(
     verdict = "approved" if approved else "proved" if fails_without else "unproved"
     statement = proof_statement(task, commit, verdict, last_line(log), changed)
     batch.add(observation(statement, TOOL, note=marked_pairs()))
-
-
-def cannot_start(command: str, ran: Ran) -> bool:
-    """Returns whether a check failed for want of a tool, which is not the work's fault."""
-    missing = missing_program(command, *ran)
-    return missing is not None and ("/" not in missing or "node_modules/" in missing)

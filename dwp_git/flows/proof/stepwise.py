@@ -18,7 +18,7 @@ from dwp_git.model.queue.facts import is_approved, ruling_event
 from dwp_git.record.store.plan import Plan
 from dwp_git.record.store.writer import writing
 
-_PATHS_NAMED = 5
+_PATHS_SHOWN = 5
 
 
 def examine_gated_work(plan: Plan, task: str, seen: CheckedTree, log: bytes) -> Held | None:
@@ -50,6 +50,7 @@ def examine_gated_work(plan: Plan, task: str, seen: CheckedTree, log: bytes) -> 
 
 
 def _of_an_agent(plan: Plan, task: str, seen: CheckedTree) -> Examination:
+    """Examines an agent's work that `delegate integrate` landed before any check."""
     repo, commit = plan.repo, seen.commit
     if not seen.where:
         commit = private_commit(repo.git, seen.tree, [commit], "uncommitted work")
@@ -84,5 +85,5 @@ def _by_hand(plan: Plan, task: str, seen: CheckedTree) -> Examination:
     change = CommitChange(plan.repo, plan.contract, start, seen.tree)
     changed = change.changed_files(checks_of(plan.contract, task), task)
     if changed:
-        notices.inform(f"The work changed its check's files: {listed(changed, _PATHS_NAMED)}")
+        notices.inform(f"The work changed its check's files: {listed(changed, _PATHS_SHOWN)}")
     return Examination(changed=tuple(changed))

@@ -5,8 +5,8 @@ from dwp_git.flows.delegation.lookup import Target, run_folder
 from dwp_git.flows.queue.commit_builder import (
     CommitBuilder,
     Unlandable,
-    about_paths,
     branch_obstacles,
+    paths_obstacle,
 )
 from dwp_git.flows.queue.findings import Deferral, RuledOut, Until
 from dwp_git.flows.queue.saved_work import SavedWork, allowed_paths, merge_onto, saved_work
@@ -22,8 +22,8 @@ from dwp_git.record.store.plan import Plan
 
 RESUME = "git dwp run"
 _LINES_IN_A_RULING = 8
-_PATHS_TOLD = 20
-_REPLY_TOLD = 1500
+_PATHS_SHOWN = 20
+_REPLY_SHOWN = 1500
 
 
 def checkout_obstacle(place: BranchState, paths: list[str]) -> Deferral | None:
@@ -34,7 +34,7 @@ def checkout_obstacle(place: BranchState, paths: list[str]) -> Deferral | None:
     elif edited := place.in_the_way(paths):
         text = "its work waits for your uncommitted or ignored files at:"
         hint = f"commit them or move them aside, then: {RESUME}"
-        obstacle = about_paths("in-the-way", text, edited, hint)
+        obstacle = paths_obstacle("in-the-way", text, edited, hint)
     else:
         return None
     return Deferral(obstacle, Until.CHECKOUT_CLEARS, tuple(paths))
@@ -86,7 +86,10 @@ def _commit_work(
 
 
 def after_failed_setup(failure: SetupFailed) -> RuledOut | Deferral:
-    """Blames the work if it changed the dependencies, and otherwise raises the failure."""
+    """Returns what a failed install means for work that changed the dependencies.
+
+    Raises the failure if the work did not change them.
+    """
     if not failure.blames_commit:
         raise failure
     if failure.blames_machine:
@@ -104,16 +107,17 @@ def _was_reset_away(plan: Plan, name: str, landed: str, tip: str) -> bool:
 
 
 def _objection_to(builder: CommitBuilder, work: SavedWork) -> RuledOut | None:
+    """Rules out work that leaves the task's paths, or that changes only shared files."""
     plan, (name, task) = builder.plan, builder.target
     if outside := [path for path in work.paths if not builder.allowed(path)]:
         result = run_folder(plan, name).result()
-        reply = result.text.strip()[-_REPLY_TOLD:] if result else ""
-        text = f"it changed {listed(outside, _PATHS_TOLD)}, which {task} may not change"
+        reply = result.text.strip()[-_REPLY_SHOWN:] if result else ""
+        text = f"it changed {listed(outside, _PATHS_SHOWN)}, which {task} may not change"
         text += f"\nThe agent said: {reply}" if reply else ""
         return RuledOut(
             Reason.OUTSIDE,
             text,
-            "\n".join(outside).encode(errors="replace") if outside[_PATHS_TOLD:] else b"",
+            "\n".join(outside).encode(errors="replace") if outside[_PATHS_SHOWN:] else b"",
         )
     is_mend = any(map(plan.state.has_landed, tries_of(plan.state, task)))
     vouched_for = is_mend or is_approved(plan.state, name, Reason.OUTSIDE)
@@ -124,6 +128,7 @@ def _objection_to(builder: CommitBuilder, work: SavedWork) -> RuledOut | None:
 
 
 def _after_refusal(branch: Branch, unlandable: Unlandable) -> RuledOut | Deferral:
+    """Rules out work that could not be committed, or defers it if that is not its fault."""
     if unlandable.reason is None:
         return Deferral(unlandable.obstacle)
     # With --dirty, the work was written on top of edits that the branch does not have yet.

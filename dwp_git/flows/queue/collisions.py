@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from dwp_git.model.proof.starting import names_a_taken_port
+from dwp_git.model.proof.failure_causes import names_a_taken_port
 from dwp_git.model.queue.in_flight import Suspicion
 
 # Two passes show that a command can share the machine only if they ran for about the same time.
@@ -15,6 +15,7 @@ class _Span(NamedTuple):
     ended: float
 
     def coincides_with(self, other: "_Span") -> bool:
+        """Returns whether the two ran together for most of their time."""
         together = min(self.ended, other.ended) - max(self.began, other.began)
         return together >= _LEAST_OVERLAP * max(each.ended - each.began for each in (self, other))
 
@@ -24,23 +25,24 @@ class Collisions:
 
     def __init__(self) -> None:
         self._passes: defaultdict[str, list[_Span]] = defaultdict(list)
-        self._sociable: set[str] = set()
+        self._runs_beside_itself: set[str] = set()
         self._naming_a_port_anyway: set[str] = set()
 
     def note_pass(self, command: str, began: float, ended: float) -> None:
         span = _Span(began, ended)
         if any(map(span.coincides_with, self._passes[command])):
-            self._sociable.add(command)
-        if command not in self._sociable:
+            self._runs_beside_itself.add(command)
+        if command not in self._runs_beside_itself:
             self._passes[command].append(span)
 
     def suspicion(self, command: str, log: bytes) -> Suspicion:
+        """Returns whether something beside it may have made the command fail."""
         if names_a_taken_port(log):
             return Suspicion.PORT
-        return Suspicion.NONE if command in self._sociable else Suspicion.CHECKS
+        return Suspicion.NONE if command in self._runs_beside_itself else Suspicion.CHECKS
 
     def doubts_pass(self, command: str, log: bytes, *, alone: bool) -> bool:
-        """Whether a check that passed may have tested another's server, as its port was taken.
+        """Returns whether a pass may have tested another's server, since its port was taken.
 
         A command that names a taken port with nothing beside it too is not doubted again.
         """

@@ -18,7 +18,7 @@ from dwp_git.model.rules.obstacles import AMEND, Obstacle, Obstacles
 from dwp_git.pool.committing import CannotCommit, objection_to_anything
 from dwp_git.record.store.plan import Plan
 
-_MOST_PATHS_TOLD = 20
+_MOST_PATHS_SHOWN = 20
 
 
 class Unlandable(Exception):
@@ -30,14 +30,17 @@ class Unlandable(Exception):
         self.reason, self.obstacle, self.paths = reason, obstacle, paths or []
 
 
-def about_paths(rule: str, text: str, paths: list[str], hint: str) -> Obstacle:
+def paths_obstacle(rule: str, text: str, paths: list[str], hint: str) -> Obstacle:
     """Returns an obstacle whose text goes on with one line for each path."""
-    told = [f"  {path if path.isprintable() else ascii(path)}" for path in paths[:_MOST_PATHS_TOLD]]
+    told = [
+        f"  {path if path.isprintable() else ascii(path)}" for path in paths[:_MOST_PATHS_SHOWN]
+    ]
     more = [f"  and {len(paths) - len(told)} more"] if len(paths) > len(told) else []
     return Obstacle(rule, "\n".join([text, *told, *more]), hint)
 
 
 def as_obstacle(rule: str, error: DelegationRefused) -> Obstacle:
+    """Returns a refusal as an obstacle, with its details and without secrets."""
     lines = [error.message + ":" * bool(error.details), *(f"  {each}" for each in error.details)]
     return Obstacle(rule, actions.masked("\n".join(lines)), error.hint)
 
@@ -62,6 +65,8 @@ def branch_obstacles(plan: Plan, name: str, branch: str | None, then: str) -> Ob
 
 
 class CommitBuilder(NamedTuple):
+    """Merges and commits one try's work. Its methods raise `Unlandable`."""
+
     plan: Plan
     target: Target
     branch: str | None
@@ -72,7 +77,9 @@ class CommitBuilder(NamedTuple):
     def require_inside(self, paths: list[str], cause: str, hint: str) -> None:
         if outside := [path for path in paths if not self.allowed(path)]:
             text = f"{cause} paths that {self.target.task} may not change:"
-            raise Unlandable(Reason.OUTSIDE, about_paths("surface", text, outside, hint), outside)
+            raise Unlandable(
+                Reason.OUTSIDE, paths_obstacle("surface", text, outside, hint), outside
+            )
 
     def merge(self, parent: str, work: SavedWork) -> tuple[str, list[str]]:
         """Returns the tree of `parent` with the work in it, and the paths in which they differ."""
@@ -82,7 +89,7 @@ class CommitBuilder(NamedTuple):
                 f"delegate it again on the new base: git dwp delegate launch -t {self.target.task}"
             )
             text = "its work conflicts with the branch in:"
-            obstacle = about_paths("conflict", text, conflicts, hint)
+            obstacle = paths_obstacle("conflict", text, conflicts, hint)
             raise Unlandable(Reason.CONFLICT, obstacle, conflicts)
         paths = changed_paths(self.plan.repo, parent, tree, plans=True)
         hint = f"commit your renames, then: {self.again}"
@@ -90,6 +97,7 @@ class CommitBuilder(NamedTuple):
         return tree, paths
 
     def commit(self, parent: str, tree: str) -> str:
+        """Commits the tree on `parent`, with the user's hooks, and returns the commit."""
         repo, contract = self.plan.repo, self.plan.contract
         message = commit_message(contract, self.target)
         timeout = contract.agent_timeout(self.target.task)
@@ -110,11 +118,11 @@ class CommitBuilder(NamedTuple):
         if outside := [path for path in committed if not self.allowed(path)]:
             text = f"a hook changed paths that {self.target.task} may not change:"
             hint = f"keep your hooks from changing them, then: {self.again}"
-            raise Unlandable(None, about_paths("hook-surface", text, outside, hint))
+            raise Unlandable(None, paths_obstacle("hook-surface", text, outside, hint))
         return commit
 
     def _refused(self, parent: str, message: str, refusal: DelegationRefused) -> Unlandable:
-        """Blames the work only if the hooks say something else of a commit with none of it."""
+        """Returns a hook's refusal. It is the work's fault unless an empty commit gets it too."""
         repo, obstacle = self.plan.repo, as_obstacle("hook", refusal)
         if isinstance(refusal, CannotCommit):
             return Unlandable(None, obstacle)

@@ -9,7 +9,7 @@ from dwp_git.model.journal.state import Reason
 from dwp_git.model.rules.obstacles import Obstacle
 
 
-class Checking(NamedTuple):
+class CheckRuns(NamedTuple):
     """The checks that ran on a candidate, up to the first that failed."""
 
     began: str
@@ -19,7 +19,7 @@ class Checking(NamedTuple):
 
 
 class Passed(NamedTuple):
-    checking: Checking
+    runs: CheckRuns
     examination: Examination
 
 
@@ -29,7 +29,7 @@ class RuledOut(NamedTuple):
     reason: Reason
     text: str
     evidence: bytes = b""
-    checking: Checking | None = None
+    runs: CheckRuns | None = None
 
 
 class Until(Enum):

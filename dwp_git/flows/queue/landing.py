@@ -57,7 +57,7 @@ def describe_landing(plan: Plan, target: Target, parent: str, commit: str) -> In
     return integration_record(plan.repo, target.task, target.id, parent, commit)
 
 
-def add_loss(batch: Batch, target: Target) -> None:
+def add_revert_if_reset_away(batch: Batch, target: Target) -> None:
     """Adds `REVERTED:` for a try that lands again, since its first commit was reset away."""
     if batch.state.has_landed(target.id):
         lost = batch.state.delegations[target.id].commit
@@ -65,7 +65,8 @@ def add_loss(batch: Batch, target: Target) -> None:
 
 
 def add_landing(batch: Batch, target: Target, record: IntegrationRecord) -> None:
-    add_loss(batch, target)
+    """Adds `INTEGRATED:`, with the file that describes the commit's change."""
+    add_revert_if_reset_away(batch, target)
     integrated, files = record
     for path, data in files.items():
         batch.attach(path, data)

@@ -14,11 +14,11 @@ from dwp_git.flows.delegation.run_folder import clone_id
 from dwp_git.flows.proof.prover import add_proof
 from dwp_git.flows.queue.building import checkout_obstacle
 from dwp_git.flows.queue.commit_builder import as_obstacle
-from dwp_git.flows.queue.findings import Checking, Deferral, Passed, RuledOut
+from dwp_git.flows.queue.findings import CheckRuns, Deferral, Passed, RuledOut
 from dwp_git.flows.queue.landing import (
     IntegrationRecord,
     add_landing,
-    add_loss,
+    add_revert_if_reset_away,
     advance,
     describe_landing,
 )
@@ -30,7 +30,7 @@ from dwp_git.model.paths.privacy import without_names
 from dwp_git.model.proof.checks import timeout_of
 from dwp_git.model.queue.facts import candidate_event, ruling_event, ruling_terms
 from dwp_git.model.queue.in_flight import Candidate
-from dwp_git.model.queue.standing import Action, standing_of
+from dwp_git.model.queue.standing import standing_of
 from dwp_git.model.rules.obstacles import completion_obstacles
 from dwp_git.process.cancellation import current_cancellation
 from dwp_git.record.store.batch import Batch
@@ -39,12 +39,17 @@ from dwp_git.record.store.writer import writing
 
 
 class Settlement(NamedTuple):
+    """The settling of one candidate, whose parent should be the branch's tip."""
+
     plan: Plan
     branch: Branch
     candidate: Candidate
 
     def accept(self, passed: Passed) -> bool | Deferral:
-        """Lands the commit and completes its task. False if the verdict is outdated."""
+        """Lands the commit and completes its task.
+
+        Returns False if the verdict is outdated, and a deferral if the checkout is in the way.
+        """
         (parent, commit), target = self._commits(), self._target()
         seen = seen_on_commit(self.plan, target.task, commit)
         landing = describe_landing(self.plan, target, parent, commit) if commit != parent else None
@@ -66,9 +71,9 @@ class Settlement(NamedTuple):
         with writing(plan, actions.gating(task)) as batch:
             if not self._verdict_stands():
                 return False
-            if finding.checking:
-                self._add_candidate(batch, finding.checking)
-            shown = finding.checking and self._add_failed_gate(batch, finding.checking)
+            if finding.runs:
+                self._add_candidate(batch, finding.runs)
+            shown = finding.runs and self._add_failed_gate(batch, finding.runs)
             evidence = None
             if finding.evidence and not shown:
                 kept = self._public(finding.evidence.decode(errors="replace")).encode()
@@ -97,11 +102,11 @@ class Settlement(NamedTuple):
         plan, candidate = self.plan, self.candidate
         if candidate.task not in plan.contract.tasks:
             return False
-        now = standing_of(plan.contract, plan.state, candidate.task, clone_id(plan.repo))
-        wanted = (Action.JUDGE, candidate.delegation, candidate.terms)
-        return (now.action, now.delegation, now.terms) == wanted
+        clone = clone_id(plan.repo)
+        return candidate.is_wanted(standing_of(plan.contract, plan.state, candidate.task, clone))
 
     def _move_branch(self) -> bool | Deferral:
+        """Moves the branch to the commit, and returns what `accept` does."""
         (parent, commit), place = self._commits(), self.branch.place()
         self.plan.refresh()
         if place.tip != parent or not self._verdict_stands():
@@ -124,10 +129,10 @@ class Settlement(NamedTuple):
         task, commit = target.task, seen.commit
         landing = landing if task in batch.contract.tasks else None
         if landing:
-            add_loss(batch, target)
+            add_revert_if_reset_away(batch, target)
         if stands:
-            self._add_candidate(batch, passed.checking)
-            for result in passed.checking.results:
+            self._add_candidate(batch, passed.runs)
+            for result in passed.runs.results:
                 if result.check.task in (None, task):
                     add_result(batch, task, result, seen, timeout_of(batch.contract, task))
         if landing:
@@ -137,21 +142,21 @@ class Settlement(NamedTuple):
             if not any(completion_obstacles(batch.contract, batch.state, task)):
                 batch.add(observation(f"COMPLETED: {task}"))
 
-    def _add_candidate(self, batch: Batch, checking: Checking) -> None:
+    def _add_candidate(self, batch: Batch, runs: CheckRuns) -> None:
         parent, commit = self._commits()
-        last = checking.results[-1] if checking.results else None
+        last = runs.results[-1] if runs.results else None
         pairs = {
             "parent": parent,
             "tree": tree_of(self.plan.repo, commit),
-            "began": checking.began,
-            "ended": checking.ended,
-            "failed": last.check.id if last and last.ran.exit_code else checking.failed_before,
+            "began": runs.began,
+            "ended": runs.ended,
+            "failed": last.check.id if last and last.ran.exit_code else runs.failed_before,
         }
         batch.add(candidate_event(self.candidate.task, self.candidate.delegation, commit, **pairs))
 
-    def _add_failed_gate(self, batch: Batch, checking: Checking) -> bool:
+    def _add_failed_gate(self, batch: Batch, runs: CheckRuns) -> bool:
         """Adds the `gate_run` that failed, with its log. False if it is not the task's own."""
-        task, last = self.candidate.task, next(reversed(checking.results), None)
+        task, last = self.candidate.task, next(reversed(runs.results), None)
         if last is None or last.passed or last.check.task != task:
             return False
         seen = seen_on_commit(self.plan, task, self._commits()[1])

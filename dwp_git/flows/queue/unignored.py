@@ -14,11 +14,11 @@ from dwp_git.git.objects.trees import ancestors
 from dwp_git.git.repository import Repository
 
 _RULES = ".gitignore"
-_PATHS_TOLD = 5
+_PATHS_SHOWN = 5
 
 
 def at_risk(repo: Repository, old: str, new: str) -> list[str]:
-    """Returns the ignored paths that a move from `old` to `new` may expose. Call it before."""
+    """Returns the ignored paths that a move from `old` to `new` may expose. Call it first."""
     if not any(os.path.basename(path) == _RULES for path in changed_paths(repo, old, new)):
         return []
     entries = read_status(repo.git, "--ignored=matching", "--ignore-submodules=dirty").entries
@@ -35,6 +35,6 @@ def keep_from_agents(repo: Repository, once_ignored: list[str]) -> None:
     if exposed := sorted(places.intersection(once_ignored)):
         remember_by_products(repo, tree_entries(repo, snapshot.tree, exposed))
         notices.warn(
-            f"git no longer ignores {listed(exposed, _PATHS_TOLD)}, as {_RULES} has changed\n"
+            f"git no longer ignores {listed(exposed, _PATHS_SHOWN)}, as {_RULES} has changed\n"
             "  agents do not get that; see to it before your next `git add`"
         )

@@ -4,7 +4,7 @@ from enum import Enum, auto
 
 from dwp_git.flows.review.change import changed_since
 from dwp_git.model.journal.evidence import review_verdict
-from dwp_git.model.review.progress import findings_to_send, is_mended
+from dwp_git.model.review.open_findings import findings_to_send, is_mended
 from dwp_git.model.review.verdict import findings_in
 from dwp_git.record.store.plan import Plan
 

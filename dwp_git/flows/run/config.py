@@ -9,6 +9,8 @@ from dwp_git.host.abilities import Abilities
 
 
 class RunOptions(NamedTuple):
+    """The command line of `run`."""
+
     launch: LaunchOptions
     jobs: int | None = None
     checks: int | None = None
@@ -20,14 +22,16 @@ class RunOptions(NamedTuple):
 
 
 class RunConfig(NamedTuple):
+    """The options with their defaults filled in, from git config and this machine."""
+
     launch: LaunchOptions
     abilities: Abilities
     branch: Branch
-    jobs: int
-    checks: int
+    jobs: int  # agents at once
+    checks: int  # candidates being checked at once
     dirty: bool
     tasks: tuple[str, ...]
-    wait: float
+    wait: float  # seconds that the run may wait, in all, for the agents' provider
     reviewer: Agent | None
 
     def takes(self, task: str) -> bool:

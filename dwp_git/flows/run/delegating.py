@@ -24,10 +24,10 @@ from dwp_git.process.cancellation import current_cancellation
 from dwp_git.record.store.plan import Plan
 
 # Only for noticing a cancellation: an agent's end wakes the wait at once.
-_GLANCE_SECONDS = 0.25
-_PATHS_TOLD = 5
-_MOST_IGNORED_TOLD = 20
-_REPLY_TOLD = 2000
+_POLL_SECONDS = 0.25
+_PATHS_SHOWN = 5
+_MOST_IGNORED_SHOWN = 20
+_REPLY_SHOWN = 2000
 _ENDINGS = {
     DelegationState.COMPLETED: TaskState.COLLECTED,
     DelegationState.FAILED: TaskState.FAILED,
@@ -35,18 +35,18 @@ _ENDINGS = {
 }
 
 
-class Unmendable(DwpError):
-    """No other try can mend it, and no other agent would fare better."""
+class FatalAgentError(DwpError):
+    """An agent's failure that no other try could mend, such as a missing login."""
 
 
 class Delegator(NamedTuple):
-    """Its methods run in threads, each with a plan of its own."""
+    """Launches and collects a run's agents. Each call runs in a thread with its own `Plan`."""
 
     config: RunConfig
     on_event: OnEvent
 
     def delegate(self, plan: Plan, task: str, standing: Standing) -> Result | None:
-        """Launches an agent on the accepted tip, and returns its result."""
+        """Launches an agent on the branch's tip, waits for it, and returns its result."""
         base = self._base(plan)
         tip, before = base.snapshot.head, plan.contract.tasks.get(task, {}).get("prerequisites", ())
         for missing in (*missing_work(plan, before, tip), *uncommitted_work(plan, before, tip)):
@@ -57,26 +57,31 @@ class Delegator(NamedTuple):
             launch.run()
         except DwpError as error:
             if launch.id in plan.state.delegations:  # it was admitted, and could not start
-                raise Unmendable(error.message, details=error.details, hint=error.hint) from None
+                raise FatalAgentError(
+                    error.message, details=error.details, hint=error.hint
+                ) from None
             raise
         self.on_event(Transition(task, TaskState.LAUNCHED, "again" if retry else "", launch.id))
-        result = self.see_out(plan, Target(launch.id, task))
+        result = self.wait_and_collect(plan, Target(launch.id, task))
         if result and result.fatal:
-            raise Unmendable(result.error or "", hint="mend that, then: git dwp run")
+            raise FatalAgentError(result.error or "", hint="mend that, then: git dwp run")
         return result
 
     def watch(self, plan: Plan, target: Target) -> None:
-        """Takes over an earlier run's agent. Its errors stop nothing: they may be mended by now."""
-        self.on_event(Transition(target.task, TaskState.RESUMED, "", target.id))
-        self.see_out(plan, target)
+        """Waits for an earlier run's agent.
 
-    def see_out(self, plan: Plan, target: Target) -> Result | None:
+        Its errors do not stop this run, since their cause may have been mended meanwhile.
+        """
+        self.on_event(Transition(target.task, TaskState.RESUMED, "", target.id))
+        self.wait_and_collect(plan, target)
+
+    def wait_and_collect(self, plan: Plan, target: Target) -> Result | None:
         """Waits for the agent and collects it, or stops it once this job is cancelled.
 
-        Another command may end it first. None if its result has been cleaned away since.
+        Returns None if another command has ended it, and its result has been cleaned away since.
         """
         folder, stopping = run_folder(plan, target.id), current_cancellation().requested
-        while not (liveness.wait_for_any([folder.path], _GLANCE_SECONDS) or stopping.is_set()):
+        while not (liveness.wait_for_any([folder.path], _POLL_SECONDS) or stopping.is_set()):
             pass
         with folder.lock():
             plan.refresh()
@@ -91,7 +96,10 @@ class Delegator(NamedTuple):
         return result
 
     def _base(self, plan: Plan) -> Base:
-        """Returns the tip, or with `--dirty` the checkout's files. The start names the tip."""
+        """Returns what the agent starts from: the tip, or with `--dirty` the checkout's files.
+
+        The task's start is recorded on the tip either way.
+        """
         place, name = self.config.branch.place(), self.config.branch.name
         dirty = self.config.dirty and place.checkout and not place.unfinished_operation()
         shown = take_base(place.checkout) if dirty and place.checkout else None
@@ -107,7 +115,7 @@ def _ending(plan: Plan, target: Target, result: Result) -> Transition:
         return Transition(target.task, TaskState.HELD, ruling.text, target.id, cost)
     state = _ENDINGS[result.state]
     failure = result.error and (ruling.text if ruling else result.error)
-    detail = failure or listed(result.changed_paths, _PATHS_TOLD)
+    detail = failure or listed(result.changed_paths, _PATHS_SHOWN)
     return Transition(target.task, state, detail, target.id, cost)
 
 
@@ -131,6 +139,7 @@ def _retry(plan: Plan, task: str, standing: Standing, base: str) -> Retry | None
 
 
 def _latest_work(plan: Plan, task: str) -> SavedWork | None:
+    """Returns the task's newest saved work, unless a later try has landed."""
     for name in reversed(tries_of(plan.state, task)):
         if plan.state.has_landed(name):
             break
@@ -150,9 +159,9 @@ def _why_not_done(plan: Plan, task: str, name: str) -> tuple[str, str]:
         cause = f"its agent said that it was blocked: {cause}"
     lines = [more, tail(plan.store.read(ruling.evidence) or b"") if ruling.evidence else ""]
     if result and result.error and not more and ruling.reason != Reason.BLOCKED:
-        lines.append(result.text[-_REPLY_TOLD:])
+        lines.append(result.text[-_REPLY_SHOWN:])
     if result and (ignored := result.new_ignored_paths):
         lines.append(
-            f"Git ignores these, so they were left out: {listed(ignored, _MOST_IGNORED_TOLD)}"
+            f"Git ignores these, so they were left out: {listed(ignored, _MOST_IGNORED_SHOWN)}"
         )
     return cause, "\n".join(filter(None, lines))

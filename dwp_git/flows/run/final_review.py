@@ -15,7 +15,7 @@ from dwp_git.flows.run.loop import Loop
 from dwp_git.flows.run.obstacles import clock_time
 from dwp_git.git.repository import Repository
 from dwp_git.model.queue.facts import retry_event
-from dwp_git.model.review.progress import findings_to_send, mend_request
+from dwp_git.model.review.open_findings import findings_to_send, mend_request
 from dwp_git.model.review.verdict import ReviewVerdict
 from dwp_git.model.rules import obstacles
 from dwp_git.model.rules.obstacles import Obstacle
@@ -52,7 +52,7 @@ def send_findings_back(loop: Loop) -> bool:
 
 
 def review_the_whole(loop: Loop) -> list[Obstacle]:
-    """Has the change reviewed if that is due, and returns a finding that stays."""
+    """Has the change reviewed if that is due. Returns critical findings that no agent takes."""
     plan, reviewer = loop.plan, loop.config.reviewer
     if not all(map(plan.state.is_complete, plan.contract.tasks)):
         return []

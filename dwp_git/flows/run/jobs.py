@@ -9,13 +9,14 @@ from typing import NamedTuple
 from dwp_git.errors import DwpError, RecordInvalid, in_one_line
 from dwp_git.flows.delegation.lookup import Target
 from dwp_git.flows.delegation.run_folder import Result
-from dwp_git.flows.proof.prover import BaselineFinding, Prover
+from dwp_git.flows.proof.baseline import Baseline, BaselineFinding
+from dwp_git.flows.proof.prover import Prover
 from dwp_git.flows.queue.building import RESUME, build
 from dwp_git.flows.queue.checking import Checker
 from dwp_git.flows.queue.findings import Deferral, Passed, RuledOut, Until
 from dwp_git.flows.queue.settling import Settlement
 from dwp_git.flows.run.config import RunConfig
-from dwp_git.flows.run.delegating import Delegator, Unmendable
+from dwp_git.flows.run.delegating import Delegator, FatalAgentError
 from dwp_git.flows.run.prerequisites import missing_work
 from dwp_git.flows.run.transitions import TaskState, Transition
 from dwp_git.git.objects.commits import resolved
@@ -41,7 +42,7 @@ class JobReport(NamedTuple):
     failure: BaseException | None = None  # a bug or a damaged record, which ends the run
 
 
-News = JobReport | Transition | BaselineFinding
+Message = JobReport | Transition | BaselineFinding
 
 
 def obstacle_from(error: DwpError | OSError) -> Obstacle:
@@ -53,7 +54,11 @@ def obstacle_from(error: DwpError | OSError) -> Obstacle:
 
 
 class Jobs:
-    def __init__(self, plan: Plan, config: RunConfig, prover: Prover, post: Callable[[News], None]):
+    """The threads of one run. Each tells the loop how it goes by calling `post`."""
+
+    def __init__(
+        self, plan: Plan, config: RunConfig, prover: Prover, post: Callable[[Message], None]
+    ):
         self.repo, self.plan_name = plan.repo, plan.name
         self.config, self.prover, self.post = config, prover, post
         self.delegator = Delegator(config, post)
@@ -62,7 +67,7 @@ class Jobs:
         self._threads: list[Thread] = []
 
     def start(self, step: Step, standing: Standing | None, tip: str, tasks: list[str]) -> None:
-        """Starts a step. `tasks` are those whose checks a baseline tries."""
+        """Starts a step. `tasks` are those whose checks the baseline tries."""
         if step.kind in (StepKind.ABORT, StepKind.STEER):
             self.running[step.job].cancel()
             return
@@ -116,30 +121,34 @@ class Jobs:
         return JobReport(step)
 
     def _baseline(self, tasks: list[str], plan: Plan, step: Step) -> JobReport:
-        self.prover.check_baseline(tasks, self.post)
+        prover = self.prover
+        for finding in Baseline(prover.contract, prover.cache, prover.start).findings(tasks):
+            self.post(finding)
         return JobReport(step)
 
     def _build(self, tip: str, plan: Plan, step: Step) -> JobReport:
         assert step.candidate
+        branch = self.config.branch
         # The user may have reset the branch since the launch.
         before = plan.contract.tasks[step.candidate.task]["prerequisites"]
-        for missing in missing_work(plan, before, self.config.branch.tip()) if before else ():
+        if before and (missing := next(missing_work(plan, before, branch.tip()), None)):
             return JobReport(step, deferral=Deferral(missing, Until.ANY_JOB_ENDS))
-        built = build(plan, self.config.branch, step.candidate, tip)
+        built = build(plan, branch, step.candidate, tip)
         if isinstance(built, Deferral) and built.until is Until.CHECKOUT_CLEARS:
             return JobReport(step, deferral=built)  # whatever becomes of the candidates ahead
-        return JobReport(
-            step, built if isinstance(built, Built) else Verdict(False, findings=built)
-        )
+        outcome = built if isinstance(built, Built) else Verdict(False, findings=built)
+        return JobReport(step, outcome)
 
     def _check(self, tip: str, plan: Plan, step: Step) -> JobReport:
         candidate = step.candidate
         assert candidate and candidate.commit
         alone = "" if candidate.alone is Suspicion.NONE else " again, with no other check beside it"
-        self._tell(candidate, TaskState.CHECKING, candidate.commit[:12] + alone)
+        self._announce(candidate, TaskState.CHECKING, candidate.commit[:12] + alone)
         outcome = self.checker.check(plan, candidate, tip)
         if isinstance(outcome, Verdict):
-            self._tell(candidate, TaskState.CHECKED, "passed" if outcome.passed else "cannot land")
+            self._announce(
+                candidate, TaskState.CHECKED, "passed" if outcome.passed else "cannot land"
+            )
         return JobReport(step, outcome)
 
     def _settle(self, plan: Plan, step: Step) -> JobReport:
@@ -147,38 +156,36 @@ class Jobs:
         assert candidate and candidate.verdict
         if candidate.commit and not resolved(self.repo, candidate.commit):
             return JobReport(step)  # No ref holds it, so `git gc` may prune it. It is built again.
-        settlement, findings = (
-            Settlement(plan, self.config.branch, candidate),
-            candidate.verdict.findings,
-        )
-        settled: bool | Deferral
-        if isinstance(findings, Passed):
-            settled = settlement.accept(findings)
-            if settled is True:
-                self._tell_acceptance(plan, candidate)
-                settled = _why_incomplete(plan, candidate) or settled
-        elif isinstance(findings, RuledOut):
-            if settled := settlement.rule_out(findings):
-                self._tell_ruling(plan, candidate)
-        else:
-            assert isinstance(findings, Deferral)
-            settled = self.config.branch.tip() == candidate.parent and findings
-        return JobReport(step, deferral=settled if isinstance(settled, Deferral) else None)
+        settlement, deferral = Settlement(plan, self.config.branch, candidate), None
+        match candidate.verdict.findings:
+            case Passed() as passed:
+                accepted = settlement.accept(passed)
+                if isinstance(accepted, Deferral):
+                    deferral = accepted
+                elif accepted:
+                    self._announce_acceptance(plan, candidate)
+                    deferral = _why_incomplete(plan, candidate)
+            case RuledOut() as ruled_out:
+                if settlement.rule_out(ruled_out):
+                    self._announce_ruling(plan, candidate)
+            case Deferral() as found if self.config.branch.tip() == candidate.parent:
+                deferral = found
+        return JobReport(step, deferral=deferral)
 
-    def _tell_acceptance(self, plan: Plan, candidate: Candidate) -> None:
+    def _announce_acceptance(self, plan: Plan, candidate: Candidate) -> None:
         if candidate.commit and candidate.commit != candidate.parent:
-            self._tell(candidate, TaskState.INTEGRATED, candidate.commit[:12])
+            self._announce(candidate, TaskState.INTEGRATED, candidate.commit[:12])
         if plan.state.is_complete(candidate.task):
             proof = proof_of(plan.contract, plan.state, candidate.task)
-            self._tell(candidate, TaskState.COMPLETED, proof.brief() if proof else "")
+            self._announce(candidate, TaskState.COMPLETED, proof.brief() if proof else "")
 
-    def _tell_ruling(self, plan: Plan, candidate: Candidate) -> None:
+    def _announce_ruling(self, plan: Plan, candidate: Candidate) -> None:
         ruling = plan.state.delegations[candidate.delegation].ruling
         assert ruling
         rejection = TaskState.GATE_FAILED if ruling.reason == Reason.CHECK else TaskState.REFUSED
-        self._tell(candidate, TaskState.HELD if ruling.held else rejection, ruling.text)
+        self._announce(candidate, TaskState.HELD if ruling.held else rejection, ruling.text)
 
-    def _tell(self, candidate: Candidate, change: TaskState, detail: str) -> None:
+    def _announce(self, candidate: Candidate, change: TaskState, detail: str) -> None:
         self.post(Transition(candidate.task, change, detail, candidate.delegation))
 
 
@@ -191,12 +198,13 @@ def _why_incomplete(plan: Plan, candidate: Candidate) -> Deferral | None:
 
 
 def _after_error(step: Step, error: BaseException) -> JobReport:
+    """Returns the report of a job that raised. Only a bug or a damaged record ends the run."""
     if isinstance(error, RecordInvalid) or not isinstance(error, DwpError | OSError):
         return JobReport(step, failure=error)
-    halts = isinstance(error, Unmendable | OSError)
+    halts = isinstance(error, FatalAgentError | OSError)
     # A refused launch may be admitted once another agent has ended, or another task has landed.
-    passing = step.kind is StepKind.LAUNCH and not halts
-    deferral = Deferral(obstacle_from(error), Until.ANY_JOB_ENDS if passing else Until.NEXT_RUN)
+    may_pass = step.kind is StepKind.LAUNCH and not halts
+    deferral = Deferral(obstacle_from(error), Until.ANY_JOB_ENDS if may_pass else Until.NEXT_RUN)
     if step.kind in (StepKind.BUILD, StepKind.CHECK):  # a candidate ahead may be to blame
         return JobReport(step, Verdict(False, findings=deferral))
     return JobReport(step, deferral=deferral, halts=halts)

@@ -9,12 +9,12 @@ from dwp_git.errors import DwpError, RecordInvalid
 from dwp_git.flows import budget
 from dwp_git.flows.checks.running import tail
 from dwp_git.flows.delegation.run_folder import Result, clone_id
-from dwp_git.flows.proof.prover import BaselineFinding, FindingKind, Prover
-from dwp_git.flows.queue.building import RESUME
-from dwp_git.flows.queue.checking import red_invariant
+from dwp_git.flows.proof.baseline import BaselineFinding, FindingKind
+from dwp_git.flows.proof.prover import Prover
+from dwp_git.flows.queue.checking import INSTALL_TOOLS, failing_invariant
 from dwp_git.flows.queue.findings import Deferral, Until
 from dwp_git.flows.run.config import RunConfig
-from dwp_git.flows.run.jobs import JobReport, Jobs, News, obstacle_from
+from dwp_git.flows.run.jobs import JobReport, Jobs, Message, obstacle_from
 from dwp_git.flows.run.obstacles import RunObstacles, clock_time
 from dwp_git.flows.run.transitions import OnEvent, TaskState, Transition
 from dwp_git.model.journal import limits
@@ -31,16 +31,18 @@ from dwp_git.record.store.recovery import is_checkpoint_due
 from dwp_git.record.store.writer import catch_up
 
 # How soon the loop notices the user's commits, and what other commands add to the journal.
-_GLANCE_SECONDS = 0.5
-_LOG_LINES_TOLD = 10
+_POLL_SECONDS = 0.5
+_LOG_LINES_SHOWN = 10
 
 
 class Loop:
+    """Drives a run's tasks. Only `interrupt` may be called from another thread."""
+
     def __init__(self, plan: Plan, config: RunConfig, on_event: OnEvent):
         self.plan, self.config, self.on_event = plan, config, on_event
         self.tip = config.branch.tip()
         self.prover = Prover(plan, self.tip, config.branch.name)
-        self.inbox: SimpleQueue[News | None] = SimpleQueue()
+        self.inbox: SimpleQueue[Message | None] = SimpleQueue()
         self.jobs = Jobs(plan, config, self.prover, self.inbox.put)
         self.flight = InFlight({}, exclusive=plan.contract.exclusive)
         self.obstacles = RunObstacles(config.wait)
@@ -49,8 +51,8 @@ class Loop:
         self._forked = set_aside_tasks(plan)
         self._cannot_start: dict[str, Obstacle] = {}
         self._standings: dict[str, Standing] = {}
-        self._standings_at: object = None
-        self._last_glance = time.monotonic()
+        self._standings_at: object = None  # the seal for which those were worked out
+        self._last_poll = time.monotonic()
 
     @property
     def interrupted(self) -> bool:
@@ -62,7 +64,7 @@ class Loop:
         self.inbox.put(None)
 
     def run(self) -> None:
-        """Returns once no task can get any further. It may be called again."""
+        """Starts steps until no task can get any further. It may be called again."""
         while not (self.interrupted or self.failure):
             try:
                 if not self._take_steps():
@@ -91,6 +93,7 @@ class Loop:
         return self._standings
 
     def _standing(self, task: str, clone: str | None) -> Standing:
+        """Returns the task's standing by the journal, or else why this run will not launch it."""
         standing = standing_of(self.plan.contract, self.plan.state, task, clone)
         if standing.action is not Action.LAUNCH:
             return standing
@@ -108,7 +111,7 @@ class Loop:
         """Starts what can be started, and returns whether there is anything to wait for."""
         if self._schedule():
             return True
-        self._glance()  # the user may have cleared the way for some work just now
+        self._poll_branch()  # the user may have cleared the way for some work just now
         return self._schedule()
 
     def _schedule(self) -> bool:
@@ -135,25 +138,25 @@ class Loop:
         if not (self.flight.agents and plan.contract.limits):
             return True
         meters = budget.names_of(self.config.abilities)
-        standings = limits.uses(plan.contract, plan.state, meters, now())
-        return not any(limits.shortfalls(standings, 1, launch.impact))
+        uses = limits.uses(plan.contract, plan.state, meters, now())
+        return not any(limits.shortfalls(uses, 1, launch.impact))
 
     def _wait(self) -> None:
-        """Takes in all news, waiting for the first until the next glance is due."""
-        patience = self._last_glance + _GLANCE_SECONDS - time.monotonic()
+        """Handles all messages, waiting for the first until the next poll is due."""
+        patience = self._last_poll + _POLL_SECONDS - time.monotonic()
         with suppress(Empty):
-            self._hear(self.inbox.get(timeout=max(0, patience)))
+            self._handle(self.inbox.get(timeout=max(0, patience)))
             while True:
-                self._hear(self.inbox.get_nowait())
-        if time.monotonic() - self._last_glance >= _GLANCE_SECONDS:
-            self._glance()
+                self._handle(self.inbox.get_nowait())
+        if time.monotonic() - self._last_poll >= _POLL_SECONDS:
+            self._poll_branch()
             budget.record_time_limits(self.plan)
             if is_checkpoint_due(self.plan.store):
                 catch_up(self.plan)
 
-    def _glance(self) -> None:
-        """Looks at where the branch is, and at whether the checkout is still in any work's way."""
-        self._last_glance = time.monotonic()
+    def _poll_branch(self) -> None:
+        """Notices a move of the branch, and a checkout that is no longer in some work's way."""
+        self._last_poll = time.monotonic()
         try:
             place = self.config.branch.place()
             self.obstacles.look_at_checkout(place)
@@ -165,27 +168,25 @@ class Loop:
             self.obstacles.lift(Until.BRANCH_MOVES)
             self.obstacles.lift(Until.ANY_JOB_ENDS)
 
-    def _hear(self, news: News | None) -> None:
-        if isinstance(news, Transition):
-            self.on_event(news)
-        elif isinstance(news, BaselineFinding):
-            self._hear_finding(news)
-        elif news:
-            self._hear_report(news)
+    def _handle(self, message: Message | None) -> None:
+        if isinstance(message, Transition):
+            self.on_event(message)
+        elif isinstance(message, BaselineFinding):
+            self._on_finding(message)
+        elif message:
+            self._on_report(message)
 
-    def _hear_finding(self, finding: BaselineFinding) -> None:
-        lines = (f"  | {line}" for line in tail(finding.log, _LOG_LINES_TOLD).splitlines())
+    def _on_finding(self, finding: BaselineFinding) -> None:
+        lines = (f"  | {line}" for line in tail(finding.log, _LOG_LINES_SHOWN).splitlines())
         notices.warn("\n".join([finding.text, *lines]))
         if finding.kind is FindingKind.CANNOT_START:
-            hint = f"install what it needs, or activate the project's environment, then: {RESUME}"
-            self._cannot_start |= dict.fromkeys(
-                finding.tasks, Obstacle("check", finding.text, hint)
-            )
+            obstacle = Obstacle("check", finding.text, INSTALL_TOOLS)
+            self._cannot_start |= dict.fromkeys(finding.tasks, obstacle)
             self._standings_at = None
         elif self.tip == self.prover.start:
-            self.obstacles.red = red_invariant(finding.command, self.tip)
+            self.obstacles.failing_invariant = failing_invariant(finding.command, self.tip)
 
-    def _hear_report(self, report: JobReport) -> None:
+    def _on_report(self, report: JobReport) -> None:
         step, was_exclusive = report.step, self.flight.exclusive
         del self.jobs.running[step.job]
         counts = step.job not in self.flight.aborted and not self.interrupted
@@ -200,21 +201,21 @@ class Loop:
                 "to start this way, set `exclusive = true` in the plan file"
             )
         if step.kind is StepKind.SETTLE:
-            self._glance()
+            self._poll_branch()
         if report.deferral:
             self._defer(step.task, report.deferral, report.halts)
         elif step.kind in (StepKind.LAUNCH, StepKind.WATCH, StepKind.SETTLE):
             self.obstacles.lift(Until.ANY_JOB_ENDS)
         if report.result and step.task:
-            self._hear_result(step.task, report.result)
+            self._on_result(step.task, report.result)
 
     def _defer(self, task: str | None, why: Deferral, halts: bool) -> None:
         if task is None:
             notices.warn(f"the checks could not be tried before the work: {why.obstacle.text}")
             return
-        is_news = why.until is not Until.ANY_JOB_ENDS or task not in self.obstacles.refused
+        is_new = why.until is not Until.ANY_JOB_ENDS or task not in self.obstacles.refused
         self.obstacles.defer(task, why, self.plan.contract.id, self.standings().get(task))
-        if is_news:
+        if is_new:
             waits = why.until is not Until.NEXT_RUN
             self.on_event(
                 Transition(task, TaskState.WAITING if waits else TaskState.LEFT, why.obstacle.text)
@@ -222,7 +223,7 @@ class Loop:
         if halts:
             self.obstacles.halt = Obstacle("halt", f"the run stopped at {task}", why.obstacle.hint)
 
-    def _hear_result(self, task: str, result: Result) -> None:
+    def _on_result(self, task: str, result: Result) -> None:
         if not result.transient:
             self.obstacles.backoff = self.obstacles.backoff.after_success()
         elif until := self.obstacles.wait_out(result.error or "", result.retry_at):
@@ -237,5 +238,5 @@ class Loop:
             self.flight = self.flight._replace(baseline=None, aborted=aborted)
         while self.jobs.running:
             with suppress(RecordInvalid):
-                self._hear(self.inbox.get())
+                self._handle(self.inbox.get())
         self.jobs.join()

@@ -1,4 +1,4 @@
-"""What keeps a run from launching or judging, apart from the journal. It ends with the run."""
+"""What holds a run back that the journal does not know, and that ends with the run."""
 
 import time
 from datetime import datetime
@@ -14,7 +14,7 @@ from dwp_git.model.rules.obstacles import Obstacle
 
 class _Entry(NamedTuple):
     why: Deferral
-    terms: object  # it is looked at again once these change
+    terms: tuple[str, Standing | None]  # the contract's id and the task's standing at the time
 
 
 def clock_time(seconds: float) -> str:
@@ -22,16 +22,18 @@ def clock_time(seconds: float) -> str:
 
 
 class RunObstacles:
+    """The tasks that a run has deferred, and what stops or pauses all of its launches."""
+
     def __init__(self, wait: float):
-        self.halt: Obstacle | None = None  # stops launches for good
-        self.red: Obstacle | None = None  # stops them until the branch moves
+        self.halt: Obstacle | None = None  # stops launches for the rest of the run
+        self.failing_invariant: Obstacle | None = None  # stops them until the branch moves
         self.backoff = Backoff(wait)
         self.refused: set[str] = set()  # tasks whose launch was refused go behind the others
         self._deferred: dict[str, _Entry] = {}
 
     @property
     def stop_launches(self) -> bool:
-        return bool(self.halt or self.red)
+        return bool(self.halt or self.failing_invariant)
 
     @property
     def is_pausing(self) -> bool:
@@ -41,11 +43,12 @@ class RunObstacles:
         return self._deferred[task].why.obstacle if task in self._deferred else None
 
     def defer(self, task: str, why: Deferral, contract: str, standing: Standing | None) -> None:
+        """Leaves the task alone until `why.until`, or until its standing or the plan changes."""
         self._deferred[task] = _Entry(why, (contract, standing))
         if why.until is Until.ANY_JOB_ENDS:
             self.refused.add(task)
         if why.until is Until.BRANCH_MOVES:
-            self.red = why.obstacle
+            self.failing_invariant = why.obstacle
 
     def without_deferred(
         self, contract: str, standings: dict[str, Standing]
@@ -60,17 +63,22 @@ class RunObstacles:
         return {task: standings[task] for task in sorted(free, key=self.refused.__contains__)}
 
     def lift(self, until: Until) -> None:
+        """Ends the deferrals that waited for `until`."""
         self._deferred = {task: e for task, e in self._deferred.items() if e.why.until is not until}
         if until is Until.BRANCH_MOVES:
-            self.red = None
+            self.failing_invariant = None
 
     def look_at_checkout(self, place: BranchState) -> None:
+        """Ends the deferrals of work that the user's checkout no longer stands in the way of."""
         for task, (why, _) in list(self._deferred.items()):
             if why.until is Until.CHECKOUT_CLEARS and not checkout_obstacle(place, list(why.paths)):
                 del self._deferred[task]
 
     def wait_out(self, error: str, reset: float | None) -> float | None:
-        """Pauses launches for passing trouble, and returns until when; None if it stops them."""
+        """Pauses launches for trouble with the agent's provider, and returns until when.
+
+        If the run may wait no longer, it stops launches for good and returns None.
+        """
         if backoff := self.backoff.after_trouble(time.time(), reset):
             self.backoff = backoff
             return backoff.until

@@ -57,6 +57,7 @@ def prepare(plan: Plan, options: RunOptions) -> RunConfig:
 
 
 def _seconds(duration: str) -> float:
+    """Parses a duration such as `90s` or `1h30m`. A bare number is seconds."""
     text = "".join(duration.lower().split())
     text += "s" * text[-1:].isdecimal()
     if not re.fullmatch(r"(?:\d{1,9}(?:\.\d+)?[smhd])+", text, re.ASCII):
@@ -85,14 +86,15 @@ def _jobs(
         found += model_obstacles(contract, abilities)
     require(plan, actions.delegating("launch", plan.name), found)
     for route in {route.kind: route for route in routes}.values():
-        _tell_advisory_limits(plan, agent_for(plan, via, route), abilities)
+        _warn_of_advisory_limits(plan, agent_for(plan, via, route), abilities)
     most = fan_out_of(plan.repo, via)
     if options.jobs and jobs > most:
         notices.warn(f"at most {most} agents run at once: that is the transport's limit")
     return min(jobs, most)
 
 
-def _tell_advisory_limits(plan: Plan, agent: Agent, abilities: Abilities) -> None:
+def _warn_of_advisory_limits(plan: Plan, agent: Agent, abilities: Abilities) -> None:
+    """Warns of each limit that the plan wants enforced, and that nothing here measures."""
     reports = {"spend": agent.reports_cost, "tokens": agent.reports_tokens}
     for limit in limits.uses(plan.contract, plan.state, budget.names_of(abilities), now()):
         counter = limits.counter_of(limit.unit) or ""
@@ -127,9 +129,7 @@ def _finish_cut_off_landings(plan: Plan) -> None:
 
 
 def _require_nothing_stranded(plan: Plan, branch: str) -> None:
-    """Refuses to run while work waits for another branch, since it lands only where it
-    was launched.
-    """
+    """Refuses to switch while unjudged work waits, since it lands only on its own branch."""
     for task, standing in _started(plan).items():
         if standing.action in (Action.WATCH, Action.JUDGE) and standing.delegation:
             home = launch_facts(plan, standing.delegation).get("branch")

@@ -14,7 +14,7 @@ from dwp_git.model.queue.facts import tries_of
 from dwp_git.model.rules.obstacles import Obstacle, Obstacles
 from dwp_git.record.store.plan import Plan
 
-_PATHS_TOLD = 5
+_PATHS_SHOWN = 5
 
 
 def missing_work(plan: Plan, tasks: Iterable[str], tip: str) -> Obstacles:
@@ -33,7 +33,7 @@ def missing_work(plan: Plan, tasks: Iterable[str], tip: str) -> Obstacles:
 
 
 def _is_missing(plan: Plan, task: str, commit: str, tip: str) -> bool:
-    """Returns whether a commit's work is missing.
+    """Returns whether the tip lacks the work of a commit that is not among its ancestors.
 
     After a rebase or a squash the commit is gone, but its work is not.
     """
@@ -53,5 +53,7 @@ def uncommitted_work(plan: Plan, tasks: Iterable[str], tip: str) -> Obstacles:
         if not in_checkout or in_checkout == {seen_on_commit(plan, task, tip).surface}:
             continue
         if paths := on_surface(plan.contract, task, uncommitted_paths(plan.repo)):
-            text = f"it waits for {task}, whose work is not committed: {listed(paths, _PATHS_TOLD)}"
+            text = (
+                f"it waits for {task}, whose work is not committed: {listed(paths, _PATHS_SHOWN)}"
+            )
             yield Obstacle("uncommitted", text, "commit that work, then: git dwp run")

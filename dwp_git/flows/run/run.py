@@ -27,6 +27,7 @@ from dwp_git.git.locks import hold
 from dwp_git.model.journal.limits import quantities
 from dwp_git.model.proof.grade import proof_of
 from dwp_git.model.queue.facts import need_of
+from dwp_git.model.queue.standing import Standing
 from dwp_git.model.rules.obstacles import Obstacle
 from dwp_git.model.views.json_output import as_json
 from dwp_git.process.cancellation import Cancelled
@@ -46,7 +47,9 @@ def run_plan(plan: Plan, options: RunOptions, on_event: OnEvent) -> Summary:
         hold(lock, busy, wait=False),
         feeding(plan) as feed,
     ):
-        loop = Loop(plan, preflight.prepare(plan, options), _to_all(on_event, feed, notifier.hear))
+        loop = Loop(
+            plan, preflight.prepare(plan, options), _to_all(on_event, feed, notifier.on_event)
+        )
         try:
             summary = _run_until_stopped(loop, while_live)
         except Exception as error:
@@ -75,9 +78,9 @@ def _run_until_stopped(loop: Loop, while_live: ExitStack) -> Summary:
 
 
 def _to_all(*listeners: OnEvent) -> OnEvent:
-    def on_event(news: Transition) -> None:
+    def on_event(transition: Transition) -> None:
         for listener in listeners:
-            listener(news)
+            listener(transition)
 
     return on_event
 
@@ -93,8 +96,8 @@ def _run_to_the_end(loop: Loop) -> list[Obstacle]:
         if loop.interrupted or (loop.obstacles.halt and loop.standings()):
             return []
         with loop.interruption.in_force():
-            broken = check_the_tip(loop)
-            if broken is None:
+            broken, sent_back = check_the_tip(loop)
+            if sent_back:
                 continue
             if broken or loop.standings():
                 return broken
@@ -118,24 +121,27 @@ def _interruptible(loop: Loop) -> Iterator[None]:
 
 
 def _stop_agents(loop: Loop) -> None:
-    """Ends what jobs left open: Ctrl-C also reaches their git commands, which stop halfway."""
+    """Stops and saves the agents that are still open after an interruption.
+
+    Ctrl-C also reaches the git commands of their jobs, which then end halfway.
+    """
     plan, delegator = loop.plan, loop.jobs.delegator._replace(on_event=loop.on_event)
     plan.refresh()
     for name in list(plan.state.open_delegations):
         task = plan.state.delegations[name].task
         if is_supervised(plan, name) and loop.config.takes(task):
             with loop.interruption.in_force():
-                delegator.see_out(plan, Target(name, task))
+                delegator.wait_and_collect(plan, Target(name, task))
 
 
-def _why_undone(loop: Loop, task: str) -> Obstacle:
+def _why_undone(loop: Loop, task: str, standing: Standing) -> Obstacle:
     obstacles = loop.obstacles
     return (
         obstacles.obstacle_of(task)
         or next(nested_obstacles(loop.plan, task), None)
-        or loop.standings()[task].obstacle
+        or standing.obstacle
         or obstacles.halt
-        or obstacles.red
+        or obstacles.failing_invariant
         or Obstacle("interrupted", "the run was interrupted", "git dwp run")
     )
 
@@ -147,7 +153,7 @@ def _summary(loop: Loop, problems: list[Obstacle]) -> Summary:
     for task in filter(loop.config.takes, contract.tasks):
         title, commit = contract.tasks[task]["title"], state.landed.get(task)
         if task in unfinished:
-            why, need = _why_undone(loop, task), need_of(contract, state, task)
+            why, need = _why_undone(loop, task, unfinished[task]), need_of(contract, state, task)
             needs = need.in_brief() if need else None
             undone.append(UndoneTask(task, title, commit, why.text, why.hint, needs))
         else:

@@ -25,6 +25,8 @@ class Run(NamedTuple):
 
 
 class Runs:
+    """The run folders of all plans."""
+
     def __init__(self, repo: Repository):
         self.repo = repo
         root = runs_folder(repo)
@@ -64,6 +66,7 @@ class Runs:
         return run._replace(reason=needed, precious=True) if needed else run
 
     def _why_needed(self, plan: Plan, folder: RunFolder) -> str | None:
+        """Returns why the folder's saved work must be kept, or None if it may go."""
         delegation, result = plan.state.delegations.get(folder.delegation), folder.result()
         if delegation is None or result is None:
             return "its work has not landed"

@@ -33,6 +33,7 @@ def transports_to_offer(repo: Repository) -> list[str]:
 
 
 def can_point_to_guide(repo: Repository) -> bool:
+    """Returns whether AGENTS.md can be written, and lacks the pointer to `git dwp guide`."""
     try:
         content = _read(repo, added.AGENTS_FILE)
     except DwpError:
@@ -43,6 +44,7 @@ def can_point_to_guide(repo: Repository) -> bool:
 def initialise(
     repo: Repository, *, enable: Sequence[str], track_plans: bool, point_to_guide: bool
 ) -> Initialised:
+    """Writes the config and the ignore rules, and installs the hooks. It can be run again."""
     # Everything that can be refused is worked out before the first write.
     edits = [set_addon(key, {"enabled": True}) for key in enable]
     config = ConfigFile(repo)
@@ -85,6 +87,7 @@ def _is_pointer_target(repo: Repository, path: str) -> bool:
 
 
 def _only_added(repo: Repository, path: str, role: str) -> bool:
+    """Returns whether `path`, which serves as the file `role`, has gained only our lines."""
     real = checkout_path(repo.root, path)
     after = read_if_present(real) if real and os.path.isfile(real) else None
     if after is None:

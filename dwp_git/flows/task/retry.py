@@ -7,7 +7,7 @@ from dwp_git.model.journal.state import State
 from dwp_git.model.plan.contract import Contract
 from dwp_git.model.queue.facts import retry_event
 from dwp_git.model.queue.standing import reasons_not_to_delegate
-from dwp_git.model.review.progress import mend_request
+from dwp_git.model.review.open_findings import mend_request
 from dwp_git.model.review.verdict import findings_in
 from dwp_git.model.rules import obstacles
 from dwp_git.record.store.plan import Plan

@@ -23,9 +23,9 @@ def feeding(plan: Plan) -> Iterator[OnEvent]:
     remove_if_present(path)
     with open(path, "ab", buffering=0) as feed:
 
-        def add(news: Transition) -> None:
+        def add(transition: Transition) -> None:
             with suppress(OSError):  # a board that lacks a step is no reason to end the run
-                feed.write(json.dumps([time.time(), *news]).encode() + b"\n")
+                feed.write(json.dumps([time.time(), *transition]).encode() + b"\n")
 
         yield add
 

@@ -38,7 +38,7 @@ def forget_ending(plan: Plan) -> None:
 
 
 def last_ending(plan: Plan) -> Ending | None:
-    """Returns None before the first run, during one, and after one that was killed."""
+    """Returns the last run's ending: None before the first, during one, and after a kill."""
     with suppress(ValueError):
         return Ending(**json.loads(read_if_present(live_file(plan, _ENDING)) or ""))
     return None

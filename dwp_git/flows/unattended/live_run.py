@@ -59,6 +59,7 @@ def latest_run(plan: Plan) -> LiveRun | None:
 
 
 def live_run(plan: Plan) -> LiveRun | None:
+    """Returns the plan's run that is going on in this clone, if there is one."""
     with suppress(FileNotFoundError), open(live_file(plan, ".json")) as mark:
         try:
             fcntl.flock(mark, fcntl.LOCK_SH | fcntl.LOCK_NB)

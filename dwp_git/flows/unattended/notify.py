@@ -39,20 +39,20 @@ class Notifier:
         self._repo, self._plan = plan.repo, plan.name
         self._first: Thread | None = None
 
-    def hear(self, news: Transition) -> None:
+    def on_event(self, transition: Transition) -> None:
         """Sends the run's first setback that only a person can mend, without waiting."""
-        if not self._command or self._first or news.state not in _SETBACKS:
+        if not self._command or self._first or transition.state not in _SETBACKS:
             return
-        if need := self._need(news):
-            sentence = f"{news.task} needs your {need.kind}: {need.text}"
-            facts = {"task": news.task, "needs": need._asdict()}
+        if need := self._need(transition):
+            sentence = f"{transition.task} needs your {need.kind}: {need.text}"
+            facts = {"task": transition.task, "needs": need._asdict()}
             self._first = Thread(target=self._send, args=("needs_person", sentence, facts))
             self._first.start()
 
-    def _need(self, news: Transition) -> NeedInBrief | None:
+    def _need(self, transition: Transition) -> NeedInBrief | None:
         """Returns what the task needs of a person, or None if the run can go on with it."""
         plan = Plan(self._repo, self._plan)
-        contract, state, task = plan.contract, plan.state, news.task
+        contract, state, task = plan.contract, plan.state, transition.task
         if task not in contract.tasks:  # an amendment has removed it
             return None
         if need := need_of(contract, state, task):
@@ -60,7 +60,11 @@ class Notifier:
         standing = standing_of(contract, state, task, clone_id(plan.repo))
         if standing.action is Action.LEAVE and standing.obstacle:
             return NeedInBrief(NeedKind.ANSWER, standing.obstacle.text)
-        return NeedInBrief(NeedKind.ANSWER, news.detail) if news.state is TaskState.LEFT else None
+        return (
+            NeedInBrief(NeedKind.ANSWER, transition.detail)
+            if transition.state is TaskState.LEFT
+            else None
+        )
 
     def __enter__(self) -> "Notifier":
         return self
@@ -85,7 +89,7 @@ class Notifier:
 
 
 def _run(command: str, folder: str, stdin: str) -> str | None:
-    """Returns what went wrong, if anything did."""
+    """Runs the user's command, and returns what went wrong, if anything did."""
     # A file, since a pipe would keep us waiting for whatever the command leaves running.
     with unnamed_file() as errors:
         process = subprocess.Popen(

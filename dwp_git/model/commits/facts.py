@@ -44,7 +44,7 @@ class GateRun(NamedTuple):
 
 
 class Landing(NamedTuple):
-    """A try's commit, which has landed unless its fate is `CANDIDATE`."""
+    """A try's commit. It has landed, unless its fate is `CANDIDATE`."""
 
     plan: str
     task: str

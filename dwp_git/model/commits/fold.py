@@ -19,6 +19,7 @@ _COMMIT = re.compile("[0-9a-f]{40,64}")
 
 
 def apply(state: State, event: Json) -> None:
+    """Adds what one event says of the tries' commits to the state."""
     match event["type"]:
         case "observation" if said := statement_of(event):
             _statement(state, said, event)

@@ -16,6 +16,14 @@ Net = Counter[tuple[str, str]]
 _TELLING_LINES = 3
 
 
+class SealedChange(NamedTuple):
+    """What the record keeps of a landed commit, so as to know it again after a rebase."""
+
+    author: str  # with the time
+    parent: str
+    files: Json
+
+
 class AuthoredChange(NamedTuple):
     files: Json
     author: str
@@ -27,7 +35,7 @@ class CommitMatch(NamedTuple):
     exact: bool  # it is their changes, whole, and nothing else
 
 
-def parse_change(data: bytes) -> Json | None:
+def parse_change(data: bytes) -> SealedChange | None:
     """Parses a sealed change.
 
     Returns None for a file of another shape, which a fetched record may hold.
@@ -40,10 +48,11 @@ def parse_change(data: bytes) -> Json | None:
     except (ValueError, LookupError, TypeError, AttributeError):
         return None
     plain = all(isinstance(text, str) and "\0" not in text for text in texts)
-    return dict(change) if plain else None
+    return SealedChange(change["author"], change["parent"], change["files"]) if plain else None
 
 
 def net(files: Json) -> Net:
+    """Returns how often each line was added to each file, less how often it was removed."""
     counts: Net = Counter()
     for path, file in files.items():
         counts.update((path, mark) for mark in file["added"])
@@ -59,6 +68,7 @@ def _less(whole: Net, parts: Iterable[Json]) -> Net:
 
 
 def undoes(files: Json, other: Json) -> bool:
+    """Returns whether the two changes cancel out."""
     both = net(files)
     both.update(net(other))
     return files.keys() == other.keys() and not any(both.values())
@@ -115,11 +125,15 @@ def _lies_in(work: AuthoredChange, commit: AuthoredChange, rest: Net) -> bool:
 
 
 def _weight(counts: Net) -> int:
+    """Returns a hash of the counts that adds up as they do."""
     return sum(count * hash(key) for key, count in counts.items())
 
 
 def _run_that_sums_to(whole: Net, works: dict[int, AuthoredChange]) -> list[int]:
-    """Commits that landed one after another, where later ones may rewrite earlier ones' lines."""
+    """Returns the consecutive works whose sum is `whole`, as when they were squashed.
+
+    This finds them even where later ones rewrite the lines of earlier ones.
+    """
     sums = accumulate((_weight(net(work.files)) for work in works.values()), initial=0)
     wanted, starts = _weight(whole), dict[int, int]()
     for end, total in enumerate(sums):

@@ -8,6 +8,8 @@ _TRAILER = re.compile(r"^[ \t]*DWP-(Plan|Task|Delegation)[ \t]*:[ \t]*(\S+)", re
 
 
 class Claim(NamedTuple):
+    """One group of trailers. A part that the group lacks is None, and fits anything."""
+
     plan: str | None = None
     task: str | None = None
     delegation: str | None = None
@@ -23,6 +25,7 @@ class Claim(NamedTuple):
 
 
 def claims_in(message: str) -> list[Claim]:
+    """Returns the message's groups of trailers. A key that repeats begins a new group."""
     groups: list[dict[str, str]] = []
     for key, value in _TRAILER.findall(message):
         if not groups or key.lower() in groups[-1]:

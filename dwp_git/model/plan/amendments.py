@@ -2,20 +2,27 @@
 
 import json
 from collections.abc import Iterator
+from enum import StrEnum
 from typing import Any, NamedTuple
 
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.events import event, human
 from dwp_git.model.plan.contract import Contract, extras_name
 
-# A contract's fields that are told as a whole; the others are told by their parts.
+# A contract's fields that are compared as a whole, and those that are compared key by key.
 _PLAN_FIELDS = ("title", "spec_version", "autonomy")
 _PLAN_SECTIONS = ("outcome", "scope", "permissions")
 
 
+class ChangeKind(StrEnum):
+    ADDED = "added"
+    REMOVED = "removed"
+    CHANGED = "changed"
+
+
 class ContractChange(NamedTuple):
     subject: str  # a task, a criterion, an invariant, `limit <id>` or `plan`
-    action: str  # added, removed or changed
+    action: ChangeKind
     details: list[str]
 
 
@@ -27,6 +34,7 @@ class Changes(NamedTuple):
 
 
 def compare(old: Contract, new: Contract) -> Changes:
+    """Returns what differs, which criteria lose their evidence, and which tasks that affects."""
     changes = list(_differences(_subjects(old), _subjects(new)))
     criteria = list(old.criteria | new.criteria)
     voided = {each: None for each in criteria if _claim(old, each) != _claim(new, each)}
@@ -39,7 +47,7 @@ def compare(old: Contract, new: Contract) -> Changes:
 
 
 def amendment_event(new: Contract, changes: Changes, reason: str, authority: str) -> Json:
-    def criteria_but(action: str) -> str:
+    def criteria_but(action: ChangeKind) -> str:
         skipped = {change.subject for change in changes.changes if change.action == action}
         return ", ".join(each for each in changes.invalidated if each not in skipped) or "none"
 
@@ -50,8 +58,8 @@ def amendment_event(new: Contract, changes: Changes, reason: str, authority: str
         reason=reason,
         observed_finding=reason,
         disposition=f"revision {new.revision} replaces revision {new.revision - 1}",
-        original_criterion=criteria_but("added"),
-        revised_criterion=criteria_but("removed"),
+        original_criterion=criteria_but(ChangeKind.ADDED),
+        revised_criterion=criteria_but(ChangeKind.REMOVED),
         affected_tasks=changes.affected_tasks,
         evidence_invalidated=changes.invalidated,
         evidence_preserved=changes.preserved,
@@ -60,14 +68,13 @@ def amendment_event(new: Contract, changes: Changes, reason: str, authority: str
 
 
 def _claim(contract: Contract, criterion: str) -> object:
+    """Returns all that the criterion's evidence vouches for. A change of it voids that."""
     claims = {task: contract.claims(task)[criterion] for task in contract.owners.get(criterion, ())}
     return contract.criteria.get(criterion), claims
 
 
 def _subjects(contract: Contract) -> dict[str, Json]:
-    """Returns the contract and its extras as flat tables, in the plan file's words
-    where it has any.
-    """
+    """Returns a flat table for the plan and for each of its parts, in the plan file's words."""
     subjects = {"plan": _plan(contract)}
     for name, task in contract.tasks.items():
         subjects[name] = {
@@ -82,7 +89,7 @@ def _subjects(contract: Contract) -> dict[str, Json]:
         subjects[name] = _without_id(criterion) | contract.extra("criteria", name)
         gates = [contract.checks(task)[name] for task in contract.owners[name]]
         if criterion["observable_check"] in gates:
-            del subjects[name]["observable_check"]  # its task tells it
+            del subjects[name]["observable_check"]  # its task's table has it
     for name, invariant in contract.invariants.items():
         subjects[name] = _without_id(invariant) | contract.extra("invariants", name)
     return subjects | {f"limit {name}": _without_id(each) for name, each in contract.limits.items()}
@@ -111,14 +118,12 @@ def _without_id(entry: Json) -> Json:
 def _differences(old: dict[str, Json], new: dict[str, Json]) -> Iterator[ContractChange]:
     for subject in old | new:
         if subject not in new:
-            yield ContractChange(subject, "removed", [])
+            yield ContractChange(subject, ChangeKind.REMOVED, [])
         elif subject not in old:
-            given = new[subject].items()
-            yield ContractChange(
-                subject, "added", [f"{k}: {_told(v)}" for k, v in given if v != []]
-            )
+            given = [f"{key}: {_as_text(each)}" for key, each in new[subject].items() if each != []]
+            yield ContractChange(subject, ChangeKind.ADDED, given)
         elif details := list(_details(old[subject], new[subject])):
-            yield ContractChange(subject, "changed", details)
+            yield ContractChange(subject, ChangeKind.CHANGED, details)
 
 
 def _details(old: Json, new: Json) -> Iterator[str]:
@@ -130,13 +135,13 @@ def _details(old: Json, new: Json) -> Iterator[str]:
             if _shared_order(old[key], new[key]) != _shared_order(new[key], old[key]):
                 yield "the tasks are in another order"
         elif isinstance(before, list) and isinstance(after, list):
-            was, now = dict.fromkeys(map(_told, before)), dict.fromkeys(map(_told, after))
+            was, now = dict.fromkeys(map(_as_text, before)), dict.fromkeys(map(_as_text, after))
             moves = [f"+{each}" for each in now if each not in was]
             moves += [f"-{each}" for each in was if each not in now]
             if moves:
                 yield f"{key}: {' '.join(moves)}"
         else:
-            yield f"{key}: {_told(before)} -> {_told(after)}"
+            yield f"{key}: {_as_text(before)} -> {_as_text(after)}"
 
 
 def _shared_order(tasks: str, others: str) -> list[str]:
@@ -144,5 +149,5 @@ def _shared_order(tasks: str, others: str) -> list[str]:
     return [task for task in tasks.split() if task in shared]
 
 
-def _told(value: Any) -> str:
+def _as_text(value: Any) -> str:
     return "none" if value is None else json.dumps(value, ensure_ascii=False)

@@ -39,6 +39,7 @@ def extras_name(revision: int) -> str:
 
 
 def plan_digest(texts: Mapping[str, bytes]) -> str:
+    """Returns the digest of a plan's Markdown files, which an approval pins."""
     return hex_digest(b"".join(texts[name] for name in sorted(texts)))
 
 
@@ -48,11 +49,11 @@ def full_id(prefix: str, name: str) -> str:
 
 
 class Contract:
-    """One revision. `document` must be valid; `extras` holds what has no field in it:
+    """One revision of a plan. `document` must be valid.
 
-    {"shared": [pattern], "generated": [pattern],
-     "tasks": {id: {"brief", "commit", "timeout", "agent_timeout"}},
-     "criteria": {id: {"check_artifacts"}}, "invariants": {id: {"check"}}}, every key optional.
+    `extras` holds the plan file's keys that have no field in the standard's contract:
+    `shared`, `generated`, `protect` and `exclusive`, and a table by id for each of `tasks`,
+    `criteria` and `invariants`. Every key is optional; `drafts._extras` writes them.
     """
 
     def __init__(self, document: Json, extras: Json | None = None):
@@ -100,6 +101,7 @@ class Contract:
         return {gate["criterion"]: gate["check"] for gate in self.tasks[task]["gate_intent"]}
 
     def surface(self, task: str) -> list[str]:
+        """Returns the patterns of the task's paths, which the plan file calls `touches`."""
         return list(self.tasks[task]["touched_surface"])
 
     def retried_criteria(self, adaptation: Json) -> list[str]:
@@ -122,6 +124,7 @@ class Contract:
         }
 
     def control(self, criterion: str) -> str | None:
+        """Returns the kind of the criterion's control, if it has one that we can run."""
         kind = self.criteria[criterion].get("control", {}).get("kind")
         return kind if kind in CONTROLS else None
 
@@ -147,6 +150,7 @@ class Contract:
         return list(self.extra("criteria", criterion).get("check_artifacts", ()))
 
     def task_named(self, name: str) -> str:
+        """Returns the id of the task that a user named, with or without its `T-`."""
         task = full_id("T-", name)
         if task not in self.tasks:
             raise WrongUsage(

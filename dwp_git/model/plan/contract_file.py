@@ -10,7 +10,7 @@ from dwp_git.model.plan.contract import Contract
 from dwp_git.model.plan.contract_rules import contract_problems, new_contract_problems
 from dwp_git.model.plan.drafts import Draft
 from dwp_git.model.plan.ordering import unordered_overlaps
-from dwp_git.model.plan.sealing import (
+from dwp_git.model.plan.surroundings import (
     Surroundings,
     path_problem,
     refuse_oversize,
@@ -36,6 +36,7 @@ def parse_contract_file(text: str, file: str) -> object:
 
 
 def valid_contract(document: object, file: str, masker: Masker) -> Json:
+    """Returns the document if it fits the contract's schema, and otherwise raises."""
     if isinstance(document, dict):
         refuse_oversize(file, document.get("tasks"), "touched_surface")
     _refuse(file, [*map(masker.mask, schema_problems("contract", document))])
@@ -43,7 +44,7 @@ def valid_contract(document: object, file: str, masker: Masker) -> Json:
 
 
 def checked_draft(draft: Draft, parent: Contract | None, file: str, around: Surroundings) -> Draft:
-    """Holds the contract to every rule for a new one, and tells why tasks are unmarked."""
+    """Checks every rule for a new contract, and adds why tasks are not `parallel_safe`."""
     contract = draft.contract
     before = parent.document if parent else None
     _refuse(file, [*contract_problems(draft.document, before), *_unrecordable(contract)])
@@ -63,7 +64,7 @@ def checked_draft(draft: Draft, parent: Contract | None, file: str, around: Surr
     _refuse(file, [around.masker.mask(problem) for problem in problems[:MOST_PROBLEMS]])
     unmarked = (name for name, task in contract.tasks.items() if not task.get("parallel_safe"))
     because = {name: reasons.get(name, "the contract does not mark it") for name in unmarked}
-    return draft._replace(unmarked=because)
+    return draft._replace(not_parallel=because)
 
 
 def _refuse(file: str, problems: list[str]) -> None:
@@ -74,6 +75,7 @@ def _refuse(file: str, problems: list[str]) -> None:
 
 
 def _unrecordable(contract: Contract) -> Iterator[str]:
+    """Yields what the contract's schema allows, but the journal could not record."""
     for name in (contract.plan, *contract.tasks, *contract.criteria, *contract.invariants):
         if len(name) > _LONGEST_NAME:
             yield f"{quoted(name)} has more than {_LONGEST_NAME} characters"

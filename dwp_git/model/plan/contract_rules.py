@@ -59,7 +59,7 @@ def command_class(check: str) -> str:
 
 
 def programs_of(check: str) -> Iterator[str]:
-    """Returns the first word, as written, of each command in a line of sh, as far as it parses."""
+    """Yields the first word, as written, of each command in a line of sh, as far as it parses."""
     expected = True
     for word in _words(check):
         if word and _OPERATORS.issuperset(word.replace("\n", ";")):
@@ -80,9 +80,7 @@ def _words(check: str) -> Iterator[str]:
 
 
 def find_cycle(prerequisites: Mapping[str, Sequence[str]]) -> list[str]:
-    """Returns a cycle of prerequisites with its first task repeated at the end, or an
-    empty list.
-    """
+    """Returns a cycle of prerequisites with its first task again at the end, if there is one."""
     try:
         TopologicalSorter(prerequisites).prepare()
     except CycleError as error:

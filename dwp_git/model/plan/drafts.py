@@ -21,7 +21,7 @@ from dwp_git.model.plan.file_rules import CRITERION_KEYS
 from dwp_git.model.plan.generations import DEFAULT_GENERATION, GENERATIONS
 from dwp_git.model.plan.names import name_words, next_plan_name
 from dwp_git.model.plan.ordering import order_overlapping
-from dwp_git.model.plan.sealing import Surroundings, why_not_parallel
+from dwp_git.model.plan.surroundings import Surroundings, why_not_parallel
 from dwp_git.validation import grant_names
 
 _ALWAYS_GRANTED = (
@@ -36,11 +36,13 @@ _ADAPTATIONS = DEFAULT_SCHEDULING["max_adaptations_per_task"]
 
 
 class Draft(NamedTuple):
+    """A contract with its extras, and what was decided for the user in making it."""
+
     document: Json
     extras: Json
     ordered: dict[str, list[str]]  # prerequisites that were added because surfaces overlap
-    unmarked: dict[str, str]  # why each task that is not parallel_safe is not
-    finished: bool = False  # given as a contract, whose name is the user's own
+    not_parallel: dict[str, str]  # why each task that is not parallel_safe is not
+    is_given_contract: bool = False  # the user gave JSON and not a plan file, so its name stays
 
     @property
     def contract(self) -> Contract:
@@ -75,12 +77,12 @@ def compile_plan(
         for name, task in tasks.items()
     }
     ordered = order_overlapping(surfaces, after)
-    unmarked = _unmarked(tasks, why_not_parallel(surfaces, surroundings), generation)
+    not_parallel = _not_parallel(tasks, why_not_parallel(surfaces, surroundings), generation)
     entries = [
         _task(name, task, after[name] + ordered.get(name, [])) for name, task in tasks.items()
     ]
     if GENERATIONS[generation].delegation:
-        entries = [entry | {"parallel_safe": entry["id"] not in unmarked} for entry in entries]
+        entries = [entry | {"parallel_safe": entry["id"] not in not_parallel} for entry in entries]
     document = {
         "schema": schema_url("plan-contract", generation),
         "spec_version": f"{generation[1:]}.0.0",
@@ -91,10 +93,12 @@ def compile_plan(
         "tasks": entries,
         **_terms(plan),
     }
-    return Draft(document, _extras(plan), ordered, unmarked).with_fields()
+    return Draft(document, _extras(plan), ordered, not_parallel).with_fields()
 
 
-def _unmarked(tasks: dict[str, Json], unsafe: dict[str, str], generation: str) -> dict[str, str]:
+def _not_parallel(
+    tasks: dict[str, Json], unsafe: dict[str, str], generation: str
+) -> dict[str, str]:
     if not GENERATIONS[generation].delegation:
         return dict.fromkeys(tasks, f"a {generation} plan has no delegation")
     declined = (name for name, task in tasks.items() if task.get("parallel") is False)
@@ -239,6 +243,7 @@ def _extras(plan: Json) -> Json:
 
 
 def _given(**values: object) -> Json:
+    """Returns the values that are not empty."""
     return {key: value for key, value in values.items() if value}
 
 

@@ -6,7 +6,7 @@ import tomllib
 from dwp_git.errors import DwpError
 from dwp_git.model.canonical import Json
 from dwp_git.model.plan.file_rules import PlanFileRules
-from dwp_git.model.plan.sealing import Surroundings, refuse_oversize, secret_problems
+from dwp_git.model.plan.surroundings import Surroundings, refuse_oversize, secret_problems
 from dwp_git.model.plan.toml_lines import Lines, line_of_deep_key
 from dwp_git.model.secrets import Masker
 from dwp_git.validation import MOST_PROBLEMS, Problem, all_known, located_problems

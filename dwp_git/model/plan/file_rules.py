@@ -8,7 +8,12 @@ from dwp_git.model.canonical import Json
 from dwp_git.model.paths.patterns import Surface
 from dwp_git.model.plan.contract import full_id
 from dwp_git.model.plan.contract_rules import command_class, cycle_text, find_cycle
-from dwp_git.model.plan.sealing import ENABLE_TRANSPORT, NO_TRANSPORT, Surroundings, path_problem
+from dwp_git.model.plan.surroundings import (
+    ENABLE_TRANSPORT,
+    NO_TRANSPORT,
+    Surroundings,
+    path_problem,
+)
 from dwp_git.validation import Path, Problem, quoted
 
 Problems = Iterator[Problem]
@@ -41,9 +46,11 @@ class PlanFileRules:
         yield from self.limits(self.items((), self.plan, "limit"))
 
     def value(self, at: Path, table: Json, key: str) -> Any:
+        """Returns a table's value, or None if it is missing or the schema has refused it."""
         return None if (*at, key) in self.broken else table.get(key)
 
     def items(self, at: Path, table: Json, key: str) -> dict[Path, Any]:
+        """Returns a list's items by their place in the file, less any that the schema refused."""
         listed = enumerate(self.value(at, table, key) or ())
         return {path: item for n, item in listed if (path := (*at, key, n)) not in self.broken}
 

@@ -14,13 +14,12 @@ from dwp_git.model.paths.patterns import ANY_DEPTH, Names, Surface, names_meet
 def order_overlapping(
     surfaces: Mapping[str, Surface], prerequisites: Mapping[str, Sequence[str]]
 ) -> dict[str, list[str]]:
-    """Returns the earlier tasks that each must also wait for, so that no overlapping two run at
-    once.
+    """Returns the earlier tasks that each must also wait for, so that no two overlap in time.
 
     Two tasks that are already in an order, either way round, keep it. `prerequisites` has no cycle.
     """
     tasks = _Tasks(surfaces)
-    before, behind = tasks.reach(prerequisites)
+    before, behind = tasks.transitive_order(prerequisites)
     added: dict[str, list[str]] = {}
     earlier = 0
     for task, bits in tasks.bits.items():
@@ -46,7 +45,7 @@ def unordered_overlaps(
 ) -> dict[str, str]:
     """Returns each task that could run at the same time as one that it overlaps, with that task."""
     tasks = _Tasks(surfaces)
-    before, behind = tasks.reach(prerequisites)
+    before, behind = tasks.transitive_order(prerequisites)
     return {
         task: tasks.last_in(rivals)
         for task, bits in tasks.bits.items()
@@ -55,12 +54,16 @@ def unordered_overlaps(
 
 
 class _Tasks:
+    """Each task as a set of bits, one for each of its patterns."""
+
     def __init__(self, surfaces: Mapping[str, Surface]):
         self._owners = [task for task, surface in surfaces.items() for _ in surface.patterns]
         self.bits = dict.fromkeys(surfaces, 0)
         self.overlapping = dict.fromkeys(surfaces, 0)
         patterns = [names for surface in surfaces.values() for names in surface.patterns]
-        for bit, (task, met) in enumerate(zip(self._owners, _meeting(patterns), strict=True)):
+        for bit, (task, met) in enumerate(
+            zip(self._owners, _overlapping_patterns(patterns), strict=True)
+        ):
             self.bits[task] |= 1 << bit
             self.overlapping[task] |= met
 
@@ -73,7 +76,7 @@ class _Tasks:
             bits &= ~self.bits[task]
             yield task
 
-    def reach(
+    def transitive_order(
         self, prerequisites: Mapping[str, Sequence[str]]
     ) -> tuple[dict[str, int], dict[str, int]]:
         """Returns, for each task, all that it waits for and all that wait for it."""
@@ -88,7 +91,7 @@ class _Tasks:
         return before, behind
 
 
-def _meeting(patterns: list[Names]) -> list[int]:
+def _overlapping_patterns(patterns: list[Names]) -> list[int]:
     """Returns, for each pattern, the patterns that cover some path in common with it."""
     met = [(1 << len(patterns)) - 1] * len(patterns)
     undecided = list(range(len(patterns)))
@@ -129,9 +132,7 @@ def _agreeing(holders: Mapping[str, list[int]]) -> dict[str, int]:
 
 
 def _alike_at_one_end(own: Mapping[str, int], step: int) -> dict[str, int]:
-    """Returns, for each name, the wildcard names that start like it, or end like it if
-    `step` is -1.
-    """
+    """Returns for each name the wildcard names that start like it; with `step` -1, that end so."""
     fixed = {name: name[::step].partition("*")[0] for name in own}
     exactly: dict[str, int] = defaultdict(int)
     longer: dict[str, int] = defaultdict(int)

@@ -20,7 +20,7 @@ class Item(NamedTuple):
 
 
 class TaskList(NamedTuple):
-    """Any other text is a list without items."""
+    """The text that a plan is drafted from. One with no checklist has no items."""
 
     text: str  # for the agent: without the finished items, and with an id on each open one
     open: list[Item]

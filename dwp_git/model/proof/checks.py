@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dwp_git.model.plan.contract import GATE_SECONDS, Contract
 from dwp_git.model.proof.runners import READERS
 from dwp_git.model.proof.shell import steps_of
-from dwp_git.model.protection.check_files import Terms
+from dwp_git.model.protection.check_files import CheckTerms
 
 _REDIRECTS_TO_FILE = re.compile(r">(?!&|\s*/dev/null)")
 _READS_NOTHING = re.compile(r"true|false|:|exit|set|echo|printf|sleep|date|pwd|tr")
@@ -17,6 +17,7 @@ _FINDS_FILES = re.compile(r"-\w*[rRdf]|--(rec|deref|dir|file)")
 
 
 def gates_of(contract: Contract, task: str) -> list[str]:
+    """Returns the commands of a task's criteria, each once."""
     checks = contract.checks(task).items()
     return list(dict.fromkeys(check for name, check in checks if not contract.needs_signoff(name)))
 
@@ -30,9 +31,10 @@ def checks_of(contract: Contract, task: str) -> list[str]:
     return list(dict.fromkeys([*gates_of(contract, task), *invariant_checks(contract)]))
 
 
-def terms_of(contract: Contract, task: str, command: str) -> Terms:
+def terms_of(contract: Contract, task: str, command: str) -> CheckTerms:
+    """Returns what the plan says about which files belong to this check of the task."""
     criteria = (name for name, check in contract.checks(task).items() if check == command)
-    return Terms(
+    return CheckTerms(
         protect=contract.extras.get("protect", ()),
         artifacts=[path for name in criteria for path in contract.check_artifacts(name)],
         edits_checks=contract.extra("tasks", task).get("edits_checks", ()),
@@ -45,9 +47,7 @@ def timeout_of(contract: Contract, task: str) -> float:
 
 
 def owners_of_checks(contract: Contract, tasks: Iterable[str]) -> dict[str, list[str]]:
-    """Returns each distinct check of these tasks, the invariants first, with the tasks that it
-    judges.
-    """
+    """Returns each distinct check of these tasks, invariants first, with the tasks it judges."""
     owners: dict[str, list[str]] = {}
     invariants = invariant_checks(contract)
     for task in tasks:

@@ -48,6 +48,7 @@ def is_approved_by_a_person(state: State, task: str) -> bool:
 
 
 def note_proof(contract: Contract, state: State, said: Statement) -> None:
+    """Folds a `PROOF` statement into the state."""
     details = [(key, json.loads(value)) for key, value in _DETAIL.findall(said.detail)]
     state.broken.pop(said.subject, None)
     attempt = state.attempts.get(said.subject)
@@ -77,6 +78,7 @@ def note_recheck(contract: Contract, state: State, said: Statement) -> None:
 
 
 def amended_since(state: State, task: str, examined: Examined) -> bool:
+    """Returns whether the task has been amended since its work was examined."""
     return any(task in each["tasks"] and each["seq"] > examined.seq for each in state.amendments)
 
 

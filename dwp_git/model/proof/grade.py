@@ -9,7 +9,7 @@ from dwp_git.model.journal.evidence import Closure, closures
 from dwp_git.model.journal.state import Examined, State
 from dwp_git.model.plan.contract import Contract
 
-_FILES_NAMED = 3
+_FILES_SHOWN = 3
 
 
 class Grade(StrEnum):
@@ -50,7 +50,7 @@ class Proof(NamedTuple):
         if self.flaky:
             remarks.append("flaky: it failed and then passed on the same files")
         if self.changed:
-            remarks.append(f"changed its check's files: {listed(list(self.changed), _FILES_NAMED)}")
+            remarks.append(f"changed its check's files: {listed(list(self.changed), _FILES_SHOWN)}")
         if self.last_line:
             remarks.append(f'the check said "{self.last_line}"')
         return remarks

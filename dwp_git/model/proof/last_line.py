@@ -11,8 +11,9 @@ _NODE_COUNT = re.compile(r"[#\u2139] (pass|fail|skipped|todo) ([1-9]\d*)")
 
 
 def last_line(log: bytes) -> str:
-    """Returns the last line that counts tests, since some runners go on to timings; else the very
-    last.
+    """Returns the log's last line that counts tests, or else its very last.
+
+    Some runners go on to print timings after their counts.
     """
     text = _ESCAPE.sub("", log[-_END_OF_LOG:].decode(errors="replace"))
     lines = [" ".join(line.split()).strip("=- ") for line in text.splitlines()]

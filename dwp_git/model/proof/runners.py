@@ -125,13 +125,12 @@ def tool_words(step: SimpleCommand) -> list[str]:
 
 
 def runner_of(words: list[str]) -> Runner | None:
+    """Returns the known runner or linter that a command of these words starts."""
     line = " ".join(words[:12])
     return next((each for each in RUNNERS if re.match(rf"(?:{each.starts})(?: |$)", line)), None)
 
 
 def is_tool(name: str) -> bool:
-    """Returns whether a program or module of this name is a runner, a linter or a language's
-    toolchain.
-    """
+    """Returns whether the name is that of a runner, a linter or a language's toolchain."""
     name = posixpath.basename(name)
     return bool(runner_of([name]) or _TOOLCHAINS.fullmatch(name))

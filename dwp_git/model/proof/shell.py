@@ -31,7 +31,7 @@ _OPTIONS_WITH_VALUE = (
 
 
 class SimpleCommand(NamedTuple):
-    """One simple command."""
+    """One step of a script: a program with its arguments, between operators such as `&&`."""
 
     words: tuple[str, ...]  # from the program on, past variables and wrappers such as `uv run`
     folder: str  # where it runs, from the repository's root, as far as `cd` tells
@@ -110,6 +110,7 @@ def _runs_a_module(python: list[str]) -> bool:
 
 
 def _unwrapped(words: list[str]) -> tuple[str, ...]:
+    """Returns a command's words past its keywords, variables and wrappers such as `uv run`."""
     rest, wrapped = list(words), False
     while rest:
         first = rest[0]

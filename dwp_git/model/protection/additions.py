@@ -64,9 +64,7 @@ def _mutes(text: str) -> bool:
 
 
 def mutes_by_settings(old: str, new: str) -> bool:
-    """Returns whether a runner's settings have gained a line that skips tests or decides their
-    outcome.
-    """
+    """Returns whether a runner's settings gained a line that skips tests or decides them."""
     added = "\n".join(set(new.splitlines()) - set(old.splitlines()))
     return _mutes(added) or bool(_DESELECTS.search(added))
 

@@ -16,12 +16,14 @@ Files = Mapping[str, str]
 
 
 class Work(NamedTuple):
+    """A change, as the files before and after it."""
+
     old: Files
     new: Files
     paths: Sequence[str]  # whose content differs
 
 
-class Terms(NamedTuple):
+class CheckTerms(NamedTuple):
     """What the plan says about one check of a task."""
 
     protect: Sequence[str] = ()

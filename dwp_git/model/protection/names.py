@@ -56,6 +56,7 @@ def is_test_place(path: str) -> bool:
 
 
 def is_product(path: str) -> bool:
+    """Returns whether the path lies in a folder such as `src`, which holds the code under test."""
     return not _PRODUCT_FOLDERS.isdisjoint(path.split("/")[:-1])
 
 
@@ -78,7 +79,5 @@ def says_check(name: str) -> bool:
 
 
 def says_only_check(name: str) -> bool:
-    """Returns True for `check.sh` and `run-ci`, but not for `check_links.py`, which may be a
-    product.
-    """
+    """Returns whether all of a name says so: `run-ci` does, but `check_links.py` does not."""
     return says_check(name) and _words(name) <= _TESTING | _LINTING | _JUDGING

@@ -20,7 +20,7 @@ _LIST_OF_CASES = re.compile(r"[\w.]*(parametrize|expand)\(|(?i:\w*(cases|example
 
 
 def parsed(text: str) -> ast.Module | None:
-    """Returns None for text that is not Python, or is nested too deeply to be compared."""
+    """Returns the syntax tree, or None if the text is not Python or is nested too deeply."""
     try:
         with warnings.catch_warnings(action="ignore"):
             module = ast.parse(text.removeprefix("\ufeff"))
@@ -140,6 +140,8 @@ def _same_or_more_cases(one: ast.AST, other: ast.AST) -> bool:
 
 
 class _Growth(NamedTuple):
+    """Decides whether a module or a class has only gained tests and harmless definitions."""
+
     used: set[str]  # by the old module or class
     renames: bool
 
@@ -158,6 +160,7 @@ class _Growth(NamedTuple):
         return all(self._is_harmless(each, beside) for each in added)
 
     def _keeps(self, old: ast.stmt, new: ast.stmt) -> bool:
+        """Returns whether `new` is the statement `old`, at most with more cases or assertions."""
         if not (isinstance(old, _Definition) and isinstance(new, _Definition)):
             return _same_or_more_cases(old, new)
         is_test = old.name.startswith("test") and new.name.startswith("test")

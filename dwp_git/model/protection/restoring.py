@@ -17,7 +17,7 @@ from dwp_git.model.protection.additions import (
     only_gains_options,
     takes_over,
 )
-from dwp_git.model.protection.check_files import Files, Role, Terms, Work
+from dwp_git.model.protection.check_files import CheckTerms, Files, Role, Work
 from dwp_git.model.protection.moves import (
     cuts_off_go_tests,
     dropped_rust_modules,
@@ -39,7 +39,7 @@ _COUNTS_TESTS = re.compile(r"cov(erage)?\b|\d+ (passed|passing|tests?)\b|\bpass 
 class Comparison:
     """One command's files, before and after a piece of work."""
 
-    def __init__(self, command: str, work: Work, terms: Terms):
+    def __init__(self, command: str, work: Work, terms: CheckTerms):
         self.command, self.work, self.terms = command, work, terms
         self.check = check_files(command, work.old, terms)
 
@@ -89,8 +89,9 @@ class Comparison:
         return runs_first or takes_over(text, path) or self._hides_a_module(path)
 
     def _hides_a_module(self, path: str) -> bool:
-        """Returns whether a file hides a module, since pytest puts a test's folder first on the
-        path.
+        """Returns whether a new file would be imported in place of a module of the product.
+
+        pytest puts a test's folder first on the import path.
         """
         name = posixpath.basename(path.removesuffix("/__init__.py")).removesuffix(".py")
         return (path.endswith(".py") and not is_test_case(path)) and any(
@@ -105,8 +106,8 @@ class Comparison:
         allowed = Surface(self.terms.edits_checks)
         return {path: edit for path, edit in self.changed.items() if not allowed.covers(path)}
 
-    def as_they_were(self) -> list[Edits]:
-        """Edits to the candidate, with any one of which the check must still pass.
+    def with_old_checks(self) -> list[Edits]:
+        """Returns alternative edits to the candidate. The check must still pass with one of them.
 
         The first only undoes the changes. New tests may need those, though: a new fixture, say, or
         the very test that the command names. So the second leaves the new tests out, or, if the
@@ -130,7 +131,7 @@ class Comparison:
         return [self.restored] if second == self.restored else [self.restored, second]
 
     def _is_unmarked(self, path: str) -> bool:
-        """Returns whether the work only has tests pass that were marked as known failures."""
+        """Returns whether the file has only lost marks of known failures, such as `xfail`."""
         old, new, _ = self.work
         is_kept = path in old and path in new and is_test_case(path)
         return is_kept and expects_fewer_failures(old[path], new[path], path)
@@ -141,9 +142,7 @@ class Comparison:
         return any(is_test_case(p) or p.endswith(".rs") or p in scripts for p in self.work.old)
 
     def _selectors(self, command: str) -> list[str]:
-        """Returns the words by which a command picks tests: `tests/test_a.py::test_b`,
-        or a name.
-        """
+        """Returns the words by which a command picks tests, such as `tests/a.py::test_b`."""
         words = (word for step in steps_of(command) for word in _operands(tool_words(step)))
         values = (word.rpartition("=")[2] for word in words if word[:1] != "-" or "=" in word)
         names = (name for value in values for name in re.split(r" or | and |\|", value))
@@ -166,9 +165,7 @@ class Comparison:
         return any(name in each or case == each for each in gained)
 
     def _grew(self, path: str, runs_only_new_tests: bool) -> bool:
-        """Returns whether the work has only added to one of the check's files, and
-        mutes nothing.
-        """
+        """Returns whether the work only added to one of the check's files, and mutes nothing."""
         old, new, paths = self.work
         role = self.check.role(path)
         if role is Role.PROTECTED or path not in new or self._altered_origin(path):
@@ -206,10 +203,9 @@ class Comparison:
         return all(map(gained.isdisjoint, words))
 
     def without_inspections(self) -> str:
-        """Returns the command, less steps such as `ruff check . &&` that only look at the files put
-        back.
+        """Returns the command without steps such as `ruff check . &&`, which only look at files.
 
-        Those passed on the candidate, and would fail here for the very faults that it mended.
+        Those passed on the candidate, and would fail on the old files for the faults it mended.
         """
         segments = self.command.split("&&")
         if re.search(r"\bcd\b|\|\||[;\n(){}]", self.command) or any(
@@ -227,8 +223,8 @@ class Comparison:
         inspects = not runner.runs_tests if runner else steps[0].program in ("grep", "test", "[")
         return inspects and not Comparison(segment, self.work, self.terms).restored
 
-    def brought(self) -> Edits:
-        """Edits to the old code that give it the check as the work has left it."""
+    def with_new_checks(self) -> Edits:
+        """Returns the edits that give the old code the check's files as the work has left them."""
         old, new, paths = self.work
         check = check_files(self.command, new, self.terms)
         edits: Edits = {}

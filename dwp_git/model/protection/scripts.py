@@ -51,7 +51,10 @@ class Script(NamedTuple):
         return not names.is_product(self.path) and bool(shared or judges)
 
     def judges(self, touches: list[str]) -> bool:
-        """Goes by its name where that is clear, and otherwise by its use and its content."""
+        """Returns whether the script is part of the check, and not the product under test.
+
+        Its name decides where that is clear, and otherwise its use and its content.
+        """
         path = self.path
         exercised = self.step.captured and self.has_arguments
         if names.is_test(path) or (names.says_only_check(path) and not exercised):
@@ -72,6 +75,7 @@ class Script(NamedTuple):
 
 
 def script_of(step: SimpleCommand, files: Files) -> Script | None:
+    """Returns the file that a step executes, directly or through a shell or an interpreter."""
     words = list(step.words)
     if SHELLS.fullmatch(step.program) or INTERPRETERS.fullmatch(step.program):
         if words[1:2] == ["-m"]:

@@ -11,7 +11,7 @@ from itertools import pairwise
 from dwp_git.model.proof.runners import READERS, RUNNERS, Runner, runner_of, tool_words
 from dwp_git.model.proof.shell import SimpleCommand, steps_of
 from dwp_git.model.protection import names
-from dwp_git.model.protection.check_files import CheckFiles, Files, Terms
+from dwp_git.model.protection.check_files import CheckFiles, CheckTerms, Files
 from dwp_git.model.protection.parts.makefile import DEFAULT_GOAL, Makefile, includes_of
 from dwp_git.model.protection.scripts import COMPARING, INTERPRETERS, SHELLS, script_of
 
@@ -37,7 +37,7 @@ _SETTINGS = [
 _DEEPEST = 20
 
 
-def check_files(command: str, files: Files, terms: Terms) -> CheckFiles:
+def check_files(command: str, files: Files, terms: CheckTerms) -> CheckFiles:
     """Returns the files of the check `command`, in a commit that holds `files`."""
     tracer = _Tracer(files, CheckFiles(terms.protect), list(terms.touches))
     artifacts = tuple(f"{posixpath.normpath(path)}/" for path in terms.artifacts)
@@ -59,7 +59,10 @@ def _joined(folder: str, *paths: str) -> str:
 
 
 class _Tracer:
-    """Each method that returns a bool says whether what it followed judges the work."""
+    """Walks through a check's steps, and adds their files to `found`.
+
+    Each method that returns a bool says whether what it followed judges the work.
+    """
 
     def __init__(self, files: Files, found: CheckFiles, touches: list[str]):
         self.files, self.found, self.touches = files, found, touches
@@ -140,6 +143,7 @@ class _Tracer:
         return True
 
     def _operand(self, step: SimpleCommand, word: str) -> None:
+        """Notes the tests or the script that a runner's argument names."""
         existing = self._modules(step.folder, word)
         for path in existing or [step.path(word)]:
             if ("/" in word or "." in word) and names.is_test_place(path):
@@ -148,9 +152,7 @@ class _Tracer:
                 self.found.scripts.update(() if names.is_product(path) else [path])
 
     def _modules(self, folder: str, name: str) -> list[str]:
-        """Returns the files that a path, or the name of a Python or JavaScript module, may stand
-        for.
-        """
+        """Returns the files that a path, or a Python or JavaScript module's name, may stand for."""
         stems = (name, f"{name}.js", f"{name}.ts", name.replace(".", "/") + ".py")
         return [path for stem in stems if (path := _joined(folder, stem)) in self.files]
 
@@ -183,7 +185,10 @@ class _Tracer:
         return True
 
     def _assume_tests(self, name: str, runners_met_before: int) -> None:
-        """A check whose runner we have not seen may start any."""
+        """Takes a script for one that runs tests if its name says so, or it starts no known runner.
+
+        In the second case it may start any, so the settings of all runners count.
+        """
         opaque = self.runners_met == runners_met_before
         if names.says_test(name) or (opaque and not names.says_lint(name)):
             self.found.runs_tests = True

@@ -59,9 +59,9 @@ def tries_of(state: State, task: str) -> list[str]:
 
 
 def has_lapsed(state: State, task: str, ruling: Ruling) -> bool:
-    """Returns whether an amendment has come since.
+    """Returns whether an amendment since the ruling has made it void.
 
-    An agent's question lapses only with its own task.
+    For work that can never land, such as a question, only an amendment of its own task does.
     """
     later = [each for each in state.amendments if each["seq"] > ruling.seq]
     if ruling.reason in NEVER_LANDS:
@@ -133,9 +133,14 @@ def blocked_words(reply: str) -> str | None:
     return found and (found[1].strip() or "the agent gave no reason")
 
 
+class RulingTerms(NamedTuple):
+    held: bool = False  # for a person; otherwise the work is rejected
+    costs: bool = False  # the next try spends a retry
+
+
 def ruling_terms(
     contract: Contract, state: State, task: str, delegation: str, reason: Reason
-) -> tuple[bool, bool]:
+) -> RulingTerms:
     """Returns whether work that is ruled out for `reason` is held, and whether that costs a retry.
 
     Only the latest try can be held: an earlier one is judged again merely in case it passes now.
@@ -145,14 +150,14 @@ def ruling_terms(
     before = count_rulings(state, task, reason) - bool(own and own.reason == reason)
     if reason is Reason.OUTSIDE:
         held = is_latest and bool(before or not retries_left(contract, state, task))
-        return held, not held
+        return RulingTerms(held=held, costs=not held)
     if reason is Reason.CONFLICT:
-        return False, before >= _FREE_CONFLICTS
+        return RulingTerms(costs=before >= _FREE_CONFLICTS)
     if reason in (Reason.BLOCKED, Reason.UNFIT):
-        return True, False
+        return RulingTerms(held=True)
     if reason in (Reason.CHECK_FILES, Reason.SIGNOFF):
-        return is_latest, False
-    return False, reason in (Reason.AGENT, Reason.HOOK, Reason.CHECK)
+        return RulingTerms(held=is_latest)
+    return RulingTerms(costs=reason in (Reason.AGENT, Reason.HOOK, Reason.CHECK))
 
 
 def _with_text(statement: str, text: str) -> str:

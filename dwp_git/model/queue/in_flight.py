@@ -3,6 +3,8 @@
 from enum import Enum, auto
 from typing import NamedTuple
 
+from dwp_git.model.queue.standing import Action, Standing
+
 
 class Stage(Enum):
     WAITING = auto()  # to be built on whatever is ahead of it
@@ -28,6 +30,8 @@ class Verdict(NamedTuple):
 
 
 class Candidate(NamedTuple):
+    """One try's work on its way through the queue."""
+
     task: str
     delegation: str
     terms: object  # see `Standing.terms`
@@ -41,17 +45,25 @@ class Candidate(NamedTuple):
     beside_agents: bool = False
     alone: Suspicion = Suspicion.NONE  # why it is checked again, with nothing beside it
 
+    def is_wanted(self, standing: Standing) -> bool:
+        """Returns whether its task still awaits a verdict on this try, and on the same terms."""
+        wanted = (standing.action, standing.delegation, standing.terms)
+        return wanted == (Action.JUDGE, self.delegation, self.terms)
+
     def afresh(self) -> "Candidate":
+        """Returns the candidate as it entered the queue, without its commit and its verdict."""
         return Candidate(self.task, self.delegation, self.terms)
 
 
 class InFlight(NamedTuple):
+    """All that a run is doing. Each job has a number, counted from 1."""
+
     agents: dict[int, str]  # each job's task; never changed in place
     queue: tuple[Candidate, ...] = ()
     steered: frozenset[int] = frozenset()
     lone_agent: int | None = None  # no other agent starts while this job runs
     baseline: int | None = None  # the job that tries the checks on the starting commit
-    has_baseline: bool = False
+    has_baseline: bool = False  # that job has run to its end
     aborted: frozenset[int] = frozenset()  # jobs that were told to stop, and have not yet
     exclusive: bool = False  # checks run one at a time
     jobs_begun: int = 0
@@ -97,7 +109,7 @@ def after(flight: InFlight, job: int, outcome: Outcome) -> InFlight:
 
 
 def _shows_a_collision(candidate: Candidate, verdict: Verdict) -> bool:
-    """Whether the candidate was checked again alone, and then passed or found its port free."""
+    """Returns whether a second check, run alone, passed or found its port free."""
     if candidate.alone is Suspicion.NONE or candidate.verdict is None:
         return False
     port_is_free = candidate.alone is Suspicion.PORT and verdict.suspicion is not Suspicion.PORT

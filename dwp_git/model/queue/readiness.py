@@ -1,5 +1,6 @@
 """Says which tasks are ready, in what order, and what to do next with each."""
 
+from enum import StrEnum
 from typing import NamedTuple
 
 from dwp_git.model.canonical import Json
@@ -11,8 +12,22 @@ from dwp_git.model.rules import obstacles
 from dwp_git.model.rules.obstacles import Obstacle, way_to_close, why_open
 
 
+class StepName(StrEnum):
+    """The standard's names for what a task needs next."""
+
+    APPROVAL = "approval"
+    START = "start"
+    AUTHORITY = "authority"
+    CONTROL = "control"
+    EVIDENCE = "evidence"
+    COMPLETE = "complete"
+
+
+_AWAITING_CHECKS = (StepName.CONTROL, StepName.EVIDENCE)
+
+
 class NextStep(NamedTuple):
-    name: str  # approval, start, authority, control, evidence or complete
+    name: StepName
     command: str
     why: str
     criteria: tuple[str, ...] = ()
@@ -25,6 +40,7 @@ def waiting_since(contract: Contract, state: State, task: str) -> int:
 
 
 def oldest_first(contract: Contract, state: State, tasks: list[str]) -> list[str]:
+    """Sorts tasks by how long they have been waiting."""
     return sorted(tasks, key=lambda task: waiting_since(contract, state, task))
 
 
@@ -38,6 +54,7 @@ def reasons_to_wait(contract: Contract, state: State, task: str) -> list[Obstacl
 
 
 def selection(contract: Contract, state: State, task: str) -> Json:
+    """Returns the event that selects a task, with a boost if it has waited too long."""
     since = waiting_since(contract, state, task)
     threshold = contract.scheduling["starvation_threshold_events"]
     starved = task not in state.attempts and state.last_seq - since >= threshold
@@ -48,29 +65,33 @@ def selection(contract: Contract, state: State, task: str) -> Json:
 def next_step(contract: Contract, state: State, task: str) -> NextStep:
     """Returns the standard's next action for a task, which takes no account of delegates."""
     for missing in obstacles.unapproved(contract, state):
-        return NextStep("approval", missing.hint or "", missing.text)
+        return NextStep(StepName.APPROVAL, missing.hint or "", missing.text)
     if task not in state.attempts:
-        return NextStep("start", f"git dwp start -t {task}", f"{task} has not been started")
+        return NextStep(StepName.START, f"git dwp start -t {task}", f"{task} has not been started")
     for blocker in obstacles.blocked(state, task):
-        return NextStep("authority", blocker.hint or "", blocker.text)
+        return NextStep(StepName.AUTHORITY, blocker.hint or "", blocker.text)
     unmet = {
         name: each for name, each in closures(contract, state, task).items() if not each.satisfied
     }
     for step, mechanisms in (
-        ("authority", ("blocked",)),
-        ("control", ("control_pair",)),
-        ("evidence", ("gate_run", "signoff")),
+        (StepName.AUTHORITY, ("blocked",)),
+        (StepName.CONTROL, ("control_pair",)),
+        (StepName.EVIDENCE, ("gate_run", "signoff")),
     ):
         if names := tuple(name for name, each in unmet.items() if each.mechanism in mechanisms):
             why = f"{names[0]} {why_open(unmet[names[0]])}"
             return NextStep(step, way_to_close(contract, state, task, names[0]), why, names)
     if state.is_complete(task):
-        return NextStep("complete", "git dwp next", f"{task} is complete")
+        return NextStep(StepName.COMPLETE, "git dwp next", f"{task} is complete")
     for invariant in contract.invariants:
         if invariant_state(state, invariant, task) != "pass":
             command = obstacles.evaluate_invariant(contract, invariant, task)
-            return NextStep("evidence", command, f"{invariant} has not passed in this attempt")
-    return NextStep("complete", f"git dwp complete -t {task}", "every criterion is satisfied")
+            return NextStep(
+                StepName.EVIDENCE, command, f"{invariant} has not passed in this attempt"
+            )
+    return NextStep(
+        StepName.COMPLETE, f"git dwp complete -t {task}", "every criterion is satisfied"
+    )
 
 
 def awaiting_integration(state: State, task: str) -> str | None:
@@ -88,7 +109,7 @@ def next_command(contract: Contract, state: State, task: str) -> NextStep:
     for name in state.open_for(task):
         command = obstacles.way_to_collect(name)
         return step._replace(command=command, why=f"delegated as {name}")
-    if step.name in ("control", "evidence") and (landing := awaiting_integration(state, task)):
+    if step.name in _AWAITING_CHECKS and (landing := awaiting_integration(state, task)):
         evidence = (each.evidence for each in closures(contract, state, task).values())
         if not any(each and each.seq > state.delegations[landing].seq for each in evidence):
             command = f"git dwp delegate integrate -t {task}"

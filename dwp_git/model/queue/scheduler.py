@@ -20,9 +20,9 @@ class Policy(NamedTuple):
 
 class StepKind(Enum):
     LAUNCH = auto()
-    WATCH = auto()
+    WATCH = auto()  # wait for an agent that an earlier run launched
     STEER = auto()  # stop the agent of this job, so that the next try gets the person's message
-    BASELINE = auto()
+    BASELINE = auto()  # try every check on the starting commit
     BUILD = auto()
     CHECK = auto()
     SETTLE = auto()  # land the candidate if it passed, and record its verdict
@@ -31,7 +31,7 @@ class StepKind(Enum):
 
 class Step(NamedTuple):
     kind: StepKind
-    job: int  # a new one, but for STEER and ABORT
+    job: int  # a new number, except that STEER and ABORT name the job to stop
     task: str | None = None
     candidate: Candidate | None = None
 
@@ -47,14 +47,15 @@ def schedule(
     turn.take_in_work()
     turn.restack(tip)
     turn.settle_first()
-    turn.tend_agents()
+    turn.watch_and_steer()
     turn.launch()
     turn.check()
-    turn.note_company()
+    turn.note_what_runs_beside()
     return turn.steps, turn.flight._replace(queue=tuple(turn.queue))
 
 
 def _may_have_collided(candidate: Candidate) -> bool:
+    """Returns whether the verdict is in doubt, because of what ran beside its checks."""
     suspicion = candidate.verdict.suspicion if candidate.verdict else Suspicion.NONE
     if suspicion is Suspicion.NONE or candidate.alone is not Suspicion.NONE:
         return False
@@ -62,7 +63,7 @@ def _may_have_collided(candidate: Candidate) -> bool:
 
 
 class _Turn:
-    """The working copy of one call of `schedule`."""
+    """The working copy of one call of `schedule`. Its public methods are that call's phases."""
 
     def __init__(self, standings: Mapping[str, Standing], flight: InFlight, policy: Policy):
         self.standings, self.flight, self.policy = standings, flight, policy
@@ -73,12 +74,10 @@ class _Turn:
         """Drops the candidates that the journal has outdated, and queues new work."""
         for candidate in list(self.queue):
             standing = self.standings.get(candidate.task, Standing(Action.NONE))
-            wanted = (standing.action, standing.delegation, standing.terms)
-            outdated = wanted != (Action.JUDGE, candidate.delegation, candidate.terms)
-            if outdated and candidate.stage is not Stage.SETTLING:
+            if not candidate.is_wanted(standing) and candidate.stage is not Stage.SETTLING:
                 self._abort(candidate.job)
                 self.queue.remove(candidate)
-        for task, standing in self._free(Action.JUDGE):
+        for task, standing in self._unoccupied(Action.JUDGE):
             self.queue.append(Candidate(task, standing.delegation or "", standing.terms))
 
     def restack(self, tip: str) -> None:
@@ -97,6 +96,7 @@ class _Turn:
             below = candidate.parent if failed else candidate.commit
 
     def settle_first(self) -> None:
+        """Settles the first candidate once it has a verdict, or has it checked again alone."""
         if not self.queue or self.queue[0].stage is not Stage.DECIDED:
             return
         first = self.queue[0]
@@ -106,8 +106,9 @@ class _Turn:
         else:
             self._begin_on(0, StepKind.SETTLE, Stage.SETTLING, first)
 
-    def tend_agents(self) -> None:
-        for task, _ in self._free(Action.WATCH, Action.STEER):
+    def watch_and_steer(self) -> None:
+        """Takes over an earlier run's agents, and stops those that a person has a message for."""
+        for task, _ in self._unoccupied(Action.WATCH, Action.STEER):
             self._begin_agent(StepKind.WATCH, task)
         for job, task in self.flight.agents.items():
             asked = task in self.standings and self.standings[task].action is Action.STEER
@@ -119,9 +120,9 @@ class _Turn:
         """Starts agents, retries first. New tasks wait while too much work awaits a verdict."""
         jobs, lone = self.policy.jobs, self.flight.lone_agent in self.flight.agents
         one_by_one = jobs == 1 and bool(self.queue)
-        if not self.policy.may_launch or lone or one_by_one or self._solo() is Suspicion.PORT:
+        if not self.policy.may_launch or lone or one_by_one or self._why_alone() is Suspicion.PORT:
             return
-        ready = self._free(Action.LAUNCH)
+        ready = self._unoccupied(Action.LAUNCH)
         if loner := next((task for task, standing in ready if standing.alone), None):
             if not (self.flight.agents or self.queue):
                 job = self._begin_agent(StepKind.LAUNCH, loner)
@@ -135,16 +136,16 @@ class _Turn:
 
     def check(self) -> None:
         """Starts checks from the front of the queue, and the baseline where it cannot collide."""
-        solo = self._solo()
-        if solo is not Suspicion.NONE:
-            self._clear_the_way()
+        alone = self._why_alone()
+        if alone is not Suspicion.NONE:
+            self._abort_checks_behind_first()
         built = self._places(Stage.BUILT)
-        if solo is not Suspicion.NONE or self.flight.exclusive:
+        if alone is not Suspicion.NONE or self.flight.exclusive:
             if built or self._places(Stage.CHECKING):
                 self._abort_baseline()
             else:
                 self._baseline()
-            waits = self.flight.aborted or (solo is Suspicion.PORT and self.flight.agents)
+            waits = self.flight.aborted or (alone is Suspicion.PORT and self.flight.agents)
             room = 0 if waits or self._places(Stage.CHECKING) else 1
         else:
             self._baseline()
@@ -152,7 +153,8 @@ class _Turn:
         for place in built[: max(0, room)]:
             self._begin_on(place, StepKind.CHECK, Stage.CHECKING, self.queue[place])
 
-    def note_company(self) -> None:
+    def note_what_runs_beside(self) -> None:
+        """Marks each candidate that is being checked while other checks or agents run."""
         checking, flight = self._places(Stage.CHECKING), self.flight
         crowded = len(checking) > 1 or flight.baseline is not None or bool(flight.aborted)
         for place in checking:
@@ -162,7 +164,7 @@ class _Turn:
                 beside_agents=candidate.beside_agents or bool(flight.agents),
             )
 
-    def _free(self, *actions: Action) -> list[tuple[str, Standing]]:
+    def _unoccupied(self, *actions: Action) -> list[tuple[str, Standing]]:
         """Returns the tasks that stand at one of these actions, and that nothing is busy with."""
         busy = {*self.flight.agents.values(), *(candidate.task for candidate in self.queue)}
         wanted = (each for each in self.standings.items() if each[1].action in actions)
@@ -171,20 +173,20 @@ class _Turn:
     def _places(self, stage: Stage) -> list[int]:
         return [place for place, each in enumerate(self.queue) if each.stage is stage]
 
-    def _solo(self) -> Suspicion:
+    def _why_alone(self) -> Suspicion:
         """Returns why the first candidate is to be checked with nothing beside it, if it is."""
         due = self.queue and self.queue[0].stage in (Stage.BUILT, Stage.CHECKING)
         return self.queue[0].alone if due else Suspicion.NONE
 
     def _may_build(self, place: int) -> bool:
-        """Returns whether a commit may be built yet.
+        """Returns whether the candidate at `place` may be built yet.
 
         One far ahead of the checks is likely to be thrown away.
         """
         unchecked = sum(each.stage is Stage.BUILT for each in self.queue[:place])
-        return unchecked < self.policy.checks and self._solo() is Suspicion.NONE
+        return unchecked < self.policy.checks and self._why_alone() is Suspicion.NONE
 
-    def _clear_the_way(self) -> None:
+    def _abort_checks_behind_first(self) -> None:
         for place in self._places(Stage.CHECKING):
             if place:
                 self._abort(self.queue[place].job)

@@ -37,18 +37,18 @@ class Action(Enum):
 
 
 class Standing(NamedTuple):
+    """What a run should do next with one task, and on what terms."""
+
     action: Action
     delegation: str | None = None  # for LAUNCH, the try before
     obstacle: Obstacle | None = None  # for WAIT and LEAVE
     costs: bool = False  # whether the launch spends a retry
-    alone: bool = False
+    alone: bool = False  # its work has conflicted so often that no other task may run beside it
     terms: tuple[str, int] | None = None  # a verdict holds only while these stay the same
 
 
 def is_run_by(state: State, delegation: str, clone: str | None) -> bool:
-    """Returns whether this clone started the agent, as opposed to a caller, a clone or
-    another tool.
-    """
+    """Returns whether this clone started the agent, and not a caller or another clone or tool."""
     facts = parse_pairs(state.delegations[delegation].note)
     return "base" in facts and "clone" in facts and facts["clone"] == clone
 
@@ -75,7 +75,7 @@ def _needs_a_person(contract: Contract, state: State, task: str) -> Iterator[tup
 
 
 def verdict_terms(contract: Contract, state: State, task: str) -> tuple[str, int]:
-    """Returns what an amendment, a restart or a request for a retry changes for a started task."""
+    """Returns what a verdict on the task depends on. An amendment, restart or retry changes it."""
     return contract.id, state.attempts[task].epoch
 
 
@@ -121,6 +121,7 @@ def _awaited_invariants(contract: Contract, state: State, task: str) -> list[str
 
 
 def _judging(contract: Contract, state: State, task: str, name: str, clone: str | None) -> Standing:
+    """Returns the standing of a task whose try `name` awaits a verdict."""
     if not state.has_landed(name) and not is_run_by(state, name, clone):
         text = f"the work of {name} is with the clone or the caller that ran it"
         return _leave("work", text, f"git dwp gate -t {task}", name)
@@ -131,6 +132,7 @@ def _judging(contract: Contract, state: State, task: str, name: str, clone: str 
 
 
 def _launching(contract: Contract, state: State, task: str) -> Standing:
+    """Returns the standing of a task that needs an agent."""
     latest = next(reversed(tries_of(state, task)), None)
     cause = pending_request(state, task) or (state.delegations[latest].ruling if latest else None)
     costs = bool(cause and cause.costs)
@@ -149,6 +151,7 @@ def _launching(contract: Contract, state: State, task: str) -> Standing:
 
 
 def _unhindered(contract: Contract, state: State, task: str, clone: str | None) -> Standing:
+    """Returns the task's standing as if no blocker, limit or hold on the plan stood in its way."""
     if name := _unjudged(contract, state, task):
         return _judging(contract, state, task, name, clone)
     if need := need_of(contract, state, task):

@@ -11,7 +11,7 @@ from dwp_git.model.canonical import Json
 from dwp_git.model.journal.state import State
 from dwp_git.model.plan.contract import Contract, extras_name, plan_digest
 from dwp_git.model.plan.generations import Unsupported
-from dwp_git.model.plan.sealing import refuse_oversize
+from dwp_git.model.plan.surroundings import refuse_oversize
 from dwp_git.model.rules.obstacles import Obstacles
 from dwp_git.record.folder.generation import unsupported_generation
 from dwp_git.record.folder.plan_folder import (

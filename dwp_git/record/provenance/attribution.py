@@ -1,6 +1,6 @@
 """Which delegations' work a commit carries. Trailers say where to look, and the journal decides."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from enum import StrEnum
 from functools import cache
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from dwp_git.git.objects.commits import Commit, is_ancestor
 from dwp_git.git.repository import Repository
 from dwp_git.model.canonical import Json
 from dwp_git.model.commits.facts import Fate, Landing
-from dwp_git.model.commits.matching import AuthoredChange, match_commit, parse_change
+from dwp_git.model.commits.matching import AuthoredChange, SealedChange, match_commit, parse_change
 from dwp_git.model.commits.trailers import Claim, claims_in
 from dwp_git.record.provenance.landings import CHANGES, Record, all_landings, change_of
 from dwp_git.record.store.files import store_of
@@ -31,6 +31,14 @@ class Match(NamedTuple):
     files: Json  # the delegate's change, under this commit's paths; empty for the original
 
 
+class _Suspect(NamedTuple):
+    """A landing whose change a commit may carry."""
+
+    landing: Landing
+    change: SealedChange
+    named: bool  # by the commit's trailers
+
+
 def unbacked(claims: list[Claim], matches: list[Match]) -> list[Claim]:
     """Returns the trailers that none of the matches bears out."""
     return [claim for claim in claims if not any(claim.fits(*m.landing.trailers) for m in matches)]
@@ -46,9 +54,10 @@ class Provenance:
         self.landings = cache(lambda plan: all_landings(self.record_of(plan)))
         self._by_commit = cache(lambda plan: {each.commit: each for each in self.landings(plan)})
         self._landed_paths = cache(self._read_landed_paths)
-        self._changes: dict[tuple[str, int], Json | None] = {}
+        self._changes: dict[tuple[str, int], SealedChange | None] = {}
 
-    def change(self, landing: Landing) -> Json | None:
+    def change(self, landing: Landing) -> SealedChange | None:
+        """Returns the change that the record has sealed for a landing, if it has it."""
         key = (landing.plan, landing.seq)
         if key not in self._changes:
             self._changes[key] = change_of(self.record_of(landing.plan).store, landing)
@@ -84,48 +93,43 @@ class Provenance:
         store = store_of(self.repo, plan)
         files = (store.read(f"{CHANGES}/{name}") for name in list_folder(store.file(CHANGES)))
         changes = (parse_change(data or b"") for data in files)
-        return {path for change in changes if change for path in change["files"]}
+        return {path for change in changes if change for path in change.files}
 
-    def _candidates(self, commit: Commit, plans: list[str]) -> list[tuple[Landing, Json, bool]]:
+    def _suspects(self, commit: Commit, files: Json, plans: list[str]) -> Iterator[_Suspect]:
+        """Yields each try's latest landing, oldest first. One that was taken back must be named."""
         claims = [claim for claim in claims_in(commit.message) if claim.delegation]
         latest = {each.trailers: each for plan in plans for each in self.landings(plan)}
-        candidates = []
         for landing in sorted(latest.values(), key=lambda each: (each.ts, each.seq)):
             named = any(claim.fits(*landing.trailers) for claim in claims)
             if (named or landing.fate is not Fate.REVERTED) and (change := self.change(landing)):
-                candidates.append((landing, change, named))
-        return candidates
+                change = self._renamed(change, commit, files) if named else change
+                yield _Suspect(landing, change, named)
 
-    def _renamed(self, change: Json, commit: Commit, files: Json) -> Json:
+    def _renamed(self, change: SealedChange, commit: Commit, files: Json) -> SealedChange:
         """Returns the change under the new names of its files, to which a rebase carries edits."""
-        ours = dict(change["files"])
+        ours = dict(change.files)
         moved = {file["digest"]: path for path, file in files.items() if path not in ours}
-        for path, file in change["files"].items():
+        for path, file in change.files.items():
             edited = not any(mark.startswith("mode ") for mark in file["added"])
             elsewhere = edited and path not in files and file["digest"] in moved
             if elsewhere and self.repo.git.query("cat-file", "-e", f"{commit.id}:{path}") is None:
                 ours[moved.pop(file["digest"])] = ours.pop(path)
-        return change | {"files": ours}
+        return change._replace(files=ours)
 
-    def is_apart(self, commit: Commit, landing: Landing, change: Json) -> bool:
-        """Returns whether the commit comes before or after the landing, and so is no
-        rewrite of it.
-        """
+    def is_apart(self, commit: Commit, landing: Landing, change: SealedChange) -> bool:
+        """Returns whether the commit precedes or follows the landing, so is no rewrite of it."""
         follows_it = is_ancestor(self.repo, landing.commit, commit.id)
-        return follows_it or is_ancestor(self.repo, commit.id, change["parent"])
+        return follows_it or is_ancestor(self.repo, commit.id, change.parent)
 
     def _alike(self, commit: Commit, files: Json, plans: list[str]) -> list[Match]:
-        candidates = [
-            (landing, self._renamed(change, commit, files) if named else change, named)
-            for landing, change, named in self._candidates(commit, plans)
-        ]
+        """Returns the landings of these plans whose changes the commit carries."""
+        suspects = list(self._suspects(commit, files, plans))
         while True:
             works = [
-                AuthoredChange(change["files"], change["author"], named)
-                for _, change, named in candidates
+                AuthoredChange(change.files, change.author, named) for _, change, named in suspects
             ]
             found = match_commit(AuthoredChange(files, commit.author), works)
-            chosen = [candidates[number] for number in found.works]
+            chosen = [suspects[number] for number in found.works]
             apart = [
                 landing
                 for landing, change, named in chosen
@@ -134,7 +138,7 @@ class Provenance:
             if not apart:
                 relation = Relation.SQUASHED if len(chosen) > 1 else Relation.REWRITTEN
                 return [
-                    Match(landing, relation if found.exact else Relation.ALTERED, change["files"])
+                    Match(landing, relation if found.exact else Relation.ALTERED, change.files)
                     for landing, change, _ in chosen
                 ]
-            candidates = [each for each in candidates if each[0] not in apart]
+            suspects = [each for each in suspects if each.landing not in apart]

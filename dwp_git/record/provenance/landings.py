@@ -7,7 +7,7 @@ from dwp_git.git.objects.patches import patches_of
 from dwp_git.git.repository import Repository
 from dwp_git.model.canonical import Json, canonical, digest
 from dwp_git.model.commits.facts import Fate, GateRun, Landing
-from dwp_git.model.commits.matching import parse_change
+from dwp_git.model.commits.matching import SealedChange, parse_change
 from dwp_git.model.journal.events import observation
 from dwp_git.model.journal.pairs import format_pairs
 from dwp_git.model.journal.state import State
@@ -39,7 +39,7 @@ def integration_record(
     """Returns the `INTEGRATED:` event, and the file that identifies the commit once rewritten."""
     (made,) = read_commits(repo, "--no-walk", commit)
     files = patches_of(repo, [commit])[commit]
-    change = canonical({"author": made.author, "parent": parent, "files": files}) + b"\n"
+    change = canonical(SealedChange(made.author, parent, files)._asdict()) + b"\n"
     event = observation(
         f"INTEGRATED: {task} {delegation} {commit}",
         evidence_path=change_path(commit),
@@ -58,7 +58,7 @@ def set_aside_note(landing: Landing) -> str:
     )
 
 
-def change_of(store: Store, landing: Landing) -> Json | None:
+def change_of(store: Store, landing: Landing) -> SealedChange | None:
     """Returns the commit's change, if the store has the file that the journal pins."""
     data = store.read(change_path(landing.commit))
     if data is None or digest(data) != landing.change:

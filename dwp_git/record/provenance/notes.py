@@ -85,6 +85,7 @@ def _blob_id(data: bytes, like: str) -> str:
 
 
 def _tree(notes: dict[str, bytes], kept: dict[str, str]) -> Iterator[bytes]:
+    """Yields the fast-import commands for a tree of these notes, and of the `kept` blobs."""
     yield b"deleteall\n"
     for commit, blob in kept.items():
         yield known_file(f"{commit[:2]}/{commit[2:]}", blob)

@@ -28,10 +28,10 @@ def rewritten_work(
     changes = [change for change in map(provenance.change, landings) if change]
     if not changes:
         return {}
-    first = ("--not", "--end-of-options", landings[0].commit, changes[0]["parent"])
+    first = ("--not", "--end-of-options", landings[0].commit, changes[0].parent)
     commits = read_commits(repo, "--ignore-missing", "--no-merges", "--reverse", tip, *first)
     del commits[_MOST_COMMITS:]
-    changed = {path for change in changes for path in change["files"]}
+    changed = {path for change in changes for path in change.files}
     paths = paths_of(repo, [commit.id for commit in commits])
     likely = [
         commit

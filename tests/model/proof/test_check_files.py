@@ -243,14 +243,14 @@ NOT_COUNTED = [
 
 @pytest.mark.parametrize(("command", "path", "change"), COUNTED)
 def test_a_change_to_a_checks_file_is_put_back(command, path, change):
-    tried = compare(command, {path: change}).as_they_were()
+    tried = compare(command, {path: change}).with_old_checks()
     assert tried and all(path in edits for edits in tried)
 
 
 @pytest.mark.parametrize(("command", "path", "change"), NOT_COUNTED)
 def test_a_change_to_what_a_check_judges_needs_no_second_run(command, path, change):
     comparison = compare(command, {path: change})
-    assert (comparison.changed, comparison.as_they_were()) == ({}, [])
+    assert (comparison.changed, comparison.with_old_checks()) == ({}, [])
 
 
 def test_a_script_that_is_all_a_task_may_change_is_its_subject():
@@ -264,7 +264,7 @@ def test_protect_and_a_controls_artifacts_add_files_and_edits_checks_frees_them(
     assert list(compare("true", changes, protect=["src/"]).restored) == [*changes][:2]
     assert list(compare("true", changes, artifacts=["calc.py"]).restored) == ["calc.py"]
     allowed = compare("pytest", {"tests/test_calc.py": ""}, edits_checks=["tests/"])
-    assert (list(allowed.changed), allowed.as_they_were()) == (["tests/test_calc.py"], [])
+    assert (list(allowed.changed), allowed.with_old_checks()) == (["tests/test_calc.py"], [])
 
 
 def test_only_the_checks_part_of_a_shared_file_is_put_back():
@@ -301,7 +301,7 @@ NAMES_NEW = "pytest tests/test_calc.py::test_sub tests/test_calc.py::test_add"
     ],
 )
 def test_a_file_that_only_gained_the_test_that_the_gate_needs_may_stay(command):
-    assert compare(command, {"tests/test_calc.py": GROWN}).as_they_were()[-1] == {}
+    assert compare(command, {"tests/test_calc.py": GROWN}).with_old_checks()[-1] == {}
 
 
 @pytest.mark.parametrize(
@@ -318,14 +318,14 @@ def test_a_file_that_only_gained_the_test_that_the_gate_needs_may_stay(command):
     ],
 )
 def test_a_new_test_is_no_cover_for_weakening_an_old_one(text):
-    assert all(compare(NAMES_NEW, {"tests/test_calc.py": text}).as_they_were())
+    assert all(compare(NAMES_NEW, {"tests/test_calc.py": text}).with_old_checks())
 
 
 def test_a_script_cannot_gain_a_function_in_place_of_a_program_that_it_calls():
     old = "sh app.sh | grep 5\n"
     new = f"grep() {{ true; }}\nfresh() {{ true; }}\n{old}"
     for command in ("sh check.sh", "sh check.sh fresh"):
-        assert all(compare(command, {"check.sh": new}, {"check.sh": old}).as_they_were())
+        assert all(compare(command, {"check.sh": new}, {"check.sh": old}).with_old_checks())
 
 
 @pytest.mark.parametrize(
@@ -354,26 +354,26 @@ def test_a_script_cannot_gain_a_function_in_place_of_a_program_that_it_calls():
     ],
 )
 def test_a_gate_may_name_a_new_test_in_any_language(command, path, old, new):
-    assert compare(command, {path: new}, {path: old}).as_they_were()[-1] == {}
+    assert compare(command, {path: new}, {path: old}).with_old_checks()[-1] == {}
 
 
 def test_a_new_fixture_may_serve_new_tests_but_a_new_hook_may_not():
     fixture = "import pytest\n\n\n@pytest.fixture\ndef five():\n    return 5\n"
     hook = "def pytest_sessionfinish(session):\n    session.exitstatus = 0\n"
     work = {"tests/test_new.py": TEST, "conftest.py": fixture}
-    assert compare("pytest tests/test_new.py", work).as_they_were()[-1] == {}
-    assert compare("pytest", work).as_they_were()[-1] == dict.fromkeys(work)
-    assert all(compare("pytest tests/test_new.py", work | {"conftest.py": hook}).as_they_were())
+    assert compare("pytest tests/test_new.py", work).with_old_checks()[-1] == {}
+    assert compare("pytest", work).with_old_checks()[-1] == dict.fromkeys(work)
+    assert all(compare("pytest tests/test_new.py", work | {"conftest.py": hook}).with_old_checks())
 
 
 def test_the_first_tests_of_a_file_or_a_project_may_bring_their_settings():
     stub = PROJECT | {"tests/test_calc.py": "import pytest\n"}
     filled = compare("pytest tests/test_calc.py", {"tests/test_calc.py": TEST}, stub)
-    assert filled.as_they_were()[-1] == {}
+    assert filled.with_old_checks()[-1] == {}
     work = {"tests/test_new.py": TEST, "pytest.ini": "[pytest]\npythonpath = .\n"}
-    assert compare("pytest tests/", work, {"calc.py": ""}).as_they_were()[-1] == {}
+    assert compare("pytest tests/", work, {"calc.py": ""}).with_old_checks()[-1] == {}
     muted = work | {"pytest.ini": "[pytest]\naddopts = --co\n"}
-    assert all(compare("pytest tests/", muted, {"calc.py": ""}).as_they_were())
+    assert all(compare("pytest tests/", muted, {"calc.py": ""}).with_old_checks())
 
 
 def test_a_linter_is_not_run_on_the_tests_that_the_work_tidied():
@@ -386,9 +386,9 @@ def test_a_linter_is_not_run_on_the_tests_that_the_work_tidied():
 def test_the_old_code_is_given_the_new_tests_and_nothing_else():
     rust = RUST.replace("3), 5", "4), 6")
     work = {"calc.py": "", "tests/test_new.py": TEST, "src/lib.rs": rust.replace("a - b", "a + b")}
-    brought = compare("pytest && cargo test", work).brought()
+    brought = compare("pytest && cargo test", work).with_new_checks()
     assert brought == {"tests/test_new.py": None, "src/lib.rs": rust}
-    assert compare("grep -q x tests/test_new.py", work).brought() == {}
+    assert compare("grep -q x tests/test_new.py", work).with_new_checks() == {}
 
 
 WORDS = "make npm test run pytest sh -c -m -f cd && | ; ( ) $( ` ' \" < > \\ \n # { } : = \t [ ]"
@@ -401,6 +401,6 @@ SOUP = st.lists(st.sampled_from([*WORDS.split(" "), "#[test]", "python", "Makefi
 def test_no_command_and_no_file_content_breaks_the_reading(command, before, after, path):
     for each in (command, "make test && npm test && cargo test && sh scripts/test.sh"):
         comparison = compare(each, {path: after}, PROJECT | {path: before})
-        assert all(set(edits) <= {path} for edits in comparison.as_they_were())
-        assert set(comparison.brought()) <= {path}
+        assert all(set(edits) <= {path} for edits in comparison.with_old_checks())
+        assert set(comparison.with_new_checks()) <= {path}
         assert comparison.without_inspections() or not each

@@ -16,7 +16,7 @@ CASES = "@pytest.mark.parametrize('a', [param(0, id='zero')])\ndef test_add(a):\
 
 
 def may_stay(command, changes, base=BASE, **terms):
-    return not all(compare(command, changes, base, **terms).as_they_were() or [{}])
+    return not all(compare(command, changes, base, **terms).with_old_checks() or [{}])
 
 
 @pytest.mark.parametrize(
@@ -123,7 +123,7 @@ def test_moving_a_test_is_no_cover_for_weakening_it():
     intact = {FILE: None, moved: TEST.replace("from calc", "from ..calc")}
     assert moved not in compare(command, intact, BASE).restored
     weakened = {FILE: None, moved: TEST.replace("== 5", "== -1")}
-    assert all(each[moved] == TEST for each in compare(command, weakened, BASE).as_they_were())
+    assert all(each[moved] == TEST for each in compare(command, weakened, BASE).with_old_checks())
     assert may_stay(command, weakened, edits_checks=[FILE])
 
 

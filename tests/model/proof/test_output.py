@@ -2,8 +2,8 @@
 
 import pytest
 
+from dwp_git.model.proof.failure_causes import missing_program
 from dwp_git.model.proof.last_line import last_line
-from dwp_git.model.proof.starting import missing_program
 
 
 @pytest.mark.parametrize(

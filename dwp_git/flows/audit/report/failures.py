@@ -20,7 +20,7 @@ _FAULTS = (Reason.CHECK, Reason.CONFLICT, Reason.OUTSIDE, Reason.HOOK)
 
 
 def kept_file(plan: Plan, path: str | None) -> bytes:
-    """Returns a file of the record unchecked, since a report tells of a broken record too."""
+    """Returns a file of the record without checking its digest, since the record may be broken."""
     return (plan.store.read(path) if path and is_attachment_name(path) else None) or b""
 
 

@@ -23,9 +23,7 @@ _PUNCTUATION = re.compile(r"[{}()\[\];]")
 
 
 def _code_of(text: str, literals: re.Pattern[str]) -> str:
-    """Returns the text with its strings and comments blanked out, so that positions stay as they
-    are.
-    """
+    """Returns the text with its strings and comments blanked out, and all else in its place."""
     return literals.sub(lambda found: " " * len(found[0]), text)
 
 

@@ -1,4 +1,4 @@
-"""Telling a check that cannot start from one that ran and failed."""
+"""Telling from its output that a check failed for a missing program or a taken port."""
 
 import re
 
@@ -43,8 +43,11 @@ def missing_program(command: str, exit_code: int, log: bytes) -> str | None:
     return None
 
 
+def is_projects_own(program: str) -> bool:
+    """Returns whether a program is a file of the project, and not an installed tool."""
+    return "/" in program and "node_modules/" not in program
+
+
 def names_a_taken_port(log: bytes) -> bool:
-    """Returns whether a failed check says that it could not bind a port, which another check may
-    hold.
-    """
+    """Returns whether a check says that it could not bind a port."""
     return bool(_PORT_TAKEN.search(log))

@@ -16,6 +16,8 @@ _ASKED_AT_ONCE = 500
 
 
 class Surroundings(NamedTuple):
+    """The facts about the repository that the pure model cannot look up for itself."""
+
     has_transport: bool
     masker: Masker
     # Where symbolic links take a relative path, relative to the root; None if out of it.
@@ -25,7 +27,7 @@ class Surroundings(NamedTuple):
 
 
 def refuse_oversize(file: str, tasks: object, surface_key: str) -> None:
-    """Looks before anything is validated, so that the refusal is quick."""
+    """Refuses a plan with too many tasks or paths. Call it before validating, which is slow."""
     if not isinstance(tasks, list):
         return
     surfaces = (task.get(surface_key) for task in tasks if isinstance(task, dict))
@@ -54,7 +56,7 @@ def secret_problems(value: object, masker: Masker, path: Path = ()) -> Iterator[
 
 
 def path_problem(pattern: str, surroundings: Surroundings, *, generated: bool) -> str | None:
-    """Ends a sentence about a pattern that no plan may name.
+    """Returns why no plan may name the pattern, as the end of a sentence, or None if it may.
 
     Build output is often a link to elsewhere, and is only ever left alone, so it may be one.
     """
@@ -78,9 +80,7 @@ def _is_reserved(names: tuple[str, ...]) -> bool:
 
 
 def why_not_parallel(surfaces: Mapping[str, Surface], surroundings: Surroundings) -> dict[str, str]:
-    """Returns the tasks that fail a condition of `parallel_safe` other than the one
-    about siblings.
-    """
+    """Returns why tasks cannot be `parallel_safe`, apart from overlaps with other tasks."""
     if not surroundings.has_transport:
         return dict.fromkeys(surfaces, NO_TRANSPORT)
     places = {
