@@ -9,9 +9,10 @@ import pytest
 
 from dwp_git.host.names import ADDONS
 from dwp_git.model.canonical import canonical
-from dwp_git.model.plan.contract import schema_url
+from dwp_git.model.plan.amendments import amendment_event, compare
+from dwp_git.model.plan.contract import Contract, schema_url
 from dwp_git.record.folder import ledger_lock
-from support.clones import clone, journal, publish
+from support.clones import clone, journal, publish, refs
 from support.host import enabling, limit_path, save_config
 from support.project import PLAN
 
@@ -59,7 +60,7 @@ def test_init_keeps_plans_tracked_where_they_were(repo, ignored, shown):
 
 def test_a_huge_journal_and_a_key_of_thousands_of_parts_are_refused_unread(here):
     os.truncate(here.write(f"{OLD}/journal.ndjson", ""), 3 << 30)
-    assert "larger than the limit of 1,024 MB" in here.dwp("adopt", OLD, expect=6).stderr
+    assert "larger than the limit of 1,024 MB" in here.dwp("adopt", OLD, expect=1).stderr
     for key in ("a" + ".a" * 20_000 + " = 1", "[a" + " . 'a'" * 20_000 + "]"):
         said = here.create(f"# a.comment\n{key}\n{PLAN}", expect=1).stderr
         assert "plan.toml:2: this key has too many dotted parts" in said
@@ -121,6 +122,7 @@ def adopt_again(project, **options):
     return project.dwp("adopt", project.folder, "--human-note", "README.md", **options)
 
 
+INVARIANT = '[[invariant]]\nid = "x"\nstatement = "It holds."\ncheck = "false"\n'
 START = {"type": "task_start", "task": "T-writer"}
 PASSED = {
     "type": "gate_run",
@@ -163,13 +165,57 @@ def test_appended_lines_are_adopted_on_authority_and_complete_nothing_until_gate
 
 
 def test_an_adopted_verdict_does_not_stand_for_an_invariants_check(here):
-    here.create(PLAN + '[[invariant]]\nid = "x"\nstatement = "It holds."\ncheck = "false"\n')
+    here.create(PLAN + INVARIANT)
     here.dwp("start", "-t", "writer")
     here.write("src/writer.txt", "done\n")
     here.dwp("gate", "-t", "writer", expect=1)
     append_theirs(here, said("INV-x: pass"), ending=b"\r\n\r\n")
     adopt_again(here)
     assert "INV-x has not passed" in here.dwp("complete", "-t", "writer", expect=4).stderr
+
+
+def amend_as_they_do(project, edit, *, approve=True):
+    """Writes revision 2 as an edited copy of the first, and appends its two events."""
+    first = (project.folder / "contract.json").read_text()
+    old, new = Contract(json.loads(first)), json.loads(first.replace(*edit))
+    new |= {"revision": 2, "parent_contract_id": old.id}
+    new["contract_id"] = Contract(new).id
+    project.write(project.folder / "contracts/contract.r1.json", first)
+    project.write(project.folder / "contracts/contract.r2.json", json.dumps(new))
+    amendment = amendment_event(Contract(new), compare(old, Contract(new)), "Stricter", "them")
+    fields = ("type", "actor", "authority", "mechanism", "plan_digest")
+    approval = {key: project.events()[0][key] for key in fields}
+    events = [amendment, approval | {"contract_id": new["contract_id"]}]
+    append_theirs(project, *events[: 1 + approve])
+
+
+STRICTER = ("grep -q done src/writer.txt", "grep -q all src/writer.txt")
+
+
+@pytest.mark.parametrize("invariant", ["", INVARIANT])
+def test_an_appended_amendment_becomes_live_and_keeps_the_plan_files_settings(here, invariant):
+    here.dwp("init", "--track-plans")
+    here.create(PLAN + invariant)
+    here.dwp("start", "-t", "writer")
+    amend_as_they_do(here, STRICTER)
+    assert "git dwp adopt" in here.dwp("start", "-t", "docs", expect=6).stderr
+    adopt_again(here)
+    assert here.json("status")["revision"] == 2 + bool(invariant)
+    here.write("src/writer.txt", "done\n")
+    here.dwp("gate", "-t", "writer", expect=1)
+    here.write("src/writer.txt", "all\n")
+    here.dwp("gate", "-t", "writer", expect=int(bool(invariant)))
+    here.commit()
+    remote = publish(here)
+    here.dwp("sync")
+    here.dwp("verify")
+    assert refs(remote, "refs/dwp")
+
+
+def test_a_revision_that_no_appended_line_approves_is_not_adopted(here):
+    here.create()
+    amend_as_they_do(here, STRICTER, approve=False)
+    assert "contract.r2.json: it is named like a part" in adopt_again(here, expect=6).stderr
 
 
 DELEGATION = {"delegation_id": "d", "state": "cancelled", "transport": "headless", "via": "local"}

@@ -3,6 +3,9 @@
 import shutil
 from pathlib import Path
 
+import pytest
+
+from dwp_git.model.journal.pairs import is_marked
 from support.clones import clone, journal, observe, publish
 
 STORED = Path(__file__).with_name("format_1") / "PLAN_001_stored_earlier"
@@ -41,3 +44,25 @@ def test_format_1_stays_until_a_marked_event_and_then_changes_in_every_clone(pro
     (other.store / "format").write_text("?")
     other.dwp("repair")
     assert format_of(other) == 2
+
+
+@pytest.mark.parametrize("remote_format", [1, 2])
+def test_a_fork_between_formats_is_settled_in_a_format_that_fits_its_events(project, remote_format):
+    shutil.copytree(STORED, project.root / ".git/dwp/plans" / STORED.name)
+    observe(project, "Shared")
+    remote = publish(project)
+    project.dwp("sync")
+    other = clone(remote, "other")
+    old, new = (project, other) if remote_format == 1 else (other, project)
+    observe(old, "Still in format 1")
+    new.dwp("start", "-t", "b")
+    new.dwp("abandon", "--reason", "Not needed")
+    assert (format_of(old), format_of(new)) == (1, 2)
+    project.dwp("sync")
+    assert "has forked" in other.dwp("sync", expect=1).stderr
+    other.dwp("sync", "--take-remote")
+    project.dwp("sync")
+    assert journal(project) == journal(other)
+    needed = 2 if any(map(is_marked, project.events())) else 1
+    assert (format_of(project), format_of(other)) == (needed, needed)
+    project.dwp("verify")

@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import sys
 
 import pytest
 import yaml
@@ -53,6 +54,12 @@ def test_actionlint_accepts_the_github_workflow():
         pytest.skip("actionlint is not installed")
     done = subprocess.run(["actionlint", RECIPES / "github.yml"], capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "")
+
+
+def test_gitlabs_schema_accepts_the_gitlab_job():
+    check = (sys.executable, "-m", "check_jsonschema", "--builtin-schema", "vendor.gitlab-ci")
+    done = subprocess.run([*check, RECIPES / "gitlab.yml"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 class GitHub:

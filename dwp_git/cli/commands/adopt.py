@@ -7,13 +7,14 @@ from dwp_git import notices
 from dwp_git.cli.authority import authority_options, claim_of
 from dwp_git.cli.options import Command
 from dwp_git.cli.output import Line, one_line, output, paint
-from dwp_git.cli.render.drafts import task_lines
+from dwp_git.cli.render.drafts import change_lines, task_lines
 from dwp_git.cli.render.events import event_text
 from dwp_git.cli.render.wording import counted
 from dwp_git.model.canonical import Json
 
 if TYPE_CHECKING:
     from dwp_git.flows.plan.adopt import Adopted
+    from dwp_git.model.plan.amendments import Changes
 
 
 @click.command(
@@ -64,10 +65,12 @@ def command(folder: str, human_note: str | None, authority: str | None) -> None:
         output.suggest(f"git dwp status --plan {plan.name}")
 
 
-def _show_events(events: list[Json]) -> None:
+def _show_events(events: list[Json], changes: "Changes") -> None:
     output.say(
         *(f"  {each['seq']} {each['type']}: {one_line(event_text(each), 400)}" for each in events)
     )
+    if changes.changes:
+        output.say("They amend the plan:", *change_lines(changes))
 
 
 def _lines(done: "Adopted", appended: int) -> Iterator[Line]:

@@ -6,16 +6,14 @@ import click
 from dwp_git import notices
 from dwp_git.cli.authority import authority_options, claim_of
 from dwp_git.cli.options import Command, chosen_plan
-from dwp_git.cli.output import Line, output, paint
-from dwp_git.cli.render.drafts import decision_lines
+from dwp_git.cli.output import Line, output
+from dwp_git.cli.render.drafts import change_lines, decision_lines
 from dwp_git.errors import listed
 from dwp_git.model.canonical import Json
 
 if TYPE_CHECKING:
     from dwp_git.flows.plan.amend import Proposal
     from dwp_git.model.plan.contract import Contract
-
-_COLOURS = {"added": "green", "removed": "red", "changed": "yellow"}
 
 
 @click.command(
@@ -78,9 +76,7 @@ def _preview(proposal: "Proposal") -> Iterator[Line]:
         yield f"{proposal.file} does not differ from revision {old.revision} of {old.plan}"
         return
     yield f"{old.plan}, from revision {old.revision} to {old.revision + 1}:"
-    for change in changes.changes:
-        yield ("  ", paint(change.action, _COLOURS[change.action]), " ", change.subject)
-        yield from (f"    {detail}" for detail in change.details)
+    yield from change_lines(changes)
     yield from decision_lines(proposal.draft)
     voided = [criterion for criterion in changes.invalidated if criterion in old.criteria]
     yield f"Evidence is voided for: {listed(voided) or 'no criterion'}"

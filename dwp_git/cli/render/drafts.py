@@ -8,10 +8,12 @@ from dwp_git.cli.output import Line, one_line, paint
 from dwp_git.errors import listed
 
 if TYPE_CHECKING:
+    from dwp_git.model.plan.amendments import Changes
     from dwp_git.model.plan.contract import Contract
     from dwp_git.model.plan.drafts import Draft
 
 _MOST_NAMED = 30
+_COLOURS = {"added": "green", "removed": "red", "changed": "yellow"}
 
 
 def task_lines(contract: "Contract", *, checks: bool) -> Iterator[Line]:
@@ -57,3 +59,10 @@ def decision_lines(draft: "Draft") -> Iterator[Line]:
             and limit["unit"] != "hours"
         ):
             yield (f"The limit {name} is advisory: nothing counts {limit['unit']}")
+
+
+def change_lines(changes: "Changes") -> Iterator[Line]:
+    """Yields what differs between two revisions."""
+    for change in changes.changes:
+        yield ("  ", paint(change.action, _COLOURS[change.action]), " ", change.subject)
+        yield from (f"    {detail}" for detail in change.details)

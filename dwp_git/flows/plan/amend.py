@@ -6,6 +6,7 @@ from dwp_git.errors import DwpError, WrongUsage
 from dwp_git.files import remove_if_present
 from dwp_git.flows.authority import (
     NO_AUTHORITY,
+    Authority,
     AuthorityClaim,
     add_with_consent,
     approval_event,
@@ -24,6 +25,7 @@ from dwp_git.model.rules import obstacles
 from dwp_git.model.rules.obstacles import Obstacle, Obstacles
 from dwp_git.process.masking import current_masker
 from dwp_git.record.store import layout
+from dwp_git.record.store.batch import Batch
 from dwp_git.record.store.creation import finish_creation
 from dwp_git.record.store.plan import Plan
 from dwp_git.record.store.writer import Operation, refuse, require, writing
@@ -77,26 +79,38 @@ def amend(proposal: Proposal, reason: str, claim: AuthorityClaim) -> Contract:
     if not proposal.changes.changes:
         return _already_live(proposal, reason)
     action = Operation("authorize", f"amend {plan.name}")
-    require(plan, action, _delegates_at_work(old, new, plan.state))
+    require(plan, action, delegates_at_work(old, new, plan.state))
     authority = obtain_authority(plan.repo, claim, f"Amend {plan.name} as shown?")
     if authority is None:
         refuse(plan, action, [NO_AUTHORITY])
-    texts = plan_texts(new, plan.store.texts(old.revision))
-    files = revision_files(proposal.draft, texts)
-    files[layout.revision_path(1)] = _first_revision(plan)
+    texts, source = plan.store.texts(old.revision), path_in(plan.repo, proposal.file)
     with writing(plan, action) as batch:
         if batch.contract.id != old.id:
             text = f"revision {batch.contract.revision} became live meanwhile"
             batch.require([Obstacle("live-contract", text, "run this again to see what is left")])
-        batch.require(_delegates_at_work(old, new, batch.state))
-        batch.add(amendment_event(new, proposal.changes, reason, authority.name))
-        batch.contract = new
-        approval = approval_event(authority, texts, path_in(plan.repo, proposal.file))
-        add_with_consent(batch, approval, authority)
-        remove_if_present(plan.store.file(extras_name(new.revision)))  # a crashed amendment's
-        for name, content in files.items():
-            batch.attach(name, content)
+        batch.require(delegates_at_work(old, new, batch.state))
+        add_revision(plan, batch, proposal.draft, texts, reason, authority, source)
     return new
+
+
+def add_revision(
+    plan: Plan,
+    batch: Batch,
+    draft: Draft,
+    earlier_texts: dict[str, bytes],
+    reason: str,
+    authority: Authority,
+    source: str | None = None,
+) -> None:
+    """Adds the amendment, the approval and the files that make the draft the live revision."""
+    new = draft.contract
+    texts = plan_texts(new, earlier_texts)
+    batch.add(amendment_event(new, compare(batch.contract, new), reason, authority.name))
+    batch.contract = new
+    add_with_consent(batch, approval_event(authority, texts, source), authority)
+    remove_if_present(plan.store.file(extras_name(new.revision)))  # a crashed amendment's
+    batch.files |= revision_files(draft, texts)
+    batch.files.setdefault(layout.revision_path(1), _first_revision(plan))
 
 
 def _first_revision(plan: Plan) -> bytes:
@@ -118,7 +132,7 @@ def _already_live(proposal: Proposal, reason: str) -> Contract:
     return finish_creation(plan.repo, plan.name).contract
 
 
-def _delegates_at_work(old: Contract, new: Contract, state: State) -> Obstacles:
+def delegates_at_work(old: Contract, new: Contract, state: State) -> Obstacles:
     """Yields an obstacle for each running delegate whose task or paths would change."""
     for task in dict.fromkeys(state.delegations[name].task for name in state.open_delegations):
         if task in old.tasks and (

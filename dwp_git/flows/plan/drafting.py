@@ -65,7 +65,7 @@ def _read_draft(repo: Repository, file: str, parent: Contract | None) -> Draft:
     # The new revision's approval tells on whose authority it stands.
     kept = {key: parent.document[key] for key in _KEPT_BY_AMENDMENTS if key in parent.document}
     draft = compile_plan(plan, around, "", now(), parent.generation)
-    return draft.with_fields(**kept, **_lineage(parent))
+    return draft.with_fields(**kept, **lineage(parent))
 
 
 def revision_files(draft: Draft, texts: dict[str, bytes]) -> dict[str, bytes]:
@@ -114,7 +114,8 @@ def _surroundings(repo: Repository) -> Surroundings:
     )
 
 
-def _lineage(parent: Contract) -> Json:
+def lineage(parent: Contract) -> Json:
+    """Returns the fields that make a contract the revision after `parent`."""
     return {"revision": parent.revision + 1, "parent_contract_id": parent.id, "created_at": now()}
 
 
@@ -131,7 +132,7 @@ def _from_contract(
     draft = _as_draft(given, [folder, store_of(repo, parent.plan).path])
     # An edited copy of a sealed revision gets its lineage here.
     if given.revision <= parent.revision or (draft.extras and not given.extras_digest):
-        draft = draft.with_fields(**_lineage(parent))
+        draft = draft.with_fields(**lineage(parent))
     if given.plan == parent.plan and not compare(parent, draft.contract).changes:
         return draft  # `amend` tells a repeated command from a mistake
     return checked_draft(draft, parent, file, around)

@@ -2,71 +2,114 @@
 
 import json
 from collections.abc import Callable
-from copy import deepcopy
 
 from dwp_git.errors import DwpError, NotApproved
-from dwp_git.files import write_at
-from dwp_git.flows.authority import NO_AUTHORITY, AuthorityClaim, add_with_consent, obtain_authority
+from dwp_git.files import write_at, write_atomically
+from dwp_git.flows.authority import (
+    NO_AUTHORITY,
+    Authority,
+    AuthorityClaim,
+    add_with_consent,
+    obtain_authority,
+)
+from dwp_git.flows.plan.amend import add_revision, delegates_at_work
+from dwp_git.flows.plan.drafting import lineage
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.adoption import readoption
+from dwp_git.model.plan.amendments import Changes, compare
+from dwp_git.model.plan.drafts import Draft, is_extras_pin
 from dwp_git.process.masking import current_masker
-from dwp_git.record.folder.foreign import event_lines, refuse_oversize_files, with_plain_lines
-from dwp_git.record.folder.raw_writes import only_appends, raw_write_error
+from dwp_git.record.folder.appended import Appended, check_appended
+from dwp_git.record.folder.foreign import texts_in
 from dwp_git.record.folder.sealable import refuse_secrets, sealable_attachments
 from dwp_git.record.store import layout
-from dwp_git.record.store.files import Line
+from dwp_git.record.store.batch import Batch
 from dwp_git.record.store.plan import Plan
 from dwp_git.record.store.writer import locked, sealing_appended
-from dwp_git.record.verify.broken_rule import BrokenRule
-from dwp_git.record.verify.replay import load_contracts, replay
+from dwp_git.record.verify.replay import lines_of
 
-_EVERY_SEQ = range(10**17)
-
-
-def _checked_lines(plan: Plan) -> list[Line]:
-    """Returns the lines past the seal, if they are the only raw write and the rules allow them."""
-    if not only_appends(plan.store, plan.raw_writes):
-        raise raw_write_error(plan.repo, plan.name, plan.raw_writes)
-    folder, file = plan.folder.path, f"{plan.folder.relative}/{layout.JOURNAL}"
-    try:
-        refuse_oversize_files(folder, [layout.JOURNAL])
-        journal = with_plain_lines(folder, layout.JOURNAL)
-        first = plan.raw_writes[0].line
-        lines = [line for line in event_lines(file, journal) if line.number >= first]
-        contracts, state = load_contracts(plan.store.read), deepcopy(plan.state)
-        replay(contracts, lines, adopted_through=0, readopted=[_EVERY_SEQ], state=state)
-    except BrokenRule as error:
-        error.message = f"the lines that were appended to {plan.name} cannot be adopted"
-        error.hint = f"set them aside: git dwp repair --plan {plan.name}"
-        raise
-    refuse_secrets(lines, current_masker())
-    return lines
+_WHY_REPINNED = "keep the plan file's settings, which the adopted revision does not carry"
 
 
 def adopt_appended(
-    plan: Plan, claim: AuthorityClaim, show: Callable[[list[Json]], None]
+    plan: Plan, claim: AuthorityClaim, show: Callable[[list[Json], Changes], None]
 ) -> tuple[int, list[str]]:
     """Seals the appended events on a person's authority. Returns their number, and any remarks."""
-    lines = _checked_lines(plan)
-    events = [json.loads(line.data) for line in lines]
+    appended = _adoptable(plan)
+    repinned = _with_extras_again(appended)
     if claim.confirm and claim.human_note is None:
-        show(events)
+        new = repinned.contract if repinned else appended.contracts[-1]
+        show([json.loads(line.data) for line in appended.lines], compare(plan.contract, new))
     authority = obtain_authority(plan.repo, claim, f"Adopt these events into {plan.name}?")
     if authority is None:
         problem = f"cannot adopt the lines that were appended to {plan.name}"
         raise NotApproved(problem, details=[NO_AUTHORITY.text], hint=NO_AUTHORITY.hint)
     with locked(plan):
         plan.refresh()
-        if not plan.raw_writes or _checked_lines(plan) != lines:
+        if not plan.raw_writes or not _adoptable(plan).is_same_as(appended):
             raise DwpError(f"{plan.name} has changed meanwhile", hint="run the command again")
-        named = [name for event in events for name in layout.attachments_of(event)]
-        new = [name for name in named if plan.store.read(name) is None]
-        files, remarks = sealable_attachments(plan.folder.path, new, current_masker())
-        after, plain = plan.state.last_seq, b"".join(line.data for line in lines)
-        write_at(plan.folder.file(layout.JOURNAL), plan.seal.length, plain)
+        texts, remarks = _plan_texts(plan, appended)
+        _tidy_folder(plan, appended)
         with sealing_appended(plan) as batch:
-            for line, event in zip(lines, events, strict=True):
-                batch.add_checked(event, line.data)
-            add_with_consent(batch, readoption(after, authority.name), authority)
-            batch.files |= files
-    return len(events), remarks
+            remarks += _add_events(plan, batch, appended, authority)
+            for contract in appended.contracts[plan.contract.revision :]:
+                folder = layout.text_folder(contract.revision)
+                batch.files |= {f"{folder}/{name}": text for name, text in texts.items()}
+            if repinned:
+                add_revision(plan, batch, repinned, texts, _WHY_REPINNED, authority)
+    return len(appended.lines), remarks
+
+
+def _adoptable(plan: Plan) -> Appended:
+    appended, masker = check_appended(plan), current_masker()
+    refuse_secrets(appended.lines, masker)
+    for name, data in appended.revision_files.items():
+        refuse_secrets(list(lines_of(f"{plan.folder.relative}/{name}", data)), masker)
+    if busy := list(delegates_at_work(plan.contract, appended.contracts[-1], plan.state)):
+        raise DwpError(
+            f"the amendment that was appended to {plan.name} cannot be adopted",
+            details=[obstacle.text for obstacle in busy],
+            hint=f"set it aside, and amend when no agent works: git dwp repair --plan {plan.name}",
+        )
+    return appended
+
+
+def _with_extras_again(appended: Appended) -> Draft | None:
+    """Returns one more revision if the other tool has copied the pin of an earlier one's extras.
+
+    A revision has only extras of its own name, so briefs and invariants' checks would be lost.
+    """
+    live = appended.contracts[-1]
+    extras = next((each.extras for each in reversed(appended.contracts) if each.extras), None)
+    if not extras or live.extras or not any(map(is_extras_pin, live.document["dependencies"])):
+        return None
+    return Draft(live.document, extras, {}, {}).with_fields(**lineage(live))
+
+
+def _plan_texts(plan: Plan, appended: Appended) -> tuple[dict[str, bytes], list[str]]:
+    """Returns the folder's `*.md` files to seal with a new revision, and any remarks on them."""
+    names = texts_in(plan.folder.path) if appended.contracts[plan.contract.revision :] else {}
+    return sealable_attachments(plan.folder.path, names, current_masker())
+
+
+def _tidy_folder(plan: Plan, appended: Appended) -> None:
+    """Rewrites what was appended as it will be sealed, without BOM, CRLF or blank lines."""
+    for name, data in appended.revision_files.items():
+        write_atomically(plan.folder.file(name), data)
+    plain = b"".join(line.data for line in appended.lines)
+    write_at(plan.folder.file(layout.JOURNAL), plan.seal.length, plain)
+
+
+def _add_events(plan: Plan, batch: Batch, appended: Appended, authority: Authority) -> list[str]:
+    """Adds the events, their files and the statement that adopts them. Returns any remarks."""
+    contracts, after = {each.id: each for each in appended.contracts}, batch.state.last_seq
+    for line in appended.lines:
+        event = json.loads(line.data)
+        batch.contract = contracts[event["contract_id"]]
+        batch.add_checked(event, line.data)
+    named = (name for event in batch.events for name in layout.attachments_of(event))
+    new = [name for name in named if plan.store.read(name) is None]
+    files, remarks = sealable_attachments(plan.folder.path, new, current_masker())
+    batch.files |= files | appended.revision_files
+    add_with_consent(batch, readoption(after, authority.name), authority)
+    return remarks

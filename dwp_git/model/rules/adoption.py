@@ -12,7 +12,7 @@ from dwp_git.model.rules import obstacles
 from dwp_git.model.rules.obstacles import Obstacle, Obstacles
 
 # The types of event that only our writer may add, each with the command that does.
-_GUARDED_TYPES = {"delegation": "delegate", "blocker": "block", "amendment": "amend"}
+_GUARDED_TYPES = {"delegation": "delegate", "blocker": "block"}
 # The reserved statements that the standard defines, so that other tools write them too.
 _STANDARD_STATEMENTS = ("LIMIT", "RESERVATION")
 # The keys by which a note says that this tool saw something.
@@ -27,7 +27,9 @@ def appended_line_obstacles(contract: Contract, state: State, event: Json) -> Ob
         yield Obstacle("own-command", f"only git dwp writes the prefix {kind}:")
     elif not _WITNESS_KEYS.isdisjoint(pairs_of(event)):
         yield Obstacle("own-command", "its note says that git dwp wrote it")
-    if contract.id != state.contract_id:
+    is_next = contract.revision == state.revision + 1
+    approves_amendment = event["type"] == "approval" and contract.id == state.announced
+    if contract.id != state.contract_id and not (approves_amendment and is_next):
         yield Obstacle("live-contract", "the event cites a contract that is not the live one")
     if event["type"] == "task_start":
         yield from obstacles.open_delegations(state, event["task"])

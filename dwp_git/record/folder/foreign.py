@@ -75,7 +75,7 @@ def _checked(folder: str) -> Foreign:
     contracts = load_contracts(record.get)
     refuse_oversize(folder, contracts[-1].document["tasks"], "touched_surface")
     journals = [*layout.archives_among(list(record)), layout.JOURNAL]
-    _refuse_strays(record, contracts, journals)
+    refuse_strays(record, contracts, journals)
     if sum(record.get(name, b"").count(b"\n") for name in journals) > MOST_EVENTS:
         raise too_many_events(layout.JOURNAL, None)
     lines = {name: list(event_lines(name, record.get(name, b""))) for name in journals}
@@ -91,7 +91,7 @@ def _checked(folder: str) -> Foreign:
 
     history = (line for name in journals for line in lines[name])
     state = replay(contracts, history, adopted_through=None, inspect=inspect)
-    texts = _texts(folder)
+    texts = texts_in(folder)
     remarks = [*_gaps(record, texts, approved_texts.get(contracts[-1].id)), *digests.remarks]
     record |= {name: b"".join(line.data for line in lines[name]) for name in journals}
     return Foreign(folder, contracts, state, record, texts, list(named), digests.checked, remarks)
@@ -107,7 +107,11 @@ def refuse_oversize_files(folder: str, names: list[str]) -> None:
         room -= size if is_journal else 0
         if room < 0 or (size > LARGEST_READ and not is_journal):
             most = LARGEST_HISTORY if is_journal else LARGEST_READ
-            raise broken(name, None, "size", f"it is larger than the limit of {most >> 20:,} MB")
+            raise DwpError(
+                f"{path} is larger than the limit of {most >> 20:,} MB",
+                hint="if something else was written into it, restore it from a good copy; "
+                "otherwise carry on in a new plan: git dwp create PLAN_FILE",
+            )
 
 
 def with_plain_lines(folder: str, name: str) -> bytes:
@@ -123,9 +127,8 @@ def event_lines(name: str, data: bytes) -> Iterator[Line]:
     return (line for line in lines_of(name, data) if line.data.strip())
 
 
-def _refuse_strays(
-    record: dict[str, bytes], contracts: list[Contract], journals: list[str]
-) -> None:
+def refuse_strays(record: dict[str, bytes], contracts: list[Contract], journals: list[str]) -> None:
+    """Refuses a record file that belongs to none of these contracts and journals."""
     known = {layout.MANIFEST, layout.contract_path(1), *journals}
     known.update(layout.revision_path(each.revision) for each in contracts)
     known.update(extras_name(each.revision) for each in contracts if each.extras_digest)
@@ -134,7 +137,8 @@ def _refuse_strays(
         raise broken(name, None, "file", problem)
 
 
-def _texts(folder: str) -> dict[str, bytes]:
+def texts_in(folder: str) -> dict[str, bytes]:
+    """Returns the plan's `*.md` files."""
     names = (name for name in list_folder(folder) if name.endswith(".md") and name[0] != ".")
     return {
         name: text

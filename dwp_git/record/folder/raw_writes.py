@@ -6,38 +6,42 @@ from dwp_git.errors import RecordInvalid
 from dwp_git.git.repository import Repository
 from dwp_git.record.folder.plan_folder import LARGEST_HISTORY, RawWrite
 from dwp_git.record.store import layout
-from dwp_git.record.store.files import Store, store_of
+from dwp_git.record.store.files import store_of
 from dwp_git.record.tracked.changes import was_fetched
+
+
+def _only_adds(repo: Repository, plan: str, write: RawWrite) -> bool:
+    """Returns whether the raw write is a new file, or follows the journal's last sealed line."""
+    store, path = store_of(repo, plan), os.path.join(repo.root, layout.PLANS, plan, write.name)
+    if os.path.islink(path) or not os.path.isfile(path):  # git would wait for ever on a FIFO
+        return False
+    if os.path.getsize(path) > LARGEST_HISTORY:  # no plan's, and slow to hash
+        return False
+    if write.name == layout.JOURNAL:
+        return write.offset == store.last_seal().length
+    return not os.path.exists(store.file(write.name))
 
 
 def came_by_pull(repo: Repository, plan: str, write: RawWrite) -> bool:
     """Returns whether the raw write only adds to the record, and is just what a fetched commit
     holds.
     """
-    store, path = store_of(repo, plan), f"{layout.PLANS}/{plan}/{write.name}"
-    whole = os.path.join(repo.root, path)
-    if os.path.islink(whole) or not os.path.isfile(whole):  # git would wait for ever on a FIFO
-        return False
-    if os.path.getsize(whole) > LARGEST_HISTORY:  # no plan's, and slow to hash
-        return False
-    if write.name == layout.JOURNAL:
-        adds = write.offset == store.last_seal().length
-    else:
-        adds = store.read(write.name) is None
+    path = f"{layout.PLANS}/{plan}/{write.name}"
+    adds = _only_adds(repo, plan, write)
     blob = adds and repo.git.query("hash-object", "--no-filters", "--", path)
     return bool(blob and was_fetched(repo, blob, path))
 
 
-def only_appends(store: Store, writes: list[RawWrite]) -> bool:
-    """Returns whether the only raw write follows the journal's last sealed line."""
-    end = (layout.JOURNAL, store.last_seal().length)
-    return [(write.name, write.offset) for write in writes] == [end]
+def only_appends(repo: Repository, plan: str, writes: list[RawWrite]) -> bool:
+    """Returns whether the raw writes are lines past the seal, and perhaps new files for them."""
+    has_lines = any(write.name == layout.JOURNAL for write in writes)
+    return has_lines and all(_only_adds(repo, plan, write) for write in writes)
 
 
 def raw_write_error(repo: Repository, plan: str, writes: list[RawWrite]) -> RecordInvalid:
     places = [f"{layout.PLANS}/{plan}/{write.name}:{write.line}" for write in writes]
     adopting = ""
-    if only_appends(store_of(repo, plan), writes):
+    if only_appends(repo, plan, writes):
         adopt = f"git dwp adopt {layout.PLANS}/{plan}"
         adopting = f"\n      or, if another Deep Work Plan tool appended that: {adopt}"
     if all(came_by_pull(repo, plan, write) for write in writes):
