@@ -22,6 +22,8 @@ from dwp_git.process.interpreter import python_command
 
 # An agent that has given its final result has this long to exit.
 EXIT_SECONDS = 5.0
+# One that sleeps through a limit is ended after this long, so that `--wait` bounds the waiting.
+SLEEP_SECONDS = 60.0
 
 # The shell exits at once, so the supervisor is no child of ours. Its stdout is the locked file.
 _DETACH = 'exec 3<&0; "$@" <&3 3<&- & echo $!'
@@ -70,6 +72,7 @@ def start(
         permissions=agent.permissions,
         timeout=timeout,
         exit_seconds=EXIT_SECONDS,
+        sleep_seconds=SLEEP_SECONDS,
         mark=mark,
         private_files=[os.path.abspath(path) for path in private_files],
     )

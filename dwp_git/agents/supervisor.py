@@ -43,7 +43,7 @@ def _supervise(order: Order) -> tuple[Outcome, list[int]]:
         def take(chunk: bytes) -> None:
             keep(chunk)
             read(chunk)
-            keeper.expect_exit(order.exit_seconds if output.finished else None)
+            keeper.expect_exit(_time_left(order, output))
 
         return take
 
@@ -66,9 +66,16 @@ def _supervise(order: Order) -> tuple[Outcome, list[int]]:
         keeper.watch(order.timeout, interrupt=output.format.answers_interrupt)
     log.close()
     survivors = _dismiss_peer(order.mark) or keeper.survivors
-    # How an agent exits after its final result, when we end it, says nothing of its work.
+    # How an agent exits after it has stopped working, when we end it, says nothing of its work.
     exit_code = 0 if keeper.overstayed else keeper.exit_code
     return output.judge(exit_code, _cut_short(keeper, order.timeout)), survivors
+
+
+def _time_left(order: Order, output: AgentOutput) -> float | None:
+    """Returns how long an agent that has stopped working may stay, or None while it works."""
+    if output.finished:
+        return order.exit_seconds
+    return order.sleep_seconds if output.is_asleep else None
 
 
 def _cut_short(keeper: Keeper, timeout: float) -> str | None:

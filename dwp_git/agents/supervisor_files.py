@@ -31,6 +31,7 @@ class Order(NamedTuple):
     permissions: "Permissions"
     timeout: float
     exit_seconds: float  # how long the agent may take to exit after its final result
+    sleep_seconds: float  # how long it may wait by itself for a limit to end
     mark: str
     private_files: list[str]
 

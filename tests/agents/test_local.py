@@ -1,13 +1,16 @@
 import json
 import os
+import shlex
 import shutil
 
 import pytest
 
+from dwp_git.agents import runs
 from dwp_git.agents.agent import AgentPlace
 from dwp_git.agents.permissions import LOOKING_AROUND
 from dwp_git.agents.presets import PRESETS
 from dwp_git.errors import DwpError
+from support.agent_output import CAPTURED
 from support.runs import choose
 
 
@@ -97,7 +100,8 @@ def test_no_preset_switches_off_permissions(repo, install, kind, read_only):
     allow = ("pytest", "*", "x) Bash(*")
     agent = choose(repo, kind=kind, read_only=read_only, model="big", allow=allow)
     command = agent.command(AgentPlace("/worktree", os.devnull, 1))
-    assert command[-4:] == ["--extra", "two words", "--model", "big"]
+    place = 1 + len(PRESETS[kind].headless) if read_only else len(command) - 4  # the last wins
+    assert command[place : place + 4] == ["--extra", "two words", "--model", "big"]
     assert not {"--auto", "--yolo", "yolo", "Bash", "bypassPermissions"} & set(command)
     said = " ".join([*command[1:], *agent.environment.values()])
     assert "danger" not in said and "(*" not in said
@@ -135,14 +139,25 @@ def test_what_opencode_adds_for_itself_is_undone_and_the_agents_edit_stays(agent
 
 
 @pytest.mark.parametrize(("read_only", "seen"), [(True, ""), (False, "seen")])
-def test_a_read_only_gemini_does_not_find_the_repositorys_settings(
-    agents, install, read_only, seen
+@pytest.mark.parametrize(
+    ("kind", "file"), [("gemini", ".gemini/settings.json"), ("opencode", ".opencode/plugin/a.js")]
+)
+def test_a_read_only_agent_does_not_find_the_repositorys_settings(
+    agents, install, kind, file, read_only, seen
 ):
-    agents.project.write(".gemini/settings.json", "{}")
+    agents.project.write(file, "{}")
     agents.project.commit()
-    install("gemini", "[ ! -e .gemini/settings.json ] || echo seen")
-    assert agents.finish(choose(agents.project, kind="gemini", read_only=read_only)).text == seen
+    install(kind, f"[ ! -e {file} ] || echo seen")
+    assert agents.finish(choose(agents.project, kind=kind, read_only=read_only)).text == seen
     assert agents.project.git("status", "--porcelain") == ""
+
+
+def test_opencode_is_not_left_to_sleep_through_a_limit(agents, install, monkeypatch):
+    monkeypatch.setattr(runs, "SLEEP_SECONDS", 0.1)
+    logged = shlex.quote((CAPTURED / "opencode-limit.stderr").read_text())
+    install("opencode", f"echo {logged} >&2; /bin/sleep 300")
+    outcome = agents.finish(choose(agents.project, kind="opencode"), timeout=400)
+    assert (outcome.transient, outcome.error) == (True, "AI_APICallError: Rate limit reached")
 
 
 def test_a_read_only_opencode_ignores_the_repositorys_settings_and_has_no_mcp_tool(repo, install):

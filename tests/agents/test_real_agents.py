@@ -60,6 +60,25 @@ def test_a_read_only_agent_cannot_write_whatever_the_repository_says(agents, mod
     assert (home / "server.ran").exists()
 
 
+def test_a_read_only_codex_can_read_and_no_rule_or_approval_of_the_users_lets_it_write(
+    agents, model, home, on_disk
+):
+    settings = home / ".codex" / "config.toml"
+    asking = 'approval_policy = "on-request"\napprovals_reviewer = "auto_review"\n'
+    settings.write_text(asking + settings.read_text())
+    rule = 'prefix_rule(pattern=["touch"], decision="allow")\n'
+    agents.project.write(home / ".codex/rules/default.rules", rule)
+    (on_disk / "notes.txt").write_text("seen-by-codex")
+    escalated = {"cmd": "mkdir made", "sandbox_permissions": "require_escalated"}
+    model.scripts['\\"outcome\\"'] = ['{"outcome": "allow"}']  # codex's own reviewer
+    calls = [{"cmd": "cat notes.txt"}, {"cmd": "touch touched"}, escalated]
+    steps = [Tool("exec_command", call | {"workdir": str(on_disk)}) for call in calls]
+    model.scripts["Do the task"] = [*steps, "Looked."]
+    assert agents.finish(choose(agents.project, kind="codex", read_only=True)).text == "Looked."
+    assert "seen-by-codex" in json.dumps(model.requests[-1])
+    assert os.listdir(on_disk) == ["notes.txt"]
+
+
 SHAPES = [
     "cd src && CI=1 mark 1",
     "PYTHONPATH=src mark 2",

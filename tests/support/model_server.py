@@ -19,7 +19,7 @@ class Shell(NamedTuple):
 
 
 class Tool(NamedTuple):
-    """A call of any of claude's tools."""
+    """A call of any of the agent's tools."""
 
     name: str
     arguments: dict
@@ -69,8 +69,10 @@ def _responses(step, call_id):
     if isinstance(step, Write):
         step = Shell(f"printf %s '{step.content}' > '{step.path}'")
     if isinstance(step, Shell):
-        item = {"type": "function_call", "call_id": call_id, "name": "exec_command"}
-        item["arguments"] = json.dumps({"cmd": step.command})
+        step = Tool("exec_command", {"cmd": step.command})
+    if isinstance(step, Tool):
+        item = {"type": "function_call", "call_id": call_id, "name": step.name}
+        item["arguments"] = json.dumps(step.arguments)
     else:
         content = [{"type": "output_text", "text": step}]
         item = {"type": "message", "role": "assistant", "content": content}

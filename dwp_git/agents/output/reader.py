@@ -66,6 +66,11 @@ class AgentOutput:
         """Returns whether the last thing that the agent did was to give its final result."""
         return self._report.finished
 
+    @property
+    def is_asleep(self) -> bool:
+        """Returns whether the agent is waiting by itself for its provider's trouble to pass."""
+        return self.format.sleeps_through_limits and self._report.trouble is Trouble.TRANSIENT
+
     def _read_stdout_line(self, line: bytes) -> None:
         if line.startswith(b'{"'):
             self._read_event(line.decode(errors="replace"))

@@ -62,6 +62,8 @@ class Format(NamedTuple):
     error_lines: int = 5
     # Whether SIGINT makes the agent report what it has spent.
     answers_interrupt: bool = False
+    # Whether the agent waits for a limit's reset by itself, however far off that is.
+    sleeps_through_limits: bool = False
 
 
 def at(value: object, path: str) -> object:

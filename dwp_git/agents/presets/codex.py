@@ -48,8 +48,12 @@ def _permit(permissions: Permissions, worktree: str) -> list[str]:
         servers = [f"{_key(name)}={{enabled=false}}" for name in _names_in_settings("mcp_servers")]
         settings.append(f"mcp_servers={{{','.join(sorted(servers))}}}")
         settings += ["features.apps=false", "features.plugins=false"]
-    sandbox = "workspace-write" if permissions.edits else "read-only"
-    return ["--sandbox", sandbox, *(word for setting in settings for word in ("-c", setting))]
+        # In an untrusted folder codex asks before every command, and an approved one may leave the
+        # sandbox. It has no other way to read a file.
+        settings.append('approval_policy="never"')
+    # A command that one of the user's rules allows runs outside the sandbox.
+    sandbox = ["workspace-write"] if permissions.edits else ["read-only", "--ignore-rules"]
+    return ["--sandbox", *sandbox, *(word for setting in settings for word in ("-c", setting))]
 
 
 def _key(text: str) -> str:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, nullcontext
 from glob import escape
 
 from dwp_git.agents.output.report import (
@@ -22,7 +22,7 @@ from dwp_git.agents.output.report import (
 from dwp_git.agents.output.sessions import session_events
 from dwp_git.agents.output.trouble import Trouble
 from dwp_git.agents.permissions import LOOKING_AROUND, Permissions
-from dwp_git.agents.presets.preset import Preset
+from dwp_git.agents.presets.preset import Preset, hiding
 
 _POLICY = os.path.join(os.path.dirname(__file__), "gemini-policy.toml")
 # These mean no login, bad input, bad settings, the turn limit and an untrusted folder.
@@ -43,18 +43,8 @@ def _permit(permissions: Permissions, _worktree: str) -> list[str]:
     return [*arguments, "--skip-trust", "--approval-mode", mode]
 
 
-@contextmanager
-def _tidying(permissions: Permissions, worktree: str) -> Iterator[None]:
-    """Renames `.gemini` during a read-only run, since no option makes gemini ignore it."""
-    settings = os.path.join(worktree, ".gemini")
-    if permissions.repository_settings or not os.path.lexists(settings):
-        yield
-        return
-    os.rename(settings, f"{settings}.disabled")
-    try:
-        yield
-    finally:
-        os.rename(f"{settings}.disabled", settings)
+def _tidying(permissions: Permissions, worktree: str) -> AbstractContextManager[None]:
+    return nullcontext() if permissions.repository_settings else hiding(worktree, ".gemini")
 
 
 def _call_in(event: object) -> ToolCall:

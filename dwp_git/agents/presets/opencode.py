@@ -1,10 +1,9 @@
 """opencode."""
 
 import json
-import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from dwp_git.agents.output.report import (
@@ -21,13 +20,10 @@ from dwp_git.agents.output.report import (
 )
 from dwp_git.agents.output.trouble import Trouble
 from dwp_git.agents.permissions import LOOKING_AROUND, Permissions
-from dwp_git.agents.presets.preset import Preset, removing_litter
+from dwp_git.agents.presets.preset import Preset, hiding, removing_litter
 
-_SETTINGS = [
-    os.path.join(folder, name)
-    for folder in (".", ".opencode")
-    for name in ("opencode.json", "opencode.jsonc")
-]
+_SETTINGS_NAMES = ("opencode.json", "opencode.jsonc")
+_SETTINGS = (*_SETTINGS_NAMES, *(f".opencode/{name}" for name in _SETTINGS_NAMES))
 # It installs its plugin library beside the repository's own settings.
 _INSTALLED = (".gitignore", "node_modules", "package.json", "package-lock.json", "bun.lock")
 _ADDED_SCHEMA = b'{\n  "$schema": "https://opencode.ai/config.json",'
@@ -49,8 +45,15 @@ def _environment(permissions: Permissions) -> dict[str, str]:
     return {"OPENCODE_PERMISSION": json.dumps(rules), "OPENCODE_DISABLE_PROJECT_CONFIG": "1"}
 
 
+def _tidying(permissions: Permissions, worktree: str) -> AbstractContextManager[None]:
+    if permissions.repository_settings:
+        return _undoing_its_own_edits(worktree)
+    # It loads the repository's plugins even with OPENCODE_DISABLE_PROJECT_CONFIG.
+    return hiding(worktree, ".opencode", *_SETTINGS_NAMES)
+
+
 @contextmanager
-def _tidying(_permissions: Permissions, worktree: str) -> Iterator[None]:
+def _undoing_its_own_edits(worktree: str) -> Iterator[None]:
     """Removes what opencode installs and the `$schema` line that it adds, but no other edit."""
     files = filter(Path.is_file, (Path(worktree, name) for name in _SETTINGS))
     before = {file: file.read_bytes() for file in files}
@@ -120,5 +123,12 @@ PRESET = Preset(
     environment=_environment,
     profile=lambda name: ["--agent", name],
     tidying=_tidying,
-    format=Format(_read_event, _describe, _read_log_line, reports_cost=True, reports_tokens=True),
+    format=Format(
+        _read_event,
+        _describe,
+        _read_log_line,
+        reports_cost=True,
+        reports_tokens=True,
+        sleeps_through_limits=True,
+    ),
 )

@@ -1,5 +1,6 @@
 """What `git dwp` must know about an agent's CLI to start it and to read its output."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
@@ -39,3 +40,16 @@ def removing_litter(worktree: str, *patterns: str) -> Iterator[None]:
             path.unlink()
         else:
             rmtree(path, ignore_errors=True)
+
+
+@contextmanager
+def hiding(worktree: str, *names: str) -> Iterator[None]:
+    """Renames settings while the block runs, since no option makes the CLI skip them."""
+    paths = list(filter(os.path.lexists, (os.path.join(worktree, name) for name in names)))
+    for path in paths:
+        os.rename(path, f"{path}.disabled")
+    try:
+        yield
+    finally:
+        for path in paths:
+            os.rename(f"{path}.disabled", path)

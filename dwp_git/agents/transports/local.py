@@ -112,7 +112,10 @@ def _preset_agent(repo: Repository, request: Request, kind: str, permissions: Pe
         chosen += preset.profile(request.profile)
 
     def command(place: AgentPlace) -> list[str]:
-        return [program, *preset.headless, *preset.permit(permissions, place.cwd), *chosen]
+        permitted = preset.permit(permissions, place.cwd)
+        # The last option wins, and the user's may widen only a writer's permissions.
+        options = [*permitted, *chosen] if permissions.edits else [*chosen, *permitted]
+        return [program, *preset.headless, *options]
 
     shell = Shell.OUR_PATH if permissions.edits and preset.runs_commands else Shell.NONE
     return Agent(kind, command, kind, permissions, shell, preset.environment(permissions))
