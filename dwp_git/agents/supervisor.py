@@ -27,7 +27,7 @@ def main(run_dir: str) -> None:
     order = Order(*json.load(sys.stdin))
     order = order._replace(permissions=Permissions(*order.permissions))
     preset = PRESETS.get(order.kind)
-    with preset.tidying(order.permissions, order.cwd) if preset else nullcontext():
+    with preset.around_run(order.permissions, order.cwd) if preset else nullcontext():
         outcome, survivors = _supervise(order)
     write_note(_HERE, run_folder.ENDING, **outcome._asdict(), survivors=survivors)
 

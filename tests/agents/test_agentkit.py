@@ -23,6 +23,16 @@ def test_only_a_read_only_delegate_is_told_to_ask(agents, standins, read_only):
 
 
 @pytest.mark.parametrize(
+    ("kind", "file"), [("claude", ".mcp.json"), ("codex", ".codex/hooks.json")]
+)
+def test_a_read_only_delegate_does_not_find_the_repositorys_settings(agents, standins, kind, file):
+    agents.project.write(file, "{}")
+    standins.agent_does(f"[ -e {file} ] || echo hidden")
+    assert agents.finish(through_ak(agents.project, kind=kind, read_only=True)).text == "hidden"
+    assert agents.project.read(file) == "{}"
+
+
+@pytest.mark.parametrize(
     ("options", "script", "words", "fatal"),
     [
         ({}, "echo tests fail; exit 9", "the agent failed: tests fail", False),

@@ -53,7 +53,7 @@ PRESET = Preset(
     headless=_HEADLESS,
     permit=_permit,
     environment=_environment,
-    tidying=lambda _, worktree: removing_litter(worktree, ".aider.tags.cache.v*"),
+    tidying=lambda worktree: removing_litter(worktree, ".aider.tags.cache.v*"),
     runs_commands=False,
     format=Format(read_ending=_read_ending, reports_cost=True, reports_tokens=True),
 )

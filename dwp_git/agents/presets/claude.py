@@ -110,6 +110,7 @@ PRESET = Preset(
     headless=("-p", "--output-format", "stream-json", "--verbose"),
     permit=_permit,
     profile=lambda name: ["--agent", name],
+    settings=[".claude/settings.json", ".claude/settings.local.json", ".mcp.json"],
     format=Format(
         _read_event, _describe, reports_cost=True, reports_tokens=True, answers_interrupt=True
     ),

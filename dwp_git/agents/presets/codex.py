@@ -117,5 +117,6 @@ PRESET = Preset(
     headless=("exec", "--json"),
     permit=_permit,
     profile=_profile,
+    settings=[".codex"],
     format=Format(_read_event, _describe, read_ending=_read_ending, reports_tokens=True),
 )

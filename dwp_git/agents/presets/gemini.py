@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
 from glob import escape
 
 from dwp_git.agents.output.report import (
@@ -22,7 +21,7 @@ from dwp_git.agents.output.report import (
 from dwp_git.agents.output.sessions import session_events
 from dwp_git.agents.output.trouble import Trouble
 from dwp_git.agents.permissions import LOOKING_AROUND, Permissions
-from dwp_git.agents.presets.preset import Preset, hiding
+from dwp_git.agents.presets.preset import Preset
 
 _POLICY = os.path.join(os.path.dirname(__file__), "gemini-policy.toml")
 # These mean no login, bad input, bad settings, the turn limit and an untrusted folder.
@@ -41,10 +40,6 @@ def _permit(permissions: Permissions, _worktree: str) -> list[str]:
         arguments.append("--allowed-mcp-server-names=none-for-git-dwp")
     mode = "auto_edit" if permissions.edits else "default"
     return [*arguments, "--skip-trust", "--approval-mode", mode]
-
-
-def _tidying(permissions: Permissions, worktree: str) -> AbstractContextManager[None]:
-    return nullcontext() if permissions.repository_settings else hiding(worktree, ".gemini")
 
 
 def _call_in(event: object) -> ToolCall:
@@ -105,6 +100,6 @@ PRESET = Preset(
     install="npm install -g @google/gemini-cli",
     headless=("--output-format", "stream-json"),
     permit=_permit,
-    tidying=_tidying,
+    settings=[".gemini"],
     format=Format(_read_event, _describe, read_ending=_read_ending, reports_tokens=True),
 )

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 from dwp_git.agents.output.report import (
@@ -20,7 +20,7 @@ from dwp_git.agents.output.report import (
 )
 from dwp_git.agents.output.trouble import Trouble
 from dwp_git.agents.permissions import LOOKING_AROUND, Permissions
-from dwp_git.agents.presets.preset import Preset, hiding, removing_litter
+from dwp_git.agents.presets.preset import Preset, removing_litter
 
 _SETTINGS_NAMES = ("opencode.json", "opencode.jsonc")
 _SETTINGS = (*_SETTINGS_NAMES, *(f".opencode/{name}" for name in _SETTINGS_NAMES))
@@ -45,15 +45,8 @@ def _environment(permissions: Permissions) -> dict[str, str]:
     return {"OPENCODE_PERMISSION": json.dumps(rules), "OPENCODE_DISABLE_PROJECT_CONFIG": "1"}
 
 
-def _tidying(permissions: Permissions, worktree: str) -> AbstractContextManager[None]:
-    if permissions.repository_settings:
-        return _undoing_its_own_edits(worktree)
-    # It loads the repository's plugins even with OPENCODE_DISABLE_PROJECT_CONFIG.
-    return hiding(worktree, ".opencode", *_SETTINGS_NAMES)
-
-
 @contextmanager
-def _undoing_its_own_edits(worktree: str) -> Iterator[None]:
+def _tidying(worktree: str) -> Iterator[None]:
     """Removes what opencode installs and the `$schema` line that it adds, but no other edit."""
     files = filter(Path.is_file, (Path(worktree, name) for name in _SETTINGS))
     before = {file: file.read_bytes() for file in files}
@@ -123,6 +116,8 @@ PRESET = Preset(
     environment=_environment,
     profile=lambda name: ["--agent", name],
     tidying=_tidying,
+    # It loads the plugins of these even with OPENCODE_DISABLE_PROJECT_CONFIG.
+    settings=[".opencode", *_SETTINGS_NAMES],
     format=Format(
         _read_event,
         _describe,

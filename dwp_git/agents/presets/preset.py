@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from shutil import rmtree
 from typing import NamedTuple
@@ -22,8 +22,20 @@ class Preset(NamedTuple):
     # The arguments that choose a profile. It may refuse one that does not exist.
     profile: Callable[[str], list[str]] | None = None
     # Surrounds the run, and undoes what the CLI does to the worktree for its own sake.
-    tidying: Callable[[Permissions, str], AbstractContextManager[None]] = lambda *_: nullcontext()
+    tidying: Callable[[str], AbstractContextManager[None]] = lambda _: nullcontext()
+    # The files and folders by which a repository gives it hooks, plugins, servers and permissions.
+    settings: Sequence[str] = ()
     runs_commands: bool = True
+
+    @contextmanager
+    def around_run(self, permissions: Permissions, worktree: str) -> Iterator[None]:
+        """Tidies up after the run, and hides during it the settings that must not apply.
+
+        Options cannot replace the hiding: some CLIs have none for it, and agentkit passes none on.
+        """
+        hidden = () if permissions.repository_settings else self.settings
+        with _hiding(worktree, hidden), self.tidying(worktree):
+            yield
 
 
 @contextmanager
@@ -43,8 +55,7 @@ def removing_litter(worktree: str, *patterns: str) -> Iterator[None]:
 
 
 @contextmanager
-def hiding(worktree: str, *names: str) -> Iterator[None]:
-    """Renames settings while the block runs, since no option makes the CLI skip them."""
+def _hiding(worktree: str, names: Sequence[str]) -> Iterator[None]:
     paths = list(filter(os.path.lexists, (os.path.join(worktree, name) for name in names)))
     for path in paths:
         os.rename(path, f"{path}.disabled")
@@ -52,4 +63,5 @@ def hiding(worktree: str, *names: str) -> Iterator[None]:
         yield
     finally:
         for path in paths:
-            os.rename(f"{path}.disabled", path)
+            with suppress(OSError):  # the agent has changed it, which its work will show
+                os.rename(f"{path}.disabled", path)
