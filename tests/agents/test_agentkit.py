@@ -22,9 +22,7 @@ def test_only_a_read_only_delegate_is_told_to_ask(agents, standins, read_only):
     assert not agent.reports_cost and not agent.reports_tokens
 
 
-@pytest.mark.parametrize(
-    ("kind", "file"), [("claude", ".mcp.json"), ("codex", ".codex/hooks.json")]
-)
+@pytest.mark.parametrize(("kind", "file"), [("claude", ".mcp.json"), ("codex", ".codex/a.json")])
 def test_a_read_only_delegate_does_not_find_the_repositorys_settings(agents, standins, kind, file):
     agents.project.write(file, "{}")
     standins.agent_does(f"[ -e {file} ] || echo hidden")

@@ -52,10 +52,10 @@ def test_agents_questions_become_the_blocker_in_turn_while_other_tasks_go_on(her
     asking = f'case $DWP_TASK in T-c) {ANY_TASK} ;; *) echo "BLOCKED: which colour?" ;; esac'
     run(here, asking, "-j", "1", expect=4)
     assert here.statuses() == {"T-a": "blocked", "T-b": "in_progress", "T-c": "completed"}
-    assert here.json("project")["blocker"]["reason"] == "which colour?"
+    assert saved(here, "state.json")["blocker"]["reason"] == "which colour?"
 
     here.dwp("retry", "-t", "a", "-m", "Red")
-    assert here.json("project")["blocker"]["task"] == "T-b"
+    assert saved(here, "state.json")["blocker"]["task"] == "T-b"
     here.dwp(*block("b"))
     here.dwp("retry", "-t", "b", "-m", "Blue")  # the blocker is the user's now, so it stays
     assert "A login" in undone(run(here, ANY_TASK, expect=4))["T-b"]

@@ -2,7 +2,6 @@
 
 from dwp_git.errors import BlockerRefused, WrongUsage
 from dwp_git.flows import actions
-from dwp_git.flows.plan.project import write_projection
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.blockers import FIELDS, raising, resolving
 from dwp_git.model.plan.contract import full_id
@@ -12,13 +11,10 @@ from dwp_git.record.store.writer import Operation, writing
 
 
 def _record(plan: Plan, verb: str, blocker: Json) -> Json:
-    """Adds the event, and then rewrites `state.json`, from which other tools read the blocker."""
     action = Operation("authorize", f"{verb} {blocker['task']}", BlockerRefused, actions.masked)
     with writing(plan, action, checkpoint=True) as batch:
         batch.require(without_blockers(batch.contract))
-        added = batch.add(blocker)
-    write_projection(plan)
-    return added
+        return batch.add(blocker)
 
 
 def block_task(plan: Plan, task: str, fields: Json) -> Json:

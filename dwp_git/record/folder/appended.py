@@ -4,7 +4,7 @@ from copy import deepcopy
 from typing import NamedTuple
 
 from dwp_git.model.plan.contract import Contract
-from dwp_git.model.plan.sealing import refuse_oversize
+from dwp_git.model.plan.surroundings import refuse_oversize
 from dwp_git.record.folder.foreign import (
     event_lines,
     record_names,

@@ -18,6 +18,7 @@ from dwp_git.model.queue.blocking import blocker_events
 from dwp_git.model.rules.obstacles import Obstacle, Unapproved
 from dwp_git.record.folder.ledger_lock import holding_ledger, wait_for_ledger
 from dwp_git.record.folder.raw_writes import raw_write_error
+from dwp_git.record.folder.state_file import write_state_file
 from dwp_git.record.store import recovery
 from dwp_git.record.store.batch import Batch, Refused
 from dwp_git.record.store.checkpoints import make_checkpoint
@@ -122,6 +123,9 @@ def _sealing(plan: Plan, checkpoint: bool) -> Iterator[Batch]:
     amended = any(each["type"] == "approval" for each in batch.events)
     update_folder(plan, list(batch.files) if folder_was_current and not amended else None)
     _make_due_checkpoint(plan)
+    if any(each["type"] == "blocker" for each in batch.events):
+        with _after_the_seal(f"{plan.folder.relative}/state.json could not be written"):
+            write_state_file(plan)
 
 
 @contextmanager
