@@ -4,9 +4,9 @@ import click
 
 from dwp_git.cli.options import Command
 from dwp_git.cli.output import Line, output, paint
-from dwp_git.model.canonical import Json
+from dwp_git.flows.doctor.findings import Finding, Level
 
-_COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
+_COLOURS = {Level.OK: "green", Level.WARNING: "yellow", Level.PROBLEM: "red"}
 
 
 @click.command("doctor", cls=Command, examples=["git dwp doctor", "git dwp doctor --format json"])
@@ -26,12 +26,12 @@ def command() -> int:
         for area, each in found
     ]
     code = max(each.exit for _, each in found)
-    output.result({"healthy": not code, "findings": rows}, lambda: _lines(rows))
+    output.result({"healthy": not code, "findings": rows}, lambda: _lines(found))
     return code
 
 
-def _lines(rows: list[Json]) -> Iterator[Line]:
-    for row in rows:
-        yield (f"{row['area']:10}", paint(f"{row['level']:9}", _COLOURS[row["level"]]), row["text"])
-        if row["fix"]:
-            yield (paint("  fix: ", "yellow"), row["fix"])
+def _lines(found: list[tuple[str, Finding]]) -> Iterator[Line]:
+    for area, (level, text, fix, _) in found:
+        yield f"{area:10}", paint(f"{level:9}", _COLOURS[level]), text
+        if fix:
+            yield paint("  fix: ", "yellow"), fix

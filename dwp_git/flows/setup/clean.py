@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from enum import StrEnum
 from typing import NamedTuple
 
 from dwp_git import notices
@@ -9,7 +10,6 @@ from dwp_git.errors import DwpError, did_you_mean
 from dwp_git.flows.setup.clean_runs import Runs
 from dwp_git.git.repository import Repository
 from dwp_git.git.scratch import abandoned_scratch
-from dwp_git.model.canonical import Json
 from dwp_git.pool import slots
 from dwp_git.pool.environments.store import STORE_NAME
 from dwp_git.pool.pool import Pool
@@ -18,18 +18,48 @@ from dwp_git.pool.slots import Slot, Use
 from dwp_git.pool.trash import delete_now, size_on_disk, throw_away, trash_in
 
 
+class Kind(StrEnum):
+    WORKTREE = "worktree"
+    PACKAGES = "packages"
+    RUN = "run"
+    LEFTOVER = "leftover"
+
+
+class Treatment(StrEnum):
+    FREE = "free"
+    KEEP = "keep"
+    IN_USE = "in_use"
+
+
+class Row(NamedTuple):
+    kind: Kind
+    id: str
+    path: str
+    bytes: int
+    action: Treatment
+    reason: str
+
+
+class Cleaning(NamedTuple):
+    """What `clean` found, and what it did with each item, or with `dry_run` would do."""
+
+    dry_run: bool
+    items: list[Row]
+    freed_bytes: int
+    kept_bytes: int
+
+
 class _Item(NamedTuple):
-    kind: str  # worktree, packages, run or leftover
+    kind: Kind
     id: str
     path: str
     reason: str
     in_use: bool = False
-    # It may hold the only copy of some work.
-    precious: bool = False
+    precious: bool = False  # it may hold the only copy of some work
     slot: Slot | None = None
 
 
-def clean(repo: Repository, *, ids: Sequence[str], plan: str | None, dry_run: bool) -> Json:
+def clean(repo: Repository, *, ids: Sequence[str], plan: str | None, dry_run: bool) -> Cleaning:
     """Frees what nobody needs, or else exactly what `ids` name. With `plan`, only its runs."""
     with notices.working("measuring"):
         sizes = {item.path: _size(repo, item) for item in _inventory(repo, plan)}
@@ -46,13 +76,12 @@ def clean(repo: Repository, *, ids: Sequence[str], plan: str | None, dry_run: bo
         with repo.lock():
             _remove_empty_pools(repo, folders)
     freed = {item.path for item in chosen}
-    rows = [_row(item, sizes.get(item.path, 0), item.path in freed) for item in items]
-    return {
-        "dry_run": dry_run,
-        "items": rows,
-        "freed_bytes": sum(sizes.get(path, 0) for path in freed),
-        "kept_bytes": sum(sizes.get(item.path, 0) for item in items if item.path not in freed),
-    }
+    return Cleaning(
+        dry_run=dry_run,
+        items=[_row(item, sizes.get(item.path, 0), item.path in freed) for item in items],
+        freed_bytes=sum(sizes.get(path, 0) for path in freed),
+        kept_bytes=sum(sizes.get(item.path, 0) for item in items if item.path not in freed),
+    )
 
 
 def _size(repo: Repository, item: _Item) -> int:
@@ -60,15 +89,9 @@ def _size(repo: Repository, item: _Item) -> int:
     return sum(map(size_on_disk, {item.path, *git_dir}))
 
 
-def _row(item: _Item, size: int, freed: bool) -> Json:
-    return {
-        "kind": item.kind,
-        "id": item.id,
-        "path": item.path,
-        "bytes": size,
-        "action": "free" if freed else "in_use" if item.in_use else "keep",
-        "reason": item.reason,
-    }
+def _row(item: _Item, size: int, freed: bool) -> Row:
+    action = Treatment.FREE if freed else Treatment.IN_USE if item.in_use else Treatment.KEEP
+    return Row(item.kind, item.id, item.path, size, action, item.reason)
 
 
 def _inventory(repo: Repository, plan: str | None) -> Iterator[_Item]:
@@ -78,16 +101,16 @@ def _inventory(repo: Repository, plan: str | None) -> Iterator[_Item]:
         yield from _dependencies(repo)
         yield from _leftovers(repo)
     for run in runs.each(plan):
-        yield _Item("run", run.id, run.path, run.reason, run.in_use, run.precious)
+        yield _Item(Kind.RUN, run.id, run.path, run.reason, run.in_use, run.precious)
 
 
 def _worktree(repo: Repository, slot: Slot, runs: Runs) -> _Item:
     here = slots.located(repo, slot)
     # The folder is gone or another copy's: all that we have is its git folder.
     path = here.path if here else PrivateRepository(repo, slot.path).git_dir
-    item = _Item("worktree", slot.name, path, "idle", slot=slot)
+    item = _Item(Kind.WORKTREE, slot.name, path, "idle", slot=slot)
     if Pool(repo).is_leftover(here or slot):
-        return item._replace(kind="leftover", reason="a worktree that cannot be used")
+        return item._replace(kind=Kind.LEFTOVER, reason="a worktree that cannot be used")
     if slot.state == Use.IDLE:
         return item
     if slot.state == Use.LEASED:
@@ -96,7 +119,7 @@ def _worktree(repo: Repository, slot: Slot, runs: Runs) -> _Item:
     if slot.state != Use.KEPT and runs.is_active(slot.holder):
         return item._replace(reason="not collected yet", in_use=True)
     if here is None:
-        return item._replace(kind="leftover", reason="its folder is gone, or not ours")
+        return item._replace(kind=Kind.LEFTOVER, reason="its folder is gone, or not ours")
     return item._replace(reason=slot.reason or "its work was never saved", precious=True)
 
 
@@ -106,16 +129,16 @@ def _dependencies(repo: Repository) -> Iterator[_Item]:
     reason = "a command is using them" if in_use else "they are copied or installed again"
     for path in (os.path.join(folder, STORE_NAME) for folder in _pool_folders(repo)):
         if os.path.isdir(path):
-            yield _Item("packages", STORE_NAME, path, reason, in_use)
+            yield _Item(Kind.PACKAGES, STORE_NAME, path, reason, in_use)
 
 
 def _leftovers(repo: Repository) -> Iterator[_Item]:
     folders = _pool_folders(repo)
     for path in (*_trash(repo, folders), *abandoned_scratch(repo)):
-        yield _Item("leftover", os.path.basename(path), path, "temporary files")
+        yield _Item(Kind.LEFTOVER, os.path.basename(path), path, "temporary files")
     for path in (path for folder in folders for path in slots.strays(repo, folder)):
         reason = "unknown here; it may hold work"
-        yield _Item("worktree", os.path.basename(path), path, reason, precious=True)
+        yield _Item(Kind.WORKTREE, os.path.basename(path), path, reason, precious=True)
 
 
 def _trash(repo: Repository, pools: list[str]) -> list[str]:
@@ -139,7 +162,7 @@ def _named(items: list[_Item], ids: Sequence[str]) -> list[_Item]:
     named = [item for item in items if item.id in ids]
     for item in named:
         if item.in_use:
-            leased = item.kind == "packages" or (item.slot and item.slot.state == Use.LEASED)
+            leased = item.kind is Kind.PACKAGES or (item.slot and item.slot.state == Use.LEASED)
             cancel = f"end it first, which saves its work: git dwp delegate cancel --id {item.id}"
             hint = "let that command finish" if leased else cancel
             raise DwpError(f"{item.id} is in use: {item.reason}", hint=hint)
@@ -150,12 +173,12 @@ def _put_aside(repo: Repository, item: _Item) -> None:
     """Moves an item to the trash with one rename, so that a kill leaves no half of it."""
     if item.slot:
         Pool(repo).discard(item.slot)
-    elif item.kind == "run":
+    elif item.kind is Kind.RUN:
         throw_away(item.path, repo.private_dir)
-    elif item.kind == "worktree":
+    elif item.kind is Kind.WORKTREE:
         throw_away(item.path, os.path.dirname(item.path))
         Pool(repo).discard_repository(item.path)
-    elif item.kind == "packages":
+    elif item.kind is Kind.PACKAGES:
         throw_away(item.path, os.path.dirname(item.path))
     elif not os.path.isdir(item.path):
         delete_now([item.path])
