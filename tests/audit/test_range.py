@@ -113,6 +113,10 @@ def test_a_commit_that_was_taken_back_passes_only_with_its_revert_after_it(here,
     assert "taken back" in here.dwp(*RANGE, expect=6).stderr
     here.git("revert", "--no-edit", commit)
     assert "T-a: taken back" in here.dwp(*RANGE, "--require-proof").stdout
+    here.git("revert", "--no-edit", "HEAD")
+    assert "taken back" in here.dwp(*RANGE, expect=6).stderr
+    here.git("revert", "--no-edit", "HEAD")
+    assert "T-a: taken back" in here.dwp(*RANGE).stdout
     here.git("cherry-pick", commit)
     assert "taken back" in here.dwp(*RANGE, expect=6).stderr
 

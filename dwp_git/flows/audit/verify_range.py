@@ -80,7 +80,7 @@ class _Range:
             for match in matches:
                 seen = self._seen(commit, match)
                 fault = self._fault(commit, match, seen)
-                if fault and not self._is_undone(commit):
+                if fault and not self._is_undone(commit.id):
                     yield fault
                 else:
                     names = (commit.id, *match.landing.trailers)
@@ -147,12 +147,16 @@ class _Range:
             return True
         return self._saw(run, landing.commit)
 
-    def _is_undone(self, commit: Commit) -> bool:
+    def _is_undone(self, commit: str) -> bool:
+        """Returns whether a later commit of the range reverts it, and is not reverted in turn."""
         reverts = [each.id for each in self.commits if _REVERTS.search(each.message)]
-        patches = patches_of(self.repo, [commit.id, *reverts] if reverts else [])
+        patches = patches_of(self.repo, list({commit, *reverts}) if reverts else [])
         return any(
-            undoes(patches[each], patches[commit.id]) and is_ancestor(self.repo, commit.id, each)
+            undoes(patches[each], patches[commit])
+            and is_ancestor(self.repo, commit, each)
+            and not self._is_undone(each)
             for each in reverts
+            if each != commit
         )
 
 
