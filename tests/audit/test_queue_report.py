@@ -51,3 +51,10 @@ def test_a_task_that_the_last_check_found_broken_fails_the_range(project):
     said = project.dwp("verify", "--range", "HEAD^..HEAD", expect=6).stderr
     assert "T-a is now broken" in said
     assert "T-a is now broken" in project.dwp("report").stdout
+
+
+def test_a_critical_review_that_gives_no_detail_hides_no_other_hold(here):
+    here.plan(task("a") + '[[invariant]]\nid = "tidy"\nstatement = "No litter."\n')
+    here.say("INV-tidy: fail: there is litter")
+    here.say("REVIEW: critical")
+    assert "On hold: INV-tidy failed: there is litter" in here.dwp("report").stdout

@@ -125,9 +125,9 @@ def cautions(report: Report) -> list[str]:
     found = [] if report.abandoned is None else [f"This plan was abandoned: {report.abandoned}"]
     found += [capitalised(each.describe()) for each in criticals]
     # Those two are also holds, which need not be said again.
-    said = [each.finding for each in criticals if not each.lifted]
-    said += filter(None, [report.abandoned])
-    found += [f"On hold: {hold}" for hold in report.holds if not any(map(hold.count, said))]
+    reasons = [report.abandoned, *(each.finding for each in criticals if not each.lifted)]
+    said = [f": {reason}" for reason in reasons if reason]
+    found += [f"On hold: {hold}" for hold in report.holds if not any(s in hold for s in said)]
     found += [f"{task} is now broken: {why}" for task, why in broken.items()]
     if changed := [task for task, each in proofs.items() if each.changed]:
         found.append(f"These changed files of their own checks: {listed(changed, 10)}.")
