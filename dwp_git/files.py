@@ -28,6 +28,13 @@ def read_if_present(path: str) -> bytes | None:
         return None
 
 
+def read_end(path: str, size: int) -> bytes:
+    """Returns the last `size` bytes of a file."""
+    with open(path, "rb") as file:
+        file.seek(max(0, os.fstat(file.fileno()).st_size - size))
+        return file.read()
+
+
 def chunks_of(file: IO[bytes], size: int) -> Iterator[bytes]:
     """Yields the file's next `size` bytes, or as many as it has."""
     while size and (chunk := file.read(min(_CHUNK, size))):

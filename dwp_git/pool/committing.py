@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from dwp_git.errors import TIMED_OUT, DelegationRefused, DwpError
-from dwp_git.files import read_bytes, write_atomically
+from dwp_git.files import read_end, write_atomically
 from dwp_git.git.process import GitError
 from dwp_git.git.repository import Repository
 from dwp_git.git.scratch import scratch_file
@@ -18,6 +18,7 @@ from dwp_git.process.command import run_logged
 from dwp_git.process.masking import current_masker
 
 _COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
+_END_OF_LOG = 1 << 16
 _MEND = "mend what it names, and try again; the work is kept"
 
 
@@ -118,7 +119,7 @@ def _objection(
         code = run_logged(
             command, cwd=checkout.path, timeout=timeout, log_path=log, masker=masker, env=env
         )
-        said = read_bytes(log).decode(errors="replace").strip().splitlines()[-40:]
+        said = read_end(log, _END_OF_LOG).decode(errors="replace").strip().splitlines()[-40:]
     if code == TIMED_OUT:
         return [*said, f"the hooks took more than {timeout:g} s"]
     if arguments[0] == "commit" and code - 128 in signal.valid_signals():  # A signal is no verdict.

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from support.checkouts import ONE_TASK, contents, files_of, set_up
+from support.checkouts import ONE_TASK, files_of, set_up
 from support.project import Project
 
 DONE = "echo done > src/done"
@@ -40,29 +40,71 @@ def test_a_delegate_reads_the_plan_from_its_own_worktree(repo):
     assert "Do the work" in repo.dwp("delegate", "diff", "-t", "work").stdout
 
 
-def test_untracked_files_outside_the_tasks_paths_never_reach_a_remote(repo, tmp_path):
+QUOTES = (
+    "git -c color.ui=always status; ls -R; ls src; cat layoffs.txt; grep -rn . plans; "
+    'echo "I saw $(cut -c 4-33 plans/*/*)."; tail -n 1 layoffs.txt'
+)
+PRIVATE = ("layoffs", "confidential", "merger", "\\303", "buy the other", "Ann\n")
+
+
+@pytest.fixture
+def untidy(repo, tmp_path):
+    """A checkout with untracked files, whose task's check quotes them where it finds them."""
     repo.git("init", "--quiet", "--bare", tmp_path / "remote")
     repo.git("remote", "add", "origin", tmp_path / "remote")
-    set_up(repo).write("layoffs.txt", "confidential words\n")
+    repo.write("../home/quote.sh", QUOTES)
+    repo.dwp("init", "--enable", "local")
+    repo.commit()
+    repo.create(ONE_TASK.replace("grep -q done src/done", "sh ~/quote.sh; grep -q done src/done"))
+    repo.write("layoffs.txt", "Ann\nconfidential words\n")
+    repo.write("plans/next/merger-\u00e9.md", "We will buy the other firm in May, for a dollar.\n")
     repo.write("src/sketch", "the task's own\n")
-    repo.delegate("work", f"echo more >> layoffs.txt; echo I saw layoffs.txt.; {DONE}")
-    assert "layoffs.txt" in repo.dwp("delegate", "integrate", "-t", "work", expect=5).stderr
-    repo.dwp("delegate", "integrate", "-t", "work", "--drop-outside")
-    for command in ("gate -t work", "complete -t work", "sync"):
-        repo.dwp(*command.split())
+    return repo
+
+
+def published(repo):
+    """Returns every object that the record and the user's refs bring to a remote."""
+    repo.dwp("sync")
     repo.git("push", "--quiet", "--mirror", "origin")
-    published = Project(tmp_path / "remote").git("cat-file", "--batch-all-objects", "--batch")
-    assert "src/sketch" in published and "I saw" in published
-    assert "layoffs" not in published and "confidential" not in published
+    everything = ("cat-file", "--batch-all-objects", "--batch")
+    found = Project(repo.root.with_name("remote")).git(*everything)
+    assert [line for line in found.splitlines(True) if any(map(line.count, PRIVATE))] == []
+    return found
 
 
-def test_a_dirty_run_keeps_them_off_the_record_too(repo):
-    set_up(repo).write("layoffs.txt", "confidential words\n")
-    agent = f"{DONE}; test -e ../tried || {{ touch ../tried; echo more >> layoffs.txt; }}"
-    repo.dwp("run", "--dirty", "--", "sh", "-c", agent, expect=None)
-    record = b"".join(contents(repo.store).values())
-    assert b"REJECTED" in record or b"HELD" in record
-    assert b"layoffs" not in record and b"confidential" not in record
+def test_what_an_agent_quotes_of_untracked_files_reaches_no_remote(untidy):
+    untidy.launch("work", f"echo more >> layoffs.txt; sh ~/quote.sh; rm -r plans; {DONE}")
+    assert "buy the other" in untidy.dwp("delegate", "collect", "-t", "work", "--wait").stdout
+    assert "layoffs.txt" in untidy.dwp("delegate", "integrate", "-t", "work", expect=5).stderr
+    untidy.dwp("delegate", "integrate", "-t", "work", "--drop-outside")
+    for command in ("gate -t work --here", "complete -t work"):
+        untidy.dwp(*command.split())
+    found = published(untidy)
+    assert "src/sketch" in found and "I saw [an untracked file]" in found
+
+
+def test_nor_does_what_a_check_in_the_checkout_prints(untidy):
+    untidy.dwp("start", "-t", "work")
+    assert "confidential" in untidy.dwp("gate", "-t", "work", expect=1).stdout
+    untidy.write("src/done", "done\n")
+    for command in ("gate -t work", "complete -t work"):
+        untidy.dwp(*command.split())
+    assert "README.md" in published(untidy)
+
+
+@pytest.mark.parametrize(
+    ("options", "ending"),
+    [
+        (["--dirty"], f"{DONE}; echo more >> layoffs.txt"),
+        (["--dirty"], "sh ~/quote.sh >&2; exit 1"),
+        (["--dirty"], "echo BLOCKED: $(tail -n 1 layoffs.txt)"),
+        ([], "cd {checkout}; sh ~/quote.sh; exit 1"),
+    ],
+)
+def test_nor_do_the_rulings_and_retries_of_a_run(untidy, options, ending):
+    agent = f"sh ~/quote.sh; {ending.format(checkout=untidy.root)}"
+    untidy.dwp("run", *options, "--", "sh", "-c", agent, expect=4)
+    assert "[an untracked file]" in published(untidy)
 
 
 @pytest.mark.parametrize(

@@ -146,6 +146,19 @@ def test_deeply_nested_json_is_refused_wherever_it_is_given(planned):
     assert "config.json" in planned.dwp("abilities").stderr
 
 
+def test_a_checks_log_is_not_held_in_memory(here):  # noqa: F811
+    here.create(PLAN.replace("grep -q done src/writer.txt", "yes | head -c 20000000; echo end"))
+    here.dwp("start", "-t", "writer")
+    tracemalloc.start()
+    try:
+        here.dwp("gate", "-t", "writer")
+        assert tracemalloc.get_traced_memory()[1] < 15_000_000
+    finally:
+        tracemalloc.stop()
+    here.dwp("verify")
+    assert [log.stat().st_size for log in here.store.glob("gates/*/*")] == [20_000_004]
+
+
 def test_floods_of_output_are_cut_with_a_mark_under_a_memory_cap(project):
     project.write("flood.sh", FLOOD)
     project.write("deep.json", DEEP + "\n")

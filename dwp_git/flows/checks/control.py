@@ -1,6 +1,7 @@
 """The old leg of a control: the check, run on the code that the attempt started from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from dwp_git.errors import TIMED_OUT, DwpError
@@ -11,6 +12,7 @@ from dwp_git.git.objects.commits import resolved
 from dwp_git.git.repository import Repository
 from dwp_git.model.canonical import Json
 from dwp_git.model.paths.patterns import names_of
+from dwp_git.process.saved_log import SavedLog
 
 # Ours for a time-out, and the shell's for a program that it could not start.
 _DID_NOT_RUN = (TIMED_OUT, 126, 127)
@@ -18,7 +20,7 @@ _DID_NOT_RUN = (TIMED_OUT, 126, 127)
 
 class OldLeg(NamedTuple):
     outcome: str | None  # None where it could not run
-    log: bytes
+    output: SavedLog
     remark: str | None = None
     blames_check: bool = True  # otherwise the fault is in the machine or the start
 
@@ -43,15 +45,15 @@ class Control(NamedTuple):
             old = self._run_at(tree_with(self.repo, self._starting_commit(), tree, paths))
             if old.exit_code in _DID_NOT_RUN:
                 why = f"the check could not run on the old code (exit {old.exit_code})"
-                return _unavailable(why, old.log)
+                return _unavailable(why, old.output)
             # A check that fails in any worktree, for want of an ignored file say, proves nothing.
             if old.exit_code and passed_in and self._fails_on(passed_in):
                 why = "in a worktree the check fails on the new code too"
-                return _unavailable(f"{why}; it may need dwp.setup or .worktreeinclude", old.log)
+                return _unavailable(f"{why}; it may need dwp.setup or .worktreeinclude", old.output)
         except DwpError as error:
             return _unavailable(str(error))._replace(blames_check=False)
         why = "the check passes on the old code: it tests nothing new, or it reaches the new code"
-        return OldLeg(old.outcome, old.log, None if old.exit_code else why)
+        return OldLeg(old.outcome, old.output, None if old.exit_code else why)
 
     def _starting_commit(self) -> str:
         if self.start["dirty"]:
@@ -69,5 +71,6 @@ class Control(NamedTuple):
             return run_check(self.repo, self.command, worktree.path, self.timeout, worktree.env)
 
 
-def _unavailable(why: str, log: bytes = b"") -> OldLeg:
-    return OldLeg(None, log + f"\n[git dwp: {why}]\n".encode(errors="replace"), why)
+def _unavailable(why: str, output: Iterable[bytes] = ()) -> OldLeg:
+    remark = f"\n[git dwp: {why}]\n".encode(errors="replace")
+    return OldLeg(None, SavedLog(chain(output, [remark])), why)

@@ -10,14 +10,15 @@ from dwp_git.flows.checks.control import Control
 from dwp_git.flows.checks.results import (
     Check,
     Checked,
-    CheckedTree,
     CheckResult,
     add_result,
     invariant_checks_of,
 )
+from dwp_git.flows.checks.running import tail
 from dwp_git.flows.proof.protection import Held
 from dwp_git.flows.proof.stepwise import examine_gated_work
 from dwp_git.flows.task.by_products import uncommitted_paths
+from dwp_git.flows.untracked_files import UntrackedFiles
 from dwp_git.model.journal.evidence import failed_invariants
 from dwp_git.model.paths.ownership import may_change
 from dwp_git.model.paths.patterns import names_of
@@ -51,7 +52,7 @@ class GateOptions(NamedTuple):
 
 def _run_and_record(
     plan: Plan, task: str, checks: list[Check], timeout: float, *, on_commit: bool
-) -> tuple[list[Checked], CheckedTree]:
+) -> tuple[list[Checked], sites.Surroundings]:
     """Runs every check, and also returns what the last one ran on.
 
     No lock is held while one runs, so each write looks at the plan again.
@@ -59,21 +60,28 @@ def _run_and_record(
     contract, attempt, recorded = plan.contract, copy(plan.state.attempts[task]), []
     with (sites.on_head if on_commit else sites.in_checkout)(plan, task, timeout) as site:
         for check in checks:
-            ran, seen, checkout = site.run(check.command)
+            ran, around = site.run(check.command)
+            seen, untracked, checkout = around
             control = Control(
                 plan.repo, check.command, timeout, check.artifacts, attempt.fingerprint
             )
             passed_in = None if ran.exit_code else checkout
             old = control.old_leg(seen.tree, passed_in=passed_in) if check.artifacts else None
+            result = _without(untracked, CheckResult(check, ran, old))
             with writing(plan, actions.gating(task)) as batch:
                 batch.require(actions.amended_since(contract, batch))
                 if batch.state.attempts[task].epoch != attempt.epoch:
                     text = "while the check ran, the task was restarted or sent back to an agent"
                     raise Refused([Obstacle("attempt", text, f"git dwp gate -t {task}")])
-                recorded.append(
-                    add_result(batch, task, CheckResult(check, ran, old), seen, timeout)
-                )
-    return recorded, seen
+                checked = add_result(batch, task, result, seen, timeout)
+            recorded.append(checked._replace(output=tail(ran.log)))
+    return recorded, around
+
+
+def _without(untracked: UntrackedFiles, result: CheckResult) -> CheckResult:
+    check, ran, old = result
+    ran = ran._replace(output=untracked.hidden_in_log(ran.output))
+    return CheckResult(check, ran, old and old._replace(output=untracked.hidden_in_log(old.output)))
 
 
 def _is_committed_work(plan: Plan, task: str) -> bool:
@@ -167,10 +175,12 @@ def run_gates(plan: Plan, task: str, options: GateOptions) -> Gated:
         raise DwpError(f"there is no check to run for {task}: a person signs it off", hint=hint)
     on_commit = not options.here and _is_committed_work(plan, task)
     timeout = options.timeout or timeout_of(contract, task)
-    results, seen = _run_and_record(plan, task, checks, timeout, on_commit=on_commit)
+    results, (seen, untracked, _) = _run_and_record(
+        plan, task, checks, timeout, on_commit=on_commit
+    )
     held = None
     if all(each.passed for each in results):
         output = results[len(commands) - 1].output if commands else ""
-        held = examine_gated_work(plan, task, seen, output.encode(errors="replace"))
+        held = examine_gated_work(plan, task, seen, output.encode(errors="replace"), untracked)
     update_note(plan, task)
     return Gated(results, on_commit, held)

@@ -7,11 +7,12 @@ from dwp_git.flows.checks.control import OldLeg
 from dwp_git.flows.checks.running import Ran, tail
 from dwp_git.flows.task.snapshot import task_snapshot_of
 from dwp_git.git.checkout.snapshot import Snapshot, tree_of
-from dwp_git.model.canonical import Json, digest
+from dwp_git.model.canonical import Json
 from dwp_git.model.journal.events import TOOL, event, observation
 from dwp_git.model.journal.evidence import control_verdict
 from dwp_git.model.journal.pairs import format_pairs
 from dwp_git.model.plan.contract import Contract
+from dwp_git.process.saved_log import SavedLog
 from dwp_git.record.store.batch import Batch
 from dwp_git.record.store.plan import Plan
 
@@ -82,7 +83,7 @@ def seen_on_commit(plan: Plan, task: str, commit: str) -> CheckedTree:
     return CheckedTree(commit, tree, files.digest, where="commit")
 
 
-def keep_log(batch: Batch, task: str, name: str, log: bytes) -> str:
+def keep_log(batch: Batch, task: str, name: str, log: SavedLog) -> str:
     """Attaches a log to the batch, and returns its name in the record."""
     path = f"gates/{task[:_LONGEST_NAME]}/{batch.next_seq}-{name[:_LONGEST_NAME]}.log"
     batch.attach(path, log)
@@ -94,9 +95,9 @@ def add_result(
 ) -> Checked:
     """Adds a gate's `gate_run` and its control, or an invariant's verdict."""
     check, ran, old = result
-    log = keep_log(batch, task, check.id, ran.log)
+    log = keep_log(batch, task, check.id, ran.output)
     evidence = {"trust": "observed", "evidence_path": log}
-    pairs = seen._asdict() | {"log": digest(ran.log)}
+    pairs = seen._asdict() | {"log": ran.output.digest}
     if check.task is None:
         verdict = f"fail: `{check.command}` exited {ran.exit_code}" if ran.exit_code else "pass"
         note = format_pairs(task=task, **pairs | {"commit": None, "tree_after": None})
@@ -118,9 +119,9 @@ def _control_pair(
     batch: Batch, task: str, result: CheckResult, old: OldLeg, seen: CheckedTree, log: str
 ) -> Json:
     check, new = result.check, result.ran
-    old_log = keep_log(batch, task, f"{check.id}-old", old.log)
+    old_log = keep_log(batch, task, f"{check.id}-old", old.output)
     outcome = {"outcome": old.outcome} if old.outcome else {}
-    digests = {"old_log": digest(old.log), "log": digest(new.log)}
+    digests = {"old_log": old.output.digest, "log": new.output.digest}
     place = {"commit": seen.commit, "where": seen.where} if seen.where else {}
     return event(
         "control_pair",

@@ -5,18 +5,25 @@ from contextlib import nullcontext
 from typing import NamedTuple
 
 from dwp_git import notices
+from dwp_git.files import read_end
 from dwp_git.flows.private_files import private_files
 from dwp_git.git.repository import Repository
 from dwp_git.git.scratch import scratch_file
 from dwp_git.process.command import run_logged
 from dwp_git.process.masking import current_masker
+from dwp_git.process.saved_log import SavedLog, blocks_of
 
 _TAIL_BYTES = 6000
 
 
 class Ran(NamedTuple):
     exit_code: int
-    log: bytes
+    output: SavedLog
+
+    @property
+    def log(self) -> bytes:
+        """Returns the output, or both ends of a large one."""
+        return self.output.excerpt
 
     @property
     def outcome(self) -> str:
@@ -25,6 +32,10 @@ class Ran(NamedTuple):
 
 def tail(log: bytes, lines: int = 40) -> str:
     return "\n".join(log[-_TAIL_BYTES:].decode(errors="replace").splitlines()[-lines:])
+
+
+def tail_of_file(path: str) -> str:
+    return tail(read_end(path, _TAIL_BYTES))
 
 
 def run_check(
@@ -42,4 +53,4 @@ def run_check(
             code = run_logged(
                 command, cwd=folder, timeout=timeout, log_path=path, masker=masker, env=env
             )
-        return Ran(code, log.read())
+        return Ran(code, SavedLog(blocks_of(log)))

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from dwp_git import notices
 from dwp_git.errors import listed
 from dwp_git.flows.checks.results import CheckedTree, seen_on_commit
 from dwp_git.flows.checks.running import Ran, run_check
 from dwp_git.flows.task.snapshot import TaskSnapshot, note_by_products, take_task_snapshot
+from dwp_git.flows.untracked_files import UntrackedFiles
 from dwp_git.flows.worktrees import Worktree, check_variables, clean_worktree
 from dwp_git.git.checkout.snapshot import Snapshot
 from dwp_git.model.paths.ownership import is_work, may_change
@@ -17,9 +18,16 @@ from dwp_git.record.store.plan import Plan
 _PATHS_TOLD = 5
 
 
+class Surroundings(NamedTuple):
+    """What a check ran on."""
+
+    tree: CheckedTree
+    untracked: UntrackedFiles  # of the user's, which it may have quoted
+    checkout: Snapshot | None = None  # None in a worktree
+
+
 class Site(Protocol):
-    def run(self, command: str) -> tuple[Ran, CheckedTree, Snapshot | None]:
-        """Returns a check's result, what it ran on, and that as a snapshot if it is a checkout."""
+    def run(self, command: str) -> tuple[Ran, Surroundings]: ...
 
 
 @contextmanager
@@ -27,7 +35,8 @@ def on_head(plan: Plan, task: str, timeout: float) -> Iterator[Site]:
     repo = plan.repo
     head = repo.head()
     with clean_worktree(repo, head, branch=repo.branch(), timeout=timeout) as worktree:
-        yield _OnCommit(plan, worktree, seen_on_commit(plan, task, head), timeout)
+        around = Surroundings(seen_on_commit(plan, task, head), UntrackedFiles(plan, task))
+        yield _OnCommit(plan, worktree, around, timeout)
 
 
 @contextmanager
@@ -37,12 +46,12 @@ def in_checkout(plan: Plan, task: str, timeout: float) -> Iterator[Site]:
 
 
 class _OnCommit:
-    def __init__(self, plan: Plan, worktree: Worktree, seen: CheckedTree, timeout: float):
-        self.plan, self.worktree, self.seen, self.timeout = plan, worktree, seen, timeout
+    def __init__(self, plan: Plan, worktree: Worktree, around: Surroundings, timeout: float):
+        self.plan, self.worktree, self.around, self.timeout = plan, worktree, around, timeout
 
-    def run(self, command: str) -> tuple[Ran, CheckedTree, None]:
+    def run(self, command: str) -> tuple[Ran, Surroundings]:
         path, env = self.worktree
-        return run_check(self.plan.repo, command, path, self.timeout, env), self.seen, None
+        return run_check(self.plan.repo, command, path, self.timeout, env), self.around
 
 
 class _InCheckout:
@@ -51,7 +60,7 @@ class _InCheckout:
     def __init__(self, plan: Plan, task: str, env: dict[str, str], timeout: float):
         self.plan, self.task, self.env, self.timeout = plan, task, env, timeout
 
-    def run(self, command: str) -> tuple[Ran, CheckedTree, Snapshot]:
+    def run(self, command: str) -> tuple[Ran, Surroundings]:
         repo, before = self.plan.repo, take_task_snapshot(self.plan, self.task)
         ran = run_check(repo, command, repo.root, self.timeout, self.env)
         after = take_task_snapshot(self.plan, self.task, earlier=before)
@@ -60,7 +69,9 @@ class _InCheckout:
         self._warn_of_changes(command, before, after)
         head, tree, _ = before.snapshot
         moved = after.snapshot.tree if after.snapshot.tree != tree else None
-        return ran, CheckedTree(head, tree, before.digest, tree_after=moved), before.snapshot
+        seen = CheckedTree(head, tree, before.digest, tree_after=moved)
+        untracked = UntrackedFiles(self.plan, self.task, before.untracked)
+        return ran, Surroundings(seen, untracked, before.snapshot)
 
     def _warn_of_changes(self, command: str, before: TaskSnapshot, after: TaskSnapshot) -> None:
         contract, task = self.plan.contract, self.task

@@ -4,9 +4,8 @@ import os
 from typing import NamedTuple
 
 from dwp_git.errors import DwpError, listed
-from dwp_git.files import read_bytes
 from dwp_git.flows import actions
-from dwp_git.flows.checks.running import tail
+from dwp_git.flows.checks.running import tail_of_file
 from dwp_git.flows.proof.commit_files import CommitFiles
 from dwp_git.flows.proof.own_check_files import own_check_files
 from dwp_git.flows.task.evidence_files import find_evidence
@@ -83,7 +82,7 @@ def _failed_checks(plan: Plan, state: State, task: str) -> list[str]:
     for command, entry in recent.items():
         if path := find_evidence(plan, entry["cause"]):
             lines += [f"`{command}` exited {entry['exit_code']}, and its output ended:", ""]
-            lines += [*quoted(tail(read_bytes(path))), ""]
+            lines += [*quoted(tail_of_file(path)), ""]
     others = dict.fromkeys(dead_end_line(e) for e in entries if e.get("command") not in recent)
     if others:
         lines += [

@@ -8,10 +8,12 @@ from dwp_git.agents.outcome import Outcome
 from dwp_git.errors import listed
 from dwp_git.flows.delegation.lookup import launch_facts, run_folder
 from dwp_git.flows.delegation.run_folder import Result, Usage
+from dwp_git.flows.untracked_files import UntrackedFiles
+from dwp_git.git.checkout.status import untracked_paths
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.state import DelegationState
 from dwp_git.model.paths.ownership import is_generated, may_change
-from dwp_git.model.paths.privacy import UNTRACKED_FILE, without_names
+from dwp_git.model.paths.privacy import UNTRACKED_FILE
 from dwp_git.pool.pool import Pool
 from dwp_git.pool.saving import Saved, save_work
 from dwp_git.record.store.plan import Plan
@@ -19,7 +21,7 @@ from dwp_git.record.store.plan import Plan
 _MOST_IGNORED_PATHS = 1000
 _PATHS_TOLD = 5
 # A refused command may name any file of the user's.
-_NOT_RECORDED = ("private_paths", "refused")
+_NOT_RECORDED = ("private_paths", "public", "refused")
 
 
 def save_result(plan: Plan, name: str, outcome: Outcome, *, cancelled: bool) -> Result:
@@ -45,11 +47,16 @@ def save_result(plan: Plan, name: str, outcome: Outcome, *, cancelled: bool) -> 
     kept = os.path.relpath(worktree, plan.repo.root) if worktree and saved.unsaved else None
     said = "\n".join([outcome.text, error or "", *saved.changed, *saved.unsaved])
     state = DelegationState.FAILED if error else DelegationState.COMPLETED
+    words = {"text": outcome.text, "error": None if cancelled else error}
+    # An agent that was given none of them can still read them in the checkout.
+    users = [*saved.users_files, *untracked_paths(plan.repo.git)] if any(words.values()) else []
+    untracked = UntrackedFiles(plan, launch.task, users, worktree)
+    public = {key: untracked.hidden_in(text) for key, text in words.items() if text}
     return Result(
         state=DelegationState.CANCELLED if cancelled else state,
         text=outcome.text,
         exit=outcome.exit_code,
-        error=None if cancelled else error,
+        error=words["error"],
         fatal=outcome.fatal and not cancelled,
         transient=outcome.transient and not cancelled,
         retry_at=None if cancelled else outcome.retry_at,
@@ -66,15 +73,15 @@ def save_result(plan: Plan, name: str, outcome: Outcome, *, cancelled: bool) -> 
         model=outcome.model,
         refused=list(outcome.refused),
         private_paths=[at for at in saved.users_files if at in said and not is_allowed(at)],
+        public={key: text for key, text in public.items() if text != words[key]},
     )
 
 
 def for_the_record(result: Result) -> Json:
-    """Returns the result without the names of the user's untracked files."""
+    """Returns the result without what it quotes of the user's untracked files, or their names."""
     private = result.private_paths
     public = {key: value for key, value in result.as_json().items() if key not in _NOT_RECORDED}
-    for key in ("text", "error"):
-        public[key] = public[key] and without_names(public[key], private)
+    public |= result.public
     for key in ("changed_paths", "unsaved"):
         public[key] = [UNTRACKED_FILE if path in private else path for path in public[key]]
     return public

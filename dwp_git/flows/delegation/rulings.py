@@ -10,7 +10,7 @@ from dwp_git.flows.delegation.run_folder import Result
 from dwp_git.flows.task.by_products import uncommitted_paths
 from dwp_git.model.journal.state import DelegationState, Reason
 from dwp_git.model.paths.ownership import on_surface
-from dwp_git.model.paths.privacy import without_names
+from dwp_git.model.paths.privacy import UNTRACKED_FILE, without_names
 from dwp_git.model.queue.facts import blocked_words, ruling_event, ruling_terms
 from dwp_git.record.store.batch import Batch
 from dwp_git.record.store.plan import Plan
@@ -22,7 +22,7 @@ def ruling_on(
     plan: Plan, target: Target, result: Result, if_cancelled: Reason
 ) -> tuple[Reason, str] | None:
     """Returns why the try's work may not go into the queue, or None if it may."""
-    error = result.error or ""
+    error = result.public.get("error", result.error or "")
     if not plan.state.delegations[target.id].worktree:
         return None
     if result.state is DelegationState.CANCELLED:
@@ -30,8 +30,8 @@ def ruling_on(
         return if_cancelled, "its agent was stopped" if stopped else "its agent was cancelled"
     if result.fatal or result.transient or not result.started:
         return Reason.TROUBLE, error
-    if words := blocked_words(result.text):
-        return Reason.BLOCKED, words
+    if blocked_words(result.text):
+        return Reason.BLOCKED, blocked_words(result.public_text) or UNTRACKED_FILE
     if result.needs_person:
         return Reason.UNFIT, error
     if result.state is DelegationState.COMPLETED:

@@ -19,6 +19,7 @@ _LATER_FIELDS: Json = {
     "retry_at": None,
     "needs_person": False,
     "private_paths": [],
+    "public": {},
     "model": None,
     "refused": [],
 }
@@ -54,6 +55,12 @@ class Result(NamedTuple):
     model: str | None  # as the agent itself names it
     refused: list[Refusal]
     private_paths: list[str]  # the user's untracked files that it names; the record omits them
+    public: dict[str, str]  # the record's `text` and `error`, where these quote such a file
+
+    @property
+    def public_text(self) -> str:
+        """Returns the agent's final text as the record may hold it."""
+        return self.public.get("text", self.text)
 
     def as_json(self) -> Json:
         return self._asdict() | {"usage": self.usage._asdict()}

@@ -56,7 +56,7 @@ class Baseline(NamedTuple):
     def _judge(
         self, command: str, ran: Ran, tasks: list[str], timeout: float
     ) -> BaselineFinding | None:
-        if missing := missing_program(command, *ran):
+        if missing := missing_program(command, ran.exit_code, ran.log):
             stuck = tuple(task for task in tasks if not self._may_bring(task, missing))
             text = f"`{command}` cannot start: {missing} is missing, or cannot be executed"
             if stuck:

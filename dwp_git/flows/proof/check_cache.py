@@ -13,6 +13,7 @@ from dwp_git.git.repository import Repository
 from dwp_git.model.proof.checks import only_reads
 from dwp_git.model.proof.failure_causes import names_a_taken_port
 from dwp_git.process.cancellation import current_cancellation
+from dwp_git.process.saved_log import SavedLog
 
 # A run remembers a result for every task, and a log may have 100 MB.
 _KEPT_BYTES = 1 << 16
@@ -93,9 +94,8 @@ class CheckCache:
 
     def remember(self, commit: str, command: str, ran: Ran) -> None:
         """Keeps the result of a check that ran on `commit` in a clean worktree."""
-        self._results[tree_of(self.repo, commit), command] = ran._replace(
-            log=ran.log[-_KEPT_BYTES:]
-        )
+        end = SavedLog([ran.log[-_KEPT_BYTES:]])
+        self._results[tree_of(self.repo, commit), command] = Ran(ran.exit_code, end)
 
     def run_again(self, commit: str, command: str, timeout: float, accepted: str | None) -> Ran:
         self._results.pop((tree_of(self.repo, commit), command), None)

@@ -92,7 +92,9 @@ class LastCheck:
         elif commit:
             why = f"no task broke it: your own commit {commit.id[:12]} ({commit.subject}) did"
             hint = f"mend or revert that commit, then: {again}"
-        elif missing_program(command, *ran) or any(each.id in passed_on for each in self.history):
+        elif missing_program(command, ran.exit_code, ran.log) or any(
+            each.id in passed_on for each in self.history
+        ):
             why = "it fails on earlier commits too now, so the cause lies outside the repository"
             hint = f"give it what it needs, then: {again}"
         elif passed_on:

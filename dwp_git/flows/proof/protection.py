@@ -14,6 +14,7 @@ from dwp_git.model.plan.contract import Contract
 from dwp_git.model.proof.checks import checks_of, gates_of, terms_of, timeout_of
 from dwp_git.model.protection.check_files import Work
 from dwp_git.model.protection.restoring import Comparison
+from dwp_git.process.saved_log import SavedLog
 
 _PATHS_SHOWN = 5
 _MOST_PATHSPECS = 200
@@ -75,7 +76,7 @@ class CommitChange:
             try:
                 ran = cache.run(commit, comparison.without_inspections(), timeout, accepted)
             except SetupFailed as error:
-                ran = Ran(1, str(error).encode(errors="replace"))
+                ran = Ran(1, SavedLog([str(error).encode(errors="replace")]))
             if not ran.exit_code:
                 return None
             failure = failure or ran

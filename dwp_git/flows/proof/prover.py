@@ -142,17 +142,11 @@ def finish_postponed(plan: Plan, prover: Prover) -> None:
             update_note(plan, task)
 
 
-def add_proof(
-    batch: Batch, task: str, commit: str, examination: Examination, log: bytes | None = None
-) -> None:
+def add_proof(batch: Batch, task: str, commit: str, examination: Examination, log: bytes) -> None:
     """Adds a `PROOF` statement. Pass a `held` examination only once a person has approved it.
 
-    Call it after the commit's `gate_run`s and in their batch, or else pass the last gate's `log`.
+    `log` is the output of the task's last gate.
     """
-    if log is None:
-        runs = batch.state.attempts[task].runs.values()
-        logs = (batch.files.get(run.path or "") for run in sorted(runs, key=lambda r: -r.seq))
-        log = next(filter(None, logs), b"")
     fails_without, changed, held = examination
     approved = held is not None or is_approved_by_a_person(batch.state, task)
     earlier = batch.state.proofs.get(task) if landed_tries(batch.state, task) else None

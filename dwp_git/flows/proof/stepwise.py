@@ -6,25 +6,29 @@ from dwp_git.flows import actions
 from dwp_git.flows.checks.results import CheckedTree, keep_log
 from dwp_git.flows.proof.protection import CommitChange, Held
 from dwp_git.flows.proof.prover import Examination, Prover, add_proof
+from dwp_git.flows.untracked_files import UntrackedFiles
 from dwp_git.flows.worktrees import SetupFailed
 from dwp_git.git.objects.commits import resolved
 from dwp_git.git.objects.trees import private_commit
-from dwp_git.model.canonical import digest
 from dwp_git.model.journal.evidence import closures
 from dwp_git.model.journal.state import Reason
+from dwp_git.model.paths.privacy import UNTRACKED_FILE
 from dwp_git.model.proof.checks import checks_of, timeout_of
 from dwp_git.model.proof.facts import landed_tries
 from dwp_git.model.queue.facts import is_approved, ruling_event
+from dwp_git.process.saved_log import SavedLog
 from dwp_git.record.store.plan import Plan
 from dwp_git.record.store.writer import writing
 
 _PATHS_SHOWN = 5
 
 
-def examine_gated_work(plan: Plan, task: str, seen: CheckedTree, log: bytes) -> Held | None:
+def examine_gated_work(
+    plan: Plan, task: str, seen: CheckedTree, log: bytes, untracked: UntrackedFiles
+) -> Held | None:
     """Records the proof of a task whose checks have just passed, or else why its work is held.
 
-    `log` is the output of its last gate.
+    `log` is the output of its last gate, and `untracked` are the files that the checks could see.
     """
     contract, state = plan.contract, plan.state
     closed = closures(contract, state, task).items()
@@ -40,12 +44,17 @@ def examine_gated_work(plan: Plan, task: str, seen: CheckedTree, log: bytes) -> 
     with writing(plan, actions.gating(task)) as batch:
         batch.require(actions.amended_since(contract, batch))
         if held:
-            diff = actions.masked(held.diff.decode(errors="replace")).encode()
-            kept = keep_log(batch, task, Reason.CHECK_FILES, diff), digest(diff)
-            reason, text = Reason.CHECK_FILES, actions.masked(held.text)
+            shown = untracked.hidden_in(actions.masked(held.diff.decode(errors="replace")))
+            diff = SavedLog([shown.encode()])
+            kept = keep_log(batch, task, Reason.CHECK_FILES, diff), diff.digest
+            reason, text = Reason.CHECK_FILES, untracked.hidden_in(actions.masked(held.text))
             batch.add(ruling_event(task, tries[-1], reason, text, held=True, evidence=kept))
         else:
-            add_proof(batch, task, seen.commit, examination, log)
+            changed = (
+                UNTRACKED_FILE if at in untracked.paths else at for at in examination.changed
+            )
+            public = examination._replace(changed=tuple(dict.fromkeys(changed)))
+            add_proof(batch, task, seen.commit, public, untracked.hidden_in_bytes(log))
     return held
 
 

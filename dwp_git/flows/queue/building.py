@@ -111,7 +111,7 @@ def _objection_to(builder: CommitBuilder, work: SavedWork) -> RuledOut | None:
     plan, (name, task) = builder.plan, builder.target
     if outside := [path for path in work.paths if not builder.allowed(path)]:
         result = run_folder(plan, name).result()
-        reply = result.text.strip()[-_REPLY_SHOWN:] if result else ""
+        reply = result.public_text.strip()[-_REPLY_SHOWN:] if result else ""
         text = f"it changed {listed(outside, _PATHS_SHOWN)}, which {task} may not change"
         text += f"\nThe agent said: {reply}" if reply else ""
         return RuledOut(

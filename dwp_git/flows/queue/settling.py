@@ -24,7 +24,6 @@ from dwp_git.flows.queue.landing import (
 )
 from dwp_git.git.checkout.branch import Branch
 from dwp_git.git.checkout.snapshot import changed_paths, tree_of
-from dwp_git.model.canonical import digest
 from dwp_git.model.journal.events import observation
 from dwp_git.model.paths.privacy import without_names
 from dwp_git.model.proof.checks import timeout_of
@@ -33,6 +32,7 @@ from dwp_git.model.queue.in_flight import Candidate
 from dwp_git.model.queue.standing import standing_of
 from dwp_git.model.rules.obstacles import completion_obstacles
 from dwp_git.process.cancellation import current_cancellation
+from dwp_git.process.saved_log import SavedLog
 from dwp_git.record.store.batch import Batch
 from dwp_git.record.store.plan import Plan
 from dwp_git.record.store.writer import writing
@@ -76,8 +76,8 @@ class Settlement(NamedTuple):
             shown = finding.runs and self._add_failed_gate(batch, finding.runs)
             evidence = None
             if finding.evidence and not shown:
-                kept = self._public(finding.evidence.decode(errors="replace")).encode()
-                evidence = keep_log(batch, task, finding.reason, kept), digest(kept)
+                kept = SavedLog([self._public(finding.evidence.decode(errors="replace")).encode()])
+                evidence = keep_log(batch, task, finding.reason, kept), kept.digest
             reason, text = finding.reason, self._public(finding.text)
             held, costs = ruling_terms(batch.contract, batch.state, task, name, reason)
             batch.add(
@@ -138,7 +138,8 @@ class Settlement(NamedTuple):
         if landing:
             add_landing(batch, target, landing)
         if stands:
-            add_proof(batch, task, commit, passed.examination)
+            logs = [each.ran.log for each in passed.runs.results if each.check.task == task]
+            add_proof(batch, task, commit, passed.examination, next(filter(None, logs[::-1]), b""))
             if not any(completion_obstacles(batch.contract, batch.state, task)):
                 batch.add(observation(f"COMPLETED: {task}"))
 

@@ -159,7 +159,7 @@ def _why_not_done(plan: Plan, task: str, name: str) -> tuple[str, str]:
         cause = f"its agent said that it was blocked: {cause}"
     lines = [more, tail(plan.store.read(ruling.evidence) or b"") if ruling.evidence else ""]
     if result and result.error and not more and ruling.reason != Reason.BLOCKED:
-        lines.append(result.text[-_REPLY_SHOWN:])
+        lines.append(result.public_text[-_REPLY_SHOWN:])
     if result and (ignored := result.new_ignored_paths):
         lines.append(
             f"Git ignores these, so they were left out: {listed(ignored, _MOST_IGNORED_SHOWN)}"

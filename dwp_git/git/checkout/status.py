@@ -44,6 +44,11 @@ def read_status(git: Git, *options: str, env: Mapping[str, str] | None = None) -
     return Status(head, entries, unreadable)
 
 
+def untracked_paths(git: Git) -> list[str]:
+    """Returns the files that git neither tracks nor ignores, or none if there is no checkout."""
+    return (git.query("ls-files", "-z", "--others", "--exclude-standard") or "").split("\0")[:-1]
+
+
 def _entry(line: str) -> StatusEntry:
     if line[0] in "?!":
         return StatusEntry(line[0] * 2, line[2:])

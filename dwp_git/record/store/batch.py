@@ -36,7 +36,7 @@ class Batch:
         self.state = state
         self.events: list[Json] = []
         self.lines: list[bytes] = []
-        self.files: dict[str, bytes] = {}
+        self.files: dict[str, bytes | Iterable[bytes]] = {}
 
     @property
     def next_seq(self) -> int:
@@ -60,7 +60,7 @@ class Batch:
             "contract_id": self.contract.id,
         }
 
-    def attach(self, name: str, data: bytes) -> None:
+    def attach(self, name: str, data: bytes | Iterable[bytes]) -> None:
         """Keeps a file in the store and the plan folder, sealed together with these events."""
         self.files[name] = data
 

@@ -7,6 +7,7 @@ from typing import NamedTuple, NoReturn
 from dwp_git import notices
 from dwp_git.errors import DwpError, NotApproved
 from dwp_git.files import write_at, write_atomically
+from dwp_git.git.checkout.status import untracked_paths
 from dwp_git.git.process import GitError
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.events import TOOL, event
@@ -75,10 +76,8 @@ def _private_paths(plan: Plan) -> list[str]:
     """Returns the user's untracked files that lie in no task's paths."""
     contract = plan.contract
     paths = Surface(path for task in contract.tasks for path in contract.surface(task))
-    untracked = plan.repo.git.query("ls-files", "-z", "--others", "--exclude-standard") or ""
-    return [
-        at for at in untracked.split("\0") if at and is_work(contract, at) and not paths.covers(at)
-    ]
+    untracked = untracked_paths(plan.repo.git)
+    return [at for at in untracked if is_work(contract, at) and not paths.covers(at)]
 
 
 def refuse(plan: Plan, action: Operation, obstacles: Iterable[Obstacle]) -> NoReturn:
