@@ -152,7 +152,7 @@ def test_a_checks_log_is_not_held_in_memory(here):  # noqa: F811
     tracemalloc.start()
     try:
         here.dwp("gate", "-t", "writer")
-        assert tracemalloc.get_traced_memory()[1] < 15_000_000
+        assert tracemalloc.get_traced_memory()[1] < 12_000_000
     finally:
         tracemalloc.stop()
     here.dwp("verify")

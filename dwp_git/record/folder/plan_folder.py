@@ -3,6 +3,7 @@
 import math
 import os
 import stat
+from collections.abc import Iterable
 from typing import BinaryIO, NamedTuple
 
 from dwp_git import notices
@@ -155,7 +156,7 @@ class PlanFolder:
             self._update_texts(revision)
             added = list(filter(self._lacks, self.store.names(revision)))
         for name in added:
-            self.put(name, self.store.read(name) or b"")
+            self.put(name, self.store.chunks(name))
         os.makedirs(self.path, exist_ok=True)
         length = self.journal_length()
         if length < seal.length:
@@ -201,7 +202,7 @@ class PlanFolder:
         else:
             remove_if_present(path)
 
-    def put(self, name: str, data: bytes) -> None:
+    def put(self, name: str, data: bytes | Iterable[bytes]) -> None:
         """Writes one file, or warns and leaves it out if something of the user's is in its way."""
         way = os.path.dirname(self.file(name))
         if resolve_inside(self.path, os.path.dirname(name)) != way:

@@ -86,6 +86,11 @@ class Store:
     def read(self, name: str) -> bytes | None:
         return read_if_present(self.file(name))
 
+    def chunks(self, name: str) -> Iterator[bytes]:
+        """Yields a file that may be as large as a check's log, or nothing if it is missing."""
+        with suppress(FileNotFoundError), open(self.file(name), "rb") as file:
+            yield from iter(partial(file.read, CHUNK), b"")
+
     def damaged(self, problem: str) -> RecordInvalid:
         return RecordInvalid(
             f"the sealed store of {self.name} is damaged",
