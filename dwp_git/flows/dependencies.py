@@ -2,6 +2,7 @@
 
 A commit that declares what the user has installed gets a copy of the user's environment. For any
 other, the installer or `dwp.setup` runs once, in a worktree of its own, and the result is stored.
+It serves every commit that has the same manifests, and the same of whatever else `dwp.setup` read.
 """
 
 import os
@@ -16,13 +17,22 @@ from dwp_git.errors import TIMED_OUT, DwpError
 from dwp_git.flows.activity import activity
 from dwp_git.flows.checks.running import run_check, tail
 from dwp_git.git.checkout.snapshot import tree_of
-from dwp_git.git.process import Git
+from dwp_git.git.objects.trees import differences
+from dwp_git.git.process import GitError
 from dwp_git.git.repository import Repository
 from dwp_git.pool.environments.mirror import Mirror
-from dwp_git.pool.environments.project import Place, WorktreeUser, digest, is_below
+from dwp_git.pool.environments.project import Place, WorktreeUser, digest
 from dwp_git.pool.environments.relocation import to_worktree
-from dwp_git.pool.environments.store import DependencySet, DependencyStore, StoreDamaged, walk
+from dwp_git.pool.environments.setup_watch import SetupWatch
+from dwp_git.pool.environments.store import (
+    WHOLE_TREE,
+    DependencySet,
+    DependencyStore,
+    StoreDamaged,
+    walk,
+)
 from dwp_git.pool.environments.survey import survey_of
+from dwp_git.pool.includes import included_files
 from dwp_git.pool.pool import Pool
 from dwp_git.pool.private.repository import PrivateRepository
 from dwp_git.pool.trash import delete_now
@@ -34,19 +44,19 @@ _OTHER_MANIFESTS = (
     *("environment.yml", "pom.xml", "*.gradle", "*.gradle.kts", "mix.exs", "*.csproj"),
     *("pubspec.yaml", "Package.swift", "Package.resolved", "deno.json"),
 )
-_BUILD_FOLDERS = re.compile(r"(^|/)(_?build|dist|lib|out|target|\.next|\.nuxt|\.output)$")
 _MACHINE_TROUBLE = re.compile(
     r"ENOTFOUND|EAI_AGAIN|ETIMEDOUT|ECONNRE|ENETUNREACH|failure in name resolution|dns error"
     r"|Could not resolve host|Network is unreachable|Connection (refused|reset|timed out)"
     r"|All attempts to connect|No space left|^(/bin/)?sh: .*(: |command )not found$"
 )
 _COMMITS_SEARCHED = 2000
+_ACCEPTED = "accepted"
 
 
 class SetupFailed(DwpError):
     """A worktree's set-up command, installer or post-checkout hook failed."""
 
-    # True if the commit changed its manifests, so that the fault is likely the commit's.
+    # True if the commit changed what the set-up needs, so that the fault is likely the commit's.
     blames_commit = False
 
     @property
@@ -67,6 +77,11 @@ class Source(NamedTuple):
     @property
     def revision(self) -> str:
         return self.tree or self.commit
+
+    @property
+    def is_accepted(self) -> bool:
+        """Returns whether no try that has yet to pass had a hand in it."""
+        return self.revision == self.accepted
 
 
 class SetupStep(NamedTuple):
@@ -95,9 +110,9 @@ class Preparation:
             return self._mirror(checkout, self._set_for(source))
         return self._mirror(checkout, self._set_for(source))
 
-    def setup_in_place(self, source: Source, provided: DependencySet) -> SetupStep | None:
+    def setup_in_place(self, provided: DependencySet) -> SetupStep | None:
         """Returns `dwp.setup`, if no stored result can stand in for it."""
-        return self.setup if provided.is_incomplete or not self._key(source.revision) else None
+        return self.setup if provided.is_incomplete else None
 
     def prepare(self, place: Place, revision: str) -> None:
         for demand in self.survey.demands(revision):
@@ -133,47 +148,69 @@ class Preparation:
         if key is None:
             return users
         prefix = digest(f"{users.name} {key}".encode())
-        accepted = source.accepted or self.survey.reader.head
-        # What is installed at the accepted commit serves every task, and no task had a hand in it.
-        is_unchanged = self._key(accepted) == key
+        base = source.accepted or self.survey.reader.head
+        source, accepted = source._replace(accepted=base), Source(base, None, base)
         with self.store.lock(prefix):
-            if found := self._trusted_set(prefix, source, accepted):
-                return found
-            try:
-                return self._install(prefix, Source(accepted) if is_unchanged else source, users)
-            except SetupFailed as failure:
-                failure.blames_commit = not is_unchanged
-                raise
+            if not (known := self._trusted_sets(prefix, source)):
+                # What is installed at the accepted commit can serve every task.
+                first = accepted if self._key(base) == key else source
+                known = [self._install(prefix, first, users)]
+        fitting = (each.name for each in known if self._fits(each, source.revision))
+        if found := next(filter(None, map(self.store.load, fitting)), None):
+            return found
+        name = self._name(prefix, source)
+        with self.store.lock(name):
+            return self.store.load(name) or self._install(prefix, source, users)
 
     def _key(self, revision: str) -> str | None:
-        """Returns text that is the same for revisions that can share an install; None if none is
-        due.
-        """
+        """Returns text that differs if the manifests do, or None if no install is due."""
         if self.setup:
-            patterns = (*self.survey.patterns, *_OTHER_MANIFESTS)
-            manifests = self.survey.reader.blobs(revision, patterns)
-            scripts = self.survey.reader.blobs(revision, _paths_in(self.setup.command))
-            return ascii([self.setup.command, manifests, scripts]) if manifests else None
+            included = {path: _stamp(path) for path in included_files(self.repo)}
+            return ascii([self.setup.command, *self._files_of_setup(revision), included])
         demands = self.survey.demands(revision)
         due = [(each.project.folder, each.declared) for each in demands if each.installer]
         return ascii(due) if due else None
 
-    def _trusted_set(self, prefix: str, source: Source, accepted: str) -> DependencySet | None:
-        """Returns a stored set that may be used here.
+    def _files_of_setup(self, revision: str) -> tuple[dict[str, str], dict[str, str]]:
+        """Returns the blobs of the manifests, and of the scripts that `dwp.setup` names."""
+        assert self.setup
+        reader, patterns = self.survey.reader, (*self.survey.patterns, *_OTHER_MANIFESTS)
+        return reader.blobs(revision, patterns), reader.blobs(
+            revision, _paths_in(self.setup.command)
+        )
+
+    def _name(self, prefix: str, source: Source) -> str:
+        origin = _ACCEPTED if source.is_accepted else "tried"
+        return f"{prefix}-{origin}-{tree_of(self.repo, source.revision)}"
+
+    def _trusted_sets(self, prefix: str, source: Source) -> list[DependencySet]:
+        """Returns the stored sets for these manifests that may be used here.
 
         An install runs the project's scripts, so one made for a rejected try serves no other.
         """
         names = [name for name in self.store.names() if name.startswith(prefix)]
-        if not names:
-            return None
-        tips = (source.commit, accepted, self.survey.reader.head)
-        history = ("rev-list", f"--max-count={_COMMITS_SEARCHED}", "--format=%T", *tips, "--")
-        trees = {*self.repo.git.text(*history).split(), source.tree}
-        usable = (name for name in names if name.rpartition("-")[2] in trees)
-        return next(filter(None, map(self.store.load, usable)), None)
+        if tried := {name for name in names if name.split("-")[1] != _ACCEPTED}:
+            tips = filter(None, (source.commit, source.accepted, self.survey.reader.head))
+            history = ("rev-list", f"--max-count={_COMMITS_SEARCHED}", "--format=%T", *tips, "--")
+            trees = {*self.repo.git.text(*history).split(), source.tree}
+            names = [name for name in names if name not in tried or _tree_in(name) in trees]
+        return list(filter(None, map(self.store.describe, names)))
+
+    def _fits(self, stored: DependencySet, revision: str) -> bool:
+        """Returns whether all that the set was made from is the same in `revision`."""
+        if not stored.inputs:
+            return True
+        trees = _tree_in(stored.name), tree_of(self.repo, revision)
+        if trees[0] == trees[1] or WHOLE_TREE in stored.inputs:
+            return trees[0] == trees[1]
+        with suppress(GitError):  # `git gc` may have taken the tree of a snapshot
+            old, new = (
+                {*self.repo.git.fields("ls-tree", "-rdz", "--name-only", at)} for at in trees
+            )
+            return not stored.is_outdated_by(differences(self.repo.git, *trees), old & new)
+        return False
 
     def _install(self, prefix: str, source: Source, users: DependencySet) -> DependencySet:
-        name = f"{prefix}-{tree_of(self.repo, source.revision)}"
         with Pool(self.repo).borrowed(source.commit) as path:
             checkout = Checkout(self.repo, path)
             if source.tree:
@@ -181,15 +218,11 @@ class Preparation:
             self._mirror(checkout, users)
             place = Place(path, fresh_scratch(checkout), users.roots, WorktreeUser.SET_UP)
             self.prepare(place, source.revision)
-            variables = self.variables(place, source.revision)
-            earlier = set(_untracked(path))
-            for step in [self.setup] if self.setup else self._installers(source.revision, path):
-                self.run(step, path, variables)
-            demands = self.survey.demands(source.revision)
-            installed = {root for each in demands for root in each.project.installed(path)}
-            described = DependencySet(name, sorted(installed), sorted(installed))
-            if self.setup:
-                described = _with_output_of_setup(described, path, earlier)
+            try:
+                described = self._run_install(self._name(prefix, source), checkout, place, source)
+            except SetupFailed as failure:
+                failure.blames_commit = not source.is_accepted
+                raise
             files = (
                 (file, os.path.join(path, file))
                 for root in described.roots
@@ -197,6 +230,27 @@ class Preparation:
             )
             # The worktree's name is unique, so wherever a file has it, the file means the worktree.
             return self.store.add(described, files, to_worktree([path]), lambda _: True)
+
+    def _run_install(
+        self, name: str, checkout: Checkout, place: Place, source: Source
+    ) -> DependencySet:
+        """Runs `dwp.setup` or the installers, and returns what there is to store."""
+        path, revision = place.worktree, source.revision
+        variables = self.variables(place, revision)
+
+        def installed() -> list[str]:
+            demands = self.survey.demands(revision)
+            return sorted({root for each in demands for root in each.project.installed(path)})
+
+        if self.setup:
+            manifests, scripts = self._files_of_setup(revision)
+            watch = SetupWatch(checkout, place.provided, manifests, scripts)
+            self.run(self.setup, path, variables)
+            return watch.result(name, installed)
+        for step in self._installers(revision, path):
+            self.run(step, path, variables)
+        roots = installed()
+        return DependencySet(name, roots, roots)
 
     def _installers(self, revision: str, worktree: str) -> Iterator[SetupStep]:
         hint = "mend what it names, or give the command that installs: git config dwp.setup COMMAND"
@@ -217,27 +271,14 @@ def fresh_scratch(checkout: Checkout) -> str:
     return scratch
 
 
-def _with_output_of_setup(
-    installed: DependencySet, worktree: str, earlier: set[str]
-) -> DependencySet:
-    """Adds the other files that `dwp.setup` made, except build output, which is one commit's."""
-    made = [
-        path
-        for path in _untracked(worktree)
-        if path not in earlier
-        and not path.endswith("__pycache__")
-        and not any(is_below(path, root) for root in installed.roots)
-    ]
-    kept = [path for path in made if not _BUILD_FOLDERS.search(path)]
-    roots = [root for root in installed.roots if not any(is_below(root, path) for path in kept)]
-    hidden = {*roots, *_untracked(worktree, "--ignored", "--exclude-standard")}
-    roots = sorted([*roots, *kept])
-    return DependencySet(installed.name, roots, sorted(hidden.intersection(roots)), kept != made)
+def _tree_in(name: str) -> str:
+    """Returns the tree for which the set of this name was made."""
+    return name.rpartition("-")[2]
 
 
-def _untracked(worktree: str, *options: str) -> list[str]:
-    listed = Git(worktree).fields("ls-files", "-z", "--others", "--directory", *options)
-    return [path.rstrip("/") for path in listed]
+def _stamp(path: str) -> tuple[int, int]:
+    facts = os.lstat(path)
+    return facts.st_mtime_ns, facts.st_size
 
 
 def _paths_in(command: str) -> tuple[str, ...]:

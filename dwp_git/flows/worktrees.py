@@ -127,7 +127,7 @@ def _equip(
     preparation.prepare(place, source.revision)
     hook = checkout.checkout_hook()
     steps = [SetupStep("the post-checkout hook", hook, "mend the hook")] if hook else []
-    steps += filter(None, [preparation.setup_in_place(source, provided)])
+    steps += filter(None, [preparation.setup_in_place(provided)])
     for step in steps:
         variables = preparation.variables(place._replace(role=WorktreeUser.SET_UP), source.revision)
         preparation.run(step, checkout.path, variables)

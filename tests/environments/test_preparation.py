@@ -20,7 +20,8 @@ from dwp_git.flows.worktrees import (
     commit_with_hooks,
     install_advice,
 )
-from dwp_git.pool.environments import ports
+from dwp_git.pool.environments import ports, setup_watch
+from dwp_git.pool.environments.access_times import notes_reads
 from dwp_git.pool.saving import lay_over
 from support.checkouts import Delegate, contents, opened, set_up
 from support.ecosystems import check, commit_aside, empty_venv
@@ -81,15 +82,69 @@ def test_what_a_rejected_try_installed_serves_no_other(gems):
     assert runs() == 2
 
 
+# The command, and whether it runs again for a change to the README and for a new source.
+SETUPS = [
+    ("mkdir made; cp src/app.txt made", False, False),
+    ("mkdir made; cat src/* >made/app.txt", False, True),
+    ("mkdir -p deps/shop; cp src/* deps/shop", False, True),
+    ("mkdir made; git show HEAD:src/app.txt >made/app.txt", True, True),
+    ("mkdir dist; cp src/app.txt dist", True, True),
+]
+
+
 @pytest.mark.parametrize("has_manifest", [True, False])
-def test_setup_runs_for_every_commit_if_it_builds_or_no_manifest_is_known(repo, has_manifest):
-    repo.write("Gemfile" if has_manifest else "unknown", "")
+@pytest.mark.parametrize(("setup", "for_readme", "for_new_source"), SETUPS)
+def test_setup_runs_again_only_if_what_it_needs_has_changed(
+    repo, has_manifest, setup, for_readme, for_new_source
+):
+    if not notes_reads(str(repo.write("Gemfile" if has_manifest else "unknown", "one"))):
+        pytest.skip("this file system has no access times")
     repo.commit()
-    folder = "dist" if has_manifest else "made"
-    repo.git("config", "dwp.setup", f"mkdir -p {folder}; cp src/app.txt {folder}; echo >>README.md")
-    for text in ("first", "second"):
-        commit = commit_aside(repo, {"src/app.txt": text})
-        assert check(repo, commit, f"git diff --exit-code && cat {folder}/app.txt") == text
+    repo.git("config", "dwp.setup", f"echo >>~/runs; {setup}")
+    made = "cat $(find . -name app.txt ! -path './src/*')"
+
+    def runs_again(files, expected="app"):
+        before, commit = runs(), commit_aside(repo, files)
+        assert [check(repo, commit, made) for _ in range(2)] == [expected] * 2
+        return runs() - before
+
+    assert (check(repo, "HEAD", made), runs()) == ("app", 1)
+    assert runs_again({"src/app.txt": "changed"}, "changed") == 1
+    assert runs_again({"README.md": "More."}) == for_readme
+    assert runs_again({"src/new.txt": ""}) == for_new_source
+
+
+def test_without_access_times_what_setup_makes_is_one_trees(gems, monkeypatch):
+    monkeypatch.setattr(setup_watch, "notes_reads", lambda _: False)
+    monkeypatch.setattr(setup_watch, "was_read", lambda _: False)
+    gems.git("config", "dwp.setup", "cp src/app.txt made")
+    assert check(gems, commit_aside(gems, {"src/app.txt": "changed"}), "cat made") == "changed"
+
+
+@pytest.mark.parametrize(
+    ("setup", "shown"),
+    [
+        ("echo $PWD >~/last", "cat ~/last"),
+        ("printf '\\0%s' $PWD >program", "tr -d '\\0' <program"),
+        ("basename $PWD >name", "echo ${PWD%/*}/$(cat name)"),
+        ("touch made; echo $PWD >>.env; echo >>README.md", "git diff --exit-code && cat .env"),
+    ],
+)
+def test_setup_runs_in_every_worktree_if_no_copy_can_stand_in(repo, setup, shown):
+    repo.write(".git/info/exclude", ".env\n")
+    repo.write(".worktreeinclude", ".env\n")
+    repo.write(".env", "")
+    repo.git("config", "dwp.setup", setup)
+    with clean_worktree(opened(repo), "HEAD"):
+        assert len(set(check(repo, "HEAD", f"pwd; {shown}").split())) == 1
+
+
+def test_launches_from_an_untidy_checkout_share_one_setup(gems):
+    set_up(gems)
+    for text in ("one", "two"):
+        gems.write("notes", text)
+        gems.delegate("work", "cp deps/got src/got")
+    assert runs() == 1
 
 
 def test_a_failed_install_is_blamed_on_the_commit_only_if_that_changed_a_manifest(gems):

@@ -8,7 +8,7 @@ import json
 import os
 import shutil
 import stat
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Sequence
 from contextlib import AbstractContextManager, suppress
 from enum import IntEnum
 from hashlib import file_digest
@@ -17,10 +17,14 @@ from typing import NamedTuple
 
 from dwp_git.errors import DwpError
 from dwp_git.files import list_folder, read_bytes, remove_if_present, write_atomically
+from dwp_git.git.objects.trees import Difference, ancestors, is_absent
 from dwp_git.pool.environments.relocation import Relocation
 
 STORE_NAME = "dwp-dependencies"
+WHOLE_TREE = ""
 _MOST_SETS = 8
+# Sets that were made from sources are counted apart, since each candidate of a run may have one.
+_MOST_BUILDS = 24
 _SMALLEST_LINKED = 4 << 20
 # Stored files have this time, in nanoseconds, so a later write to one shows.
 _SEALED = 1_000_000_000 * 10**9
@@ -48,8 +52,20 @@ class DependencySet(NamedTuple):
     name: str
     roots: list[str]  # its outermost files and folders
     hidden: list[str]  # the roots that are never part of anybody's work
-    # Whether the command that made it also built the project, and so must run for every commit.
+    # Whether the command that made it does more than a copy can, and so runs in every worktree.
     is_incomplete: bool = False
+    # What it was made from, besides the manifests: files, `folder/` for a listing, or WHOLE_TREE.
+    inputs: Sequence[str] = ()
+
+    def is_outdated_by(self, changes: Iterable[Difference], folders: Container[str]) -> bool:
+        """`folders` are those that both trees have. A listing of one shows only its own names."""
+        inputs = set(self.inputs)
+        for path, old, new in changes:
+            above = [".", *(folder for folder in ancestors(path) if folder in folders)][-1]
+            listing = [f"{above}/"] if is_absent(old) or is_absent(new) else []
+            if not inputs.isdisjoint([WHOLE_TREE, path, *listing]):
+                return True
+        return False
 
 
 def walk(path: str, place: str, skipped: Container[str] = ()) -> dict[str, os.stat_result]:
@@ -89,8 +105,13 @@ class DependencyStore:
         return list_folder(self._file("sets"))
 
     def load(self, name: str) -> DependencySet | None:
+        """Returns the set, and notes that it is in use."""
+        with suppress(FileNotFoundError):
+            os.utime(self._file("sets", name))
+        return self.describe(name)
+
+    def describe(self, name: str) -> DependencySet | None:
         with suppress(FileNotFoundError, ValueError), open(self._file("sets", name), "rb") as file:
-            os.utime(file.fileno())
             return DependencySet(*json.loads(file.readline()))
         return None
 
@@ -167,12 +188,14 @@ class DependencyStore:
     def _prune(self) -> None:
         """Keeps the sets that were used last, and their files."""
         sets = sorted(self.names(), key=lambda name: -os.path.getmtime(self._file("sets", name)))
-        if len(sets) <= _MOST_SETS:
+        builds = [name for name in sets if (found := self.describe(name)) and found.inputs]
+        others = [name for name in sets if name not in builds]
+        if not (surplus := {*builds[_MOST_BUILDS:], *others[_MOST_SETS:]}):
             return
-        for name in sets[_MOST_SETS:]:
+        for name in surplus:
             remove_if_present(self._file("sets", name))
         used: set[str] = set()
-        for name in sets[:_MOST_SETS]:
+        for name in set(sets) - surplus:
             with suppress(StoreDamaged):
                 used.update(entry.content for entry in self.entries(name).values())
         for name in set(list_folder(self._file("files"))) - used:
