@@ -4,7 +4,6 @@ Texts are compared word by word, so a quotation is found whatever surrounds it: 
 a diff's sign, a colour or quotation marks.
 """
 
-import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
@@ -48,7 +47,7 @@ def without_quotations(text: bytes, names: Iterable[Words], contents: Iterable[b
 
 def forms_of_name(name: str) -> set[Words]:
     """Returns the ways in which programs print one part of a path."""
-    raw = os.fsencode(name)
+    raw = name.encode(errors="surrogateescape")
     as_git_quotes = re.sub(rb"[\x80-\xff]", lambda byte: b"\\%o" % byte[0][0], raw)
     module = raw.rpartition(b".")[0]
     forms = (raw, as_git_quotes, module if len(module) >= _DISTINCTIVE else b"")
