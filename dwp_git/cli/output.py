@@ -10,6 +10,7 @@ from typing import Any, TextIO, TypeVar
 
 import click
 
+from dwp_git.cli.render.plan_hints import naming_plan
 from dwp_git.notices import Listener
 
 _PROGRESS_AFTER_SECONDS = 1.0
@@ -81,6 +82,15 @@ def _rendered(lines: Iterable[Line], stream: TextIO, *, exact: bool = False) -> 
     return text
 
 
+def _plain(data: Any) -> Any:
+    """Returns a typed result as JSON, and one that is JSON already as it is."""
+    if not hasattr(data, "_asdict"):
+        return data
+    from dwp_git.model.views.json_output import as_json
+
+    return as_json(data)
+
+
 class Output:
     json = False
     plan: str | None = None  # what a suggested command needs as --plan
@@ -100,7 +110,7 @@ class Output:
         copy.
         """
         if self.json:
-            sys.stdout.write(json.dumps(data, sort_keys=True) + "\n")
+            sys.stdout.write(json.dumps(_plain(data), sort_keys=True) + "\n")
         elif paged and sys.stdout.isatty():
             _page([_rendered(lines(), sys.stdout, exact=exact)])
         else:
@@ -136,8 +146,6 @@ class Output:
         """Returns a hint or a result with `--plan` added to each command that needs it."""
         if self.plan is None:
             return advice
-        from dwp_git.cli.render.plan_hints import naming_plan
-
         named: _Advice = naming_plan(advice, self.plan)
         return named
 

@@ -54,14 +54,14 @@ def _default_plan(repo: Repository, names: list[str], for_writing: bool) -> str:
     for name in names:
         with suppress(RecordInvalid):  # a damaged plan counts as unfinished
             summaries[name] = summary_of(repo, name, for_writing=for_writing)
-    kept = [name for name in names if not summaries[name]["abandoned"]]
+    kept = [name for name in names if not summaries[name].abandoned]
     if not kept:
         raise DwpError(
             "every plan of this repository is abandoned",
             hint=f'draft a new one: git dwp plan "WISH", or look back: '
             f"git dwp status --plan {names[-1]}",
         )
-    unfinished = [name for name in kept if not summaries[name]["finished"]]
+    unfinished = [name for name in kept if not summaries[name].finished]
     if len(unfinished) > 1:
         raise SeveralPlans("several plans are unfinished", details=unfinished)
     return (unfinished or kept)[-1]

@@ -18,12 +18,6 @@ MAY_BE_LATE = HEAVY | {
     "urllib",
     "dwp_git.process.descendants",
 }
-# Every read or write loads these, and only a rare branch of each needs a large part of the package.
-WITH_LATE_IMPORTS = {
-    "__main__.py",
-    "flows/delegation/lookup.py",
-    "flows/plan/status.py",
-}
 
 
 def late_imports(file):
@@ -39,7 +33,7 @@ def test_outside_the_command_line_only_heavy_libraries_are_imported_late():
     package = CHECKOUT / "dwp_git"
     files = (file for file in package.rglob("*.py") if any(late_imports(file)))
     late = {str(file.relative_to(package)) for file in files}
-    assert {name for name in late if not name.startswith("cli/")} <= WITH_LATE_IMPORTS
+    assert {name for name in late if not name.startswith("cli/")} == {"__main__.py"}
 
 
 def heavy_imports(project, *arguments):

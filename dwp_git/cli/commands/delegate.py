@@ -19,7 +19,6 @@ from dwp_git.cli.render.delegations import delegation_lines, ending_lines, path_
 from dwp_git.errors import WrongUsage
 from dwp_git.flows.delegation import lookup
 from dwp_git.flows.opening import open_for_reading
-from dwp_git.flows.write_access import open_for_writing
 from dwp_git.model.canonical import Json
 from dwp_git.model.plan.contract import full_id
 
@@ -53,6 +52,20 @@ def _record_only(help: str) -> Callable[..., Any]:
     return click.option("--json", "fields", metavar="OBJECT", callback=json_object, help=help)
 
 
+def _writable_plan() -> "Plan":
+    from dwp_git.flows.write_access import open_for_writing
+
+    return open_for_writing(chosen_plan())
+
+
+def _view(plan: "Plan", name: str) -> lookup.DelegationView:
+    if not lookup.is_open_here(plan, name):
+        return lookup.recorded_view(plan, name)
+    from dwp_git.flows.delegation.watching import live_view
+
+    return live_view(plan, name)
+
+
 def _target(plan: "Plan", task: str | None, name: str | None, fields: Json | None) -> lookup.Target:
     given = (fields or {}).get("delegation_id")
     return lookup.target_of(plan, task, str(given) if given is not None else name)
@@ -75,7 +88,7 @@ def _target(plan: "Plan", task: str | None, name: str | None, fields: Json | Non
 def launch(task: str, fields: Json | None, **options: Any) -> None:
     """Start an agent on a task, print the delegation's id and return. The agent gets the prompt on
     stdin, in a worktree that holds this checkout's files, uncommitted ones too."""
-    plan, task = open_for_writing(chosen_plan()), full_id("T-", task)
+    plan, task = _writable_plan(), full_id("T-", task)
     if fields is None:
         from dwp_git.flows.delegation.launch import Launch, LaunchOptions
 
@@ -90,7 +103,7 @@ def launch(task: str, fields: Json | None, **options: Any) -> None:
                 hint="leave out one or the other",
             )
         name = record_launch(plan, task, fields, impact, caps)
-    output.result({"plan": plan.name, **lookup.observed(plan, name)}, lambda: [name])
+    output.result({"plan": plan.name, **_view(plan, name)._asdict()}, lambda: [name])
     if fields is None and sys.stdout.isatty():  # a script wants the id alone
         output.suggest(f"git dwp delegate collect -t {task} --wait")
 
@@ -106,24 +119,21 @@ def observe(task: str | None, name: str | None) -> None:
         lookup.existing(plan, lookup.target_of(plan, task, name))
     known = plan.state.delegations.items()
     shown = [
-        lookup.observed(plan, key)
-        for key, each in known
-        if task in (None, each.task) and name in (None, key)
+        _view(plan, key) for key, each in known if task in (None, each.task) and name in (None, key)
     ]
     if not shown:
         output.say("There is no delegation yet")
-    output.result(
-        {"plan": plan.name, "delegations": shown}, lambda: delegation_lines(shown), paged=True
-    )
+    data = {"plan": plan.name, "delegations": [each._asdict() for each in shown]}
+    output.result(data, lambda: delegation_lines(shown), paged=True)
 
 
 def _tell_ending(plan: "Plan", target: lookup.Target, result: "Result | None") -> str:
-    view = lookup.observed(plan, target.id)
-    state: str = view["state"]
-    data = {"plan": plan.name, **view, "result": result.as_json() if result else None}
+    view = _view(plan, target.id)
+    state = view.state
+    data = {"plan": plan.name, **view._asdict(), "result": result.as_json() if result else None}
     output.result(data, lambda: ending_lines(target, state, result))
     if result and result.commit:
-        lands = state == "completed" and view["worktree"]
+        lands = state == "completed" and view.worktree
         verb = f"integrate -t {target.task}" if lands else f"diff --id {target.id}"
         output.suggest(f"git dwp delegate {verb}", "Next" if lands else "Its work is saved")
     return state
@@ -145,7 +155,7 @@ def collect(
 ) -> int:
     """Save an agent's work, free its worktree and record its result. Exits 0 if it completed, 1
     if it failed, and 7 while it is still running."""
-    plan = open_for_writing(chosen_plan())
+    plan = _writable_plan()
     target = _target(plan, task, name, fields)
     if fields is not None:
         from dwp_git.flows.delegation.record_only import record_collect
@@ -168,7 +178,7 @@ def cancel(task: str | None, name: str | None, fields: Json | None, caps: Json |
     """End an agent and every process that it started. Its work is saved."""
     from dwp_git.flows.delegation.cancel import cancel
 
-    plan = open_for_writing(chosen_plan())
+    plan = _writable_plan()
     target = _target(plan, task, name, fields)
     _tell_ending(plan, target, cancel(plan, target))
 
@@ -186,7 +196,7 @@ def integrate(task: str | None, name: str | None, drop_outside: bool) -> None:
     Your own staged and unstaged changes stay as they are. A refusal touches nothing."""
     from dwp_git.flows.delegation.integrate import integrate
 
-    plan = open_for_writing(chosen_plan())
+    plan = _writable_plan()
     target = lookup.target_of(plan, task, name)
     landed = integrate(plan, target, drop_outside=drop_outside)
     verb = "had already landed" if landed.earlier else "landed"

@@ -1,11 +1,14 @@
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import click
 
 from dwp_git.cli.options import Command
 from dwp_git.cli.output import Line, one_line, output, paint
 from dwp_git.cli.render.wording import width
-from dwp_git.model.canonical import Json
+
+if TYPE_CHECKING:
+    from dwp_git.flows.plan.listing import ListedPlan
 
 _COLOURS = {"finished": "green", "unfinished": "yellow", "damaged": "red"}
 _WAYS_ON = {
@@ -15,15 +18,15 @@ _WAYS_ON = {
 }
 
 
-def _lines(plans: list[Json]) -> Iterator[Line]:
-    column = max((len(plan["plan"]) for plan in plans), default=0)
+def _lines(plans: list["ListedPlan"]) -> Iterator[Line]:
+    column = max((len(plan.plan) for plan in plans), default=0)
     for plan in plans:
-        counts = plan["state"] in ("finished", "unfinished")
-        progress = f"{plan['completed']}/{plan['tasks']} done" if counts else plan["state"]
-        about = one_line(plan["goal"] or _WAYS_ON[plan["state"]], max(20, width() - column - 16))
+        counts = plan.state in ("finished", "unfinished")
+        progress = f"{plan.completed}/{plan.tasks} done" if counts else plan.state
+        about = one_line(plan.goal or _WAYS_ON[plan.state], max(20, width() - column - 16))
         yield (
-            plan["plan"].ljust(column + 2),
-            paint(progress.ljust(12), _COLOURS.get(plan["state"])),
+            plan.plan.ljust(column + 2),
+            paint(progress.ljust(12), _COLOURS.get(plan.state)),
             "  ",
             about,
         )
@@ -38,4 +41,4 @@ def command() -> None:
     plans = list_plans(find_repository())
     if not plans:
         output.say('There is no plan yet. To draft one: git dwp plan "WISH"')
-    output.result({"plans": plans}, lambda: _lines(plans), paged=True)
+    output.result({"plans": [each._asdict() for each in plans]}, lambda: _lines(plans), paged=True)

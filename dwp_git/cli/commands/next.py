@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import click
 
@@ -6,42 +7,39 @@ from dwp_git.cli.options import Command, chosen_plan
 from dwp_git.cli.output import Line, output
 from dwp_git.cli.render.unattended import need_remarks
 from dwp_git.cli.render.wording import next_line, reasons_to_wait, task_rows
-from dwp_git.model.canonical import Json
+
+if TYPE_CHECKING:
+    from dwp_git.flows.plan.next_tasks import NextTasks, ReadyTask, StartedTask
 
 _RUNS = "the live run sees to it"
 
 
-def _ready(task: Json) -> list[str]:
-    return ["has waited long, so it goes first"] * task["priority_boost"] + [task["next"] or _RUNS]
+def _ready(task: "ReadyTask") -> list[str]:
+    return ["has waited long, so it goes first"] * task.priority_boost + [task.next or _RUNS]
 
 
-def _in_progress(task: Json) -> list[str]:
-    return need_remarks(task) if task["needs"] else [task["why"], task["next"] or _RUNS]
+def _in_progress(task: "StartedTask") -> list[str]:
+    return need_remarks(task) if task.needs else [task.why or "", task.next or _RUNS]
 
 
-def _lines(view: Json) -> Iterator[Line]:
-    left = sum(len(view[group]) for group in ("ready", "in_progress", "waiting"))
-    yield (
-        f"{view['plan']}: {len(view['ready'])} ready, {left} left"
-        if left
-        else f"{view['plan']}: every task is complete"
-    )
-    for heading, colour, group, remarks in (
-        ("Ready", "cyan", "ready", _ready),
-        ("In progress", "yellow", "in_progress", _in_progress),
-        ("Waiting", None, "waiting", lambda task: reasons_to_wait(task["id"], task["why"])),
-    ):
-        yield from task_rows(
-            heading, colour, [(each["id"], each["title"], remarks(each)) for each in view[group]]
-        )
-    yield from next_line(view["next"])
+def _lines(view: "NextTasks") -> Iterator[Line]:
+    ready = [(each.id, each.title, _ready(each)) for each in view.ready]
+    started = [(each.id, each.title, _in_progress(each)) for each in view.in_progress]
+    waiting = [(each.id, each.title, reasons_to_wait(each.id, each.why)) for each in view.waiting]
+    left = len(ready) + len(started) + len(waiting)
+    progress = f"{len(ready)} ready, {left} left" if left else "every task is complete"
+    yield f"{view.plan}: {progress}"
+    yield from task_rows("Ready", "cyan", ready)
+    yield from task_rows("In progress", "yellow", started)
+    yield from task_rows("Waiting", None, waiting)
+    yield from next_line(view.next)
 
 
 @click.command("next", cls=Command, examples=["git dwp next", "git dwp next --format json"])
 def command() -> None:
     """List the ready tasks, oldest first, why each other task waits, and the command to run."""
     from dwp_git.flows.opening import open_for_reading
-    from dwp_git.flows.plan.status import whats_next
+    from dwp_git.flows.plan.next_tasks import next_tasks
 
-    view = output.pasteable(whats_next(open_for_reading(chosen_plan())))
+    view = output.pasteable(next_tasks(open_for_reading(chosen_plan())))
     output.result(view, lambda: _lines(view), paged=True)

@@ -33,7 +33,7 @@ def command(file: str | None) -> int:
     with notices.working("verifying"):
         report = plan_report(chosen_plan())
     if file is None:
-        output.result(as_json(report), lambda: [report_markdown(report)], paged=True, exact=True)
+        output.result(report, lambda: [report_markdown(report)], paged=True, exact=True)
     else:
         from dwp_git.cli.report.page import report_page
 

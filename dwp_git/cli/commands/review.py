@@ -69,7 +69,7 @@ def command(clean: bool, critical: str | None, task: str | None, **agent: Any) -
     data = _data(plan, done)
     output.result(data, lambda: _lines(data))
     if data["findings"]:
-        output.suggest(plan_status(plan)["next"] or "git dwp status")
+        output.suggest(plan_status(plan).next or "git dwp status")
     elif way_on:
         output.suggest(way_on)
     return _EXIT_CODES.get(done.review.verdict, 1) if done.outcome else 0

@@ -6,33 +6,32 @@ from collections.abc import Iterator, Sequence
 from dwp_git.agents.outcome import Refusal
 from dwp_git.cli.output import Line, one_line, paint
 from dwp_git.errors import listed
-from dwp_git.flows.delegation.lookup import Target
+from dwp_git.flows.delegation.lookup import DelegationView, Target
 from dwp_git.flows.delegation.run_folder import Result
-from dwp_git.model.canonical import Json
 
 _COLOURS = {"completed": "green", "landed": "green", "failed": "red", "running": "yellow"}
 
 
-def delegation_lines(delegations: list[Json]) -> Iterator[Line]:
-    column = max((len(each["task"]) for each in delegations), default=0)
+def delegation_lines(delegations: list[DelegationView]) -> Iterator[Line]:
+    column = max((len(each.task) for each in delegations), default=0)
     for each in delegations:
-        landing = each["commit"] and ("reverted" if each["reverted"] else "landed")
-        state = each["activity"] or landing or _ruling(each) or each["state"]
-        traits = each["kind"] or each["via"], each["model"], "" if each["worktree"] else "read-only"
+        landing = each.commit and ("reverted" if each.reverted else "landed")
+        state = each.activity or landing or _ruling(each) or each.state
+        traits = each.kind or each.via, each.model, "" if each.worktree else "read-only"
         who = ", ".join(filter(None, traits))
         yield (
-            f"{each['id']}  {each['task']:<{column}}  ",
+            f"{each.id}  {each.task:<{column}}  ",
             paint(f"{state:<9}", _COLOURS.get(state)),
             f"  {who}",
         )
-        if each["last_line"]:
-            yield f"  > {one_line(each['last_line'])}"
+        if each.last_line:
+            yield f"  > {one_line(each.last_line)}"
 
 
-def _ruling(delegation: Json) -> str | None:
+def _ruling(delegation: DelegationView) -> str | None:
     """Returns the queue's ruling, unless it only follows from the agent's own failure."""
-    ruling: str | None = delegation["ruling"]
-    return ruling if ruling == "held" or delegation["state"] == "completed" else None
+    ruling = delegation.ruling
+    return ruling if ruling == "held" or delegation.state == "completed" else None
 
 
 def path_lines(heading: str, paths: list[str]) -> list[str]:

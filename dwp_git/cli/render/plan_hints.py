@@ -9,7 +9,7 @@ ABOUT_ONE_PLAN = (
     *("diff", "review", "retry", "approve", "abandon", "stop", "block", "unblock"),
 )
 _GROUPS = r"(?:delegate|resources) [a-z]+"
-_WITHOUT_PLAN = re.compile(
+_WITHOUT_PLAN = (
     rf"git dwp (?:{_GROUPS}|(?!{_GROUPS})(?:{'|'.join(ABOUT_ONE_PLAN)}))\b"
     r"(?! -h\b)(?!(?:(?!git dwp ).)* --plan )"
 )
@@ -21,7 +21,7 @@ def naming_plan(advice: Any, plan: str) -> Any:
     if hasattr(advice, "_asdict"):
         return advice._replace(**naming_plan(advice._asdict(), plan))
     if isinstance(advice, str):
-        return _WITHOUT_PLAN.sub(lambda command: f"{command[0]} --plan {plan}", advice)
+        return re.sub(_WITHOUT_PLAN, lambda command: f"{command[0]} --plan {plan}", advice)
     if isinstance(advice, list):
         return [each if isinstance(each, str) else naming_plan(each, plan) for each in advice]
     if isinstance(advice, dict):

@@ -1,7 +1,12 @@
 """What commands say about a live run, and about tasks that wait for a person."""
 
+from typing import TYPE_CHECKING
+
 from dwp_git.cli.output import output
-from dwp_git.model.canonical import Json
+
+if TYPE_CHECKING:
+    from dwp_git.flows.plan.next_tasks import StartedTask
+    from dwp_git.flows.plan.status import TaskView
 
 _MOST_LINES = 20
 
@@ -14,9 +19,9 @@ def say_who_goes_on(is_live: bool) -> None:
         output.suggest("git dwp run")
 
 
-def need_remarks(task: Json) -> list[str]:
+def need_remarks(task: "TaskView | StartedTask") -> list[str]:
     """Returns the lines under a task that waits for a person: why, and the command that answers."""
-    said = (task["why"] or "").splitlines()
+    said = (task.why or "").splitlines()
     if len(said) > _MOST_LINES:
-        said[_MOST_LINES:] = [f"... (all of it: git dwp delegate logs -t {task['id']})"]
-    return [*said, *filter(None, [task["next"]])]
+        said[_MOST_LINES:] = [f"... (all of it: git dwp delegate logs -t {task.id})"]
+    return [*said, *filter(None, [task.next])]

@@ -71,7 +71,7 @@ def _writers_elsewhere(plan: Plan, surface: Surface) -> Obstacles:
     """Yields an obstacle for each agent of another plan that is open on the same paths."""
     for other in plan_names(plan.repo):
         try:
-            writers = {} if other == plan.name else summary_of(plan.repo, other)["writers"]
+            writers = {} if other == plan.name else summary_of(plan.repo, other).writers
         except RecordInvalid:
             continue  # a damaged plan can integrate nothing
         for name, patterns in writers.items():

@@ -1,10 +1,9 @@
 """Finding the delegation that a command means, and telling how it stands."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from dwp_git.errors import DwpError, WrongUsage
 from dwp_git.flows.delegation.run_folder import RunFolder, clone_id
-from dwp_git.model.canonical import Json
 from dwp_git.model.journal.pairs import parse_pairs
 from dwp_git.model.journal.state import DelegationState
 from dwp_git.model.plan.contract import full_id
@@ -17,6 +16,26 @@ class Target(NamedTuple):
 
     id: str
     task: str
+
+
+class DelegationView(NamedTuple):
+    """How a delegation stands. The last three fields are known only while this clone runs it."""
+
+    id: str
+    task: str
+    state: DelegationState
+    via: str
+    kind: str | None
+    model: str | None
+    worktree: str | None
+    launched: str
+    ended: str | None
+    commit: str | None
+    reverted: bool
+    ruling: Literal["held", "rejected"] | None
+    activity: Literal["running", "ended"] | None = None
+    last_line: str | None = None
+    silent_seconds: int | None = None
 
 
 def target_of(plan: Plan, task: str | None, name: str | None) -> Target:
@@ -61,32 +80,25 @@ def run_folder(plan: Plan, name: str) -> RunFolder:
     return RunFolder(plan.repo, plan.name, name)
 
 
-def observed(plan: Plan, name: str) -> Json:
-    """Returns how a delegation stands. `activity` is set only for an open one of this clone."""
+def is_open_here(plan: Plan, name: str) -> bool:
+    return name in plan.state.open_delegations and is_supervised(plan, name)
+
+
+def recorded_view(plan: Plan, name: str) -> DelegationView:
+    """Returns what the journal says of a delegation."""
     delegation = plan.state.delegations[name]
     ruling = delegation.ruling
-    view: Json = {
-        "id": name,
-        "task": delegation.task,
-        "state": delegation.state,
-        "via": delegation.via,
-        "kind": delegation.kind,
-        "model": launch_facts(plan, name).get("model"),
-        "worktree": delegation.worktree,
-        "launched": delegation.ts,
-        "ended": delegation.ended,
-        "commit": delegation.commit,
-        "reverted": delegation.reverted,
-        "ruling": ruling and ("held" if ruling.held else "rejected"),
-        "activity": None,
-        "last_line": None,
-        "silent_seconds": None,
-    }
-    if delegation.state is DelegationState.LAUNCHED and is_supervised(plan, name):
-        from dwp_git.agents import liveness, transcripts
-
-        path = run_folder(plan, name).path
-        view["activity"] = "running" if liveness.is_running(path) else "ended"
-        view["last_line"] = transcripts.last_line(path)
-        view["silent_seconds"] = transcripts.silent_seconds(path)
-    return view
+    return DelegationView(
+        id=name,
+        task=delegation.task,
+        state=delegation.state,
+        via=delegation.via,
+        kind=delegation.kind,
+        model=launch_facts(plan, name).get("model"),
+        worktree=delegation.worktree,
+        launched=delegation.ts,
+        ended=delegation.ended,
+        commit=delegation.commit,
+        reverted=delegation.reverted,
+        ruling=None if ruling is None else "held" if ruling.held else "rejected",
+    )

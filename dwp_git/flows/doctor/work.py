@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from dwp_git.agents import runs
 from dwp_git.agents.supervisor_files import ENDING, SUPERVISOR, read_note
 from dwp_git.errors import DwpError, RecordInvalid
-from dwp_git.flows.delegation.lookup import observed, run_folder
+from dwp_git.flows.delegation.lookup import run_folder
+from dwp_git.flows.delegation.watching import live_view
 from dwp_git.flows.doctor.findings import Findings, from_error, ok, problem, warning
 from dwp_git.flows.opening import choose_plan, unsealed_folders
 from dwp_git.git.repository import Repository
@@ -87,12 +88,12 @@ def _can_be_written(folder: str) -> bool:
 
 def check_supervisors(repo: Repository) -> Findings:
     for plan, name in _open_delegations(repo):
-        view = observed(plan, name)
-        who = f"the agent of {view['task']}"
+        view = live_view(plan, name)
+        who = f"the agent of {view.task}"
         collect = f"git dwp delegate collect --plan {plan.name} --id {name}"
         path = run_folder(plan, name).path
-        if view["activity"] != "ended":
-            yield ok(f"{who} is {view['activity'] or 'not supervised by this clone'}")
+        if view.activity != "ended":
+            yield ok(f"{who} is {view.activity or 'not supervised by this clone'}")
         elif read_note(path, ENDING):
             yield warning(f"{who} has ended, and waits to be collected", collect)
         elif os.path.exists(os.path.join(path, SUPERVISOR)):

@@ -62,7 +62,7 @@ def _unfinished(repo: Repository) -> Iterator[str]:
     for name in plan_names(repo):
         with suppress(RecordInvalid):  # a damaged plan must not keep anybody from making another
             summary = summary_of(repo, name)
-            if not (summary["finished"] or summary["abandoned"]):
+            if not (summary.finished or summary.abandoned):
                 yield name
 
 

@@ -1,6 +1,8 @@
 """The repository's plans, and a plan's events."""
 
+from enum import StrEnum
 from itertools import islice
+from typing import NamedTuple
 
 from dwp_git.errors import RecordInvalid
 from dwp_git.flows.opening import unsealed_folders, unsupported_folders, warn_of_raw_writes
@@ -11,31 +13,48 @@ from dwp_git.record.store.files import plan_names
 from dwp_git.record.store.plan import Plan
 
 
-def _unopened(name: str, state: str) -> Json:
-    return {"plan": name, "state": state, "goal": None, "tasks": None, "completed": None}
+class PlanState(StrEnum):
+    UNFINISHED = "unfinished"
+    FINISHED = "finished"
+    ABANDONED = "abandoned"
+    DAMAGED = "damaged"
+    NOT_SEALED = "not sealed"
+    UNSUPPORTED = "unsupported"
 
 
-def _entry(repo: Repository, name: str) -> Json:
+class ListedPlan(NamedTuple):
+    """A line of `list`. The last three fields are None for a plan that cannot be opened."""
+
+    plan: str
+    state: PlanState
+    goal: str | None = None
+    tasks: int | None = None
+    completed: int | None = None
+
+
+def _listed(repo: Repository, name: str) -> ListedPlan:
     try:
         plan = Plan(repo, name)
     except RecordInvalid:
-        return _unopened(name, "damaged")
+        return ListedPlan(name, PlanState.DAMAGED)
     warn_of_raw_writes(plan)
-    progress = "finished" if is_finished(plan.contract, plan.state) else "unfinished"
-    return {
-        "plan": name,
-        "state": progress if plan.state.abandoned is None else "abandoned",
-        "goal": plan.contract.document["outcome"]["statement"],
-        "tasks": len(plan.contract.tasks),
-        "completed": sum(map(plan.state.is_complete, plan.contract.tasks)),
-    }
+    contract, state = plan.contract, plan.state
+    progress = PlanState.FINISHED if is_finished(contract, state) else PlanState.UNFINISHED
+    return ListedPlan(
+        plan=name,
+        state=progress if state.abandoned is None else PlanState.ABANDONED,
+        goal=contract.document["outcome"]["statement"],
+        tasks=len(contract.tasks),
+        completed=sum(map(state.is_complete, contract.tasks)),
+    )
 
 
-def list_plans(repo: Repository) -> list[Json]:
-    sealed = [_entry(repo, name) for name in plan_names(repo)]
+def list_plans(repo: Repository) -> list[ListedPlan]:
+    """Returns the sealed plans, oldest first, and then the plan folders that have no store."""
+    sealed = [_listed(repo, name) for name in plan_names(repo)]
     unsupported = unsupported_folders(repo)
     return sealed + [
-        _unopened(name, "unsupported" if name in unsupported else "not sealed")
+        ListedPlan(name, PlanState.UNSUPPORTED if name in unsupported else PlanState.NOT_SEALED)
         for name in unsealed_folders(repo)
     ]
 

@@ -75,15 +75,6 @@ def proof_fields(proof: Proof | None) -> Json:
     }
 
 
-def proof_from(fields: Json) -> Proof | None:
-    """Returns the proof that `proof_fields` described."""
-    if fields["proof"] is None:
-        return None
-    changed = tuple(fields["changed_checks"])
-    said, broken = fields["last_line"] or "", fields.get("broken") or ""
-    return Proof(Grade(fields["proof"]), fields["flaky"], changed, said, broken)
-
-
 def proof_of(contract: Contract, state: State, task: str) -> Proof | None:
     """Returns the grade of a task's weakest evidence. None while any of its criteria is open."""
     attempt = state.attempts.get(task)

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterator
 from hashlib import sha256
-from typing import TypedDict
+from typing import NamedTuple
 
 from dwp_git.git.repository import Repository
 from dwp_git.model.canonical import Json
@@ -20,7 +20,7 @@ from dwp_git.record.store.packed import Packed
 from dwp_git.record.verify.adopted import require_adopted_archives
 
 
-class Summary(TypedDict):
+class Summary(NamedTuple):
     """What other plans need to know of this one, without the cost of opening it."""
 
     finished: bool

@@ -24,7 +24,9 @@ from dwp_git.flows.audit.report.failures import failed_task, failure_of, reply_o
 from dwp_git.flows.audit.tries import TryOutcome, agent_of, model_of, outcome_of
 from dwp_git.flows.audit.verify import verify_sealed
 from dwp_git.flows.opening import choose_plan
-from dwp_git.flows.plan.status import checkout_status
+from dwp_git.flows.plan.checkout_status import checkout_status
+from dwp_git.flows.plan.rewritten_commits import with_rewritten_commits
+from dwp_git.flows.plan.status import TaskView
 from dwp_git.git.repository import Repository, find_repository
 from dwp_git.host.abilities import declared_abilities
 from dwp_git.model.canonical import Json
@@ -33,9 +35,6 @@ from dwp_git.model.journal.evidence import closure, invariant_state
 from dwp_git.model.journal.pairs import pairs_of
 from dwp_git.model.journal.state import Reason, State
 from dwp_git.model.journal.statements import Statement, statement_of
-from dwp_git.model.proof.grade import proof_from
-from dwp_git.model.queue.facts import NeedInBrief
-from dwp_git.record.provenance.rewritten import RewrittenCommit
 from dwp_git.record.store.plan import Plan
 
 _FAILURES_OF_A_TASK = 5
@@ -112,41 +111,41 @@ def _criterion(plan: Plan, journal: _Journal, task: str, name: str) -> Criterion
     )
 
 
-def _progress(plan: Plan, status: Json, failed: list[Json], plan_is_held: bool) -> Progress:
-    if status["status"] == "completed":
+def _progress(plan: Plan, status: TaskView, failed: list[Json], plan_is_held: bool) -> Progress:
+    if status.status == "completed":
         return Progress.DONE
-    if status["needs"]:
+    if status.needs:
         return Progress.HELD
-    if status["status"] == "blocked":
+    if status.status == "blocked":
         return Progress.BLOCKED
-    if status["status"] == "pending":
-        return Progress.BLOCKED if plan_is_held or status["waiting"] else Progress.READY
-    state, attempt = plan.state, plan.state.attempts[status["id"]]
+    if status.status == "pending":
+        return Progress.BLOCKED if plan_is_held or status.waiting else Progress.READY
+    state, attempt = plan.state, plan.state.attempts[status.id]
     advances = [attempt.seq, *(run.seq for run in attempt.runs.values() if run.passed)]
     advances += [state.delegations[attempt.delegation].seq] if attempt.delegation else []
     has_failed_gate = any(not run.passed for run in attempt.runs.values())
     failing = has_failed_gate or (failed and failed[-1]["seq"] > max(advances))
-    return Progress.FAILING if failing and not status["delegations"] else Progress.IN_PROGRESS
+    return Progress.FAILING if failing and not status.delegations else Progress.IN_PROGRESS
 
 
-def _task(plan: Plan, journal: _Journal, status: Json, holds: list[str]) -> Task:
-    """Returns a task's part of the report. `status` is its entry in `checkout_status`."""
-    task, state = status["id"], plan.state
+def _task(plan: Plan, journal: _Journal, status: TaskView, holds: list[str]) -> Task:
+    """Returns a task's part of the report."""
+    task, state = status.id, plan.state
     failed, latest = journal.failed[task], state.latest_delegation.get(task)
     completed = state.attempts[task].completed if task in state.attempts else None
     closing = journal.cited.get(completed or 0, {})
-    waits = status["waiting"] or (holds if status["status"] == "pending" else [])
+    waits = status.waiting or (holds if status.status == "pending" else [])
     return Task(
         id=task,
-        title=status["title"],
-        status=status["status"],
+        title=status.title,
+        status=status.status,
         state=_progress(plan, status, failed, bool(holds)),
-        why="; ".join(waits) or status["why"] or "; ".join(holds),
-        needs=status["needs"] and NeedInBrief(**status["needs"]),
-        proof=proof_from(status),
-        commit=status["commit"],
-        in_checkout=status["in_checkout"],
-        now_in=status["now_in"] and RewrittenCommit(**status["now_in"]),
+        why="; ".join(waits) or status.why or "; ".join(holds),
+        needs=status.needs,
+        proof=status.proof,
+        commit=status.commit,
+        in_checkout=status.in_checkout,
+        now_in=status.now_in,
         after=plan.contract.tasks[task]["prerequisites"],
         touches=plan.contract.surface(task),
         remark=closing.get("note") if closing.get("type") == "observation" else None,
@@ -215,23 +214,23 @@ def _limits(plan: Plan) -> list[limits.LimitUse]:
 
 def _report(plan: Plan, verification: SoundRecord | BrokenRecord) -> Report:
     contract, state = plan.contract, plan.state
-    status, journal = checkout_status(plan), _Journal(plan)
-    holds = [hold["why"] for hold in status["holds"]]
+    status, journal = with_rewritten_commits(plan, checkout_status(plan)), _Journal(plan)
+    holds = [hold.why for hold in status.holds]
     return Report(
         plan=plan.name,
         verification=verification,
-        goal=status["goal"],
+        goal=status.goal,
         generation=contract.generation,
         revision=contract.revision,
         events=state.count,
         adopted_through=state.adopted_through,
-        finished=status["finished"],
+        finished=status.finished,
         abandoned=state.abandoned,
         began=state.first_ts or None,
         as_of=state.last_ts or None,
         holds=holds,
-        review=_review(state, status["review"]),
-        tasks=[_task(plan, journal, task, holds) for task in status["tasks"]],
+        review=_review(state, status.review),
+        tasks=[_task(plan, journal, task, holds) for task in status.tasks],
         criteria_of_no_task=[
             UncheckedCriterion(name, contract.criteria[name]["statement"])
             for name, owners in contract.owners.items()
