@@ -8,7 +8,7 @@ from dwp_git.cli.output import Line, one_line, output, paint
 from dwp_git.cli.render.wording import width
 
 if TYPE_CHECKING:
-    from dwp_git.flows.plan.listing import ListedPlan
+    from dwp_git.flows.status.listing import ListedPlan
 
 _COLOURS = {"finished": "green", "unfinished": "yellow", "damaged": "red"}
 _WAYS_ON = {
@@ -35,7 +35,7 @@ def _lines(plans: list["ListedPlan"]) -> Iterator[Line]:
 @click.command("list", cls=Command, examples=["git dwp list"])
 def command() -> None:
     """List this repository's plans, oldest first."""
-    from dwp_git.flows.plan.listing import list_plans
+    from dwp_git.flows.status.listing import list_plans
     from dwp_git.git.repository import find_repository
 
     plans = list_plans(find_repository())

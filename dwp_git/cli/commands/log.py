@@ -50,7 +50,7 @@ def _lines(events: list[Json], is_adopted: Callable[[int], bool]) -> Iterator[Li
 def command(max_count: int, everything: bool, task: str | None, type_: str | None) -> None:
     """Show the journal's latest events, oldest first."""
     from dwp_git.flows.opening import open_for_reading
-    from dwp_git.flows.plan.listing import latest_events
+    from dwp_git.flows.status.listing import latest_events
 
     plan = open_for_reading(chosen_plan())
     task = plan.contract.task_named(task) if task else None

@@ -9,7 +9,7 @@ from dwp_git.cli.render.unattended import need_remarks
 from dwp_git.cli.render.wording import next_line, reasons_to_wait, task_rows
 
 if TYPE_CHECKING:
-    from dwp_git.flows.plan.next_tasks import NextTasks, ReadyTask, StartedTask
+    from dwp_git.flows.status.next_tasks import NextTasks, ReadyTask, StartedTask
 
 _RUNS = "the live run sees to it"
 
@@ -39,7 +39,7 @@ def _lines(view: "NextTasks") -> Iterator[Line]:
 def command() -> None:
     """List the ready tasks, oldest first, why each other task waits, and the command to run."""
     from dwp_git.flows.opening import open_for_reading
-    from dwp_git.flows.plan.next_tasks import next_tasks
+    from dwp_git.flows.status.next_tasks import next_tasks
 
     view = output.pasteable(next_tasks(open_for_reading(chosen_plan())))
     output.result(view, lambda: _lines(view), paged=True)

@@ -39,10 +39,10 @@ def command(clean: bool, critical: str | None, task: str | None, **agent: Any) -
     exits 4 if it is critical, and 1 if it gives no verdict."""
     from dwp_git.flows.ask_agent import AgentChoice
     from dwp_git.flows.authority import Authority
-    from dwp_git.flows.plan.status import plan_status
     from dwp_git.flows.review import verdicts
     from dwp_git.flows.review.change import warn_of_uncommitted_work
     from dwp_git.flows.review.next_step import way_to_dismiss_findings
+    from dwp_git.flows.status.plan_status import plan_status
     from dwp_git.flows.write_access import open_for_writing
 
     choice = AgentChoice(**agent)

@@ -7,7 +7,7 @@ from dwp_git.cli.options import Command, chosen_plan
 from dwp_git.cli.output import output
 
 if TYPE_CHECKING:
-    from dwp_git.flows.plan.status import PlanStatus
+    from dwp_git.flows.status.plan_status import PlanStatus
     from dwp_git.record.store.plan import Plan
 
 
@@ -36,11 +36,11 @@ def command(watch: bool) -> None:
 
 
 def _status(plan: "Plan") -> "PlanStatus":
-    from dwp_git.flows.plan.checkout_status import checkout_status
+    from dwp_git.flows.status.checkout_status import checkout_status
 
     status = checkout_status(plan)
     if any(task.in_checkout is False for task in status.tasks):
-        from dwp_git.flows.plan.rewritten_commits import with_rewritten_commits
+        from dwp_git.flows.status.rewritten_commits import with_rewritten_commits
 
         status = with_rewritten_commits(plan, status)
     if plan.state.open_delegations:

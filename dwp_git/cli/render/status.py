@@ -14,7 +14,7 @@ from dwp_git.cli.render.wording import (
     task_rows,
     width,
 )
-from dwp_git.flows.plan.status import PlanStatus, TaskView
+from dwp_git.flows.status.plan_status import PlanStatus, TaskView
 
 _ACTIVITIES = {"running": "is running", "ended": "has ended", None: "is open"}
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from dwp_git.cli.output import output
 
 if TYPE_CHECKING:
-    from dwp_git.flows.plan.next_tasks import StartedTask
-    from dwp_git.flows.plan.status import TaskView
+    from dwp_git.flows.status.next_tasks import StartedTask
+    from dwp_git.flows.status.plan_status import TaskView
 
 _MOST_LINES = 20
 

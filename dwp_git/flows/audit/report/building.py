@@ -24,9 +24,9 @@ from dwp_git.flows.audit.report.failures import failed_task, failure_of, reply_o
 from dwp_git.flows.audit.tries import TryOutcome, agent_of, model_of, outcome_of
 from dwp_git.flows.audit.verify import verify_sealed
 from dwp_git.flows.opening import choose_plan
-from dwp_git.flows.plan.checkout_status import checkout_status
-from dwp_git.flows.plan.rewritten_commits import with_rewritten_commits
-from dwp_git.flows.plan.status import TaskView
+from dwp_git.flows.status.checkout_status import checkout_status
+from dwp_git.flows.status.plan_status import TaskView
+from dwp_git.flows.status.rewritten_commits import with_rewritten_commits
 from dwp_git.git.repository import Repository, find_repository
 from dwp_git.host.abilities import declared_abilities
 from dwp_git.model.canonical import Json

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from dwp_git.flows.plan.status import plan_status
+from dwp_git.flows.status.plan_status import plan_status
 from dwp_git.model.queue import readiness
 from dwp_git.model.queue.facts import NeedInBrief
 from dwp_git.record.store.plan import Plan

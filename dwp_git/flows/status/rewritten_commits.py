@@ -1,6 +1,6 @@
 """Adds to a plan's status where its work is after a rebase, a squash or an amend."""
 
-from dwp_git.flows.plan.status import PlanStatus
+from dwp_git.flows.status.plan_status import PlanStatus
 from dwp_git.record.provenance.rewritten import rewritten_work
 from dwp_git.record.store.plan import Plan
 

@@ -1,7 +1,7 @@
 """Adds to a plan's status what only this checkout can tell."""
 
 from dwp_git.flows.activity import current_activities
-from dwp_git.flows.plan.status import PlanStatus, Problem, plan_status
+from dwp_git.flows.status.plan_status import PlanStatus, Problem, plan_status
 from dwp_git.git.hooks.check import guard_off
 from dwp_git.git.objects.commits import absent_from_head
 from dwp_git.record.store.plan import Plan

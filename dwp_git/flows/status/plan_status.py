@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from dwp_git.flows.activity import Activity
 from dwp_git.flows.delegation.lookup import DelegationView, recorded_view
-from dwp_git.flows.plan.advice import RUN, Advice, KnownRuns, advice_for, known_runs
 from dwp_git.flows.review.next_step import current_verdict, review_command
+from dwp_git.flows.status.advice import RUN, Advice, KnownRuns, advice_for, known_runs
 from dwp_git.flows.unattended.live_run import LiveRun
 from dwp_git.model.journal.evidence import closures, is_finished
 from dwp_git.model.journal.limits import overdue_clocks

@@ -1,0 +1,1 @@
+"""What `status`, `next`, `list` and `log` show."""
