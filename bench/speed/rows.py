@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from speed import baselines, queues
 from speed.shapes import (
+    DEEP_CHAIN,
     HUNDRED_PLANS,
     LONG_HISTORY,
     LONG_JOURNAL,
@@ -54,6 +55,7 @@ class Row(NamedTuple):
 
 _READS = ("status", "next", "context", "delegate observe", "log", "-h")
 _WRITES = ("start", "append", "delegate launch --json", "delegate collect --json", "complete")
+_RUNNING_EVERY_CHECK = ("verify --rerun", "status --watch (one task to green)")
 _GROWTH = 1.3
 _CLICK = Figure(Timed(baselines.importing("click"), reads_only=True))
 _LIBRARIES = Figure(
@@ -148,5 +150,7 @@ def all_rows() -> Iterator[Row]:
     for command in TRIALS:
         if command != "git commit (no hook)":
             yield from _particular(command)
-            yield _against_usual(command, TENFOLD, 10)
+            # Ten times the checks, each among ten times the files, would be a hundredfold.
+            larger = DEEP_CHAIN if command in _RUNNING_EVERY_CHECK else TENFOLD
+            yield _against_usual(command, larger, 10)
     yield from _queue()

@@ -45,6 +45,7 @@ for _name, _arguments in {
     add_plain(_name, _arguments)
     READING.add(_name)
 
+add_plain("verify --rerun", "--plan {plan}")
 add_plain("start", "-t {task} --restart")
 add_plain("append", '--type observation --json {{"statement":"Seen."}}')
 add_plain("config enable", "vim", before="config disable vim")

@@ -111,9 +111,26 @@ def _approve(site: Site) -> Steps:
     yield site.dwp("approve", "-t", task, "--human-note", consent_file(site))
 
 
+def _detached_run(site: Site, script: str) -> Call:
+    return site.dwp("run", "--detach", "-t", site.task, "--", "sh", "-c", script)
+
+
+@trial("run --detach")
+def _detach(site: Site) -> Steps:
+    yield _detached_run(site, "sleep 60")
+    site.dwp("stop").run()
+
+
+@trial("status --watch (one task to green)")
+def _watch(site: Site) -> Steps:
+    site.dwp("start", "-t", site.task, "--restart").run()
+    _detached_run(site, AGENT).run()
+    yield site.dwp("status", "--watch")
+
+
 @trial("stop")
 def _stop(site: Site) -> Steps:
-    site.dwp("run", "--detach", "-t", site.task, "--", "sleep", "60").run()
+    _detached_run(site, "sleep 60").run()
     yield site.dwp("stop")
 
 
