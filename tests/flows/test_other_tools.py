@@ -147,6 +147,7 @@ def test_appended_lines_are_adopted_on_authority_and_complete_nothing_until_gate
     append_theirs(repo, said("Looked around"), START, PASSED)
     theirs = (repo.folder / "journal.ndjson").read_bytes()
     assert "git dwp adopt" in repo.dwp("start", "-t", "docs", expect=6).stderr
+    assert "git dwp adopt" in repo.run("git", "commit", "-am", "Theirs", expect=1).stderr
     repo.dwp("adopt", repo.folder, expect=3)
 
     assert "Adopted 3 more events" in adopt_again(repo).stdout

@@ -38,12 +38,15 @@ def only_appends(repo: Repository, plan: str, writes: list[RawWrite]) -> bool:
     return has_lines and all(_only_adds(repo, plan, write) for write in writes)
 
 
+def or_adopt(plan: str) -> str:
+    """Returns the end of a hint, for raw writes that only add to the record."""
+    adopt = f"git dwp adopt {layout.PLANS}/{plan}"
+    return f"\n      or, if another Deep Work Plan tool appended that: {adopt}"
+
+
 def raw_write_error(repo: Repository, plan: str, writes: list[RawWrite]) -> RecordInvalid:
     places = [f"{layout.PLANS}/{plan}/{write.name}:{write.line}" for write in writes]
-    adopting = ""
-    if only_appends(repo, plan, writes):
-        adopt = f"git dwp adopt {layout.PLANS}/{plan}"
-        adopting = f"\n      or, if another Deep Work Plan tool appended that: {adopt}"
+    adopting = or_adopt(plan) if only_appends(repo, plan, writes) else ""
     if all(came_by_pull(repo, plan, write) for write in writes):
         return RecordInvalid(
             f"{plan} has pulled lines that no fetched checkpoint covers yet",

@@ -3,10 +3,11 @@
 from typing import Literal, NamedTuple
 
 from dwp_git.errors import RecordInvalid
+from dwp_git.record.folder.raw_writes import or_adopt
 from dwp_git.record.store import layout
 from dwp_git.record.tracked.changes import RecordChange
 
-Kind = Literal["rewritten", "raw", "pulled", "storeless", "broken"]
+Kind = Literal["rewritten", "raw", "appended", "pulled", "storeless", "broken"]
 _MOST_SHOWN = 20
 
 
@@ -32,7 +33,10 @@ def _way_out(fault: Fault) -> str:
             "take that change out of the commit (git rebase -i), restore the record with "
             f"`git dwp repair --plan {plan}`, and commit that"
         )
-    return f"restore the record: git dwp repair --plan {plan} && git add {folder}"
+    restoring = f"restore the record: git dwp repair --plan {plan} && git add {folder}"
+    if fault.kind == "appended":
+        return f"{restoring}{or_adopt(plan)} && git add {folder}"
+    return restoring
 
 
 def first_few(details: list[str]) -> list[str]:

@@ -165,7 +165,8 @@ class TrackedPlans:
         elif store is None:
             yield _at(change, "storeless", line, "this plan is not sealed in this repository")
         else:
-            yield _at(change, "raw", line, "a raw write, not written by git dwp")
+            kind: Kind = "appended" if goes_beyond else "raw"
+            yield _at(change, kind, line, "a raw write, not written by git dwp")
 
     def _broken_rules(self, change: RecordChange, store: Store | None) -> Iterator[Fault]:
         assert change.commit
