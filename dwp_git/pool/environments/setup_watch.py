@@ -17,8 +17,9 @@ from dwp_git.pool.environments.relocation import to_worktree
 from dwp_git.pool.environments.store import WHOLE_TREE, DependencySet, walk
 from dwp_git.pool.worktree import Checkout
 
-_DEPENDENCY_FOLDERS = re.compile(
-    r"(^|/)(vendor|deps|\.bundle|Pods|node_modules|\.?venv|\.yarn)(/|$)"
+# What installers make, besides what an ecosystem's module knows of.
+_INSTALLED = re.compile(
+    r"(^|/)(vendor|deps|\.bundle|Pods|node_modules|\.?venv|\.yarn)(/|$)|[.-]lock(\.json|\.yaml)?$"
 )
 # A build tool may fill these from a cache of its own, without reading a source.
 _BUILD_FOLDERS = re.compile(r"(^|/)(_?build|dist|lib|out|target|\.next|\.nuxt|\.output)$")
@@ -65,7 +66,7 @@ class SetupWatch:
         used_git = any(map(was_read, self.git_files))
         installed = find_installed()  # only now, since it reads files too
         made = [path for path in self._untracked() if self._is_new(path, installed)]
-        products = [path for path in made if not _DEPENDENCY_FOLDERS.search(path)]
+        products = [path for path in made if not _INSTALLED.search(path)]
         if self.has_manifest and not products and not any(map(self._is_code, read)):
             inputs = []  # it is an installer
         elif not self.sees_reads or any(map(_BUILD_FOLDERS.search, products)):
