@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -15,14 +16,17 @@ from dwp_git.flows.dependencies import (
     fresh_scratch,
     install_advice,
 )
+from dwp_git.flows.private_files import dotenv_files
 from dwp_git.git.objects.trees import NO_HOOKS, is_object_id
 from dwp_git.git.repository import Repository
 from dwp_git.model.plan.contract import AGENT_SECONDS
 from dwp_git.pool.committing import commit_staged, commit_without_hooks, has_commit_hooks
 from dwp_git.pool.environments.ports import FOR_AGENTS, FOR_CHECKS, reserved_ports
 from dwp_git.pool.environments.project import Place, WorktreeUser
+from dwp_git.pool.environments.survey import survey_of
 from dwp_git.pool.pool import Pool
 from dwp_git.pool.worktree import Checkout
+from dwp_git.process.command import expect_a_command
 
 __all__ = [
     "SetupFailed",
@@ -63,7 +67,10 @@ def clean_worktree(
     """
     if not is_object_id(commit):
         commit = repo.git.text("rev-parse", "--verify", f"{commit}^{{commit}}")
-    with Pool(repo).borrowed(commit, accepted=accepted, branch=branch) as path:
+    with (
+        _getting_ready_for_checks(repo),
+        Pool(repo).borrowed(commit, accepted=accepted, branch=branch) as path,
+    ):
         variables = _equip(Checkout(repo, path), Source(commit, None, accepted), timeout)
         with check_variables() as of_checks:
             yield Worktree(path, variables | of_checks)
@@ -111,6 +118,19 @@ def commit_with_hooks(
         variables = _equip(checkout, Source(head, tree, accepted or head), timeout, task)
         with activity(repo, "running the commit hooks", task):
             return commit_staged(checkout, head, message, variables, timeout)
+
+
+@contextmanager
+def _getting_ready_for_checks(repo: Repository) -> Iterator[None]:
+    """Starts, beside the block, what a check needs that does not depend on its worktree.
+
+    Each look remembers its answer. One that fails does so again, where the answer is needed.
+    """
+    expect_a_command()
+    with ThreadPoolExecutor(1) as beside:
+        for look in (survey_of, dotenv_files):
+            beside.submit(look, repo)
+        yield
 
 
 def _equip(

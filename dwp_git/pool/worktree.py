@@ -3,7 +3,8 @@
 import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -33,6 +34,7 @@ PLAIN = tuple(word for key, value in PLAIN_INDEX.items() for word in ("-c", f"{k
 _READ_TREE = (*PLAIN, *NO_HOOKS, "read-tree", "-u", "--no-recurse-submodules")
 # A stray .gitignore that ignores itself would hide the next delegate's new files.
 _CLEAN = ("clean", "-ffd", "--exclude=!.gitignore", "--exclude=!.gitattributes")
+_MOST_PATHSPECS = 50
 _PER_WORKTREE = ("config.worktree", "info/sparse-checkout")
 _SHAPING_KEYS = ("filter.", "lfs.fetch", "core.sparsecheckout", "core.autocrlf", "core.eol")
 
@@ -190,30 +192,48 @@ class Checkout:
             if keep_output and just_used:
                 replaced = {(path, second, size) for path, second, size in last.replaced}
                 replaced |= self._fresh_files_unlike(commit)
-        try:
-            self.git.run(*_READ_TREE, "--reset", commit)
-        except GitError as error:
-            raise DwpError(
-                "git cannot check the files out in a worktree",
-                details=error.details,
-                hint="mend what git names, often a filter, and run the command again",
-            ) from None
+        with ThreadPoolExecutor(1) as beside:  # Both walk the whole worktree.
+            listing = beside.submit(self._left_behind) if last else None
+            self._check_out()
+        added, in_the_way = listing.result() if listing else ((), ())
+        if in_the_way:  # Git takes files that it finds through a link for its own.
+            self._remove(in_the_way)
+            self._check_out()
         copy_index(self.index, self.first_index)
         # A cache would take a new file for the old one that had its size and its second.
         stamps = mtimes.fresh_stamps(self.path, {path for path, _, _ in replaced})
         confusable = any((path, *stamp) in replaced for path, stamp in stamps.items())
         kept = last is not None and keep_output and not confusable
-        if last:
-            self._clean(ignored_too=not kept)
+        if added:
+            self._clean(added, ignored_too=not kept)
         return Filling("", [], {}, {}, commit, kept, tuple(replaced) if kept else ())
 
     def _fresh_files_unlike(self, commit: str) -> set[tuple[str, int, int]]:
         unlike = self.git.fields("diff-index", "--name-only", "-z", "--no-renames", commit, "--")
         return {(path, *stamp) for path, stamp in mtimes.fresh_stamps(self.path, unlike).items()}
 
-    def _clean(self, *, ignored_too: bool) -> None:
+    def _check_out(self) -> None:
+        """Makes the index and its files those of HEAD. Unlike `read-tree`, it uses every core."""
+        try:
+            self.git.run(*PLAIN, *NO_HOOKS, "checkout", "-qf", "--no-recurse-submodules")
+        except GitError as error:
+            raise DwpError(
+                "git cannot check the files out in a worktree",
+                details=error.details,
+                hint="mend what git names, often a filter, and run the command again",
+            ) from None
+
+    def _left_behind(self) -> tuple[set[str], set[str]]:
+        """Returns what the last user added, and what it put in place of a file or folder."""
+        listing = ("ls-files", "-tz", "--others", "--killed", "--directory")
+        lines = self.git.fields(*PLAIN, *listing, env={"GIT_INDEX_FILE": self.first_index})
+        added, in_the_way = ({at[2:].rstrip("/") for at in lines if at[0] == tag} for tag in "?K")
+        return added.difference(self.spared()), in_the_way
+
+    def _clean(self, paths: Collection[str], *, ignored_too: bool) -> None:
         options = [f"--exclude={_pattern_for(path)}" for path in self.spared()]
         options += ["-x"] if ignored_too else []
+        options += ["--", *(f":(literal){path}" for path in paths if len(paths) <= _MOST_PATHSPECS)]
         # Removing a stray .gitignore uncovers the files that it hid.
         while ".gitignore" in self.git.text(*_CLEAN, *options):
             pass

@@ -45,6 +45,12 @@ class _Runner:
 _idle: list[_Runner] = []
 
 
+def expect_a_command() -> None:
+    """Starts a runner unless one is idle, so that it is ready when the command comes."""
+    if not _idle:
+        _idle.append(_Runner())
+
+
 def run_logged(
     command: str,
     *,

@@ -13,6 +13,7 @@ from dwp_git.git.checkout.mtimes import Stamp
 from dwp_git.pool.committing import commit_without_hooks, has_commit_hooks
 from dwp_git.pool.pool import Pool
 from dwp_git.pool.worktree import Checkout
+from support import ecosystems
 from support.checkouts import Delegate, opened, require
 from support.project import Project
 
@@ -109,3 +110,15 @@ def test_a_commit_without_a_worktree_is_the_users_and_signed(repo, tmp_path):
     signers = repo.write("../signers", f"test@example.com {repo.read('../key.pub')}")
     repo.git("-c", f"gpg.ssh.allowedSignersFile={signers}", "verify-commit", commit)
     assert repo.git("log", "-1", "--format=%an %P %s", commit) == f"Test User {head} Work"
+
+
+@pytest.mark.parametrize("many", [0, 60])
+def test_nothing_that_a_check_left_outlives_the_switch_to_other_files(repo, many):
+    first = repo.git("rev-parse", "HEAD")
+    repo.git("mv", "README.md", "new")
+    repo.write("fresh/file", "")
+    second = repo.commit()
+    litter = "rm README.md; mkdir -p README.md new fresh empty; touch README.md/x new/x fresh/x"
+    ecosystems.check(repo, first, f"{litter} ':(odd)*' $(seq {many}); mv src was; ln -s was src")
+    found = ecosystems.check(repo, second, "find . ! -name .git").split()
+    assert sorted(found) == [".", "./fresh", "./fresh/file", "./new", "./src", "./src/app.txt"]

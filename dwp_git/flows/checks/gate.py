@@ -20,7 +20,7 @@ from dwp_git.flows.proof.stepwise import examine_gated_work
 from dwp_git.flows.task.by_products import uncommitted_paths
 from dwp_git.flows.untracked_files import UntrackedFiles
 from dwp_git.model.journal.evidence import failed_invariants
-from dwp_git.model.paths.ownership import may_change
+from dwp_git.model.paths.ownership import may_change, surface_with_shared
 from dwp_git.model.paths.patterns import names_of
 from dwp_git.model.proof.checks import timeout_of
 from dwp_git.model.queue.facts import tries_of
@@ -90,7 +90,8 @@ def _is_committed_work(plan: Plan, task: str) -> bool:
     """
     if not any(map(plan.state.has_landed, tries_of(plan.state, task))):
         return False
-    return not any(may_change(plan.contract, task, path) for path in uncommitted_paths(plan.repo))
+    edited = uncommitted_paths(plan.repo, surface_with_shared(plan.contract, task).prefixes)
+    return not any(may_change(plan.contract, task, path) for path in edited)
 
 
 def recheck_invariants(plan: Plan) -> None:

@@ -8,6 +8,7 @@ from dwp_git import notices
 from dwp_git.errors import listed
 from dwp_git.flows.checks.results import CheckedTree, seen_on_commit
 from dwp_git.flows.checks.running import Ran, run_check
+from dwp_git.flows.private_files import forget_dotenv_files
 from dwp_git.flows.task.snapshot import TaskSnapshot, note_by_products, take_task_snapshot
 from dwp_git.flows.untracked_files import UntrackedFiles
 from dwp_git.flows.worktrees import Worktree, check_variables, clean_worktree
@@ -63,6 +64,7 @@ class _InCheckout:
     def run(self, command: str) -> tuple[Ran, Surroundings]:
         repo, before = self.plan.repo, take_task_snapshot(self.plan, self.task)
         ran = run_check(repo, command, repo.root, self.timeout, self.env)
+        forget_dotenv_files(repo)
         after = take_task_snapshot(self.plan, self.task, earlier=before)
         left = note_by_products(repo, before, after)
         before, after = before.without(left), after.without(left)

@@ -12,8 +12,7 @@ from dwp_git.flows.proof.check_cache import CheckCache, collided
 from dwp_git.flows.proof.commit_files import CommitFiles
 from dwp_git.flows.proof.protection import CommitChange, Held
 from dwp_git.flows.worktrees import SetupFailed
-from dwp_git.git.checkout.snapshot import changed_paths, tree_of
-from dwp_git.git.objects.trees import SYMLINK
+from dwp_git.git.checkout.snapshot import changed_paths, has_link_at, tree_of
 from dwp_git.model.journal.events import TOOL, observation
 from dwp_git.model.journal.pairs import marked_pairs
 from dwp_git.model.journal.state import State
@@ -103,7 +102,7 @@ class Prover:
         if read is None or "." in read:
             return False
         folders = {str(folder) for path in read for folder in PurePosixPath(path).parents}
-        if any(parent.entries.get(path, "").startswith(SYMLINK) for path in read | folders):
+        if has_link_at(self.repo, parent.commit, read | folders):
             return False
         since = changed_paths(self.repo, self.start, parent.commit)
         return not any(f"{path}/".startswith(f"{each}/") for path in since for each in read)

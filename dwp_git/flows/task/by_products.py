@@ -8,6 +8,7 @@ changes.
 
 import json
 import os
+from collections.abc import Collection
 
 from dwp_git.files import read_if_present, write_atomically
 from dwp_git.git.checkout.snapshot import Snapshot, take_snapshot, tree_entries
@@ -37,9 +38,9 @@ def by_products_in(repo: Repository, snapshot: Snapshot) -> set[str]:
     return {path for path, _ in entries.items() & known.items()}
 
 
-def uncommitted_paths(repo: Repository) -> list[str]:
+def uncommitted_paths(repo: Repository, within: Collection[str] = ("",)) -> list[str]:
     """Returns the checkout's changed and untracked files, less the by-products."""
-    snapshot = take_snapshot(repo)
+    snapshot = take_snapshot(repo, within)
     made = by_products_in(repo, snapshot)
     return [change.path for change in snapshot.changes if change.path not in made]
 

@@ -1,7 +1,7 @@
 """The working tree as a tree object. The user's index is never written."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cache
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from dwp_git.git.checkout.index_flags import LIST_FLAGS, hidden_files
 from dwp_git.git.checkout.status import Status, StatusEntry, read_status
 from dwp_git.git.objects.trees import (
     GITLINK,
+    SYMLINK,
     ancestors,
     differences,
     edited_tree,
@@ -33,20 +34,23 @@ class Snapshot(NamedTuple):
     changes: list[UncommittedChange]
 
 
-def take_snapshot(repo: Repository) -> Snapshot:
+def take_snapshot(repo: Repository, within: Collection[str] = ("",)) -> Snapshot:
     """Returns a tree of the tracked and untracked files as they are now.
 
-    Plan folders are taken as they are in HEAD.
+    Plan folders are taken as they are in HEAD, and so may be whatever is not at or below `within`.
     """
-    status = _status(repo)
-    hidden = hidden_files(repo.root, repo.git.run(*LIST_FLAGS).stdout)
+    paths = ("--", *(() if "" in within or len(within) > _MOST_PATHSPECS else within))
+    status = _status(repo, paths)
+    hidden = hidden_files(
+        repo.root, repo.git.run("--literal-pathspecs", *LIST_FLAGS, *paths).stdout
+    )
     head = status.head or repo.head()
     if not (any(hidden) or _changes(status.entries)):
         return Snapshot(head, tree_of(repo, head), [])
     with scratch_index(repo, repo.git, os.path.join(repo.git_dir, "index")) as index:
         if any(hidden):
             hidden.reveal(index)
-            status = _status(repo, index.env)
+            status = _status(repo, paths, index.env)
         plans = [entry for entry in status.entries if entry.path.startswith(_PLANS)]
         index.take_in(entry for entry in status.entries if not entry.path.startswith(_PLANS))
         index.put({e.path: e.committed for e in plans if e.committed and e.code[0] != " "})
@@ -96,6 +100,12 @@ def tree_entries(repo: Repository, tree: str, prefixes: Iterable[str]) -> dict[s
     }
 
 
+def has_link_at(repo: Repository, tree: str, paths: Collection[str]) -> bool:
+    """Returns whether one of the paths is a symbolic link in the tree."""
+    listed = _list_tree(repo, tree, paths)
+    return any(listed.get(path, "").startswith(SYMLINK) for path in paths)
+
+
 def changed_paths(repo: Repository, old: str, new: str, *, plans: bool = False) -> list[str]:
     """Pass `plans=True` to judge a delegate's work, where plan folders do count."""
     if old == new:
@@ -114,9 +124,9 @@ def nested_repository(repo: Repository, prefixes: Iterable[str]) -> str | None:
     return min(found, default=None)
 
 
-def _status(repo: Repository, env: Mapping[str, str] | None = None) -> Status:
+def _status(repo: Repository, paths: Iterable[str], env: Mapping[str, str] | None = None) -> Status:
     # A tree holds a submodule's commit and nothing of its files.
-    return read_status(repo.git, "--ignore-submodules=dirty", env=env)
+    return read_status(repo.git, "--ignore-submodules=dirty", *paths, env=env)
 
 
 def _changes(entries: Iterable[StatusEntry]) -> list[UncommittedChange]:

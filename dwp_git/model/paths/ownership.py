@@ -29,9 +29,12 @@ def on_surface(contract: Contract, task: str, paths: list[str]) -> list[str]:
     return [path for path in paths if surface.covers(path) and is_work(contract, path)]
 
 
+def surface_with_shared(contract: Contract, task: str) -> Surface:
+    return _compiled((*contract.surface(task), *contract.shared))
+
+
 def may_change(contract: Contract, task: str, path: str) -> bool:
-    allowed = _compiled((*contract.surface(task), *contract.shared))
-    return allowed.covers(path) and is_work(contract, path)
+    return surface_with_shared(contract, task).covers(path) and is_work(contract, path)
 
 
 def is_shared(contract: Contract, path: str) -> bool:
