@@ -17,6 +17,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import chdir
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -72,17 +73,26 @@ def seconds_of(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def ready_worktree() -> None:
+def ready_worktree(project: RealProject) -> None:
     """Includes the look at the user's environment, which a run takes only once, and the release."""
-    with clean_worktree(find_repository(), "HEAD"):
-        pass
+    with clean_worktree(find_repository(), "HEAD") as (path, env):
+        if project.build:
+            subprocess.run(
+                project.build,
+                shell=True,
+                cwd=path,
+                env=os.environ | env,
+                check=True,
+                capture_output=True,
+            )
 
 
 def meets_speed_goal(name: str, project: RealProject, runs: int) -> bool:
     by_hand = f"git worktree add -q --detach ../by-hand && cd ../by-hand && {project.reinstall}"
-    first, ours, theirs = seconds_of(ready_worktree), [], []
+    from_the_pool = partial(ready_worktree, project)
+    first, ours, theirs = seconds_of(from_the_pool), [], []
     for _ in range(runs):
-        ours.append(seconds_of(ready_worktree))
+        ours.append(seconds_of(from_the_pool))
         theirs.append(seconds_of(lambda: sh(by_hand)))
         sh("git worktree remove --force ../by-hand")
     ratio = median(ours) / median(theirs)
@@ -147,7 +157,7 @@ def main(names: tuple[str, ...], runs: int, trials: bool, keep: bool) -> None:
         (scratch / name / "project").mkdir(parents=True)
         with chdir(scratch / name / "project"):
             set_up(project := PROJECTS[name])
-            if runs and project.reinstall:
+            if runs:
                 results.append(meets_speed_goal(name, project, runs))
             if trials:
                 results.append(passes_trials(name, project))

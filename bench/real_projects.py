@@ -15,6 +15,7 @@ class RealProject(NamedTuple):
     use_dependency: str
     environment: str = "."  # the user's environment as a shell word, if it lies outside the project
     activate: str = "true"
+    build: str = ""  # the part of `reinstall` that our worktree has yet to do, and is timed with
 
 
 def _sdist(name: str, version: str) -> str:
@@ -124,7 +125,8 @@ PROJECTS = {
         installer="cargo",
         fetch=_DEBIAN_CRATE,
         install="cargo test -q --no-run",
-        reinstall="",
+        reinstall="cargo test -q --no-run",
+        build="cargo test -q --no-run",
         test="cargo test -q --test test_serialize",
         right="echo '// Forms.' >>src/lib.rs",
         wrong=_replace('"true"', '"yes"', "src/ser/part.rs"),

@@ -9,6 +9,8 @@ from support.checkouts import contents, require
 from support.ecosystems import check, commit_aside
 from support.project import MACHINE_ENVIRONMENT
 
+GO_MAIN = 'package main\n\nimport "shop/tax"\n\nfunc main() { println("%s", tax.Rate) }\n'
+
 
 def rust_main(word):
     return f'fn main() {{ println!("{word} {{}}", tax::RATE); }}\n'
@@ -51,3 +53,16 @@ def test_go_installs_programs_for_one_check_only(repo):
     programs = Path(check(repo, "HEAD", 'mkdir -p "$GOBIN"; touch "$GOBIN/shop"; echo "$GOBIN"'))
     assert not programs.is_relative_to(os.environ["HOME"])
     assert check(repo, "HEAD", 'test ! -e "$GOBIN/shop" && echo "${PATH%%:*}"') == str(programs)
+
+
+def test_go_tests_each_worktrees_code_with_the_users_build_cache(repo):
+    require("go")
+    repo.write("go.mod", "module shop\n\ngo 1.18\n")
+    repo.write("tax/tax.go", "package tax\n\nconst Rate = 7\n")
+    repo.write("main.go", GO_MAIN % "first")
+    first, second = repo.commit(), commit_aside(repo, {"main.go": GO_MAIN % "other"})
+    cache = repo.run("go", "env", "GOCACHE").stdout.strip()
+    command = "go install && shop && go env GOCACHE && git status --porcelain"
+    for commit, word in (first, "first"), (second, "other"), (first, "first"):
+        assert check(repo, commit, command).split() == [word, "7", cache]
+    assert not Path.home().joinpath("go/bin").exists()
