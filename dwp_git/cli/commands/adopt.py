@@ -81,5 +81,5 @@ def _lines(done: "Adopted", appended: int) -> Iterator[Line]:
         return
     yield f"{about} is sealed already" if done.existed else (paint("Adopted ", "green"), about)
     for approval in done.plan.state.approvals[-1:]:
-        if approval["contract_id"] == contract.id:
-            yield f"Approved by {approval['authority']}"
+        if approval.contract_id == contract.id:
+            yield f"Approved by {approval.authority}"

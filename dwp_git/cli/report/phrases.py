@@ -21,6 +21,7 @@ from dwp_git.flows.audit.report.contents import (
     Try,
 )
 from dwp_git.model.journal.consent import who_and_how
+from dwp_git.model.journal.evidence import Mechanism
 from dwp_git.model.journal.limits import LimitUse
 from dwp_git.model.journal.statements import statement_of
 from dwp_git.model.proof.grade import Grade
@@ -41,10 +42,10 @@ TRUSTS = {
     "adopted": "another tool recorded it, and git dwp did not witness it",
 }
 _AWAITED = {
-    "gate_run": "awaits a passing run",
-    "signoff": "awaits a sign-off",
-    "control_pair": "awaits its control",
-    "blocked": "awaits an amendment",
+    Mechanism.GATE_RUN: "awaits a passing run",
+    Mechanism.SIGNOFF: "awaits a sign-off",
+    Mechanism.CONTROL_PAIR: "awaits its control",
+    Mechanism.BLOCKED: "awaits an amendment",
 }
 _DECIDED = {
     "APPROVED": "Approval of the held work of {task}",
@@ -172,16 +173,17 @@ def result(criterion: Criterion) -> str:
         return _CONTROLS[evidence.verdict] + _where(evidence)
     if not criterion.satisfied:
         return f"failed with exit {evidence.exit_code}{_where(evidence)}"
-    if mechanism == "gate_run":
+    if mechanism is Mechanism.GATE_RUN:
         return f"passed{_where(evidence)}"
     if evidence.consent:
         return f"signed off, {evidence.consent.how}"
-    return f"{'signed off' if mechanism == 'signoff' else 'reconciled'} by {evidence.by}"
+    verb = "signed off" if mechanism is Mechanism.SIGNOFF else "reconciled"
+    return f"{verb} by {evidence.by}"
 
 
 def command_of(criterion: Criterion) -> str | None:
     """Returns the command that ran, which in an adopted plan may differ, or else the check."""
-    if criterion.mechanism not in ("gate_run", "control_pair"):
+    if criterion.mechanism not in (Mechanism.GATE_RUN, Mechanism.CONTROL_PAIR):
         return None
     return (criterion.evidence.command if criterion.evidence else None) or criterion.check
 

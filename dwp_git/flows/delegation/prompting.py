@@ -130,9 +130,9 @@ def _earlier_tries(plan: Plan, state: State, given: PromptInput) -> list[str]:
 
 
 def _history(state: State, task: str) -> list[str]:
-    amendments = (each["reason"] for each in state.amendments if task in each["tasks"])
+    amendments = (each.reason for each in state.amendments if task in each.tasks)
     lines = [f"- This task was amended: {reason}" for reason in amendments]
-    return lines + [f"- From a hand-off: {each['text']}" for each in state.handoffs]
+    return lines + [f"- From a hand-off: {each.text}" for each in state.handoffs]
 
 
 def build_prompt(plan: Plan, batch: Batch, given: PromptInput, masker: Masker) -> bytes:

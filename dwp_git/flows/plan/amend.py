@@ -124,7 +124,7 @@ def _already_live(proposal: Proposal, reason: str) -> Contract:
     after a crash.
     """
     plan = proposal.plan
-    if [each["reason"] for each in plan.state.amendments[-1:]] != [reason]:
+    if [each.reason for each in plan.state.amendments[-1:]] != [reason]:
         raise DwpError(
             f"{proposal.file} does not differ from the live revision of {plan.name}",
             hint="edit it first, then run this again",

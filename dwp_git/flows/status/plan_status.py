@@ -8,7 +8,7 @@ from dwp_git.flows.delegation.lookup import DelegationView, recorded_view
 from dwp_git.flows.review.next_step import current_verdict, review_command
 from dwp_git.flows.status.advice import RUN, Advice, KnownRuns, advice_for, known_runs
 from dwp_git.flows.unattended.live_run import LiveRun
-from dwp_git.model.journal.evidence import closures, is_finished
+from dwp_git.model.journal.evidence import Mechanism, closures, is_finished
 from dwp_git.model.journal.limits import overdue_clocks
 from dwp_git.model.journal.state import TaskStatus
 from dwp_git.model.proof.grade import Proof, proof_of
@@ -27,7 +27,7 @@ WATCH = "git dwp status --watch"
 class CriterionStatus(NamedTuple):
     id: str
     satisfied: bool
-    mechanism: str
+    mechanism: Mechanism
     trust: str | None
     adopted: bool
 

@@ -4,7 +4,7 @@ import re
 
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal import dead_ends
-from dwp_git.model.journal.evidence import all_satisfied, closure, closures
+from dwp_git.model.journal.evidence import Mechanism, all_satisfied, closure, closures
 from dwp_git.model.journal.pairs import as_recorded, is_marked, pairs_of
 from dwp_git.model.journal.state import Attempt, Evidence, Reconciliation, State
 from dwp_git.model.plan.contract import ID_WORDS, SIGNOFF_COMMAND, Contract
@@ -117,7 +117,7 @@ def gate_run(contract: Contract, state: State, event: Json) -> None:
     dead_ends.note_gate(state, event, pairs.get("tree"))
     if not passed:
         state.last_failed[criterion] = len(state.amenders.get(criterion, ()))
-        if closure(contract, state, task, criterion).mechanism == "reconciliation":
+        if closure(contract, state, task, criterion).mechanism is Mechanism.RECONCILIATION:
             del attempt.reconciliations[criterion]
         attempt.controls.pop(criterion, None)
     if contract.accepts(criterion, event["trust"]):

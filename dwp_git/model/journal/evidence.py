@@ -1,5 +1,6 @@
 """When a criterion is satisfied."""
 
+from enum import StrEnum
 from typing import NamedTuple
 
 from dwp_git.model.journal.state import Evidence, State
@@ -7,35 +8,43 @@ from dwp_git.model.plan.contract import Contract
 from dwp_git.model.plan.contract_rules import command_class
 
 
+class Mechanism(StrEnum):
+    GATE_RUN = "gate_run"
+    SIGNOFF = "signoff"
+    CONTROL_PAIR = "control_pair"
+    RECONCILIATION = "reconciliation"
+    BLOCKED = "blocked"  # it was reconciled by somebody who has not amended it
+
+
 class Closure(NamedTuple):
     """How a criterion stands. `mechanism` is what satisfied it, or what it waits for."""
 
     satisfied: bool
-    mechanism: str  # gate_run, signoff, control_pair, reconciliation or blocked
+    mechanism: Mechanism
     evidence: Evidence | None = None
     authority: str | None = None
 
 
 def closure(contract: Contract, state: State, task: str, criterion: str) -> Closure:
     controlled = contract.control(criterion)
-    mechanism = "control_pair" if controlled else "gate_run"
+    mechanism = Mechanism.CONTROL_PAIR if controlled else Mechanism.GATE_RUN
     if contract.needs_signoff(criterion):
-        mechanism = "signoff"
+        mechanism = Mechanism.SIGNOFF
     attempt = state.attempts.get(task)
     if attempt is None:
         return Closure(False, mechanism)
     if reconciled := attempt.reconciliations.get(criterion):
         authority = reconciled.authority
         if authority not in state.amenders.get(criterion, ()):
-            return Closure(False, "blocked", authority=authority)
+            return Closure(False, Mechanism.BLOCKED, authority=authority)
         if not controlled:
             claim = Evidence(
                 seq=reconciled.seq, passed=True, trust="asserted", path=None, surface=None
             )
-            return Closure(True, "reconciliation", claim, authority)
+            return Closure(True, Mechanism.RECONCILIATION, claim, authority)
     evidence = (attempt.controls if controlled else attempt.runs).get(criterion)
     if evidence and evidence.trust == "asserted":
-        mechanism = "signoff"
+        mechanism = Mechanism.SIGNOFF
     return Closure(bool(evidence and evidence.passed), mechanism, evidence)
 
 

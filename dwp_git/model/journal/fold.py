@@ -9,7 +9,15 @@ from dwp_git.model.journal import attempts, blockers, dead_ends, statement_fold
 from dwp_git.model.journal.events import LAUNCH_FIELDS
 from dwp_git.model.journal.limits import bounded, sample_key
 from dwp_git.model.journal.pairs import pairs_of
-from dwp_git.model.journal.state import Delegation, DelegationState, Reservation, State
+from dwp_git.model.journal.state import (
+    Amendment,
+    Approval,
+    Delegation,
+    DelegationState,
+    Reservation,
+    Sample,
+    State,
+)
 from dwp_git.model.plan.contract import Contract
 
 _ANNOUNCEMENT = r"amendment to revision \d+ contract ([0-9a-f]{64})"
@@ -44,8 +52,7 @@ def _change_contract(contract: Contract, state: State) -> None:
 
 
 def _approval(contract: Contract, state: State, event: Json) -> None:
-    fields = ("authority", "mechanism", "ts", "seq", "contract_id")
-    state.approvals.append({name: event[name] for name in fields})
+    state.approvals.append(Approval(*(event[name] for name in Approval._fields)))
     if source := pairs_of(event).get("source"):
         state.plan_files.append(source)
 
@@ -65,9 +72,7 @@ def _amendment(contract: Contract, state: State, event: Json) -> None:
         tasks.update(contract.owners.get(criterion, ()))
     attempts.reconsider_all(contract, state)
     dead_ends.void(state, voided, tasks)
-    state.amendments.append(
-        {"seq": event["seq"], "reason": event["reason"], "tasks": sorted(tasks)}
-    )
+    state.amendments.append(Amendment(event["seq"], event["reason"], sorted(tasks)))
 
 
 def _delegation(contract: Contract, state: State, event: Json) -> None:
@@ -122,8 +127,8 @@ def _adaptation(contract: Contract, state: State, event: Json) -> None:
 
 def _resource_sample(contract: Contract, state: State, event: Json) -> None:
     key = sample_key(event.get("limit_id"), event["unit"])
-    sample = {name: event[name] for name in ("unit", "seq", "trust", "source")}
-    state.samples[key] = sample = sample | {"value": bounded(event["value"])}
+    sample = Sample(event["seq"], bounded(event["value"]), event["unit"], event["trust"])
+    state.samples[key] = sample
     if event["trust"] == "observed":
         state.metered[key] = sample
 

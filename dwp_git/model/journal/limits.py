@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.events import seconds_between
@@ -71,13 +71,13 @@ def metered_total(state: State, unit: str, limit: str | None = None) -> float | 
     """
     general = state.metered.get(sample_key(None, unit))
     standing = {
-        key: sample["value"]
+        key: sample.value
         for key, sample in state.metered.items()
-        if sample["unit"].lower() == unit.lower() and sample["seq"] >= (general or sample)["seq"]
+        if sample.unit.lower() == unit.lower() and sample.seq >= (general or sample).seq
     }
     for key in (sample_key(limit, unit), sample_key(None, unit)) if limit else ():
         if key in standing:
-            return cast(float, standing[key])
+            return standing[key]
     return max(standing.values(), default=None)
 
 

@@ -160,6 +160,34 @@ class Critical(NamedTuple):
         return f"critical finding, {standing}: {self.finding or 'it gives no detail'}"
 
 
+class Approval(NamedTuple):
+    authority: str
+    mechanism: str
+    ts: str
+    seq: int
+    contract_id: str
+
+
+class Amendment(NamedTuple):
+    seq: int
+    reason: str
+    tasks: list[str]  # those that it changed, or whose evidence it voided
+
+
+class Handoff(NamedTuple):
+    seq: int
+    text: str
+
+
+class Sample(NamedTuple):
+    """A running total of a resource, as a `resource_sample` event gave it."""
+
+    seq: int
+    value: float
+    unit: str
+    trust: str
+
+
 class Reservation(NamedTuple):
     amount: float
     unit: str
@@ -188,10 +216,10 @@ class State:
         self.contract_id = ""
         self.revision = 1
         self.announced = ""  # the id that the latest amendment leads to
-        self.approvals: list[Json] = []
+        self.approvals: list[Approval] = []
         self.plan_files: list[str] = []
         self.amenders: dict[str, list[str]] = {}  # criterion -> authorities
-        self.amendments: list[Json] = []
+        self.amendments: list[Amendment] = []
 
         self.known_since: dict[str, int] = {}
         self.attempts: dict[str, Attempt] = {}
@@ -201,7 +229,7 @@ class State:
         self.critical_finding: str | None = None  # stands until a review is clean
         self.abandoned: str | None = None  # the reason
         self.criticals: list[Critical] = []
-        self.handoffs: list[Json] = []
+        self.handoffs: list[Handoff] = []
         # By task, then by what ends them.
         self.dead_ends: MutableMapping[str, dict[str, list[Json]]] = {}
 
@@ -228,14 +256,14 @@ class State:
         self.dispatches = 0
         self.gate_retries = 0
         self.instruction_bytes: int | None = None
-        self.samples: dict[str, Json] = {}  # the latest, by limit or unit
-        self.metered: dict[str, Json] = {}  # likewise, but only what a host adapter observed
+        self.samples: dict[str, Sample] = {}  # the latest, by limit or unit
+        self.metered: dict[str, Sample] = {}  # likewise, but only what a host adapter observed
         self.exhausted: dict[str, str] = {}  # limit -> detail
         self.reservations: dict[str, Reservation] = {}  # those not yet settled
         self.settled: dict[str, str] = {}
 
     def approved(self, contract_id: str) -> bool:
-        return any(approval["contract_id"] == contract_id for approval in self.approvals)
+        return any(approval.contract_id == contract_id for approval in self.approvals)
 
     def status(self, task: str) -> TaskStatus:
         attempt = self.attempts.get(task)

@@ -12,7 +12,7 @@ from dwp_git.model.journal.consent import reviewer_of
 from dwp_git.model.journal.evidence import all_satisfied
 from dwp_git.model.journal.limits import parse_amount
 from dwp_git.model.journal.pairs import as_recorded, is_marked, pairs_of
-from dwp_git.model.journal.state import Critical, RecordedVerdict, State
+from dwp_git.model.journal.state import Critical, Handoff, RecordedVerdict, State
 from dwp_git.model.journal.statements import Statement, statement_of
 from dwp_git.model.plan.contract import Contract
 from dwp_git.model.proof import facts as proof_facts
@@ -126,7 +126,7 @@ def _keep_criticals(state: State, said: Statement, by: str) -> None:
 
 
 def _handoff(contract: Contract, state: State, said: Statement) -> None:
-    state.handoffs.append({"seq": state.last_seq, "text": said.detail})
+    state.handoffs.append(Handoff(state.last_seq, said.detail))
 
 
 _STEPS: dict[str, Callable[[Contract, State, Statement], None]] = {

@@ -79,7 +79,7 @@ def note_recheck(contract: Contract, state: State, said: Statement) -> None:
 
 def amended_since(state: State, task: str, examined: Examined) -> bool:
     """Returns whether the task has been amended since its work was examined."""
-    return any(task in each["tasks"] and each["seq"] > examined.seq for each in state.amendments)
+    return any(task in each.tasks and each.seq > examined.seq for each in state.amendments)
 
 
 def note_run(state: State, task: str, check: str, passed: bool, tree: str | None) -> None:

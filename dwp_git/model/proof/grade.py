@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from dwp_git.errors import listed
 from dwp_git.model.canonical import Json
-from dwp_git.model.journal.evidence import Closure, closures
+from dwp_git.model.journal.evidence import Closure, Mechanism, closures
 from dwp_git.model.journal.state import Examined, State
 from dwp_git.model.plan.contract import Contract
 
@@ -96,7 +96,7 @@ def _grade(closed: list[Closure], examined: Examined | None) -> Grade:
         return Grade.ASSERTED
     if not all(each.commit for each in evidence):
         return Grade.WORKING_TREE
-    controlled = any(each.mechanism == "control_pair" for each in closed)
+    controlled = any(each.mechanism is Mechanism.CONTROL_PAIR for each in closed)
     # A control runs on the attempt's starting commit, which lacks other tasks' work too.
     proved = examined.fails_without if examined else controlled
     return Grade.PROVED if proved else Grade.UNPROVED

@@ -63,9 +63,9 @@ def has_lapsed(state: State, task: str, ruling: Ruling) -> bool:
 
     For work that can never land, such as a question, only an amendment of its own task does.
     """
-    later = [each for each in state.amendments if each["seq"] > ruling.seq]
+    later = [each for each in state.amendments if each.seq > ruling.seq]
     if ruling.reason in NEVER_LANDS:
-        return any(task in each["tasks"] for each in later)
+        return any(task in each.tasks for each in later)
     return bool(later)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.events import event
-from dwp_git.model.journal.evidence import closures, invariant_state
+from dwp_git.model.journal.evidence import Mechanism, closures, invariant_state
 from dwp_git.model.journal.state import DelegationState, State
 from dwp_git.model.plan.contract import Contract
 from dwp_git.model.rules import obstacles
@@ -74,9 +74,9 @@ def next_step(contract: Contract, state: State, task: str) -> NextStep:
         name: each for name, each in closures(contract, state, task).items() if not each.satisfied
     }
     for step, mechanisms in (
-        (StepName.AUTHORITY, ("blocked",)),
-        (StepName.CONTROL, ("control_pair",)),
-        (StepName.EVIDENCE, ("gate_run", "signoff")),
+        (StepName.AUTHORITY, (Mechanism.BLOCKED,)),
+        (StepName.CONTROL, (Mechanism.CONTROL_PAIR,)),
+        (StepName.EVIDENCE, (Mechanism.GATE_RUN, Mechanism.SIGNOFF)),
     ):
         if names := tuple(name for name, each in unmet.items() if each.mechanism in mechanisms):
             why = f"{names[0]} {why_open(unmet[names[0]])}"

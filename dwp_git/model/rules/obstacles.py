@@ -6,6 +6,7 @@ from typing import NamedTuple
 from dwp_git.errors import did_you_mean
 from dwp_git.model.journal.evidence import (
     Closure,
+    Mechanism,
     closure,
     closures,
     failed_invariants,
@@ -162,9 +163,9 @@ def open_delegations(state: State, task: str) -> Obstacles:
 def way_to_close(contract: Contract, state: State, task: str, criterion: str) -> str:
     mechanism = closure(contract, state, task, criterion).mechanism
     restart = f"git dwp start -t {task} --restart"
-    if mechanism == "signoff":
+    if mechanism is Mechanism.SIGNOFF:
         return f"git dwp signoff --criterion {criterion} --evidence-path FILE --authority WHO"
-    if mechanism == "blocked":
+    if mechanism is Mechanism.BLOCKED:
         return f"{AMEND}, or: {restart}"
     options = ""
     if contract.control(criterion):
@@ -178,11 +179,11 @@ def way_to_close(contract: Contract, state: State, task: str, criterion: str) ->
 
 
 def why_open(closure: Closure) -> str:
-    if closure.mechanism == "blocked":
+    if closure.mechanism is Mechanism.BLOCKED:
         return f"is blocked: {closure.authority} reconciled it, but made no amendment of it"
-    if closure.mechanism == "signoff":
+    if closure.mechanism is Mechanism.SIGNOFF:
         return "needs a sign-off"
-    if closure.mechanism == "control_pair":
+    if closure.mechanism is Mechanism.CONTROL_PAIR:
         return "needs a control that fails on the old code and passes on the new"
     return "failed its latest gate" if closure.evidence else "has not passed its gate"
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from dwp_git.model.canonical import Json, canonical, hex_digest
 from dwp_git.model.journal.dead_ends import dead_ends_of
-from dwp_git.model.journal.evidence import Closure, closures, invariant_state
+from dwp_git.model.journal.evidence import Closure, Mechanism, closures, invariant_state
 from dwp_git.model.journal.state import State
 from dwp_git.model.plan.contract import Contract
 from dwp_git.model.queue.readiness import next_step
@@ -65,9 +65,9 @@ def manifest(
 def _authorization(contract: Contract, state: State) -> Json:
     return {
         "approvals": [
-            {name: approval[name] for name in ("authority", "mechanism", "ts", "seq")}
+            {name: getattr(approval, name) for name in ("authority", "mechanism", "ts", "seq")}
             for approval in state.approvals
-            if approval["contract_id"] == contract.id
+            if approval.contract_id == contract.id
         ],
         "contract_authorization": contract.document["authorization"],
         "permissions": contract.document["permissions"],
@@ -103,7 +103,7 @@ def _acceptance(contract: Contract, task: str, criterion: str, closure: Closure)
         entry |= {"via_seq": closure.evidence.seq, "trust": _trust(closure.evidence.trust)}
         if closure.evidence.path:
             entry["evidence_path"] = closure.evidence.path
-        if closure.mechanism == "control_pair":
+        if closure.mechanism is Mechanism.CONTROL_PAIR:
             entry["verdict"] = "discriminating"
     return entry | ({"authority": closure.authority} if closure.authority else {})
 
@@ -123,11 +123,9 @@ def _evidence(closed: dict[str, Closure], resolves: Callable[[str], bool]) -> li
 
 
 def _history_triggers(state: State, task: str) -> list[Json]:
-    handoffs = [(each["seq"], "hand-off", each["text"]) for each in state.handoffs]
+    handoffs = [(each.seq, "hand-off", each.text) for each in state.handoffs]
     amendments = [
-        (each["seq"], "amendment", each["reason"])
-        for each in state.amendments
-        if task in each["tasks"]
+        (each.seq, "amendment", each.reason) for each in state.amendments if task in each.tasks
     ]
     return [
         {"trigger": f"{kind} at seq {seq}", "loads": text}

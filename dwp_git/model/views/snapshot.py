@@ -46,7 +46,7 @@ def _blocker(contract: Contract, state: State) -> Json | str | None:
 def projection(
     contract: Contract, state: State, archives: list[Json], checkpoint: str | None
 ) -> Json:
-    samples = sorted(state.samples.items(), key=lambda item: item[1]["seq"])
+    samples = sorted(state.samples.items(), key=lambda item: item[1].seq)
     return {
         "schema": schema_url("plan-snapshot", contract.features.snapshot),
         "plan": contract.plan,
@@ -59,7 +59,7 @@ def projection(
         "resources": {
             "limits": list(contract.limits.values()),
             "latest_samples": {
-                key.split()[0]: {name: sample[name] for name in ("value", "seq", "trust")}
+                key.split()[0]: {"value": sample.value, "seq": sample.seq, "trust": sample.trust}
                 for key, sample in samples
                 if key.strip()
             },

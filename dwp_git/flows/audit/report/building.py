@@ -208,7 +208,7 @@ def _limits(plan: Plan) -> list[limits.LimitUse]:
     """
     declared = declared_abilities(plan.repo.root, None)
     meters = {name for name in declared.sources if declared.has(name)}
-    meters |= {limits.meter_of(each["unit"]) or "" for each in plan.state.metered.values()}
+    meters |= {limits.meter_of(each.unit) or "" for each in plan.state.metered.values()}
     return limits.uses(plan.contract, plan.state, meters, plan.state.last_ts)
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from dwp_git.flows.audit.tries import TryOutcome
 from dwp_git.model.canonical import Json
+from dwp_git.model.journal.evidence import Mechanism
 from dwp_git.model.journal.limits import LimitUse, Quantity
 from dwp_git.model.journal.state import Critical
 from dwp_git.model.proof.grade import Proof
@@ -41,7 +42,7 @@ class Criterion(NamedTuple):
     statement: str
     check: str
     satisfied: bool
-    mechanism: str
+    mechanism: Mechanism
     evidence: ShownEvidence | None
 
 
