@@ -18,6 +18,8 @@ from dwp_git.model.paths.quotations import Words, forms_of_name, without_quotati
 from dwp_git.process.saved_log import SavedLog, blocks_of
 from dwp_git.record.store.plan import Plan
 
+_MOST_SOUGHT = 200
+
 
 class UntrackedFiles:
     """Those of the `untracked` paths that are the user's own, and outside the task's paths.
@@ -30,6 +32,8 @@ class UntrackedFiles:
     ):
         contract, self._repo = plan.contract, plan.repo
         self._roots = [plan.repo.root, *filter(None, [worktree])]
+        self._sought: set[bytes] = set()
+        self._tracked: set[bytes] = set()
         found = set(untracked)
         # An amendment may have removed the task.
         self._of_task = {
@@ -45,7 +49,8 @@ class UntrackedFiles:
     def hidden_in_bytes(self, text: bytes) -> bytes:
         if not (self.paths and text):
             return text
-        return without_quotations(text, self._names, self._contents(binary=b"\0" in text))
+        contents = self._contents(binary=b"\0" in text)
+        return without_quotations(text, self._names, contents, self._tracked_among)
 
     def hidden_in_log(self, log: SavedLog) -> SavedLog:
         return SavedLog(map(self.hidden_in_bytes, log)) if self.paths else log
@@ -60,6 +65,15 @@ class UntrackedFiles:
         own = _parts(self.paths) - public
         names = {*own, *(path for path in self.paths if own.isdisjoint(path.split("/")))}
         return {form for name in names for form in forms_of_name(name)}
+
+    def _tracked_among(self, words: set[bytes]) -> set[bytes]:
+        """Returns the words that a tracked file has too. Too many are not sought at all."""
+        if 0 < len(new := words - self._sought) <= _MOST_SOUGHT:
+            search = ("grep", "-IohwE", "--no-color", "--no-line-number", "--no-column", "-f", "-")
+            found = self._repo.git.run(*search, stdin=b"|".join(new), check=False).stdout
+            self._tracked.update(found.split())
+            self._sought |= new
+        return words & self._tracked
 
     def _contents(self, *, binary: bool) -> Iterator[bytes]:
         """Yields each file in blocks. Of a binary one it yields only the first, unless `binary`."""

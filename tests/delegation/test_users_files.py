@@ -84,12 +84,15 @@ def test_what_an_agent_quotes_of_untracked_files_reaches_no_remote(untidy):
 
 
 def test_nor_does_what_a_check_in_the_checkout_prints(untidy):
+    untidy.write("../home/quote.sh", f"{QUOTES}; echo test_merger failed in load_orders")
+    untidy.write("src/app.txt", "def load_orders(): pass\n")
+    untidy.write("draft.py", "def test_merger(): assert load_orders()\n")
     untidy.dwp("start", "-t", "work")
     assert "confidential" in untidy.dwp("gate", "-t", "work", expect=1).stdout
     untidy.write("src/done", "done\n")
     for command in ("gate -t work", "complete -t work"):
         untidy.dwp(*command.split())
-    assert "README.md" in published(untidy)
+    assert "failed in load_orders" in published(untidy)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ a diff's sign, a colour or quotation marks.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 
 from dwp_git.model.paths.privacy import UNTRACKED_FILE
@@ -17,13 +17,24 @@ _RUN = 4
 # A line with fewer characters is too common within others, and counts only on a line of its own,
 # or after a label such as grep's `file:3:`.
 _DISTINCTIVE = 8
+# A test runner prints a test's name or a value apart from its line. These tell them from prose.
+_TERM = re.compile(rb"[^_]_+[^_]|\d|[a-z][A-Z]")
+_SHORTEST_TERM = 5
 # A terminal's colours and JSON's escapes would join the word that follows them.
 _ESCAPES = re.compile(rb"\x1b\[[0-9;]*[a-zA-Z]|\\[nrt]")
 _SEPARATORS = re.sub(rb"[^\w\n\x80-\xff]", b" ", bytes(range(256)))
 
 
-def without_quotations(text: bytes, names: Iterable[Words], contents: Iterable[bytes]) -> bytes:
-    """Returns `text` without the files' `names`, and without passages of their `contents`."""
+def without_quotations(
+    text: bytes,
+    names: Iterable[Words],
+    contents: Iterable[bytes],
+    public_among: Callable[[set[bytes]], set[bytes]],
+) -> bytes:
+    """Returns `text` without the files' `names`, and without passages of their `contents`.
+
+    Their identifiers and long numbers go too, less those that `public_among` finds elsewhere.
+    """
     plain = _plain(text)
     words = plain.split()
     if not words:
@@ -34,14 +45,17 @@ def without_quotations(text: bytes, names: Iterable[Words], contents: Iterable[b
         possible = set(filter(vocabulary.issuperset, passages))
         return {each for each in possible if each and each in runs(len(each))}
 
-    quoted, lone = present(names), set()
+    quoted, lone, shared = present(names), set(), set()
     for content in map(_plain, contents):
-        if not vocabulary.isdisjoint(other_words := content.split()):
+        if common := vocabulary.intersection(other_words := content.split()):
+            shared |= common
             lines = map(tuple, map(bytes.split, content.split(b"\n")))
             short = present(line for line in lines if len(line) < _RUN)
             lone |= short
             quoted |= {line for line in short if len(b" ".join(line)) >= _DISTINCTIVE}
             quoted |= present(_runs(other_words, _RUN))
+    terms = {word for word in shared if len(word) >= _SHORTEST_TERM and _TERM.search(word)}
+    quoted |= {(term,) for term in terms - public_among(terms)}
     return _replaced(text, _spans(text, plain, quoted, lone)) if quoted or lone else text
 
 
