@@ -77,6 +77,31 @@ def test_a_commit_passes_only_if_every_check_saw_it_or_a_later_one_that_holds_it
     assert seen(here) == ["commit"]
 
 
+def test_the_commit_that_landed_does_not_pass_on_the_check_of_a_rewrite_of_it(here):
+    planned(here, gated("a"))
+    here.delegate("a", "echo wrong > a")
+    here.dwp("delegate", "integrate", "-t", "a")
+    landed = here.git("rev-parse", "HEAD")
+    here.write("a", "done\n")
+    here.git("commit", "--all", "--amend", "--no-edit")
+    here.dwp("gate", "-t", "a")
+    here.dwp("complete", "-t", "a")
+    here.dwp("verify", "--range", f"base..{landed}", expect=6)
+
+
+def test_rerun_takes_the_check_as_it_was_amended(here):
+    planned(here, gated("a"))
+    finish(here, "a")
+    here.amend(DELEGATE + task("a", gate="grep -q more a"))
+    here.write("a", "more\n")
+    here.commit("Meet the new check")
+    here.dwp("gate", "-t", "a")
+    here.dwp("complete", "-t", "a")
+    assert {each["command"] for each in here.json(*RANGE, "--rerun")["reruns"]} == {
+        "grep -q more a"
+    }
+
+
 def test_a_pass_of_a_check_that_was_amended_since_does_not_speak_for_the_commit(here):
     planned(here, gated("a"))
     finish(here, "a")

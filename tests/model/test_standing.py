@@ -1,5 +1,7 @@
 """What a run does with a task, as the journal's facts decide it."""
 
+from functools import partial
+
 import pytest
 
 from dwp_git.model.commits.union_merge import keep_both, may_keep_both
@@ -220,3 +222,11 @@ def test_both_sides_lines_are_kept_only_where_both_only_added(base, ours, theirs
 def test_json_and_lock_files_are_never_merged_by_lines():
     never = ["a/package.json", "uv.lock", "pnpm-lock.yaml", "go.sum", "Gemfile.lock", "x.JSON"]
     assert [may_keep_both(path) for path in (*never, "CHANGELOG.md")] == [False] * 6 + [True]
+
+
+@pytest.mark.parametrize("reason", [Reason.CHECK_FILES, Reason.SIGNOFF, Reason.OUTSIDE])
+def test_only_the_latest_try_is_held_for_a_person(reason):
+    tries = Tries()
+    earlier, latest = tries.next_try(Reason.OUTSIDE), tries.next_try(Reason.CHECK)
+    terms = partial(facts.ruling_terms, tries.contract, tries.state, "T-a", reason=reason)
+    assert (terms(earlier).held, terms(latest).held) == (False, True)

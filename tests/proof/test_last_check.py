@@ -62,6 +62,7 @@ def test_the_users_own_commit_is_named_and_no_agent_is_paid(project):
     project.commit("Go on")
     (problem,) = run(project, BREAKS, expect=4)["problems"]
     assert f"your own commit {mine[:12]} (Try something)" in problem["why"]
+    assert "now broken" in project.dwp("verify", "--require-proof", expect=6).stderr
     assert launches(project) == ["T-a"]
 
 
