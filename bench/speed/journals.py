@@ -6,8 +6,8 @@ from random import Random
 
 from dwp_git.flows import budget
 from dwp_git.flows.delegation.ending_event import add_ending, result_path
+from dwp_git.flows.delegation.launching.prompting import PromptInput, build_prompt
 from dwp_git.flows.delegation.lookup import Target
-from dwp_git.flows.delegation.prompting import PromptInput, build_prompt
 from dwp_git.flows.delegation.run_folder import ensure_clone_id
 from dwp_git.flows.plan.create import create_plan
 from dwp_git.flows.task.snapshot import task_snapshot_of

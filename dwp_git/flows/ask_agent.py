@@ -12,7 +12,7 @@ from dwp_git.agents.choosing import choose_agent
 from dwp_git.agents.outcome import Outcome
 from dwp_git.errors import DwpError
 from dwp_git.files import list_folder, write_atomically
-from dwp_git.flows.delegation.admission import default_via
+from dwp_git.flows.delegation.launching.admission import default_via
 from dwp_git.flows.delegation.run_folder import new_delegation_id
 from dwp_git.flows.private_files import private_files
 from dwp_git.flows.worktrees import agents_worktree

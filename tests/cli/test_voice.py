@@ -5,7 +5,7 @@ import re
 import click
 import pytest
 
-from dwp_git.cli.render.board import Board
+from dwp_git.cli.render.run.board import Board
 from dwp_git.flows.run.transitions import Transition
 from support.agents import WRITER, Latch, plan_of, task
 from support.commands import every_command

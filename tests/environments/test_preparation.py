@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from dwp_git.cli.render.board import Board
+from dwp_git.cli.render.run.board import Board
 from dwp_git.errors import DelegationRefused
 from dwp_git.flows.activity import activity, current_activities
 from dwp_git.flows.worktrees import (

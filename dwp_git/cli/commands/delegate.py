@@ -90,7 +90,7 @@ def launch(task: str, fields: Json | None, **options: Any) -> None:
     stdin, in a worktree that holds this checkout's files, uncommitted ones too."""
     plan, task = _writable_plan(), full_id("T-", task)
     if fields is None:
-        from dwp_git.flows.delegation.launch import Launch, LaunchOptions
+        from dwp_git.flows.delegation.launching.launch import Launch, LaunchOptions
 
         name = Launch(plan, task, LaunchOptions(**options)).run()
     else:

@@ -71,9 +71,9 @@ def command(
     moves only to a commit whose own checks have passed in a clean worktree. Work that fails is
     tried again, and an agent reviews the whole. Exits 0 if every task is complete and no finding
     is critical, and otherwise 4, with what is left and why. Run it again to resume."""
-    from dwp_git.cli.render.progress import showing_progress
-    from dwp_git.cli.render.run_summary import summary_lines
-    from dwp_git.flows.delegation.launch import LaunchOptions
+    from dwp_git.cli.render.run.progress import showing_progress
+    from dwp_git.cli.render.run.summary import summary_lines
+    from dwp_git.flows.delegation.launching.launch import LaunchOptions
     from dwp_git.flows.run.config import RunOptions
     from dwp_git.flows.run.run import run_plan
     from dwp_git.flows.write_access import open_for_writing

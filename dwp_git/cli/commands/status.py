@@ -52,7 +52,7 @@ def _status(plan: "Plan") -> "PlanStatus":
 
 
 def _watch(plan: "Plan") -> None:
-    from dwp_git.cli.render.progress import showing_progress
+    from dwp_git.cli.render.run.progress import showing_progress
     from dwp_git.flows.unattended.feed import follow
     from dwp_git.flows.unattended.live_run import live_run
 

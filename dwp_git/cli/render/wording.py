@@ -17,23 +17,6 @@ _QUANTITIES = {
     "wall_clock": "wall clock",
 }
 _WIDE = 200
-# A run's transitions, each with its label and colour.
-TRANSITIONS = {
-    "waiting": ("waiting", "yellow"),
-    "launched": ("launched", "yellow"),
-    "resumed": ("resumed", "yellow"),
-    "collected": ("collected", "cyan"),
-    "failed": ("failed", "red"),
-    "cancelled": ("cancelled", "red"),
-    "checking": ("checking", "cyan"),
-    "checked": ("checked", "cyan"),
-    "refused": ("rejected", "red"),
-    "gate_failed": ("rejected", "red"),
-    "held": ("needs you", "magenta"),
-    "integrated": ("landed", "green"),
-    "completed": ("completed", "green"),
-    "left": ("left to you", "red"),
-}
 
 
 def width() -> int:

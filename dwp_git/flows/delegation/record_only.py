@@ -5,8 +5,8 @@ import os
 from dwp_git.errors import DwpError, WrongUsage, did_you_mean
 from dwp_git.files import read_bytes
 from dwp_git.flows import actions, budget
-from dwp_git.flows.delegation.admission import LaunchRequest, admit, default_via
 from dwp_git.flows.delegation.ending_event import add_ending, other_clone, result_path
+from dwp_git.flows.delegation.launching.admission import LaunchRequest, admit, default_via
 from dwp_git.flows.delegation.lookup import Target, is_another_clones, is_supervised, launch_facts
 from dwp_git.flows.delegation.run_folder import ensure_clone_id, new_delegation_id
 from dwp_git.flows.task.evidence_files import require_evidence

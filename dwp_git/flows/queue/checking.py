@@ -163,9 +163,8 @@ class _Job:
         if complaint := syntax_error(check.command):
             text = f"the check of {check.id} is not valid sh: {complaint}"
             return Deferral(Obstacle("check", text, AMEND))
-        if (
-            missing := missing_program(check.command, ran.exit_code, ran.log)
-        ) and not is_projects_own(missing):
+        missing = missing_program(check.command, ran.exit_code, ran.log)
+        if missing and not is_projects_own(missing):
             text = f"the check of {check.id} cannot start: {tail(ran.log, 1)}"
             return Deferral(Obstacle("check", text, INSTALL_TOOLS))
         if collided(ran) and self._collides_without_the_work(check):

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from dwp_git.agents.agent import Agent
-from dwp_git.flows.delegation.launch import LaunchOptions
+from dwp_git.flows.delegation.launching.launch import LaunchOptions
 from dwp_git.git.checkout.branch import Branch
 from dwp_git.host.abilities import Abilities
 

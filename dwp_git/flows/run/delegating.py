@@ -5,12 +5,12 @@ from typing import NamedTuple
 from dwp_git.agents import liveness
 from dwp_git.errors import DwpError, listed
 from dwp_git.flows.checks.running import tail
-from dwp_git.flows.delegation.base import Base, take_base
 from dwp_git.flows.delegation.ending import collect, stop_and_save
 from dwp_git.flows.delegation.ending_event import result_path
-from dwp_git.flows.delegation.launch import Launch
+from dwp_git.flows.delegation.launching.base import Base, take_base
+from dwp_git.flows.delegation.launching.launch import Launch
+from dwp_git.flows.delegation.launching.prompting import Retry
 from dwp_git.flows.delegation.lookup import Target, run_folder
-from dwp_git.flows.delegation.prompting import Retry
 from dwp_git.flows.delegation.run_folder import Result
 from dwp_git.flows.queue.saved_work import SavedWork, allowed_paths, merge_onto, saved_work
 from dwp_git.flows.run.config import RunConfig

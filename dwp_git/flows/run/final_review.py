@@ -8,7 +8,7 @@ from dwp_git.agents.presets import PRESETS
 from dwp_git.errors import DwpError
 from dwp_git.flows import actions
 from dwp_git.flows.ask_agent import AgentChoice, read_only_agent
-from dwp_git.flows.delegation.launch import LaunchOptions
+from dwp_git.flows.delegation.launching.launch import LaunchOptions
 from dwp_git.flows.review.next_step import ReviewStep, review_command, review_step
 from dwp_git.flows.review.verdicts import REVIEWER, review_by_agent
 from dwp_git.flows.run.loop import Loop

@@ -10,8 +10,12 @@ from dwp_git.agents.fan_out import fan_out_of
 from dwp_git.errors import DelegationRefused, DwpError, WrongUsage
 from dwp_git.flows import actions, budget
 from dwp_git.flows.checks.gate import recheck_invariants
-from dwp_git.flows.delegation.admission import addon_obstacles, default_via, model_obstacles
-from dwp_git.flows.delegation.launch import LaunchOptions, agent_for, routed
+from dwp_git.flows.delegation.launching.admission import (
+    addon_obstacles,
+    default_via,
+    model_obstacles,
+)
+from dwp_git.flows.delegation.launching.launch import LaunchOptions, agent_for, routed
 from dwp_git.flows.delegation.lookup import Target, branch_name, launch_facts
 from dwp_git.flows.delegation.run_folder import clone_id
 from dwp_git.flows.queue.landing import record_landing, unrecorded_landing

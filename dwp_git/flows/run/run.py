@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 
 from dwp_git import notices
 from dwp_git.errors import DwpError, RecordInvalid
-from dwp_git.flows.delegation.admission import nested_obstacles
+from dwp_git.flows.delegation.launching.admission import nested_obstacles
 from dwp_git.flows.delegation.lookup import Target, is_supervised
 from dwp_git.flows.review.next_step import current_verdict, review_command
 from dwp_git.flows.run import preflight

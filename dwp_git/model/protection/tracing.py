@@ -13,6 +13,7 @@ from dwp_git.model.proof.shell import SimpleCommand, steps_of
 from dwp_git.model.protection import names
 from dwp_git.model.protection.check_files import CheckFiles, CheckTerms, Files
 from dwp_git.model.protection.parts.makefile import DEFAULT_GOAL, Makefile, includes_of
+from dwp_git.model.protection.runner_settings import add_files_named_in_settings, modules_named
 from dwp_git.model.protection.scripts import COMPARING, INTERPRETERS, SHELLS, script_of
 
 _PACKAGE_MANAGERS = re.compile(r"npm|pnpm|yarn|bun|turbo|nx|lerna|npm-run-all|run-[sp]")
@@ -22,18 +23,6 @@ _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")  # in the order that make l
 _HOUSEKEEPING = re.compile(r"git|mkdir|rm|touch|chmod|sed|awk")
 _MENTIONS_TESTS = re.compile(r"\b(pytest|unittest)\b|\b(import |from |require\(.\./)tests?[\W_]")
 _CONFIG_OPTION = re.compile(r"-[cpr]|--(config(-file)?|rcfile|require|import|loader|setupFiles\w*)")
-_HOOK_SETTING = re.compile(
-    r"(?:setupFiles\w*|global(?:Setup|Teardown)|require|preload|pytest_plugins)[\"']?\s*[:=]\s*"
-    r"(\[[^\]]*\]|\([^)]*\)|\S+)"
-)
-_PYTEST_PLUGIN = re.compile(r"""(?<![\w-])-p[\s"',]+([\w.]+)""")
-_PYTHON_FILES = re.compile(r"^python_files\s*=\s*(\[[^\]]*|.*(?:\n[ \t]+.*)*)", re.M)
-_PYTEST_SETTINGS = ["pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini"]
-_SETTINGS = [
-    f"{stem}.{suffix}"
-    for stem in ("jest.config", "vitest.config", "vite.config", "playwright.config", ".mocharc")
-    for suffix in ("js", "cjs", "mjs", "ts", "mts", "json", "yml")
-] + ["package.json", "conftest.py", "tests/conftest.py", *_PYTEST_SETTINGS]
 _DEEPEST = 20
 
 
@@ -44,7 +33,7 @@ def check_files(command: str, files: Files, terms: CheckTerms) -> CheckFiles:
     if artifacts:
         tracer.found.scripts.update(path for path in files if f"{path}/".startswith(artifacts))
     tracer.follow(command, ".")
-    tracer.add_hooks_named_in_settings()
+    add_files_named_in_settings(tracer.found, files, tracer.test_folders)
     return tracer.found
 
 
@@ -130,7 +119,7 @@ class _Tracer:
         for value in _option(
             words, _CONFIG_OPTION if runner.runs_tests else r"--config.*|--rcfile"
         ):
-            self.found.hooks.update(self._modules(step.folder, value)[:1])
+            self.found.hooks.update(modules_named(self.files, step.folder, value)[:1])
         if step.words[1:2] == ("-m",):  # a module of the same name would run in its place
             self.found.hooks.update(step.path(words[0] + end) for end in (".py", "/__main__.py"))
             self.found.hooks.add(step.path(f"{words[0]}/__init__.py"))
@@ -144,17 +133,12 @@ class _Tracer:
 
     def _operand(self, step: SimpleCommand, word: str) -> None:
         """Notes the tests or the script that a runner's argument names."""
-        existing = self._modules(step.folder, word)
+        existing = modules_named(self.files, step.folder, word)
         for path in existing or [step.path(word)]:
             if ("/" in word or "." in word) and names.is_test_place(path):
                 self.found.named.add(re.sub(r"/?[^/]*\*.*|/\.\.\.$", "", path))
             elif existing and re.search(r"\.(py|[cm]?[jt]s|sh)$", path) and "." in word:
                 self.found.scripts.update(() if names.is_product(path) else [path])
-
-    def _modules(self, folder: str, name: str) -> list[str]:
-        """Returns the files that a path, or a Python or JavaScript module's name, may stand for."""
-        stems = (name, f"{name}.js", f"{name}.ts", name.replace(".", "/") + ".py")
-        return [path for stem in stems if (path := _joined(folder, stem)) in self.files]
 
     def _data(self, step: SimpleCommand, words: Iterable[str]) -> None:
         """Notes inputs and expected outputs, as in `./convert <tests/in | diff - tests/out`."""
@@ -282,22 +266,3 @@ class _Tracer:
             self._assume_tests(name, met)
         seen[name] = judges
         return judges
-
-    def add_hooks_named_in_settings(self) -> None:
-        """Adds the files that a runner's settings load, such as jest's `setupFiles`."""
-        places = (_joined(folder, name) for folder in self.test_folders for name in _SETTINGS)
-        for path in filter(self.files.__contains__, places):
-            if self.found.role(path) or self.found.keys(path):
-                text = self.files[path]
-                self._add_tests_named_in(text)
-                for value in (*_HOOK_SETTING.findall(text), *_PYTEST_PLUGIN.findall(text)):
-                    for name in re.findall(r"[\w./-]+", value.replace("<rootDir>", ".")):
-                        self.found.hooks.update(self._modules(posixpath.dirname(path), name)[:1])
-
-    def _add_tests_named_in(self, settings: str) -> None:
-        """Adds the files that pytest collects by a pattern of the project's, as `check_*.py`."""
-        patterns = re.findall(r"[\w*]*\w[\w*]*\.py", " ".join(_PYTHON_FILES.findall(settings)))
-        for path in self.files if patterns else ():
-            name = posixpath.basename(path)
-            if any(fnmatchcase(name, each) for each in patterns) and not names.is_test(path):
-                self.found.scripts.update(() if name == "__init__.py" else [path])

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Protocol
 
 from dwp_git.cli.output import one_line, output, paint
-from dwp_git.cli.render.wording import TRANSITIONS
+from dwp_git.cli.render.run.labels import LABELS
 from dwp_git.flows.delegation.run_folder import clone_id
 from dwp_git.flows.run.transitions import TaskState, Transition
 from dwp_git.model.queue.standing import Action, standing_of
@@ -32,7 +32,7 @@ def showing_progress(plan: Plan, *, watching: bool = False) -> AbstractContextMa
     `watching` is for a run in another process, which Ctrl-C does not stop.
     """
     if sys.stdout.isatty() and not output.json and os.environ.get("TERM") != "dumb":
-        from dwp_git.cli.render.board import Board
+        from dwp_git.cli.render.run.board import Board
         from dwp_git.flows.activity import current_activities
         from dwp_git.flows.delegation.logs_and_diff import last_line
 
@@ -46,7 +46,7 @@ def showing_progress(plan: Plan, *, watching: bool = False) -> AbstractContextMa
     column = max(map(len, plan.contract.tasks))
 
     def show(transition: Transition, _: float | None = None) -> None:
-        label, colour = TRANSITIONS[transition.state]
+        label, colour = LABELS[transition.state]
         started = transition.state in (TaskState.LAUNCHED, TaskState.RESUMED)
         detail = f"{transition.delegation} {transition.detail}" if started else transition.detail
         line = (

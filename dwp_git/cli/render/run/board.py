@@ -9,7 +9,8 @@ from rich.table import Table
 from rich.text import Text
 
 from dwp_git.cli.output import harmless, one_line, output
-from dwp_git.cli.render.wording import TRANSITIONS, activity_line, duration
+from dwp_git.cli.render.run.labels import LABELS
+from dwp_git.cli.render.wording import activity_line, duration
 from dwp_git.flows.activity import Activity
 from dwp_git.flows.run.transitions import TaskState, Transition
 
@@ -101,7 +102,7 @@ class Board:
 
     def _cells(self, task: str) -> list[Text]:
         row = self.rows[task]
-        label, colour = TRANSITIONS[row.state]
+        label, colour = LABELS[row.state]
         running = row.state in _AGENT_AT_WORK
         last = self.last_line(row.delegation) if running and row.delegation else row.detail
         elapsed = duration((row.ended or time.time()) - row.began) if row.began else ""

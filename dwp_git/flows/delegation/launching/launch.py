@@ -14,12 +14,12 @@ from dwp_git.agents.own_checks import AgentCheck
 from dwp_git.agents.permissions import allowances_for, is_allowable
 from dwp_git.errors import DwpError, WrongUsage
 from dwp_git.flows import actions, budget
-from dwp_git.flows.delegation.admission import LaunchRequest, admit, default_via
-from dwp_git.flows.delegation.base import Base, take_base
 from dwp_git.flows.delegation.ending import fail_cut_off_launches, fail_unstarted
+from dwp_git.flows.delegation.launching.admission import LaunchRequest, admit, default_via
+from dwp_git.flows.delegation.launching.base import Base, take_base
+from dwp_git.flows.delegation.launching.prompting import PromptInput, Retry, build_prompt
+from dwp_git.flows.delegation.launching.routing import Route, route_of
 from dwp_git.flows.delegation.lookup import run_folder
-from dwp_git.flows.delegation.prompting import PromptInput, Retry, build_prompt
-from dwp_git.flows.delegation.routing import Route, route_of
 from dwp_git.flows.delegation.run_folder import ensure_clone_id, new_delegation_id
 from dwp_git.flows.private_files import private_files
 from dwp_git.flows.task.snapshot import task_snapshot_of
