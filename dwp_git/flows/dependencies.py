@@ -16,16 +16,13 @@ from dwp_git import notices
 from dwp_git.errors import TIMED_OUT, DwpError
 from dwp_git.flows.activity import activity
 from dwp_git.flows.checks.running import run_check, tail
-from dwp_git.git.checkout.snapshot import tree_of
-from dwp_git.git.objects.trees import differences
-from dwp_git.git.process import GitError
 from dwp_git.git.repository import Repository
+from dwp_git.pool.environments.installs import Installs, Source
 from dwp_git.pool.environments.mirror import Mirror
 from dwp_git.pool.environments.project import Place, WorktreeUser, digest
 from dwp_git.pool.environments.relocation import to_worktree
 from dwp_git.pool.environments.setup_watch import SetupWatch
 from dwp_git.pool.environments.store import (
-    WHOLE_TREE,
     DependencySet,
     DependencyStore,
     StoreDamaged,
@@ -49,8 +46,6 @@ _MACHINE_TROUBLE = re.compile(
     r"|Could not resolve host|Network is unreachable|Connection (refused|reset|timed out)"
     r"|All attempts to connect|No space left|^(/bin/)?sh: .*(: |command )not found$"
 )
-_COMMITS_SEARCHED = 2000
-_ACCEPTED = "accepted"
 
 
 class SetupFailed(DwpError):
@@ -65,23 +60,6 @@ class SetupFailed(DwpError):
         installer itself.
         """
         return any(map(_MACHINE_TROUBLE.search, self.details))
-
-
-class Source(NamedTuple):
-    """What a worktree holds: `commit`, or `tree` laid over it."""
-
-    commit: str
-    tree: str | None = None
-    accepted: str | None = None  # by default, the commit that the user was on
-
-    @property
-    def revision(self) -> str:
-        return self.tree or self.commit
-
-    @property
-    def is_accepted(self) -> bool:
-        """Returns whether no try that has yet to pass had a hand in it."""
-        return self.revision == self.accepted
 
 
 class SetupStep(NamedTuple):
@@ -147,20 +125,19 @@ class Preparation:
         key = self._key(source.revision)
         if key is None:
             return users
-        prefix = digest(f"{users.name} {key}".encode())
-        base = source.accepted or self.survey.reader.head
-        source, accepted = source._replace(accepted=base), Source(base, None, base)
-        with self.store.lock(prefix):
-            if not (known := self._trusted_sets(prefix, source)):
+        installs = Installs(self.repo, self.store, digest(f"{users.name} {key}".encode()))
+        head = self.survey.reader.head
+        base = source.accepted or head
+        source = source._replace(accepted=base)
+        with self.store.lock(installs.prefix):
+            if not (known := installs.trusted(source, head)):
                 # What is installed at the accepted commit can serve every task.
-                first = accepted if self._key(base) == key else source
-                known = [self._install(prefix, first, users)]
-        fitting = (each.name for each in known if self._fits(each, source.revision))
-        if found := next(filter(None, map(self.store.load, fitting)), None):
+                first = Source(base, None, base) if self._key(base) == key else source
+                known = [self._install(installs.name_for(first), first, users)]
+        if found := installs.fitting(known, source.revision):
             return found
-        name = self._name(prefix, source)
-        with self.store.lock(name):
-            return self.store.load(name) or self._install(prefix, source, users)
+        with self.store.lock(name := installs.name_for(source)):
+            return self.store.load(name) or self._install(name, source, users)
 
     def _key(self, revision: str) -> str | None:
         """Returns text that differs if the manifests do, or None if no install is due."""
@@ -175,42 +152,10 @@ class Preparation:
         """Returns the blobs of the manifests, and of the scripts that `dwp.setup` names."""
         assert self.setup
         reader, patterns = self.survey.reader, (*self.survey.patterns, *_OTHER_MANIFESTS)
-        return reader.blobs(revision, patterns), reader.blobs(
-            revision, _paths_in(self.setup.command)
-        )
+        scripts = _paths_in(self.setup.command)
+        return reader.blobs(revision, patterns), reader.blobs(revision, scripts)
 
-    def _name(self, prefix: str, source: Source) -> str:
-        origin = _ACCEPTED if source.is_accepted else "tried"
-        return f"{prefix}-{origin}-{tree_of(self.repo, source.revision)}"
-
-    def _trusted_sets(self, prefix: str, source: Source) -> list[DependencySet]:
-        """Returns the stored sets for these manifests that may be used here.
-
-        An install runs the project's scripts, so one made for a rejected try serves no other.
-        """
-        names = [name for name in self.store.names() if name.startswith(prefix)]
-        if tried := {name for name in names if name.split("-")[1] != _ACCEPTED}:
-            tips = filter(None, (source.commit, source.accepted, self.survey.reader.head))
-            history = ("rev-list", f"--max-count={_COMMITS_SEARCHED}", "--format=%T", *tips, "--")
-            trees = {*self.repo.git.text(*history).split(), source.tree}
-            names = [name for name in names if name not in tried or _tree_in(name) in trees]
-        return list(filter(None, map(self.store.describe, names)))
-
-    def _fits(self, stored: DependencySet, revision: str) -> bool:
-        """Returns whether all that the set was made from is the same in `revision`."""
-        if not stored.inputs:
-            return True
-        trees = _tree_in(stored.name), tree_of(self.repo, revision)
-        if trees[0] == trees[1] or WHOLE_TREE in stored.inputs:
-            return trees[0] == trees[1]
-        with suppress(GitError):  # `git gc` may have taken the tree of a snapshot
-            old, new = (
-                {*self.repo.git.fields("ls-tree", "-rdz", "--name-only", at)} for at in trees
-            )
-            return not stored.is_outdated_by(differences(self.repo.git, *trees), old & new)
-        return False
-
-    def _install(self, prefix: str, source: Source, users: DependencySet) -> DependencySet:
+    def _install(self, name: str, source: Source, users: DependencySet) -> DependencySet:
         with Pool(self.repo).borrowed(source.commit) as path:
             checkout = Checkout(self.repo, path)
             if source.tree:
@@ -219,7 +164,7 @@ class Preparation:
             place = Place(path, fresh_scratch(checkout), users.roots, WorktreeUser.SET_UP)
             self.prepare(place, source.revision)
             try:
-                described = self._run_install(self._name(prefix, source), checkout, place, source)
+                described = self._run_install(name, checkout, place, source)
             except SetupFailed as failure:
                 failure.blames_commit = not source.is_accepted
                 raise
@@ -269,11 +214,6 @@ def fresh_scratch(checkout: Checkout) -> str:
     if os.path.lexists(scratch):
         delete_now([scratch])
     return scratch
-
-
-def _tree_in(name: str) -> str:
-    """Returns the tree for which the set of this name was made."""
-    return name.rpartition("-")[2]
 
 
 def _stamp(path: str) -> tuple[int, int]:

@@ -12,7 +12,6 @@ from dwp_git.flows.dependencies import (
     Preparation,
     SetupFailed,
     SetupStep,
-    Source,
     fresh_scratch,
     install_advice,
 )
@@ -21,6 +20,7 @@ from dwp_git.git.objects.trees import NO_HOOKS, is_object_id
 from dwp_git.git.repository import Repository
 from dwp_git.model.plan.contract import AGENT_SECONDS
 from dwp_git.pool.committing import commit_staged, commit_without_hooks, has_commit_hooks
+from dwp_git.pool.environments.installs import Source
 from dwp_git.pool.environments.ports import FOR_AGENTS, FOR_CHECKS, reserved_ports
 from dwp_git.pool.environments.project import Place, WorktreeUser
 from dwp_git.pool.environments.survey import survey_of

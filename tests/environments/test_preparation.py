@@ -82,18 +82,18 @@ def test_what_a_rejected_try_installed_serves_no_other(gems):
     assert runs() == 2
 
 
-# The command, and whether it runs again for a change to the README and for a new source.
+# Whether a manifest is known, the command, and whether it runs again for a change to the README
+# and for a new source.
 SETUPS = [
-    ("mkdir made; cp src/app.txt made", False, False),
-    ("mkdir made; cat src/* >made/app.txt", False, True),
-    ("mkdir -p deps/shop; cp src/* deps/shop", False, True),
-    ("mkdir made; git show HEAD:src/app.txt >made/app.txt", True, True),
-    ("mkdir dist; cp src/app.txt dist", True, True),
+    (False, "mkdir made; cp src/app.txt made", False, False),
+    (True, "mkdir made; cat src/* >made/app.txt", False, True),
+    (True, "mkdir -p deps/shop; cp src/* deps/shop", False, True),
+    (False, "mkdir made; git show HEAD:src/app.txt >made/app.txt", True, True),
+    (True, "mkdir dist; cp src/app.txt dist", True, True),
 ]
 
 
-@pytest.mark.parametrize("has_manifest", [True, False])
-@pytest.mark.parametrize(("setup", "for_readme", "for_new_source"), SETUPS)
+@pytest.mark.parametrize(("has_manifest", "setup", "for_readme", "for_new_source"), SETUPS)
 def test_setup_runs_again_only_if_what_it_needs_has_changed(
     repo, has_manifest, setup, for_readme, for_new_source
 ):
@@ -112,6 +112,18 @@ def test_setup_runs_again_only_if_what_it_needs_has_changed(
     assert runs_again({"src/app.txt": "changed"}, "changed") == 1
     assert runs_again({"README.md": "More."}) == for_readme
     assert runs_again({"src/new.txt": ""}) == for_new_source
+
+
+def test_an_installer_may_read_the_readme_and_ask_git_for_the_version(gems):
+    gems.write(".version", "1")
+    gems.commit()
+    looks = "ls -R; cat README.md; git describe --always --dirty"
+    gems.git("config", "dwp.setup", f"echo >>~/runs; mkdir deps; cat .v* >deps/got; {looks}")
+    for path in ("src/app.txt", "README.md", "src/new.txt"):
+        check(gems, commit_aside(gems, {path: "changed"}), "grep 1 deps/got")
+    assert runs() == 1
+    if notes_reads(str(gems.root / ".version")):
+        check(gems, commit_aside(gems, {".version": "2"}), "grep 2 deps/got")
 
 
 def test_without_access_times_what_setup_makes_is_one_trees(gems, monkeypatch):

@@ -23,10 +23,9 @@ _INSTALLED = re.compile(
 )
 # A build tool may fill these from a cache of its own, without reading a source.
 _BUILD_FOLDERS = re.compile(r"(^|/)(_?build|dist|lib|out|target|\.next|\.nuxt|\.output)$")
-# Installers read these for a package's description, and for the files that belong to it.
-_ABOUT_THE_PACKAGE = re.compile(
-    r"(^|/)((README|LICEN[CS]E|COPYING|NOTICE|AUTHORS|CHANGE)[^/]*|\.git\w+)$"
-)
+# Installers read these for a package's description, and hidden files for their own settings.
+_DESCRIPTION = re.compile(r"(^|/)(README|LICEN[CS]E|COPYING|NOTICE|AUTHORS|CHANGE)[^/]*$")
+_SETTINGS = re.compile(r"(^|/)\.[^/]+$")
 _SECOND = 10**9
 
 
@@ -67,13 +66,14 @@ class SetupWatch:
         installed = find_installed()  # only now, since it reads files too
         made = [path for path in self._untracked() if self._is_new(path, installed)]
         products = [path for path in made if not _INSTALLED.search(path)]
-        if self.has_manifest and not products and not any(map(self._is_code, read)):
-            inputs = []  # it is an installer
+        only_installs = self.has_manifest and not products and not any(map(self._is_code, read))
+        if only_installs:
+            inputs = [path for path in read if _SETTINGS.search(path)]
         elif not self.sees_reads or any(map(_BUILD_FOLDERS.search, products)):
             inputs = [WHOLE_TREE]
         else:
             inputs = [WHOLE_TREE] if used_git and products else [*read, *self._submodules()]
-        works_elsewhere = not (installed or made) and bool(inputs or not self.has_manifest)
+        works_elsewhere = not (only_installs or installed or made)
         if works_elsewhere or self._stamps() != self.given or self._name_the_worktree(products):
             dependencies = {*installed, *made}.difference(products)
             return self._described(name, dependencies, installed)._replace(is_incomplete=True)
@@ -89,7 +89,7 @@ class SetupWatch:
         return not (is_known or path.endswith("__pycache__"))
 
     def _is_code(self, path: str) -> bool:
-        return path in self.sources and not _ABOUT_THE_PACKAGE.search(path)
+        return path in self.sources and not (_DESCRIPTION.search(path) or _SETTINGS.search(path))
 
     def _submodules(self) -> list[str]:
         filling = self.checkout.filling()
