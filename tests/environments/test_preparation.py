@@ -117,8 +117,8 @@ def test_setup_runs_again_only_if_what_it_needs_has_changed(
 def test_an_installer_may_read_the_readme_and_ask_git_for_the_version(gems):
     gems.write(".version", "1")
     gems.commit()
-    looks = "ls -R; cat README.md; git describe --always --dirty"
-    gems.git("config", "dwp.setup", f"echo >>~/runs; mkdir deps; cat .v* >deps/got; {looks}")
+    looks = "ls -R; cat READM?.md; git describe --always --dirty"
+    gems.git("config", "dwp.setup", f"echo >>~/runs; mkdir deps; cat .v?rsion >deps/got; {looks}")
     for path in ("src/app.txt", "README.md", "src/new.txt"):
         check(gems, commit_aside(gems, {path: "changed"}), "grep 1 deps/got")
     assert runs() == 1
