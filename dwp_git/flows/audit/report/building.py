@@ -33,7 +33,7 @@ from dwp_git.model.canonical import Json
 from dwp_git.model.journal import limits
 from dwp_git.model.journal.evidence import closure, invariant_state
 from dwp_git.model.journal.pairs import pairs_of
-from dwp_git.model.journal.state import Reason, State
+from dwp_git.model.journal.state import Reason, State, TaskStatus
 from dwp_git.model.journal.statements import Statement, statement_of
 from dwp_git.record.store.plan import Plan
 
@@ -112,13 +112,13 @@ def _criterion(plan: Plan, journal: _Journal, task: str, name: str) -> Criterion
 
 
 def _progress(plan: Plan, status: TaskView, failed: list[Json], plan_is_held: bool) -> Progress:
-    if status.status == "completed":
+    if status.status is TaskStatus.COMPLETED:
         return Progress.DONE
     if status.needs:
         return Progress.HELD
     if status.status == "blocked":
         return Progress.BLOCKED
-    if status.status == "pending":
+    if status.status is TaskStatus.PENDING:
         return Progress.BLOCKED if plan_is_held or status.waiting else Progress.READY
     state, attempt = plan.state, plan.state.attempts[status.id]
     advances = [attempt.seq, *(run.seq for run in attempt.runs.values() if run.passed)]
@@ -134,7 +134,7 @@ def _task(plan: Plan, journal: _Journal, status: TaskView, holds: list[str]) -> 
     failed, latest = journal.failed[task], state.latest_delegation.get(task)
     completed = state.attempts[task].completed if task in state.attempts else None
     closing = journal.cited.get(completed or 0, {})
-    waits = status.waiting or (holds if status.status == "pending" else [])
+    waits = status.waiting or (holds if status.status is TaskStatus.PENDING else [])
     return Task(
         id=task,
         title=status.title,
