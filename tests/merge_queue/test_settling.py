@@ -3,6 +3,8 @@
 In a whole run, the loop usually sees such a change first, and so hides whether these guards hold.
 """
 
+from unittest.mock import Mock
+
 import pytest
 
 from dwp_git.flows.proof.prover import Prover
@@ -94,10 +96,10 @@ def test_a_commit_that_took_the_index_from_a_landing_is_not_overwritten(here, mo
     def commit_and_leave(*_):
         here.commit("Mine")
         here.git("switch", "--quiet", "--create", "other")
-        raise fast_forward.IndexBusy("another git command has the index")
 
     _, branch, candidate = built(here)
-    monkeypatch.setattr(fast_forward, "land", commit_and_leave)
+    monkeypatch.setattr(fast_forward, "land", Mock(side_effect=fast_forward.IndexBusy("busy")))
+    monkeypatch.setattr(Branch, "outwait_user", commit_and_leave)
     assert not advance(branch, branch.place(), candidate.commit)
     assert here.git("log", "-1", "--format=%s", "main") == "Mine"
 
