@@ -67,7 +67,7 @@ def test_the_users_own_commit_is_named_and_no_agent_is_paid(project):
 
 
 def test_no_commit_is_blamed_for_a_change_outside_the_repository(project, tmp_path):
-    project.create(HEAD + task("a", gate=f"test -e a -a ! -e {tmp_path}/gone"))
+    project.create(HEAD + task("a", gate=f"test -e a -a ! -e {tmp_path}/gone -a ! -e ../x"))
     run(project, "touch a")
     project.commit("Go on")
     (tmp_path / "gone").touch()

@@ -101,6 +101,8 @@ class Prover:
         read = paths_read(gate)
         if read is None or "." in read:
             return False
+        # git refuses to look up a path outside the repository, and no commit can change one.
+        read = {path for path in read if path.partition("/")[0] not in ("", "..")}
         folders = {str(folder) for path in read for folder in PurePosixPath(path).parents}
         if has_link_at(self.repo, parent.commit, read | folders):
             return False
