@@ -2,11 +2,13 @@
 
 import errno
 import os
+import time
 from pathlib import Path
 
 import pytest
 
 from dwp_git.flows.worktrees import commit_with_hooks
+from dwp_git.pool.private import objects
 from dwp_git.pool.saving import load_work
 from support.checkouts import Delegate, contents, files_of, opened, require, set_up
 from support.ecosystems import check
@@ -148,6 +150,17 @@ def test_a_reused_slot_lets_go_of_packs_that_the_user_has_replaced(repo):
     repo.git("gc", "--quiet")
     packs = Path(Delegate(repo).git("rev-parse", "--git-path", "objects/pack"))
     assert [pack.stat().st_nlink for pack in packs.glob("*.pack")] == [2]
+
+
+def test_folders_that_were_alike_are_mirrored_again_once_either_changes(tmp_path, monkeypatch):
+    monkeypatch.setattr(objects, "_CLOCK_TICK_SECONDS", 0.02)
+    users, slots = Project(tmp_path / "users"), Project(tmp_path / "slots")
+    for side, name in (users, "ab/01"), (users, "ab/02"), (slots, "ab/03"):
+        side.write(name, "")
+        for _ in range(3):
+            time.sleep(0.03)
+            objects.mirror_objects(str(users.root), str(slots.root), str(tmp_path / "note"))
+        assert contents(slots.root) == contents(users.root)
 
 
 def test_a_clone_that_borrows_its_objects_has_working_slots(repo, tmp_path):

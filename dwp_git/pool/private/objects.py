@@ -6,6 +6,8 @@ needs. With a link of its own, each side keeps an object for as long as it wants
 
 import os
 import re
+import time
+from collections.abc import Iterable
 from contextlib import suppress
 from shutil import copyfile
 
@@ -16,13 +18,20 @@ from dwp_git.pool.trash import delete_now
 # Whatever else is in these folders is a cache, or still being written.
 _FAN_OUT = re.compile("[0-9a-f]{2}")
 _OBJECT_FILE = re.compile(r"[0-9a-f]+|\w+-[0-9a-f]+\.(idx|pack|rev|mtimes|promisor)")
+# The coarsest file systems give two changes within this time the same stamp.
+_CLOCK_TICK_SECONDS = 2
 
 
-def mirror_objects(source: str, target: str) -> None:
-    """Makes the `objects` folder `target` hold what `source` holds, and nothing else."""
+def mirror_objects(source: str, target: str, note: str) -> None:
+    """Makes the `objects` folder `target` hold what `source` holds, and nothing else.
+
+    The file `note` remembers which folders were alike, so that those need no listing.
+    """
+    alike = set(os.fsdecode(read_if_present(note) or b"").split("\n"))
     # A repack writes its pack before it deletes the loose objects, so packs are read last.
-    while not _mirror_loose(source, target, depth=1) & _mirror(f"{source}/pack", f"{target}/pack"):
+    while not _mirror_changed(source, target, alike) & _mirror(f"{source}/pack", f"{target}/pack"):
         pass
+    write_atomically(note, os.fsencode("\n".join(alike)), durable=False)
     delete_now([f"{target}/info"])
     if listed := read_if_present(f"{source}/info/alternates"):
         lines = (line for line in os.fsdecode(listed).split("\n") if line and line[0] != "#")
@@ -49,6 +58,29 @@ def link_lfs_objects(source: str, target: str, names: list[str]) -> None:
         if os.path.exists(origin) and not os.path.exists(link):
             os.makedirs(os.path.dirname(link), exist_ok=True)
             _link(origin, link)
+
+
+def _mirror_changed(source: str, target: str, alike: set[str]) -> bool:
+    """Mirrors the folders of loose objects that are not `alike`, and updates that set."""
+    earlier, is_whole = set(alike), True
+    alike.clear()
+    for name in filter(_FAN_OUT.fullmatch, {*list_folder(source), *list_folder(target)}):
+        folders = f"{source}/{name}", f"{target}/{name}"
+        stamp = _stamp(folders)
+        if stamp is None or stamp not in earlier:
+            is_whole &= _mirror(*folders)
+        if stamp and is_whole:
+            alike.add(stamp)
+    return is_whole
+
+
+def _stamp(folders: Iterable[str]) -> str | None:
+    """Returns text that changes with the folders, or None if it is too soon to rely on."""
+    with suppress(FileNotFoundError):
+        found = [os.stat(folder) for folder in folders]
+        if all(time.time() - each.st_ctime > _CLOCK_TICK_SECONDS for each in found):
+            return " ".join(f"{each.st_ino}:{each.st_ctime_ns}" for each in found)
+    return None
 
 
 def _mirror_loose(source: str, target: str, depth: int) -> bool:

@@ -83,7 +83,8 @@ class PrivateRepository(Repository):
 
     def take_objects(self) -> None:
         """Replaces the objects here with those that the user's repository has now."""
-        objects.mirror_objects(os.path.join(self.common_dir, "objects"), self.file("objects"))
+        users, note = os.path.join(self.common_dir, "objects"), self.file(f"{OWN_PREFIX}objects")
+        objects.mirror_objects(users, self.file("objects"), note)
         objects.mirror_lfs_objects(objects.lfs_objects(self.users), self.lfs_objects)
 
     def exclude(self, patterns: Iterable[str]) -> None:
