@@ -1,5 +1,6 @@
 """Running one of a plan's commands, and keeping what it printed."""
 
+import os
 from collections.abc import Mapping
 from contextlib import nullcontext
 from typing import NamedTuple
@@ -34,8 +35,8 @@ def tail(log: bytes, lines: int = 40) -> str:
     return "\n".join(log[-_TAIL_BYTES:].decode(errors="replace").splitlines()[-lines:])
 
 
-def tail_of_file(path: str) -> str:
-    return tail(read_end(path, _TAIL_BYTES))
+def tail_of_file(path: str, lines: int = 40) -> str:
+    return tail(read_end(path, _TAIL_BYTES), lines) if os.path.isfile(path) else ""
 
 
 def run_check(

@@ -5,7 +5,7 @@ from functools import partial
 from dwp_git.flows import actions
 from dwp_git.flows.audit.report.contents import Failure, FailureKind
 from dwp_git.flows.audit.tries import Reply, parse_reply
-from dwp_git.flows.checks.running import tail
+from dwp_git.flows.checks.running import tail, tail_of_file
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.pairs import parse_pairs
 from dwp_git.model.journal.state import Reason
@@ -65,7 +65,7 @@ def failure_of(plan: Plan, event: Json) -> Failure:
     if event["type"] == "refusal":
         return failure(FailureKind.INTEGRATION, _NOT_INTEGRATED, event["reason"])
     path = event.get("old_leg", {}).get("log", event.get("evidence_path"))
-    log = tail(kept_file(plan, path), _LINES)
+    log = tail_of_file(plan.store.file(path), _LINES) if path and is_attachment_name(path) else ""
     if event["type"] == "gate_run":
         what = f"the check of {event['criterion']} exited {event['exit_code']}"
         return failure(FailureKind.GATE, what, log)
