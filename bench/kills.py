@@ -41,9 +41,7 @@ def seal_environment(home):
 
 
 def faults_for(trials, kind, random, disk):
-    """Returns the ways to cut this job off, in random order, as the arguments of
-    `Trials.attempt`.
-    """
+    """Returns the ways to cut this job off, shuffled, as arguments of `Trials.attempt`."""
     moments = ({"fault": "kill-after", "at": random.uniform(0, trials.seconds)} for _ in repeat(0))
     if kind == "moment":
         return moments

@@ -113,9 +113,7 @@ def _examples(command: click.Command) -> list[str]:
 
 
 def _escaped(text: str) -> str:
-    """Escapes text for roff, which would turn hyphens and quotes into characters that cannot be
-    pasted.
-    """
+    """Escapes text for roff, so that hyphens and quotes can be pasted."""
     plain = {"\\": "\\e", "-": "\\-", "'": "\\(aq", '"': "\\(dq", "`": "\\(ga", "~": "\\(ti"}
     pieces = (plain.get(c, c) if c.isascii() else f"\\[u{ord(c):04X}]" for c in text)
     return "\\&" + "".join(pieces)

@@ -21,7 +21,7 @@ from dwp_git.model.secrets import Masker
 from dwp_git.record.provenance.landings import integration_record
 from dwp_git.record.store.batch import Batch
 from dwp_git.record.store.plan import Plan
-from dwp_git.record.store.writer import Operation, writing
+from dwp_git.record.store.writer import WriteAction, writing
 from speed.calls import git, unhooked
 from speed.shapes import check_of, result_file, sentence
 from speed.trees import stage
@@ -33,7 +33,7 @@ def open_plan(root: Path, name: str) -> Plan:
 
 
 def write_to(plan: Plan) -> AbstractContextManager[Batch]:
-    return writing(plan, Operation("authorize", "write the benchmark's input"))
+    return writing(plan, WriteAction("authorize", "write the benchmark's input"))
 
 
 class History:

@@ -72,9 +72,7 @@ class Command(click.Command):
         return super().parse_args(ctx, args)
 
     def describe_plan_option(self, verb: str) -> None:
-        """Shows `--plan` in the help only where it does something, although every
-        command takes it.
-        """
+        """Shows `--plan` in the help only where it does something. Every command takes it."""
         if verb in _ABOUT_EVERY_PLAN:
             self._plan_option.help = "Only this plan; by default every one."
         else:
@@ -96,9 +94,7 @@ class Group(Command, click.Group):
                 command.describe_plan_option(verb)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        """Lists the subcommands in the order of use, with the whole sentences that
-        click would cut.
-        """
+        """Lists the subcommands in the order of use, without cutting their sentences."""
         rows = [(name, each.get_short_help_str(200)) for name, each in self.commands.items()]
         with formatter.section("Commands"):
             formatter.write_dl(rows)

@@ -5,7 +5,7 @@ from dwp_git.model.plan.contract import Contract
 from dwp_git.model.rules.obstacles import Obstacle, Obstacles
 from dwp_git.process.masking import current_masker
 from dwp_git.record.store.batch import Batch
-from dwp_git.record.store.writer import Operation
+from dwp_git.record.store.writer import WriteAction
 
 
 def masked(text: str) -> str:
@@ -19,21 +19,21 @@ def amended_since(contract: Contract, batch: Batch) -> Obstacles:
         yield Obstacle("live-contract", text, "run the command again")
 
 
-def starting(task: str) -> Operation:
-    return Operation("task_start", f"start {task}", DwpError, masked)
+def starting(task: str) -> WriteAction:
+    return WriteAction("task_start", f"start {task}", DwpError, masked)
 
 
-def gating(task: str) -> Operation:
-    return Operation("gate", f"gate {task}", DwpError, masked)
+def gating(task: str) -> WriteAction:
+    return WriteAction("gate", f"gate {task}", DwpError, masked)
 
 
-def completing(task: str) -> Operation:
-    return Operation("gate", f"complete {task}", CompletionRefused, masked)
+def completing(task: str) -> WriteAction:
+    return WriteAction("gate", f"complete {task}", CompletionRefused, masked)
 
 
-def delegating(verb: str, task: str) -> Operation:
-    return Operation("dispatch", f"{verb} an agent for {task}", DelegationRefused, masked)
+def delegating(verb: str, task: str) -> WriteAction:
+    return WriteAction("dispatch", f"{verb} an agent for {task}", DelegationRefused, masked)
 
 
-def authorizing(subject: str) -> Operation:
-    return Operation("authorize", subject, DwpError, masked)
+def authorizing(subject: str) -> WriteAction:
+    return WriteAction("authorize", subject, DwpError, masked)

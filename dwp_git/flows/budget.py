@@ -11,7 +11,7 @@ from dwp_git.model.rules.obstacles import Obstacle
 from dwp_git.record.clock import now
 from dwp_git.record.store.batch import Batch, Refused
 from dwp_git.record.store.plan import Plan
-from dwp_git.record.store.writer import Operation, writing
+from dwp_git.record.store.writer import WriteAction, writing
 
 
 def names_of(abilities: Abilities) -> list[str]:
@@ -60,7 +60,7 @@ def record_exhaustion(batch: Batch, abilities: Collection[str], unit: str) -> No
 def record_time_limits(plan: Plan) -> None:
     """Records the exhaustion of each time limit that has been reached."""
     for limit in limits.overdue_clocks(plan.contract, plan.state, now()):
-        with writing(plan, Operation("authorize", f"exhaust the limit {limit.id}")) as batch:
+        with writing(plan, WriteAction("authorize", f"exhaust the limit {limit.id}")) as batch:
             record_exhaustion(batch, (), limit.unit)
 
 

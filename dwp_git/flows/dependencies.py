@@ -56,9 +56,7 @@ class SetupFailed(DwpError):
 
     @property
     def blames_machine(self) -> bool:
-        """Returns whether its output names a want of network, disk space or the
-        installer itself.
-        """
+        """Returns whether its output says that network, disk space or the installer is lacking."""
         return any(map(_MACHINE_TROUBLE.search, self.details))
 
 
@@ -207,9 +205,7 @@ class Preparation:
 
 
 def fresh_scratch(checkout: Checkout) -> str:
-    """Returns a folder for what is installed outside the worktree, without what its
-    last user left.
-    """
+    """Returns an emptied folder for what is installed outside the worktree."""
     scratch = os.path.join(checkout.state_folder, "scratch")
     if os.path.lexists(scratch):
         delete_now([scratch])
@@ -229,9 +225,7 @@ def _paths_in(command: str) -> tuple[str, ...]:
 
 
 def install_advice(repo: Repository, before: str, after: str) -> list[str]:
-    """Returns a sentence for each install that the user needs to go from one commit to
-    the other.
-    """
+    """Returns a sentence for each install that the user needs between two commits."""
     survey = survey_of(repo)
     earlier = {each.project.title: each.declared for each in survey.demands(before)}
     return [

@@ -99,8 +99,10 @@ class Repository:
         return hold(os.path.join(self.private_dir, "locks", "repository"), "the repository")
 
     def landing_lock(self) -> AbstractContextManager[None]:
-        """Guards integration, and is taken before `lock`. Commit hooks can hold it for minutes,
-        during which delegates are still launched and collected."""
+        """Guards moving the branch, and is taken before `lock`.
+
+        Commit hooks can hold it for minutes, while delegates are still launched and collected.
+        """
         return hold(os.path.join(self.private_dir, "locks", "landing"), "the branch")
 
 

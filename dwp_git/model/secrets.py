@@ -137,9 +137,7 @@ def secrets_in_environment(environment: Mapping[str, str]) -> set[str]:
 
 
 def secrets_in_file(text: str) -> set[str]:
-    """Returns the secrets in a file that is kept out of git: dotenv, JSON, YAML, INI or
-    a bare key.
-    """
+    """Returns the secrets in an untracked file: dotenv, JSON, YAML, INI or a bare key."""
     found = set(_carried_by(text))
     for name, *values in re.findall(_ASSIGNMENT, text):
         value = "".join(values)

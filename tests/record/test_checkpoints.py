@@ -10,12 +10,12 @@ from dwp_git.model.journal.events import observation
 from dwp_git.record.store.checkpoints import extract, latest_checkpoint, make_checkpoint
 from dwp_git.record.store.files import Store
 from dwp_git.record.store.plan import Plan
-from dwp_git.record.store.writer import Operation, writing
+from dwp_git.record.store.writer import WriteAction, writing
 from dwp_git.record.sync.incoming import verify_checkpoints
 from support.checkouts import contents, opened
 from support.clones import CHECKPOINT, NAME
 
-NOTING = Operation("authorize", "note")
+NOTING = WriteAction("authorize", "note")
 
 
 def test_large_files_and_a_long_journal_pass_through_in_pieces(planned, tmp_path):

@@ -5,9 +5,9 @@ from hashlib import sha256
 from dwp_git.git.repository import Repository
 from dwp_git.model.journal.events import observation
 from dwp_git.record.store.plan import Plan
-from dwp_git.record.store.writer import Operation, writing
+from dwp_git.record.store.writer import WriteAction, writing
 
-NOTING = Operation("authorize", "take a note")
+NOTING = WriteAction("authorize", "take a note")
 
 
 def sealed_journal(store):

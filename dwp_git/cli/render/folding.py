@@ -19,9 +19,7 @@ _COLUMNS = re.compile(r"\S.*  (?=\S)")
 
 
 def _margin(plain: str, width: int) -> str:
-    """Returns what a continued line starts with, so that it stands under the text that
-    it continues.
-    """
+    """Returns the indent that puts a continued line under the text that it continues."""
     if quote := _QUOTE.match(plain):
         return quote[0]
     if lead := _LABEL.match(plain) or _COLUMNS.search(plain[: width // 2]):

@@ -12,6 +12,7 @@ from dwp_git.flows.audit.verify_range import Backed, RangeFindings, Seen
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.state import RecordedVerdict
 from dwp_git.model.proof.grade import proof_fields
+from dwp_git.model.review.verdict import ReviewVerdict
 from dwp_git.model.views.json_output import as_json
 from dwp_git.record.provenance.attribution import Relation
 
@@ -34,7 +35,7 @@ def _record(report: PlanReport) -> Iterator[Line]:
 
 def _review(review: RecordedVerdict | None, tip: str | None) -> str:
     if review is None:
-        return "missing"
+        return ReviewVerdict.MISSING
     said = f"{review.verdict}, {one_line(review.by)}"
     if commit := review.commit:
         said += f", of {commit[:12]}" + (
@@ -107,7 +108,7 @@ def _assessment_data(assessment: Assessment) -> Json:
         "tasks": [{"id": task, **proof_fields(proof)} for task, proof in assessment.proofs.items()],
         "unfinished": assessment.unfinished,
         "abandoned": assessment.abandoned,
-        "review": assessment.review.verdict if assessment.review else "missing",
+        "review": assessment.review.verdict if assessment.review else ReviewVerdict.MISSING,
         "reviewed_commit": assessment.review and assessment.review.commit,
         "criticals": as_json(assessment.criticals),
     }

@@ -23,8 +23,9 @@ from dwp_git.flows.audit.report.contents import (
 from dwp_git.model.journal.consent import who_and_how
 from dwp_git.model.journal.evidence import Mechanism
 from dwp_git.model.journal.limits import LimitUse
-from dwp_git.model.journal.statements import statement_of
+from dwp_git.model.journal.statements import Kind, statement_of
 from dwp_git.model.proof.grade import Grade
+from dwp_git.model.review.verdict import ReviewVerdict
 
 # Each state of a task, with a sign that tells it apart without colour.
 STATES = {
@@ -48,9 +49,9 @@ _AWAITED = {
     Mechanism.BLOCKED: "awaits an amendment",
 }
 _DECIDED = {
-    "APPROVED": "Approval of the held work of {task}",
-    "ABANDONED": "End of the plan",
-    "RETRY": "Request for another try at {task}",
+    Kind.APPROVED: "Approval of the held work of {task}",
+    Kind.ABANDONED: "End of the plan",
+    Kind.RETRY: "Request for another try at {task}",
 }
 _CONTROLS = {
     "discriminating": "failed before the work, passed after",
@@ -114,7 +115,9 @@ def review(report: Report) -> str:
     found = report.review
     if found.by is None:
         return "none stands for this work"
-    detail = f" ({found.detail})" if found.detail and found.verdict != "critical" else ""
+    detail = (
+        f" ({found.detail})" if found.detail and found.verdict != ReviewVerdict.CRITICAL else ""
+    )
     return f"{found.verdict}{detail}, {found.by}"
 
 

@@ -85,9 +85,7 @@ def _without(untracked: UntrackedFiles, result: CheckResult) -> CheckResult:
 
 
 def _is_committed_work(plan: Plan, task: str) -> bool:
-    """Returns whether a delegate's work on the task has landed, and nobody has edited its files
-    since.
-    """
+    """Returns whether a delegate's work on the task has landed, and is unedited since."""
     if not any(map(plan.state.has_landed, tries_of(plan.state, task))):
         return False
     edited = uncommitted_paths(plan.repo, surface_with_shared(plan.contract, task).prefixes)
@@ -134,9 +132,7 @@ def _commands(plan: Plan, task: str, options: GateOptions) -> dict[str, str]:
 
 
 def _artifacts(plan: Plan, criteria: list[str], given: tuple[str, ...]) -> dict[str, list[str]]:
-    """Returns the files that the old code is given, for each of these criteria that has
-    a control.
-    """
+    """Returns the files that the old code is given, for each criterion with a control."""
     named = {
         criterion: plan.contract.check_artifacts(criterion)
         for criterion in criteria

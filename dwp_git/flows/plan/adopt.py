@@ -26,7 +26,7 @@ from dwp_git.record.store import layout
 from dwp_git.record.store.creation import create_store, finish_creation
 from dwp_git.record.store.files import plan_names, store_of
 from dwp_git.record.store.plan import Plan
-from dwp_git.record.store.writer import Operation, writing
+from dwp_git.record.store.writer import WriteAction, writing
 from dwp_git.record.verify.replay import lines_of
 
 
@@ -65,7 +65,7 @@ def approve(plan: Plan, claim: AuthorityClaim, show: Callable[[Contract], None])
     if claim.confirm and claim.human_note is None:
         show(contract)
     if authority := obtain_authority(plan.repo, claim, f"Approve {plan.name} and these checks?"):
-        with writing(plan, Operation("authorize", f"approve {plan.name}")) as batch:
+        with writing(plan, WriteAction("authorize", f"approve {plan.name}")) as batch:
             if batch.contract.id == contract.id and not batch.state.approved(contract.id):
                 approval = approval_event(authority, plan.store.texts(contract.revision))
                 add_with_consent(batch, approval, authority)

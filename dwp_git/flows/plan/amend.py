@@ -28,7 +28,7 @@ from dwp_git.record.store import layout
 from dwp_git.record.store.batch import Batch
 from dwp_git.record.store.creation import finish_creation
 from dwp_git.record.store.plan import Plan
-from dwp_git.record.store.writer import Operation, refuse, require, writing
+from dwp_git.record.store.writer import WriteAction, refuse, require, writing
 
 _LONGEST_REASON = 4000
 
@@ -78,7 +78,7 @@ def amend(proposal: Proposal, reason: str, claim: AuthorityClaim) -> Contract:
         )
     if not proposal.changes.changes:
         return _already_live(proposal, reason)
-    action = Operation("authorize", f"amend {plan.name}")
+    action = WriteAction("authorize", f"amend {plan.name}")
     require(plan, action, delegates_at_work(old, new, plan.state))
     authority = obtain_authority(plan.repo, claim, f"Amend {plan.name} as shown?")
     if authority is None:
@@ -120,9 +120,7 @@ def _first_revision(plan: Plan) -> bytes:
 
 
 def _already_live(proposal: Proposal, reason: str) -> Contract:
-    """Finishes an amendment that is sealed already, as when the command is run again
-    after a crash.
-    """
+    """Finishes an amendment that is sealed already, as after a crash."""
     plan = proposal.plan
     if [each.reason for each in plan.state.amendments[-1:]] != [reason]:
         raise DwpError(

@@ -50,9 +50,7 @@ def _staged_in_plans(repo: Repository) -> list[str]:
 
 
 def _restage(plan: Plan, staged: list[str]) -> None:
-    """Stages the repaired record files, since foreign bytes in the index would still
-    stop commits.
-    """
+    """Stages the repaired record files, since raw writes in the index would still stop commits."""
     folder = f"{plan.folder.relative}/"
     ours = (path for path in staged if path.startswith(folder))
     if guarded := [path for path in ours if layout.is_guarded(path.removeprefix(folder))]:
@@ -86,9 +84,7 @@ def _plans_to_repair(repo: Repository, given: str | None) -> list[str]:
 
 
 def _require_nothing_pulled(plan: Plan) -> None:
-    """Refuses to set aside events that were pulled from another clone, which would fork
-    the plan.
-    """
+    """Refuses to set aside events from another clone, which would fork the plan."""
     repo, name, writes = plan.repo, plan.name, plan.raw_writes
     if writes and all(came_by_pull(repo, name, write) for write in writes):
         error = raw_write_error(repo, name, writes)

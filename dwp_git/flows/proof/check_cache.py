@@ -22,9 +22,7 @@ _PAUSES_FOR_A_PORT = (0.3, 1.0)
 
 
 def collided(ran: Ran) -> bool:
-    """Returns whether a check failed for a port that another may have held, which
-    proves nothing.
-    """
+    """Returns whether a check failed for a port that another check may have held."""
     return bool(ran.exit_code) and names_a_taken_port(ran.log)
 
 

@@ -5,7 +5,7 @@ from enum import Enum, auto
 from dwp_git.flows.review.change import changed_since
 from dwp_git.model.journal.evidence import review_verdict
 from dwp_git.model.review.open_findings import findings_to_send, is_mended
-from dwp_git.model.review.verdict import findings_in
+from dwp_git.model.review.verdict import ReviewVerdict, findings_in
 from dwp_git.record.store.plan import Plan
 
 
@@ -25,14 +25,18 @@ def _is_outdated(plan: Plan, commit: str) -> bool:
 def current_verdict(plan: Plan, commit: str = "HEAD") -> str:
     """Returns the latest verdict, or `missing` for a clean one that has lapsed."""
     verdict = review_verdict(plan.state)
-    return "missing" if verdict == "clean" and _is_outdated(plan, commit) else verdict
+    return (
+        ReviewVerdict.MISSING
+        if verdict == ReviewVerdict.CLEAN and _is_outdated(plan, commit)
+        else verdict
+    )
 
 
 def review_step(plan: Plan, commit: str = "HEAD") -> ReviewStep:
     """Returns what comes next for a plan whose tasks are all complete."""
     verdict = current_verdict(plan, commit)
-    if verdict != "critical":
-        return ReviewStep.NONE if verdict == "clean" else ReviewStep.REVIEW
+    if verdict != ReviewVerdict.CRITICAL:
+        return ReviewStep.NONE if verdict == ReviewVerdict.CLEAN else ReviewStep.REVIEW
     mended = is_mended(plan.contract, plan.state)
     if not mended and _is_outdated(plan, commit):  # somebody has mended it by hand
         return ReviewStep.REVIEW

@@ -16,7 +16,7 @@ from dwp_git.git.repository import Repository
 from dwp_git.model.canonical import digest
 from dwp_git.model.journal.events import human, observation
 from dwp_git.model.journal.pairs import marked_pairs
-from dwp_git.model.journal.statements import statement_of
+from dwp_git.model.journal.statements import Kind, statement_of
 from dwp_git.model.review.files import review_file
 from dwp_git.model.review.prompt import PATCH_FILE, ReviewRequest, review_prompt
 from dwp_git.model.review.verdict import Review, ReviewVerdict, critical, review_in
@@ -131,7 +131,7 @@ def _answers(plan: Plan) -> dict[str, list[str]]:
     for event in plan.events():
         if event["type"] == "observation" and event["actor"]["kind"] == "human":
             said = statement_of(event)
-            if said and said.kind == "RETRY" and said.detail:
+            if said and said.kind is Kind.RETRY and said.detail:
                 answers.setdefault(said.subject, []).append(said.detail)
     return answers
 

@@ -16,8 +16,9 @@ from dwp_git.flows.run.final_check import check_the_tip
 from dwp_git.flows.run.final_review import review_the_whole, send_findings_back
 from dwp_git.flows.run.loop import Loop
 from dwp_git.flows.run.prerequisites import missing_work
-from dwp_git.flows.run.summary import LandedTask, PlanProblem, Summary, UndoneTask
+from dwp_git.flows.run.summary import LandedTask, Summary, UndoneTask
 from dwp_git.flows.run.transitions import OnEvent, Transition
+from dwp_git.flows.status.plan_status import PlanProblem
 from dwp_git.flows.unattended.feed import feeding
 from dwp_git.flows.unattended.last_run import forget_ending, keep_ending
 from dwp_git.flows.unattended.live_run import announced

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from dwp_git.errors import INTERRUPTED, CompletionRefused, listed
+from dwp_git.flows.status.plan_status import PlanProblem
 from dwp_git.model.journal.limits import Quantity
 from dwp_git.model.proof.grade import Proof
 from dwp_git.model.queue.facts import NeedInBrief
@@ -24,18 +25,11 @@ class UndoneTask(NamedTuple):
     needs: NeedInBrief | None
 
 
-class PlanProblem(NamedTuple):
-    """What is wrong with the work as a whole: a check fails on the tip, or a review is critical."""
-
-    why: str
-    next: str | None
-
-
 class Summary(NamedTuple):
     plan: str
     landed: list[LandedTask]
     undone: list[UndoneTask]
-    problems: list[PlanProblem]
+    problems: list[PlanProblem]  # such as a check that fails on the tip, or a critical review
     installs: list[str]  # what the user's own environment needs, now that the work has landed
     interrupted: bool
     quantities: dict[str, Quantity]

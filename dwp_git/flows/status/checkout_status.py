@@ -1,7 +1,7 @@
 """Adds to a plan's status what only this checkout can tell."""
 
 from dwp_git.flows.activity import current_activities
-from dwp_git.flows.status.plan_status import PlanStatus, Problem, plan_status
+from dwp_git.flows.status.plan_status import PlanProblem, PlanStatus, plan_status
 from dwp_git.git.hooks.check import guard_off
 from dwp_git.git.objects.commits import absent_from_head
 from dwp_git.record.store.plan import Plan
@@ -16,6 +16,6 @@ def checkout_status(plan: Plan) -> PlanStatus:
             task._replace(in_checkout=task.commit not in absent) if task.commit else task
             for task in status.tasks
         ],
-        guard=Problem(off.why, off.fix) if off else None,
+        guard=PlanProblem(off.why, off.fix) if off else None,
         preparing=current_activities(plan.repo),
     )

@@ -13,7 +13,7 @@ class ReadyTask(NamedTuple):
     title: str
     next: str | None  # None while a live run sees to it
     parallel_safe: bool
-    priority_boost: int
+    priority_boost: bool
 
 
 class StartedTask(NamedTuple):

@@ -8,6 +8,7 @@ from dwp_git.flows.delegation.lookup import DelegationView, recorded_view
 from dwp_git.flows.review.next_step import current_verdict, review_command
 from dwp_git.flows.status.advice import RUN, Advice, KnownRuns, advice_for, known_runs
 from dwp_git.flows.unattended.live_run import LiveRun
+from dwp_git.model.journal.events import Trust
 from dwp_git.model.journal.evidence import Mechanism, closures, is_finished
 from dwp_git.model.journal.limits import overdue_clocks
 from dwp_git.model.journal.state import TaskStatus
@@ -28,7 +29,7 @@ class CriterionStatus(NamedTuple):
     id: str
     satisfied: bool
     mechanism: Mechanism
-    trust: str | None
+    trust: Trust | None
     adopted: bool
 
 
@@ -53,7 +54,9 @@ class TaskView(NamedTuple):
     now_in: "RewrittenCommit | None" = None
 
 
-class Problem(NamedTuple):
+class PlanProblem(NamedTuple):
+    """What is wrong with the plan as a whole, and the command that helps."""
+
     why: str
     next: str | None
 
@@ -76,10 +79,10 @@ class PlanStatus(NamedTuple):
     run: LiveRun | None
     last_run: LastRun | None
     tasks: list[TaskView]
-    holds: list[Problem]
+    holds: list[PlanProblem]
     review: str
     next: str | None
-    guard: Problem | None = None  # why the hooks would not run
+    guard: PlanProblem | None = None  # why the hooks would not run
     preparing: Sequence[Activity] = ()
 
 
@@ -177,7 +180,7 @@ def plan_status(plan: Plan) -> PlanStatus:
         run=runs.live,
         last_run=_last_run(plan, runs),
         tasks=tasks,
-        holds=[Problem(each.text, each.hint) for each in holds],
+        holds=[PlanProblem(each.text, each.hint) for each in holds],
         review=current_verdict(plan),
         next=_plans_next_command(plan, tasks, holds, runs.live),
     )

@@ -7,11 +7,11 @@ from dwp_git.model.journal.blockers import FIELDS, raising, resolving
 from dwp_git.model.plan.contract import full_id
 from dwp_git.model.rules.blockers import without_blockers
 from dwp_git.record.store.plan import Plan
-from dwp_git.record.store.writer import Operation, writing
+from dwp_git.record.store.writer import WriteAction, writing
 
 
 def _record(plan: Plan, verb: str, blocker: Json) -> Json:
-    action = Operation("authorize", f"{verb} {blocker['task']}", BlockerRefused, actions.masked)
+    action = WriteAction("authorize", f"{verb} {blocker['task']}", BlockerRefused, actions.masked)
     with writing(plan, action, checkpoint=True) as batch:
         batch.require(without_blockers(batch.contract))
         return batch.add(blocker)

@@ -8,9 +8,7 @@ from dwp_git.record.store.plan import Plan
 
 
 def find_evidence(plan: Plan, recorded: str) -> str | None:
-    """Returns the file for a recorded path, which is relative to the plan folder or else to the
-    root.
-    """
+    """Returns the file for a recorded path, relative to the plan folder or else to the root."""
     for root in (plan.folder.path, plan.store.path, plan.repo.root):
         path = resolve_inside(root, recorded)
         if path and os.path.isfile(path):

@@ -22,8 +22,9 @@ class Hidden(NamedTuple):
 
 
 def hidden_files(root: str, listing: bytes) -> Hidden:
-    """Returns the flagged files in the output of LIST_FLAGS. A skipped file that is absent is not
-    among them, since it was left out and not deleted.
+    """Returns the flagged files in the output of LIST_FLAGS.
+
+    A skipped file that is absent is not among them, since it was left out and not deleted.
     """
     hidden, is_folder = Hidden([], []), cache(os.path.isdir)
     for flag, name in _FLAGGED.findall(b"\0" + listing):

@@ -54,9 +54,7 @@ def _folder_named(repo: Repository, hooks_path: str | None) -> str:
 
 
 def default_folder_serves(repo: Repository) -> bool:
-    """Returns whether every worktree uses `.git/hooks`, and that is no link to tracked or shared
-    files.
-    """
+    """Returns whether every worktree uses `.git/hooks`, and that is no link to other files."""
     default = default_folder(repo)
     hooks_path = os.path.expanduser(users_hooks_path(repo) or default)
     return os.path.isabs(hooks_path) and os.path.realpath(hooks_path) == default

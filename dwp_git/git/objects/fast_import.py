@@ -28,8 +28,9 @@ def known_file(name: str, blob: str) -> bytes:
 
 
 def _remove_crash_reports(repo: Repository) -> None:
-    """Removes the crash reports that name our committer. fast-import leaves one when the process
-    that feeds it is killed.
+    """Removes the crash reports that name our committer.
+
+    fast-import leaves one when the process that feeds it is killed.
     """
     for name in list_folder(repo.git_dir):
         if name.startswith("fast_import_crash_"):

@@ -3,6 +3,8 @@
 from enum import StrEnum
 from typing import NamedTuple
 
+from dwp_git.model.journal.events import Trust
+
 
 class Fate(StrEnum):
     CANDIDATE = "candidate"  # it was rejected or held, or is about to land
@@ -19,7 +21,7 @@ class GateRun(NamedTuple):
     exit_code: int
     passed: bool
     control: str | None  # the verdict of its control, if it has one
-    trust: str
+    trust: Trust
     by: str
     consent: str | None  # of a sign-off: who gave it and how, in words
     seq: int

@@ -12,7 +12,7 @@ from dwp_git.model.commits.facts import Fate, GateRun, Landing
 from dwp_git.model.journal.consent import who_and_how
 from dwp_git.model.journal.pairs import pairs_of
 from dwp_git.model.journal.state import State
-from dwp_git.model.journal.statements import Statement, statement_of
+from dwp_git.model.journal.statements import Kind, Statement, statement_of
 
 _MOST_FAILURES = 10
 _COMMIT = re.compile("[0-9a-f]{40,64}")
@@ -52,14 +52,16 @@ def _landing(event: Json, task: str, delegation: str, commit: str, fate: Fate) -
 
 def _statement(state: State, said: Statement, event: Json) -> None:
     task, name = said.subject, said.delegation
-    if said.kind == "COMPLETED" and task in state.commits:
+    if said.kind is Kind.COMPLETED and task in state.commits:
         state.commits[task] = [each._replace(completed=True) for each in state.commits[task]]
     if name not in state.delegations or state.delegations[name].task != task:
         return  # it is about no try, or is another tool's look-alike
     commits = state.commits.setdefault(task, [])
-    if said.kind == "CANDIDATE" and not state.has_landed(name):  # or it is judged where it landed
+    if said.kind is Kind.CANDIDATE and not state.has_landed(
+        name
+    ):  # or it is judged where it landed
         commits.append(_landing(event, task, name, said.commit, Fate.CANDIDATE))
-    elif said.kind == "INTEGRATED":
+    elif said.kind is Kind.INTEGRATED:
         landed = _landing(event, task, name, said.commit, Fate.LANDED)
         if _is_last_candidate(commits, said.commit):
             checked = commits.pop()
@@ -67,7 +69,7 @@ def _statement(state: State, said: Statement, event: Json) -> None:
             landed.own_passes.update(checked.own_passes)
             landed.failures.extend(checked.failures)
         commits.append(landed)
-    elif said.kind == "REVERTED":
+    elif said.kind is Kind.REVERTED:
         for place, each in enumerate(commits):
             if (each.delegation, each.fate) == (name, Fate.LANDED):
                 commits[place] = each._replace(fate=Fate.REVERTED)

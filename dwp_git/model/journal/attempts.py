@@ -9,6 +9,7 @@ from dwp_git.model.journal.pairs import as_recorded, is_marked, pairs_of
 from dwp_git.model.journal.state import Attempt, Evidence, Reconciliation, State
 from dwp_git.model.plan.contract import ID_WORDS, SIGNOFF_COMMAND, Contract
 from dwp_git.model.proof import facts as proof_facts
+from dwp_git.model.review.verdict import ReviewVerdict
 
 CRITERION = re.compile(rf"\bAC-{ID_WORDS}")
 
@@ -50,7 +51,7 @@ def complete(contract: Contract, state: State, task: str) -> None:
 
 def _outdate_review(state: State, work: int) -> None:
     """Drops a clean review that is older than the work, since it says nothing about that work."""
-    if state.review and state.review.verdict == "clean" and state.review.seq < work:
+    if state.review and state.review.verdict == ReviewVerdict.CLEAN and state.review.seq < work:
         state.review = None
 
 
@@ -70,9 +71,7 @@ def reconsider_all(contract: Contract, state: State) -> None:
 
 
 def void_changed(contract: Contract, state: State) -> None:
-    """Voids the evidence of each criterion that has changed, even if the amendment did
-    not list it.
-    """
+    """Voids the evidence of each changed criterion, even if the amendment did not list it."""
     for task, attempt in state.attempts.items():
         claims = contract.claims(task) if task in contract.tasks else {}
         if changed := claims.items() ^ attempt.claims.items():

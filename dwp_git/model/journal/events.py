@@ -1,8 +1,11 @@
 """Building events. The writer adds the envelope: schema, seq, ts, plan and contract_id."""
 
 from datetime import datetime
+from typing import Literal
 
 from dwp_git.model.canonical import Json
+
+Trust = Literal["observed", "imported", "asserted"]
 
 TOOL: Json = {"kind": "helper", "identity": "git-dwp"}
 CALLER: Json = {"kind": "agent", "identity": "caller"}

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from dwp_git.model.journal.state import Evidence, State
 from dwp_git.model.plan.contract import Contract
 from dwp_git.model.plan.contract_rules import command_class
+from dwp_git.model.review.verdict import ReviewVerdict
 
 
 class Mechanism(StrEnum):
@@ -90,7 +91,7 @@ def control_verdict(old: str | None, new: str) -> str:
 
 
 def review_verdict(state: State) -> str:
-    return state.review.verdict if state.review else "missing"
+    return state.review.verdict if state.review else ReviewVerdict.MISSING
 
 
 def is_finished(contract: Contract, state: State) -> bool:

@@ -63,8 +63,7 @@ def sample_key(limit: str | None, unit: str) -> str:
 
 
 def metered_total(state: State, unit: str, limit: str | None = None) -> float | None:
-    """Returns the observed running total: a limit's own latest, or else the highest that still
-    stands.
+    """Returns the observed running total: a limit's own, or else the highest that stands.
 
     A sample that names no limit is for all of its unit. A limit with no sample of its own has the
     others', so that giving it another id does not empty it.

@@ -4,7 +4,7 @@ from dwp_git.model.canonical import Json
 from dwp_git.model.journal import attempts
 from dwp_git.model.journal.pairs import pairs_of
 from dwp_git.model.journal.state import Reason, RetryRequest, Ruling, State
-from dwp_git.model.journal.statements import Statement
+from dwp_git.model.journal.statements import Kind, Statement
 from dwp_git.model.plan.contract import Contract
 from dwp_git.model.proof import facts as proof_facts
 
@@ -23,7 +23,7 @@ def ruling(contract: Contract, state: State, said: Statement, event: Json) -> No
         return
     delegation.ruling = Ruling(
         seq=state.last_seq,
-        held=said.kind == "HELD",
+        held=said.kind is Kind.HELD,
         reason=Reason(said.verdict),
         text=said.detail,
         costs=pairs_of(event).get("cost") == "retry",
@@ -39,9 +39,7 @@ def approved(contract: Contract, state: State, said: Statement, event: Json) -> 
 
 
 def retry(contract: Contract, state: State, said: Statement, event: Json) -> None:
-    """Records a request for a retry, and reopens the task, whose evidence is of the
-    earlier work.
-    """
+    """Records a request for a retry, and reopens the task, voiding its evidence."""
     task = said.subject
     request = RetryRequest(
         seq=state.last_seq,
@@ -57,9 +55,9 @@ def retry(contract: Contract, state: State, said: Statement, event: Json) -> Non
 
 
 STEPS = {
-    "APPROVED": approved,
-    "CANDIDATE": candidate,
-    "HELD": ruling,
-    "REJECTED": ruling,
-    "RETRY": retry,
+    Kind.APPROVED: approved,
+    Kind.CANDIDATE: candidate,
+    Kind.HELD: ruling,
+    Kind.REJECTED: ruling,
+    Kind.RETRY: retry,
 }

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from dwp_git.model.canonical import Json
 from dwp_git.model.commits.facts import GateRun, Landing
-from dwp_git.model.journal.events import LAUNCH_FIELDS
+from dwp_git.model.journal.events import LAUNCH_FIELDS, Trust
 
 
 class TaskStatus(StrEnum):
@@ -45,7 +45,7 @@ class Evidence(NamedTuple):
 
     seq: int
     passed: bool
-    trust: str
+    trust: Trust
     path: str | None
     surface: str | None  # the digest of the task's surface when it ran; unknown if adopted
     commit: str | None = None  # set if the check ran on that commit, in a clean worktree
@@ -185,7 +185,7 @@ class Sample(NamedTuple):
     seq: int
     value: float
     unit: str
-    trust: str
+    trust: Trust
 
 
 class Reservation(NamedTuple):

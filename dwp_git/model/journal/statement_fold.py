@@ -13,9 +13,10 @@ from dwp_git.model.journal.evidence import all_satisfied
 from dwp_git.model.journal.limits import parse_amount
 from dwp_git.model.journal.pairs import as_recorded, is_marked, pairs_of
 from dwp_git.model.journal.state import Critical, Handoff, RecordedVerdict, State
-from dwp_git.model.journal.statements import Statement, statement_of
+from dwp_git.model.journal.statements import Kind, Statement, statement_of
 from dwp_git.model.plan.contract import Contract
 from dwp_git.model.proof import facts as proof_facts
+from dwp_git.model.review.verdict import ReviewVerdict
 
 
 def observation(contract: Contract, state: State, event: Json) -> None:
@@ -25,10 +26,10 @@ def observation(contract: Contract, state: State, event: Json) -> None:
             queue_fold.STEPS[said.kind](contract, state, said, event)
         else:
             _STEPS[said.kind](contract, state, said)
-        if said.kind == "REVIEW":
+        if said.kind is Kind.REVIEW:
             _note_reviewer(state, event)
             _keep_criticals(state, said, reviewer_of(event))
-        if said.kind == "INV" and event["trust"] == "observed":
+        if said.kind is Kind.INV and event["trust"] == "observed":
             _checked_by_a_gate(state, said, pairs_of(event))
 
 
@@ -101,8 +102,11 @@ def _invariant(contract: Contract, state: State, said: Statement) -> None:
 
 def _review(contract: Contract, state: State, said: Statement) -> None:
     state.review = _verdict(state, said)
-    if said.verdict in ("critical", "clean"):  # a review that broke off has not seen it mended
-        state.critical_finding = said.detail if said.verdict == "critical" else None
+    if said.verdict in (
+        ReviewVerdict.CRITICAL,
+        ReviewVerdict.CLEAN,
+    ):  # a review that broke off has not seen it mended
+        state.critical_finding = said.detail if said.verdict == ReviewVerdict.CRITICAL else None
         for requests in state.requests.values():
             requests[:] = [each._replace(under_review=False) for each in requests]
 
@@ -119,7 +123,7 @@ def _abandoned(contract: Contract, state: State, said: Statement) -> None:
 
 
 def _keep_criticals(state: State, said: Statement, by: str) -> None:
-    if said.verdict == "critical":
+    if said.verdict == ReviewVerdict.CRITICAL:
         state.criticals.append(Critical(said.detail))
     elif state.critical_finding is None:
         state.criticals = [each._replace(lifted=each.lifted or by) for each in state.criticals]
@@ -129,18 +133,18 @@ def _handoff(contract: Contract, state: State, said: Statement) -> None:
     state.handoffs.append(Handoff(state.last_seq, said.detail))
 
 
-_STEPS: dict[str, Callable[[Contract, State, Statement], None]] = {
-    "ABANDONED": _abandoned,
-    "ADOPTED": _adopted,
-    "COMPLETED": _completed,
-    "HANDOFF": _handoff,
-    "INTEGRATED": _integrated,
-    "INV": _invariant,
-    "LIMIT": _limit,
-    "PROOF": proof_facts.note_proof,
-    "READOPTED": adoption.readopted,
-    "RECHECK": proof_facts.note_recheck,
-    "RESERVATION": _reservation,
-    "REVERTED": _reverted,
-    "REVIEW": _review,
+_STEPS: dict[Kind, Callable[[Contract, State, Statement], None]] = {
+    Kind.ABANDONED: _abandoned,
+    Kind.ADOPTED: _adopted,
+    Kind.COMPLETED: _completed,
+    Kind.HANDOFF: _handoff,
+    Kind.INTEGRATED: _integrated,
+    Kind.INV: _invariant,
+    Kind.LIMIT: _limit,
+    Kind.PROOF: proof_facts.note_proof,
+    Kind.READOPTED: adoption.readopted,
+    Kind.RECHECK: proof_facts.note_recheck,
+    Kind.RESERVATION: _reservation,
+    Kind.REVERTED: _reverted,
+    Kind.REVIEW: _review,
 }

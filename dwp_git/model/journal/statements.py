@@ -1,12 +1,37 @@
 """Observations whose statement carries a verdict, or a fact that has no event type."""
 
 import re
+from enum import StrEnum
 from typing import NamedTuple
 
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.pairs import is_marked
 from dwp_git.model.journal.state import Reason
 from dwp_git.model.plan.contract import ID_WORDS
+
+
+class Kind(StrEnum):
+    """The word that a statement begins with."""
+
+    ABANDONED = "ABANDONED"
+    ADOPTED = "ADOPTED"
+    APPROVED = "APPROVED"
+    CANDIDATE = "CANDIDATE"
+    COMPLETED = "COMPLETED"
+    HANDOFF = "HANDOFF"
+    HELD = "HELD"
+    INTEGRATED = "INTEGRATED"
+    INV = "INV"
+    LIMIT = "LIMIT"
+    PROOF = "PROOF"
+    READOPTED = "READOPTED"
+    RECHECK = "RECHECK"
+    REJECTED = "REJECTED"
+    RESERVATION = "RESERVATION"
+    RETRY = "RETRY"
+    REVERTED = "REVERTED"
+    REVIEW = "REVIEW"
+
 
 _TASK = rf"(?P<subject>T-{ID_WORDS})"
 _COMMIT = r"(?P<commit>[0-9a-f]{40}|[0-9a-f]{64})"
@@ -16,82 +41,82 @@ _RULING = rf"{_TRY} (?P<verdict>{'|'.join(Reason)}){_DETAIL}"
 
 # For each prefix: the pattern of the whole statement, and its form as told to users.
 _FORMS = {
-    "COMPLETED": (rf"COMPLETED: {_TASK}", "COMPLETED: <task>"),
-    "INTEGRATED": (
+    Kind.COMPLETED: (rf"COMPLETED: {_TASK}", "COMPLETED: <task>"),
+    Kind.INTEGRATED: (
         rf"INTEGRATED: {_TASK} (?P<delegation>\S+) {_COMMIT}",
         "INTEGRATED: <task> <delegation> <commit>",
     ),
-    "REVERTED": (
+    Kind.REVERTED: (
         rf"REVERTED: {_TASK} (?P<delegation>\S+) {_COMMIT}",
         "REVERTED: <task> <delegation> <commit>",
     ),
-    "RECHECK": (
+    Kind.RECHECK: (
         rf"RECHECK: {_TASK} {_COMMIT} (?P<verdict>fails|passes|flaky){_DETAIL}",
         "RECHECK: <task> <commit> <fails, passes or flaky>[: <what broke it>]",
     ),
-    "PROOF": (
+    Kind.PROOF: (
         rf"PROOF: {_TASK} {_COMMIT} (?P<verdict>proved|unproved|approved)(?P<detail>\n.*)?",
         "PROOF: <task> <commit> <proved, unproved or approved>, then lines of detail",
     ),
-    "CANDIDATE": (rf"CANDIDATE: {_TRY} {_COMMIT}", "CANDIDATE: <task> <delegation> <commit>"),
-    "REJECTED": (rf"REJECTED: {_RULING}", "REJECTED: <task> <delegation> <reason>: <text>"),
-    "HELD": (rf"HELD: {_RULING}", "HELD: <task> <delegation> <reason>: <text>"),
-    "APPROVED": (rf"APPROVED: {_TRY}", "APPROVED: <task> <delegation>"),
-    "RETRY": (rf"RETRY: {_TASK}{_DETAIL}", "RETRY: <task>[: <message>]"),
-    "ABANDONED": (r"ABANDONED: (?P<detail>.+)", "ABANDONED: <reason>"),
-    "ADOPTED": (r"ADOPTED: (?P<detail>.*)", "ADOPTED: <text>"),
-    "READOPTED": (
+    Kind.CANDIDATE: (rf"CANDIDATE: {_TRY} {_COMMIT}", "CANDIDATE: <task> <delegation> <commit>"),
+    Kind.REJECTED: (rf"REJECTED: {_RULING}", "REJECTED: <task> <delegation> <reason>: <text>"),
+    Kind.HELD: (rf"HELD: {_RULING}", "HELD: <task> <delegation> <reason>: <text>"),
+    Kind.APPROVED: (rf"APPROVED: {_TRY}", "APPROVED: <task> <delegation>"),
+    Kind.RETRY: (rf"RETRY: {_TASK}{_DETAIL}", "RETRY: <task>[: <message>]"),
+    Kind.ABANDONED: (r"ABANDONED: (?P<detail>.+)", "ABANDONED: <reason>"),
+    Kind.ADOPTED: (r"ADOPTED: (?P<detail>.*)", "ADOPTED: <text>"),
+    Kind.READOPTED: (
         r"READOPTED: events after (?P<detail>[0-9]{1,18})",
         "READOPTED: events after <seq>",
     ),
-    "RESERVATION": (
+    Kind.RESERVATION: (
         r"RESERVATION: (?P<subject>\S+): "
         r"(?P<verdict>released$|committed$|reserved(?= ))(?: (?P<detail>.+))?",
         "RESERVATION: <key>: reserved <amount> <unit>, or released, or committed",
     ),
-    "LIMIT": (
+    Kind.LIMIT: (
         rf"LIMIT: (?P<verdict>exhausted|recovered) (?P<subject>[a-z][a-z0-9_]*){_DETAIL}",
         "LIMIT: exhausted <limit>: <detail>, or LIMIT: recovered <limit>",
     ),
-    "INV": (
+    Kind.INV: (
         rf"(?P<subject>INV-{ID_WORDS}): (?P<verdict>pass|fail){_DETAIL}",
         "INV-x: pass, or INV-x: fail: <why>",
     ),
-    "REVIEW": (
+    Kind.REVIEW: (
         rf"REVIEW: (?P<verdict>clean|critical|missing|error|incomplete){_DETAIL}",
         "REVIEW: <clean, critical, missing, error or incomplete>[: <finding>]",
     ),
-    "HANDOFF": (r"HANDOFF: (?P<detail>.+)", "HANDOFF: <text>"),
+    Kind.HANDOFF: (r"HANDOFF: (?P<detail>.+)", "HANDOFF: <text>"),
 }
 _PREFIX = re.compile(r"\s*(?:(INV)-[^\s:]*|([A-Z]+)):")
 
 # The prefixes that only this tool writes, each with the command that does.
 RESERVED = {
-    "COMPLETED": "complete",
-    "INTEGRATED": "delegate integrate",
-    "REVERTED": "run",
-    "PROOF": "gate",
-    "RECHECK": "run",
-    "CANDIDATE": "run",
-    "REJECTED": "run",
-    "HELD": "run",
-    "APPROVED": "approve",
-    "RETRY": "retry",
-    "ABANDONED": "abandon",
-    "ADOPTED": "adopt",
-    "READOPTED": "adopt",
-    "RESERVATION": "resources settle",
-    "LIMIT": "resources recover",
+    Kind.COMPLETED: "complete",
+    Kind.INTEGRATED: "delegate integrate",
+    Kind.REVERTED: "run",
+    Kind.PROOF: "gate",
+    Kind.RECHECK: "run",
+    Kind.CANDIDATE: "run",
+    Kind.REJECTED: "run",
+    Kind.HELD: "run",
+    Kind.APPROVED: "approve",
+    Kind.RETRY: "retry",
+    Kind.ABANDONED: "abandon",
+    Kind.ADOPTED: "adopt",
+    Kind.READOPTED: "adopt",
+    Kind.RESERVATION: "resources settle",
+    Kind.LIMIT: "resources recover",
 }
 # Store format 1 let anybody's text begin like a later kind, so those count only in marked events.
 _UNMARKED = frozenset(
-    {"COMPLETED", "INTEGRATED", "REVERTED", "ADOPTED", "RESERVATION", "LIMIT"}
-    | {"INV", "REVIEW", "HANDOFF"}
+    {Kind.COMPLETED, Kind.INTEGRATED, Kind.REVERTED, Kind.ADOPTED, Kind.RESERVATION, Kind.LIMIT}
+    | {Kind.INV, Kind.REVIEW, Kind.HANDOFF}
 )
 
 
 class Statement(NamedTuple):
-    kind: str
+    kind: Kind
     subject: str = ""
     verdict: str = ""
     detail: str = ""
@@ -99,14 +124,13 @@ class Statement(NamedTuple):
     commit: str = ""
 
 
-def claimed_kind(text: str) -> str | None:
+def claimed_kind(text: str) -> Kind | None:
     """Returns the kind of statement that `text` begins like, well-formed or not."""
     match = _PREFIX.match(text)
-    kind = match and (match[1] or match[2])
-    return kind if kind in _FORMS else None
+    return Kind.__members__.get(match[1] or match[2]) if match else None
 
 
-def form_of(kind: str) -> str:
+def form_of(kind: Kind) -> str:
     return _FORMS[kind][1]
 
 
@@ -117,7 +141,7 @@ def parse_statement(text: str) -> Statement | None:
     return Statement(kind, **match.groupdict("")) if kind and match else None
 
 
-def kind_of(event: Json) -> str | None:
+def kind_of(event: Json) -> Kind | None:
     """Returns the kind of statement that an observation makes, well-formed or not."""
     kind = claimed_kind(event["statement"])
     return kind if kind is None or kind in _UNMARKED or is_marked(event) else None

@@ -46,9 +46,7 @@ class Surface:
 
     @property
     def prefixes(self) -> list[str]:
-        """Returns literal paths that hold all of the surface, none inside another; "" is the whole
-        tree.
-        """
+        """Returns the outermost literal paths that hold the surface; "" is the whole tree."""
         literals = self._by_literal
         return sorted(
             "/".join(literal)

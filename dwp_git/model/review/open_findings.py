@@ -4,7 +4,7 @@ from dwp_git.model.journal.state import State
 from dwp_git.model.plan.contract import Contract
 from dwp_git.model.queue.facts import retries_left
 from dwp_git.model.queue.standing import reasons_not_to_delegate
-from dwp_git.model.review.verdict import findings_in
+from dwp_git.model.review.verdict import ReviewVerdict, findings_in
 
 
 def findings_of(contract: Contract, state: State, task: str) -> list[str]:
@@ -32,7 +32,7 @@ def is_mended(contract: Contract, state: State) -> bool:
 
 def findings_to_send(contract: Contract, state: State) -> dict[str, list[str]]:
     """Returns the latest review's findings by task, for the tasks that an agent can still mend."""
-    if state.review is None or state.review.verdict != "critical":
+    if state.review is None or state.review.verdict != ReviewVerdict.CRITICAL:
         return {}
     named = (each.task for each in findings_in(contract, state.review.detail))
     return {

@@ -15,6 +15,7 @@ class ReviewVerdict(StrEnum):
     CRITICAL = "critical"
     INCOMPLETE = "incomplete"  # the reply gave no verdict
     ERROR = "error"  # the agent failed
+    MISSING = "missing"  # nobody has reviewed the plan as it is now
 
 
 class ReviewFinding(NamedTuple):

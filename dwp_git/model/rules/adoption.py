@@ -6,7 +6,7 @@ Such lines get the standard's rules and these. A `READOPTED:` statement follows 
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.pairs import pairs_of
 from dwp_git.model.journal.state import State
-from dwp_git.model.journal.statements import RESERVED, claimed_kind
+from dwp_git.model.journal.statements import RESERVED, Kind, claimed_kind
 from dwp_git.model.plan.contract import Contract
 from dwp_git.model.rules import obstacles
 from dwp_git.model.rules.obstacles import Obstacle, Obstacles
@@ -14,7 +14,7 @@ from dwp_git.model.rules.obstacles import Obstacle, Obstacles
 # The types of event that only our writer may add, each with the command that does.
 _GUARDED_TYPES = {"delegation": "delegate", "blocker": "block"}
 # The reserved statements that the standard defines, so that other tools write them too.
-_STANDARD_STATEMENTS = ("LIMIT", "RESERVATION")
+_STANDARD_STATEMENTS = (Kind.LIMIT, Kind.RESERVATION)
 # The keys by which a note says that this tool saw something.
 _WITNESS_KEYS = frozenset({"rules", "surface", "tree", "commit", "log", "old_log"})
 

@@ -1,5 +1,6 @@
 """The record rules for starts, gates, sign-offs and controls."""
 
+from dwp_git.errors import listed
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.attempts import controlled_tasks
 from dwp_git.model.journal.evidence import control_verdict, is_allowed_command, is_prose
@@ -25,10 +26,10 @@ def task_start(contract: Contract, state: State, event: Json, ours: bool) -> Obs
         yield Obstacle("fingerprint", "a start must record the tree that it starts from")
     elif event["fingerprint"]["dirty"] and any(map(contract.control, contract.checks(task))):
         paths = [line[3:] for line in event["fingerprint"]["dirty"].splitlines()]
-        listed = ", ".join(paths[:_PATHS_TOLD]) + (", ..." if paths[_PATHS_TOLD:] else "")
+        changed = listed(paths, _PATHS_TOLD)
         yield Obstacle(
             "clean-start",
-            f"{task} has a control, which needs a clean starting tree; changed: {listed}",
+            f"{task} has a control, which needs a clean starting tree; changed: {changed}",
             "commit these changes, or set them aside: git stash --include-untracked",
         )
 

@@ -2,7 +2,7 @@
 
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.state import DelegationState, Reason, State
-from dwp_git.model.journal.statements import Statement
+from dwp_git.model.journal.statements import Kind, Statement
 from dwp_git.model.plan.contract import Contract
 from dwp_git.model.queue.facts import NEVER_LANDS, retries_left
 from dwp_git.model.rules import obstacles
@@ -57,9 +57,9 @@ def held_work(state: State, name: str, reasons: tuple[Reason, ...]) -> Obstacles
 
 
 RULES = {
-    "APPROVED": _approved,
-    "CANDIDATE": _candidate,
-    "HELD": _ruling,
-    "REJECTED": _ruling,
-    "RETRY": _retry,
+    Kind.APPROVED: _approved,
+    Kind.CANDIDATE: _candidate,
+    Kind.HELD: _ruling,
+    Kind.REJECTED: _ruling,
+    Kind.RETRY: _retry,
 }

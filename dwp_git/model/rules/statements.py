@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.limits import parse_amount
 from dwp_git.model.journal.state import DelegationState, Reason, State
-from dwp_git.model.journal.statements import Statement, form_of, kind_of, statement_of
+from dwp_git.model.journal.statements import Kind, Statement, form_of, kind_of, statement_of
 from dwp_git.model.plan.contract import Contract
 from dwp_git.model.queue.facts import NEVER_LANDS
 from dwp_git.model.rules import obstacles, queue
@@ -18,12 +18,12 @@ def statement_obstacles(contract: Contract, state: State, event: Json) -> Obstac
         yield Obstacle("statement", "the statement is malformed", f"its form is: {form_of(kind)}")
         return
     observed = event["trust"] == "observed"
-    if said and said.kind == "INV":
+    if said and said.kind is Kind.INV:
         yield from _invariant(contract, said, observed)
     elif observed:
         text = "only a check that this tool ran is observed"
         yield Obstacle("observed", text, "record it with --trust asserted")
-    if kind == "READOPTED" and event["actor"]["kind"] != "human":
+    if kind is Kind.READOPTED and event["actor"]["kind"] != "human":
         yield Obstacle("authority", "only a person can adopt another tool's events")
     if said and (rule := _RULES.get(said.kind)):
         yield from rule(contract, state, said)
@@ -117,11 +117,11 @@ def _limit(contract: Contract, state: State, said: Statement) -> Obstacles:
         yield Obstacle("limit", f"the plan has no limit {limit}", hint)
 
 
-_RULES: dict[str, Callable[[Contract, State, Statement], Obstacles]] = {
-    "ADOPTED": _adopted,
-    "COMPLETED": _completed,
-    "INTEGRATED": _integrated,
-    "LIMIT": _limit,
-    "RESERVATION": _reservation,
-    "REVERTED": _reverted,
+_RULES: dict[Kind, Callable[[Contract, State, Statement], Obstacles]] = {
+    Kind.ADOPTED: _adopted,
+    Kind.COMPLETED: _completed,
+    Kind.INTEGRATED: _integrated,
+    Kind.LIMIT: _limit,
+    Kind.RESERVATION: _reservation,
+    Kind.REVERTED: _reverted,
 }

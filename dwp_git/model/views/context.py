@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from dwp_git.model.canonical import Json, canonical, hex_digest
 from dwp_git.model.journal.dead_ends import dead_ends_of
+from dwp_git.model.journal.events import Trust
 from dwp_git.model.journal.evidence import Closure, Mechanism, closures, invariant_state
 from dwp_git.model.journal.state import State
 from dwp_git.model.plan.contract import Contract
@@ -85,7 +86,7 @@ def _invariant(contract: Contract, state: State, invariant: str, task: str) -> J
     }
 
 
-def _trust(trust: str) -> str:
+def _trust(trust: Trust) -> str:
     """Returns a trust level for the manifest, whose schema has no `imported`."""
     return "observed" if trust == "observed" else "asserted"
 

@@ -79,9 +79,7 @@ class Mirror:
         _write_note(self._note, _Given(self.worktree, wanted.name, roots, fingerprints))
 
     def _untracked(self, roots: set[str]) -> set[str]:
-        """Returns the roots that have a real folder to lie in, and hold none of the
-        commit's files.
-        """
+        """Returns the roots that lie in a real folder, and hold none of the commit's files."""
         pathspecs = (f":(literal){root}" for root in roots)
         tracked = Git(self.worktree).fields("ls-files", "-z", "--", *pathspecs)
         return {

@@ -71,9 +71,7 @@ class Project(ABC):
         yield from ()
 
     def installed(self, root: str) -> list[str]:
-        """Returns the untracked files and folders that an install has made in the working tree
-        `root`.
-        """
+        """Returns the untracked paths that an install has made in the working tree `root`."""
         return []
 
     def copies(self) -> dict[str, str]:
@@ -89,9 +87,7 @@ class Project(ABC):
         return {}
 
     def installer(self, before: Declared, after: Declared) -> str | None:
-        """Returns a shell command, to run in `folder`, that brings an install from `before` to
-        `after`.
-        """
+        """Returns the command, for `folder`, that takes an install from `before` to `after`."""
         return None
 
     def users_installer(self, declared: Declared) -> str | None:
@@ -119,9 +115,7 @@ class Project(ABC):
         return os.path.join(self.folder, *names)
 
     def own(self, manifests: Manifests, patterns: Sequence[str]) -> dict[str, bytes]:
-        """Returns the matching manifests in and below the project's folder, by their paths from
-        there.
-        """
+        """Returns the matching manifests below the project's folder, by relative path."""
         start = self.path("")
         found = matching(manifests, patterns)
         return {path[len(start) :]: manifests[path] for path in found if path.startswith(start)}

@@ -21,9 +21,7 @@ _LARGEST_TEMPLATE = 1 << 20
 
 
 def users_checkouts(repo: Repository) -> list[str]:
-    """Returns the user's working trees of this repository, starting with the one that
-    they are in.
-    """
+    """Returns the user's working trees of this repository, the current one first."""
     found = [repo.root]
     if os.path.basename(repo.common_dir) == ".git":
         found.append(os.path.dirname(repo.common_dir))
@@ -64,18 +62,14 @@ class Relocation:
         return self._pattern.sub(lambda found: self._templates[found[0]], content)
 
     def place_of(self, path: str) -> str | None:
-        """Returns where an absolute path is in a worktree; None if it lies outside all of the
-        places.
-        """
+        """Returns where an absolute path is in a worktree; None if it is in no place."""
         for start, place in self.places.items():
             if is_below(path, start):
                 return os.path.normpath(os.path.join(place, os.path.relpath(path, start)))
         return None
 
     def link_target(self, link: str, path: str) -> str:
-        """Returns what a copy of the symbolic link `link` must say when it lies at `path` in a
-        worktree.
-        """
+        """Returns the target for a copy of the symbolic link `link` at `path` in a worktree."""
         folder = os.path.realpath(os.path.dirname(link))
         target = os.path.normpath(os.path.join(folder, os.readlink(link)))
         place = self.place_of(target)

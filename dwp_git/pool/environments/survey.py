@@ -62,9 +62,7 @@ class Survey:
         self._notes_are_written = False
 
     def demands(self, revision: str) -> list[Demand]:
-        """Returns a demand for each project of the checkout, and for each that only
-        `revision` has.
-        """
+        """Returns a demand for each project that the checkout or `revision` has."""
         blobs = self.reader.blobs(revision, self.patterns)
         if (key := tuple(blobs.items())) not in self._demands:
             manifests = self.reader.read(blobs)
@@ -79,8 +77,7 @@ class Survey:
 
     @cached_property
     def installed(self) -> dict[Project, Declared]:
-        """Returns what the manifests declared when each project's files were first seen as they are
-        now.
+        """Returns what the manifests declared when each project's install was first seen.
 
         After a task has added a dependency, the checkout declares more than the user has installed.
         """
@@ -121,9 +118,7 @@ class Survey:
 
     @cached_property
     def _stamps(self) -> dict[Project, str]:
-        """Returns, for each project, a digest that changes when the user installs or edits
-        something.
-        """
+        """Returns a digest for each project, which changes when the user installs or edits."""
         return {project: self._stamp(project) for project in self.projects}
 
     def _stamp(self, project: Project) -> str:

@@ -62,9 +62,7 @@ def _common_length(ours: bytes, theirs: bytes) -> int:
 def first_difference(
     copy: BinaryIO, size: int, store: Store, name: str, seal: Seal
 ) -> RawWrite | None:
-    """Returns where the first `size` bytes of `copy` depart from the sealed file `name`, if they
-    do.
-    """
+    """Returns where the first `size` bytes of `copy` leave the sealed file, if they do."""
     if not os.path.isfile(store.file(name)):
         return RawWrite(name, 0, 1)
     with open(store.file(name), "rb") as sealed:

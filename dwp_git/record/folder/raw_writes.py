@@ -23,9 +23,7 @@ def _only_adds(repo: Repository, plan: str, write: RawWrite) -> bool:
 
 
 def came_by_pull(repo: Repository, plan: str, write: RawWrite) -> bool:
-    """Returns whether the raw write only adds to the record, and is just what a fetched commit
-    holds.
-    """
+    """Returns whether the raw write only adds to the record, as a fetched commit does."""
     path = f"{layout.PLANS}/{plan}/{write.name}"
     adds = _only_adds(repo, plan, write)
     blob = adds and repo.git.query("hash-object", "--no-filters", "--", path)

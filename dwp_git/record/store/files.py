@@ -149,9 +149,7 @@ class Store:
         write_at(self.file(layout.SEALS), self._seals_tail()[0], seal.line())
 
     def hash_of(self, length: int) -> "_Hash":
-        """Returns the running hash of the journal's first `length` bytes, or of as many as there
-        are.
-        """
+        """Returns the running hash of the journal's first `length` bytes, or of all it has."""
         running = sha256()
         with suppress(FileNotFoundError), open(self.journal, "rb", buffering=0) as file:
             length = min(length, os.fstat(file.fileno()).st_size)
@@ -226,9 +224,7 @@ class Store:
         return {name: self.read(f"{folder}/{name}") or b"" for name in names}
 
     def names(self, revision: int) -> list[str]:
-        """Returns every file that belongs to the record, but for the journal, its seals and the
-        format.
-        """
+        """Returns every file of the record, except the journal, its seals and the format."""
         private = {layout.JOURNAL, *layout.STORE_ONLY} - {layout.TEXT}
         found = []
         for folder, subfolders, files in os.walk(self.path):
@@ -245,9 +241,7 @@ class Store:
         return self.quarantine_rest(name, BytesIO(data))
 
     def quarantine_rest(self, name: str, file: IO[bytes]) -> str:
-        """Quarantines all that is left to read in a file of any size, and returns its name in the
-        store.
-        """
+        """Quarantines the rest of an open file of any size, and returns its name in the store."""
         start, running = file.tell(), sha256()
         for chunk in iter(partial(file.read, CHUNK), b""):
             running.update(chunk)

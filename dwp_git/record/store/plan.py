@@ -64,9 +64,7 @@ class Plan:
             self._compared = (file_stats, seal)
 
     def forget(self) -> None:
-        """Makes the next `refresh` load the state again, since it holds events that were not
-        sealed.
-        """
+        """Makes the next `refresh` load the state again, dropping unsealed events."""
         self.seal = Seal(0, "")
 
     def _load(self, seal: Seal) -> None:

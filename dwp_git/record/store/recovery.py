@@ -61,7 +61,7 @@ def _unrecorded_repairs(store: Store) -> list[Json]:
     return noted
 
 
-def are_present(plan: Plan) -> bool:
+def was_write_cut_off(plan: Plan) -> bool:
     """Returns whether a write was cut off. Without the lock, a running write looks the same."""
     return (
         os.path.getsize(plan.store.journal) != plan.seal.length

@@ -29,7 +29,7 @@ from dwp_git.record.store.plan import Plan
 _LONGEST_REASON = 4000
 
 
-class Operation(NamedTuple):
+class WriteAction(NamedTuple):
     """What a command sets out to do, as a refusal of it is told and recorded."""
 
     stage: str  # task_start, dispatch, gate or authorize
@@ -53,7 +53,7 @@ def locked(plan: Plan) -> Iterator[None]:
 
 
 @contextmanager
-def writing(plan: Plan, action: Operation, *, checkpoint: bool = False) -> Iterator[Batch]:
+def writing(plan: Plan, action: WriteAction, *, checkpoint: bool = False) -> Iterator[Batch]:
     """Seals all events added in the block, or none. A Refused in it is recorded, then raised.
 
     A checkpoint follows where the events call for one, or where the caller asks.
@@ -80,12 +80,12 @@ def _private_paths(plan: Plan) -> list[str]:
     return [at for at in untracked if is_work(contract, at) and not paths.covers(at)]
 
 
-def refuse(plan: Plan, action: Operation, obstacles: Iterable[Obstacle]) -> NoReturn:
+def refuse(plan: Plan, action: WriteAction, obstacles: Iterable[Obstacle]) -> NoReturn:
     with writing(plan, action):
         raise Refused(obstacles)
 
 
-def require(plan: Plan, action: Operation, obstacles: Iterable[Obstacle]) -> None:
+def require(plan: Plan, action: WriteAction, obstacles: Iterable[Obstacle]) -> None:
     """Records and raises a refusal if there are obstacles, and otherwise takes no lock."""
     if found := list(obstacles):
         refuse(plan, action, found)
@@ -96,7 +96,7 @@ def require_no_raw_write(plan: Plan) -> None:
         raise raw_write_error(plan.repo, plan.name, plan.raw_writes)
 
 
-def _as_error(action: Operation, obstacles: list[Obstacle]) -> DwpError:
+def _as_error(action: WriteAction, obstacles: list[Obstacle]) -> DwpError:
     unapproved = any(isinstance(obstacle, Unapproved) for obstacle in obstacles)
     error = (NotApproved if unapproved else action.error)(
         f"cannot {action.subject}",
@@ -188,7 +188,7 @@ def _calls_for_checkpoint(sealed: Json) -> bool:
 
 def catch_up(plan: Plan, *, checkpoint: bool = False) -> None:
     """Finishes what a write that was cut off left undone, also for a command with no event."""
-    if checkpoint or recovery.are_present(plan):
+    if checkpoint or recovery.was_write_cut_off(plan):
         with locked(plan):
             plan.refresh()
             plan.save_cache()  # first, so that a kill in it leaves a reason to come back

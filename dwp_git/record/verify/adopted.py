@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dwp_git.model.canonical import Json, digest
 from dwp_git.model.journal.adoption import readopted_seqs
 from dwp_git.model.journal.pairs import pairs_of
-from dwp_git.model.journal.statements import statement_of
+from dwp_git.model.journal.statements import Kind, statement_of
 from dwp_git.record.store.files import Line, Store
 from dwp_git.record.verify.broken_rule import broken, parsed
 from dwp_git.validation import schema_problems
@@ -33,7 +33,7 @@ def readopted_in(lines: Iterable[Line]) -> list[range]:
     return [
         readopted_seqs(said, event["seq"])
         for event in _observations_with(b"READOPTED: ", lines)
-        if (said := statement_of(event)) and said.kind == "READOPTED"
+        if (said := statement_of(event)) and said.kind is Kind.READOPTED
     ]
 
 

@@ -31,10 +31,11 @@ from dwp_git.git.repository import Repository, find_repository
 from dwp_git.host.abilities import declared_abilities
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal import limits
+from dwp_git.model.journal.events import Trust
 from dwp_git.model.journal.evidence import closure, invariant_state
 from dwp_git.model.journal.pairs import pairs_of
 from dwp_git.model.journal.state import Reason, State, TaskStatus
-from dwp_git.model.journal.statements import Statement, statement_of
+from dwp_git.model.journal.statements import Kind, Statement, statement_of
 from dwp_git.record.store.plan import Plan
 
 _FAILURES_OF_A_TASK = 5
@@ -60,10 +61,10 @@ class _Journal:
         said = statement_of(event) if event["type"] == "observation" else None
         if (task := failed_task(event)) and not (said and self._repeats_a_failure(said)):
             self.failed[task].append(event)
-        if said and said.kind == "HELD" and said.verdict == Reason.BLOCKED:
+        if said and said.kind is Kind.HELD and said.verdict == Reason.BLOCKED:
             failed = self.failed[said.subject]  # asking is no failure, even with no change
             failed[:] = [each for each in failed if each.get("delegation_id") != said.delegation]
-        if said and said.kind == "CANDIDATE":
+        if said and said.kind is Kind.CANDIDATE:
             self.candidates[said.delegation].append(event)
 
     def _repeats_a_failure(self, said: Statement) -> bool:
@@ -81,7 +82,7 @@ def _cited_seqs(state: State) -> set[int]:
     return cited
 
 
-def _evidence(plan: Plan, event: Json, trust: str) -> ShownEvidence:
+def _evidence(plan: Plan, event: Json, trust: Trust) -> ShownEvidence:
     pairs = pairs_of(event)
     return ShownEvidence(
         trust=trust,

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from dwp_git.flows.audit.tries import TryOutcome
 from dwp_git.model.canonical import Json
+from dwp_git.model.journal.events import Trust
 from dwp_git.model.journal.evidence import Mechanism
 from dwp_git.model.journal.limits import LimitUse, Quantity
 from dwp_git.model.journal.state import Critical
@@ -23,7 +24,7 @@ class ShownConsent(NamedTuple):
 class ShownEvidence(NamedTuple):
     """The event by which a criterion or an invariant passed or failed."""
 
-    trust: str
+    trust: Trust
     adopted: bool
     by: str
     seq: int

@@ -11,12 +11,12 @@ from dwp_git.flows.audit.report.contents import (
 from dwp_git.flows.audit.report.failures import kept_file
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.consent import consent_of, who_and_how
-from dwp_git.model.journal.statements import kind_of
+from dwp_git.model.journal.statements import Kind, kind_of
 from dwp_git.model.plan.contract import Contract
 from dwp_git.record.store.plan import Plan
 
 _TYPES = ("approval", "amendment", "reconciliation", "intervention", "journal_repair")
-_STATEMENTS = ("APPROVED", "ABANDONED", "RETRY")
+_STATEMENTS = (Kind.APPROVED, Kind.ABANDONED, Kind.RETRY)
 _LONGEST_NOTE = 4000
 
 

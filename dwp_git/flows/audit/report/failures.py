@@ -9,7 +9,7 @@ from dwp_git.flows.checks.running import tail, tail_of_file
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.pairs import parse_pairs
 from dwp_git.model.journal.state import Reason
-from dwp_git.model.journal.statements import statement_of
+from dwp_git.model.journal.statements import Kind, statement_of
 from dwp_git.record.store.layout import is_attachment_name
 from dwp_git.record.store.plan import Plan
 
@@ -48,7 +48,7 @@ def failed_task(event: Json) -> str | None:
             failed = said and said.verdict == "fail"
             return parse_pairs(event.get("note", "")).get("task") if failed else None
         case {"type": "observation"} if said := statement_of(event):
-            rejected = said.kind == "REJECTED" and said.verdict in _FAULTS
+            rejected = said.kind is Kind.REJECTED and said.verdict in _FAULTS
             return said.subject if rejected else None
         case {"type": "refusal", "subject": str(subject)}:
             task = subject.rpartition(" ")[2]
@@ -73,7 +73,7 @@ def failure_of(plan: Plan, event: Json) -> Failure:
         what = f"the control of {event['criterion']} was {event['verdict']}"
         return failure(FailureKind.CONTROL, what, log)
     said = statement_of(event)
-    if said is None or said.kind != "REJECTED":
+    if said is None or said.kind is not Kind.REJECTED:
         return failure(FailureKind.INVARIANT, event["statement"], log)
     if said.verdict == Reason.CHECK:
         return failure(FailureKind.INVARIANT, said.detail.partition("\n")[0], log)

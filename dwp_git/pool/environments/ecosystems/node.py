@@ -131,9 +131,7 @@ class Node(Project):
 
 
 def _parsed(content: bytes) -> dict[str, Any] | None:
-    """Returns the fields of a package.json; None if it is malformed, which the installer will
-    explain.
-    """
+    """Returns the fields of a package.json, or None if it is malformed."""
     try:
         package = json.loads(content)
     except ValueError:

@@ -91,9 +91,7 @@ def _names_in(declared: Declared, *kinds: str) -> set[str]:
 
 
 def is_installed(requirements: list[str], distributions: set[str]) -> bool:
-    """Returns whether there are named requirements without a marker, and all of them
-    are installed.
-    """
+    """Returns whether there are named requirements without a marker, all installed."""
     names = {name_of(each) for each in requirements if ";" not in each} - {""}
     return bool(names) and names <= distributions
 
@@ -142,9 +140,7 @@ class DueInstall(NamedTuple):
         return dropped & self.distributions - {"pip"}
 
     def _wanted(self, kind: str) -> list[str]:
-        """Returns the extras, groups or files that have changed, and those that the user has
-        installed.
-        """
+        """Returns the extras, groups or files that have changed, or that the user installed."""
         return [
             section.partition(":")[2]
             for section, requirements in self.after.items()

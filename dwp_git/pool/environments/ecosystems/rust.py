@@ -86,9 +86,7 @@ class Rust(Project):
 
     @cached_property
     def _chosen_folders(self) -> dict[str, str]:
-        """Returns the build folders that the user has set in a variable or in one of
-        cargo's files.
-        """
+        """Returns the build folders that the user has set in a variable or a cargo config."""
         start = Path(self.checkout, self.folder)
         home = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
         chosen: dict[str, str] = {}
@@ -118,9 +116,7 @@ def _copy_builds(crates: set[str], source: Path, target: Path) -> None:
 
 
 def _fetched_crates(lock_file: Path) -> set[str]:
-    """Returns the names of the crates from registries and git, less those that a local crate has
-    too.
-    """
+    """Returns the names of the crates from registries and git that no local crate has."""
     packages = _toml(lock_file).get("package", [])
     local = {package["name"] for package in packages if "source" not in package}
     return {package["name"] for package in packages} - local

@@ -84,9 +84,7 @@ class Virtualenv(Packages):
 
 
 def name_of(requirement: str) -> str:
-    """Returns the normalized name that a requirement starts with; empty for an option, a path or a
-    URL.
-    """
+    """Returns a requirement's normalized name; empty for an option, a path or a URL."""
     found = re.match(r"\w[\w.-]*(?![\w.+-]*[:/])", requirement)
     return re.sub(r"[-_.]+", "-", found[0]).lower() if found else ""
 
