@@ -330,5 +330,5 @@ def test_work_that_the_users_gc_prunes_on_its_way_lands_in_the_same_run(project,
 def test_ctrl_c_that_also_ends_a_git_command_of_the_last_check_is_no_error(project):
     project.create(plan_of(task("a")))
     project.finish("a", ANY_TASK)
-    env = in_place_of_git(project, "read-tree -u", "kill -INT $PPID; exit 130")
+    env = in_place_of_git(project, "checkout -qf", "kill -INT $PPID; exit 130")
     assert run(project, "false", env=env, expect=130)["interrupted"]
