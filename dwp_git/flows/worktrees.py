@@ -128,7 +128,8 @@ def _getting_ready_for_checks(repo: Repository) -> Iterator[None]:
     """
     expect_a_command()
     with ThreadPoolExecutor(1) as beside:
-        for look in (survey_of, dotenv_files):
+        # The survey is mostly Python, so it goes last, when this thread only waits for git.
+        for look in (dotenv_files, survey_of):
             beside.submit(look, repo)
         yield
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from shlex import quote
 from typing import Self
 
+from dwp_git.errors import listed
 from dwp_git.files import write_atomically
 from dwp_git.git.objects.trees import ancestors
 from dwp_git.git.process import Git
@@ -95,7 +96,7 @@ class Python(Project):
     def describe(self) -> str:
         if not self.venv:
             return "no virtual environment"
-        generated = f", and {len(self._generated)} generated files" if self._generated else ""
+        generated = f", and of {listed(sorted(self._generated), 2)}" if self._generated else ""
         return f"a copy of {self._from_root(self.venv.path) or self.venv.path}{generated}"
 
     def lacks(self, manifests: Manifests) -> Iterator[Lack]:
