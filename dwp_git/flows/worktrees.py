@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from dwp_git import notices
 from dwp_git.flows.activity import activity
+from dwp_git.flows.checks.running import expecting_checks
 from dwp_git.flows.dependencies import (
     Preparation,
     SetupFailed,
@@ -15,7 +15,6 @@ from dwp_git.flows.dependencies import (
     fresh_scratch,
     install_advice,
 )
-from dwp_git.flows.private_files import dotenv_files
 from dwp_git.git.objects.trees import NO_HOOKS, is_object_id
 from dwp_git.git.repository import Repository
 from dwp_git.model.plan.contract import AGENT_SECONDS
@@ -26,7 +25,6 @@ from dwp_git.pool.environments.project import Place, WorktreeUser
 from dwp_git.pool.environments.survey import survey_of
 from dwp_git.pool.pool import Pool
 from dwp_git.pool.worktree import Checkout
-from dwp_git.process.command import expect_a_command
 
 __all__ = [
     "SetupFailed",
@@ -68,7 +66,7 @@ def clean_worktree(
     if not is_object_id(commit):
         commit = repo.git.text("rev-parse", "--verify", f"{commit}^{{commit}}")
     with (
-        _getting_ready_for_checks(repo),
+        expecting_checks(repo, survey_of),
         Pool(repo).borrowed(commit, accepted=accepted, branch=branch) as path,
     ):
         variables = _equip(Checkout(repo, path), Source(commit, None, accepted), timeout)
@@ -118,20 +116,6 @@ def commit_with_hooks(
         variables = _equip(checkout, Source(head, tree, accepted or head), timeout, task)
         with activity(repo, "running the commit hooks", task):
             return commit_staged(checkout, head, message, variables, timeout)
-
-
-@contextmanager
-def _getting_ready_for_checks(repo: Repository) -> Iterator[None]:
-    """Starts, beside the block, what a check needs that does not depend on its worktree.
-
-    Each look remembers its answer. One that fails does so again, where the answer is needed.
-    """
-    expect_a_command()
-    with ThreadPoolExecutor(1) as beside:
-        # The survey is mostly Python, so it goes last, when this thread only waits for git.
-        for look in (dotenv_files, survey_of):
-            beside.submit(look, repo)
-        yield
 
 
 def _equip(

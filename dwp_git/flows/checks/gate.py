@@ -14,7 +14,7 @@ from dwp_git.flows.checks.results import (
     add_result,
     invariant_checks_of,
 )
-from dwp_git.flows.checks.running import tail
+from dwp_git.flows.checks.running import expecting_checks, tail
 from dwp_git.flows.proof.protection import Held
 from dwp_git.flows.proof.stepwise import examine_gated_work
 from dwp_git.flows.task.by_products import uncommitted_paths
@@ -170,11 +170,12 @@ def run_gates(plan: Plan, task: str, options: GateOptions) -> Gated:
     if not checks:
         hint = next_step(contract, state, task).command
         raise DwpError(f"there is no check to run for {task}: a person signs it off", hint=hint)
-    on_commit = not options.here and _is_committed_work(plan, task)
     timeout = options.timeout or timeout_of(contract, task)
-    results, (seen, untracked, _) = _run_and_record(
-        plan, task, checks, timeout, on_commit=on_commit
-    )
+    with expecting_checks(plan.repo):
+        on_commit = not options.here and _is_committed_work(plan, task)
+        results, (seen, untracked, _) = _run_and_record(
+            plan, task, checks, timeout, on_commit=on_commit
+        )
     held = None
     if all(each.passed for each in results):
         output = results[len(commands) - 1].output if commands else ""

@@ -1,16 +1,17 @@
 """Running one of a plan's commands, and keeping what it printed."""
 
 import os
-from collections.abc import Mapping
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
 from typing import NamedTuple
 
 from dwp_git import notices
 from dwp_git.files import read_end
-from dwp_git.flows.private_files import private_files
+from dwp_git.flows.private_files import dotenv_files, private_files
 from dwp_git.git.repository import Repository
 from dwp_git.git.scratch import scratch_file
-from dwp_git.process.command import run_logged
+from dwp_git.process.command import expect_a_command, run_logged
 from dwp_git.process.masking import current_masker
 from dwp_git.process.saved_log import SavedLog, blocks_of
 
@@ -37,6 +38,19 @@ def tail(log: bytes, lines: int = 40) -> str:
 
 def tail_of_file(path: str, lines: int = 40) -> str:
     return tail(read_end(path, _TAIL_BYTES), lines) if os.path.isfile(path) else ""
+
+
+@contextmanager
+def expecting_checks(repo: Repository, *looks: Callable[[Repository], object]) -> Iterator[None]:
+    """Starts, beside the block, what every check needs, and then the other `looks`.
+
+    Each remembers its answer. One that fails does so again, where the answer is needed.
+    """
+    expect_a_command()
+    with ThreadPoolExecutor(1) as beside:
+        for look in (dotenv_files, *looks):
+            beside.submit(look, repo)
+        yield
 
 
 def run_check(
