@@ -21,7 +21,7 @@ usage: ./install.sh [--prefix DIR] [--demo | --uninstall]
   --demo         install, then take a small plan to green in a temporary repository
   --uninstall    remove what was installed below the prefix
 
-Set PYTHON to choose the Python (3.11 or newer) to use.
+Set PYTHON to choose the Python (3.15 or newer) to use.
 END
 }
 

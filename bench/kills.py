@@ -126,7 +126,7 @@ def main():
     names, columns = options.jobs or list(JOBS), ("points", "trials", "struck", "broken")
     total = Counter()
     print(f"{'job':14}", *(f"{column:>9}" for column in columns))
-    # The default of Python 3.14 needs a socket in TMPDIR, whose path may be too long for one.
+    # The default, a fork server, needs a socket in TMPDIR, whose path may be too long for one.
     with ProcessPoolExecutor(options.workers, get_context("spawn")) as pool:
         share = -(-options.trials // len(names))
         for name, count in zip(

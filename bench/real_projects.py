@@ -41,7 +41,7 @@ def _replace(old: str, new: str, file: str) -> str:
 _ZOD_WORKSPACE = """
 echo 'packages: [packages/*]' >pnpm-workspace.yaml
 echo '{"private": true, "type": "module", "devDependencies":
-  {"vitest": "3", "typescript": "5", "@types/node": "20"}}' >package.json
+  {"vitest": "5", "typescript": "7", "@types/node": "26"}}' >package.json
 echo '{"include": ["packages/app"], "compilerOptions": {"strict": true, "noEmit": true,
   "module": "nodenext", "target": "es2022", "skipLibCheck": true}}' >tsconfig.json
 echo '{"name": "zod", "version": "4.0.0", "type": "module",

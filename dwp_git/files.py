@@ -24,7 +24,7 @@ def read_bytes(path: str) -> bytes:
 def read_if_present(path: str) -> bytes | None:
     try:
         return read_bytes(path)
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None
 
 
@@ -46,7 +46,7 @@ def digest_of_file(path: str, most: float = math.inf) -> str | None:
     """Returns `sha256:HEX` for a regular file of at most `most` bytes, and otherwise None."""
     try:
         status = os.stat(path)
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None
     if not stat.S_ISREG(status.st_mode) or status.st_size > most:
         return None
@@ -62,7 +62,7 @@ def list_folder(path: str) -> list[str]:
     """Returns the sorted names in a folder, or none if it is missing."""
     try:
         return sorted(os.listdir(path))
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return []
 
 

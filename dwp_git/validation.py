@@ -219,7 +219,7 @@ def _is_time(text: str) -> bool:
         return False
 
 
-def _problems(error: "ValidationError") -> list[Problem]:
+def _problems(error: ValidationError) -> list[Problem]:
     path = tuple(error.path)
     value: Any = error.instance
     schema: Any = error.schema

@@ -16,7 +16,7 @@ require_git() {
 }
 
 is_new_enough() {
-    "$1" -I -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null
+    "$1" -I -c 'import sys; sys.exit(sys.version_info < (3, 15))' 2>/dev/null
 }
 
 # Sets $python. A system's python3 is often older than another that stands beside it.
@@ -25,7 +25,7 @@ find_python() {
     if [ -n "${PYTHON:-}" ]; then
         set -- "$PYTHON"
     else
-        set -- python3 python3.15 python3.14 python3.13 python3.12 python3.11 python
+        set -- python3 python3.15 python
     fi
     for python; do
         if is_new_enough "$python"; then
@@ -33,7 +33,7 @@ find_python() {
         fi
         found=${found:-$("$python" --version 2>/dev/null || true)}
     done
-    way_out="install Python 3.11 or newer, or name one: PYTHON=/path/to/python3 $0"
+    way_out="install Python 3.15 or newer, or name one: PYTHON=/path/to/python3 $0"
     [ -z "$found" ] || fail "$found is too old" "$way_out"
     fail "no Python was found (tried: $*)" "$way_out"
 }

@@ -44,7 +44,7 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
-def _mirror(compared: "filecmp.dircmp[str]") -> None:
+def _mirror(compared: filecmp.dircmp[str]) -> None:
     """Touches only what differs, since a long journal comes with thousands of files."""
     for name in compared.right_only:
         remove(Path(compared.right, name))

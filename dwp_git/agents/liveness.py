@@ -25,7 +25,7 @@ def is_running(run_dir: str) -> bool:
             fcntl.flock(beacon, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except BlockingIOError:
         return True
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         pass
     return False
 
@@ -51,7 +51,7 @@ def wait_for_any(run_dirs: Iterable[str], timeout: float | None) -> list[str]:
     return ended
 
 
-def _exit_signals(run_dirs: list[str], cleanup: ExitStack) -> "select.poll | None":
+def _exit_signals(run_dirs: list[str], cleanup: ExitStack) -> select.poll | None:
     """Returns a poll that is ready once a supervisor exits, where the system offers one."""
     pidfd_open = getattr(os, "pidfd_open", None)
     if pidfd_open is None:

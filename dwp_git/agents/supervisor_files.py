@@ -28,7 +28,7 @@ class Order(NamedTuple):
     env: dict[str, str]
     cwd: str
     format: str
-    permissions: "Permissions"
+    permissions: Permissions
     timeout: float
     exit_seconds: float  # how long the agent may take to exit after its final result
     sleep_seconds: float  # how long it may wait by itself for a limit to end

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from dwp_git.model.journal.state import Reservation
 
 
-def _impact(_: click.Context, __: click.Parameter, text: str | None) -> "Reservation | None":
+def _impact(_: click.Context, __: click.Parameter, text: str | None) -> Reservation | None:
     from dwp_git.model.journal.limits import parse_amount
 
     amount = parse_amount(text) if text is not None else None

@@ -27,7 +27,7 @@ def has_terminal() -> bool:
     return sys.stdin.isatty() and sys.stderr.isatty()
 
 
-def claim_of(who: str | None, human_note: str | None) -> "AuthorityClaim":
+def claim_of(who: str | None, human_note: str | None) -> AuthorityClaim:
     from dwp_git.flows.authority import AuthorityClaim
 
     return AuthorityClaim(who, human_note, _typed_yes if has_terminal() else None)

@@ -115,7 +115,7 @@ class Group(Command, click.Group):
 class Count(click.Option):
     """An option with an `IntRange`, whose help does not show that as a formula."""
 
-    def get_help_extra(self, ctx: click.Context) -> "click.types.OptionHelpExtra":
+    def get_help_extra(self, ctx: click.Context) -> click.types.OptionHelpExtra:
         return {}
 
 

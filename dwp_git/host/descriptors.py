@@ -46,6 +46,6 @@ def load_descriptor(key: str) -> Descriptor:
         )
         if descriptor.key == key and set(descriptor.abilities) <= set(ABILITIES):
             return descriptor
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+    except OSError, ValueError, LookupError, TypeError, AttributeError:
         pass
     raise ValueError(f"{path} is damaged; install git dwp again")

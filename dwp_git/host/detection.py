@@ -96,7 +96,7 @@ def _run(command: list[str], root: str, stdout: IO[bytes] | int) -> None:
         raise Undetected(f"{shown} exited with {code}")
 
 
-def _end(process: "subprocess.Popen[bytes]") -> None:
+def _end(process: subprocess.Popen[bytes]) -> None:
     if process.returncode is None:
         with suppress(OSError):
             os.killpg(process.pid, signal.SIGKILL)

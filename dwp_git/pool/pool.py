@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _MOST_IDLE = 8
 # This process's leases, by slot name. The kernel ends them when the process ends.
-_leases: dict[str, "BaseFileLock"] = {}
+_leases: dict[str, BaseFileLock] = {}
 
 
 class Pool:

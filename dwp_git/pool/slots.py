@@ -57,7 +57,7 @@ def read_slots(repo: Repository) -> list[Slot]:
         content = read_if_present(os.path.join(folder, file)) if file.endswith(".json") else None
         try:
             slot = Slot(**json.loads(content or b""))
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             continue  # A note that cannot be read is no licence to touch its slot.
         if f"{slot.name}.json" == file and file.startswith(_NAME_PREFIX):
             slots.append(slot)

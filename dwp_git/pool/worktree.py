@@ -175,7 +175,7 @@ class Checkout:
                 self._write(filling)  # Its user may have written files until now.
                 filling = self._switch_to(below, None, keep_output=True)
             self._write(filling._replace(commit="", included=[], submodules={}, set_up={}))
-        except (OSError, DwpError):
+        except OSError, DwpError:
             return False
         return True
 

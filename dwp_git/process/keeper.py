@@ -43,7 +43,7 @@ def _adopt_orphans() -> bool:
 class Keeper:
     """Runs one program at a time. A signal, or the end of the `lifeline` pipe, stops it."""
 
-    _child: "subprocess.Popen[bytes]"
+    _child: subprocess.Popen[bytes]
 
     def __init__(self, lifeline: int | None = None):
         self.exit_code: int | None = None
@@ -175,7 +175,7 @@ class Keeper:
             return False
         return True
 
-    def _descendants(self) -> "Descendants":
+    def _descendants(self) -> Descendants:
         from dwp_git.process.descendants import Descendants  # psutil is slow to import
 
         if self._family is None:

@@ -28,7 +28,12 @@ jobs:
       - uses: actions/checkout@v4
         with:
           fetch-depth: 0
-      - run: pipx install "$GIT_DWP"
+      - uses: actions/setup-python@v6
+        id: python
+        with:
+          python-version: "3.15"
+          update-environment: false # the gates keep the project's own Python
+      - run: pipx install --python "${{ steps.python.outputs.python-path }}" "$GIT_DWP"
       - name: Verify
         run: |
           git dwp sync origin --fetch-only --range "$RANGE"
@@ -48,7 +53,12 @@ jobs:
       - uses: actions/checkout@v4
         with:
           fetch-depth: 0
-      - run: pipx install "$GIT_DWP"
+      - uses: actions/setup-python@v6
+        id: python
+        with:
+          python-version: "3.15"
+          update-environment: false # the gates keep the project's own Python
+      - run: pipx install --python "${{ steps.python.outputs.python-path }}" "$GIT_DWP"
       - name: Keep the record
         env:
           NUMBER: ${{ github.event.pull_request.number }}

@@ -5,7 +5,7 @@
 #
 # A contributor pushes their branch, and runs `git dwp sync` against the same remote.
 .git-dwp:
-  image: python:3.13
+  image: python:3.15
   variables:
     GIT_DEPTH: "0"
   before_script:

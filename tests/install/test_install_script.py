@@ -37,7 +37,7 @@ def test_install_twice_with_the_demo_and_uninstall(source, repo, tmp_path):
     assert "not installed" in install("--uninstall", "--prefix", prefix)
 
 
-OLD_PYTHON = '[ "$1" = --version ] && echo Python 3.9.2'
+OLD_PYTHON = '[ "$1" = --version ] && echo Python 3.14.2'
 
 
 @pytest.mark.parametrize(
@@ -47,14 +47,14 @@ OLD_PYTHON = '[ "$1" = --version ] && echo Python 3.9.2'
         ({"git": "echo git version 2.38.5"}, "git version 2.38.5 is too old"),
         ({"git": "echo git version 2.9.0"}, "git version 2.9.0 is too old"),
         ({"git": "echo git version 2.100.0"}, "no Python was found"),
-        ({"git": "echo git version 3.0.0", "python3": OLD_PYTHON}, "Python 3.9.2 is too old"),
+        ({"git": "echo git version 3.0.0", "python3": OLD_PYTHON}, "Python 3.14.2 is too old"),
         (
             {
                 "git": "echo 'git version 2.39.5 (Apple Git-154)'",
                 "python3": OLD_PYTHON,
-                "python3.12": 'case "$*" in *ensurepip*) exit 1 ;; esac',
+                "python3.15": 'case "$*" in *ensurepip*) exit 1 ;; esac',
             },
-            "python3.12 lacks its venv module",
+            "python3.15 lacks its venv module",
         ),
     ],
 )

@@ -18,7 +18,7 @@ def event_in(text: str) -> object:
     """Returns the JSON value with which the text starts, or None."""
     try:
         return _DECODER.raw_decode(text)[0]
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
 
 

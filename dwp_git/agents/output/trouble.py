@@ -86,7 +86,7 @@ def reset_in(error: str, now: float) -> float | None:
     if clock := re.search(_RESET + _CLOCK, error, re.IGNORECASE):
         try:
             return _next_occurrence(clock, now)
-        except (ValueError, OSError, ZoneInfoNotFoundError):  # no such date, hour or zone
+        except ValueError, OSError, ZoneInfoNotFoundError:  # no such date, hour or zone
             return None
     return None
 

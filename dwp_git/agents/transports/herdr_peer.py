@@ -140,7 +140,7 @@ class _Conversation:
         said = _call(*split, "--cwd", os.getcwd(), *options)
         try:
             pane = str(json.loads(said)["result"]["pane"]["pane_id"])
-        except (ValueError, LookupError, TypeError):
+        except ValueError, LookupError, TypeError:
             raise _Failure(split, 1, f"its answer names no pane: {said}") from None
         self._remember(pane=pane)
         self._start_agent(pane)

@@ -65,7 +65,7 @@ def command(folder: str, human_note: str | None, authority: str | None) -> None:
         output.suggest(f"git dwp status --plan {plan.name}")
 
 
-def _show_events(events: list[Json], changes: "Changes") -> None:
+def _show_events(events: list[Json], changes: Changes) -> None:
     output.say(
         *(f"  {each['seq']} {each['type']}: {one_line(event_text(each), 400)}" for each in events)
     )
@@ -73,7 +73,7 @@ def _show_events(events: list[Json], changes: "Changes") -> None:
         output.say("They amend the plan:", *change_lines(changes))
 
 
-def _lines(done: "Adopted", appended: int) -> Iterator[Line]:
+def _lines(done: Adopted, appended: int) -> Iterator[Line]:
     contract = done.plan.contract
     about = f"{contract.plan} ({contract.generation}, revision {contract.revision})"
     if appended:

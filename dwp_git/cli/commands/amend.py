@@ -55,7 +55,7 @@ def command(
     output.result(_data(proposal, live, amended=amended), lambda: [*shown, told])
 
 
-def _data(proposal: "Proposal", contract: "Contract", *, amended: bool) -> Json:
+def _data(proposal: Proposal, contract: Contract, *, amended: bool) -> Json:
     changes = proposal.changes
     return {
         "plan": contract.plan,
@@ -70,7 +70,7 @@ def _data(proposal: "Proposal", contract: "Contract", *, amended: bool) -> Json:
     }
 
 
-def _preview(proposal: "Proposal") -> Iterator[Line]:
+def _preview(proposal: Proposal) -> Iterator[Line]:
     old, changes = proposal.old, proposal.changes
     if not changes.changes:
         yield f"{proposal.file} does not differ from revision {old.revision} of {old.plan}"

@@ -51,7 +51,7 @@ def command(task: str, human_note: str | None, authority: str | None, dry_run: b
     say_who_goes_on(is_being_run(plan, held.task))
 
 
-def _preview(held: "HeldWork") -> Iterator[Line]:
+def _preview(held: HeldWork) -> Iterator[Line]:
     """Yields the diff and then the reason, so that a long diff does not push it off the screen."""
     for line in held.diff.removesuffix("\n").split("\n"):
         yield paint(line.removesuffix("\r"), _COLOURS.get(line[:1]))

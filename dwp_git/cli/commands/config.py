@@ -104,7 +104,7 @@ def _given(**fields: object) -> Json:
     return {name: value for name, value in fields.items() if value is not None}
 
 
-def _change(edit: "Edit", for_user: bool, outcome: str) -> None:
+def _change(edit: Edit, for_user: bool, outcome: str) -> None:
     from dwp_git.flows.setup.configuration import change_config
 
     done = change_config(edit, for_user=for_user)

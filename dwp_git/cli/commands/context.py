@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from dwp_git.model.plan.contract import Contract
 
 
-def _lines(contract: "Contract", manifest: Json) -> list[str]:
+def _lines(contract: Contract, manifest: Json) -> list[str]:
     from dwp_git.model.views.prompts import briefing
 
     return [

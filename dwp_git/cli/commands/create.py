@@ -45,7 +45,7 @@ def command(file: str, dry_run: bool) -> None:
         output.say(*_advice(made))
 
 
-def _data(made: "Created", dry_run: bool) -> Json:
+def _data(made: Created, dry_run: bool) -> Json:
     contract = made.contract
     tasks = [
         {
@@ -70,7 +70,7 @@ def _data(made: "Created", dry_run: bool) -> Json:
     }
 
 
-def _lines(made: "Created", dry_run: bool) -> Iterator[Line]:
+def _lines(made: Created, dry_run: bool) -> Iterator[Line]:
     contract = made.contract
     if made.existed:
         amended = f", and is now at revision {contract.revision}" if contract.revision > 1 else ""
@@ -88,7 +88,7 @@ def _lines(made: "Created", dry_run: bool) -> Iterator[Line]:
         yield f"Its copy to read: .dwp/plans/{contract.plan}"
 
 
-def _reach_lines(made: "Created") -> Iterator[Line]:
+def _reach_lines(made: Created) -> Iterator[Line]:
     """Says which tasks can change the files of their own checks."""
     reaching = [(task, files) for task, files in made.check_files.items() if any(files)]
     for task, files in reaching[:_TASKS_NAMED]:
@@ -105,7 +105,7 @@ def _reach_lines(made: "Created") -> Iterator[Line]:
         yield "Work that passes only by changing such a file is held, unless edits_checks names it"
 
 
-def _advice(made: "Created") -> Iterator[Line]:
+def _advice(made: Created) -> Iterator[Line]:
     contract = made.contract
     named = f" --plan {contract.plan}" if made.others else ""
     if made.others:

@@ -52,13 +52,13 @@ def _record_only(help: str) -> Callable[..., Any]:
     return click.option("--json", "fields", metavar="OBJECT", callback=json_object, help=help)
 
 
-def _writable_plan() -> "Plan":
+def _writable_plan() -> Plan:
     from dwp_git.flows.write_access import open_for_writing
 
     return open_for_writing(chosen_plan())
 
 
-def _view(plan: "Plan", name: str) -> lookup.DelegationView:
+def _view(plan: Plan, name: str) -> lookup.DelegationView:
     if not lookup.is_open_here(plan, name):
         return lookup.recorded_view(plan, name)
     from dwp_git.flows.delegation.watching import live_view
@@ -66,7 +66,7 @@ def _view(plan: "Plan", name: str) -> lookup.DelegationView:
     return live_view(plan, name)
 
 
-def _target(plan: "Plan", task: str | None, name: str | None, fields: Json | None) -> lookup.Target:
+def _target(plan: Plan, task: str | None, name: str | None, fields: Json | None) -> lookup.Target:
     given = (fields or {}).get("delegation_id")
     return lookup.target_of(plan, task, str(given) if given is not None else name)
 
@@ -127,7 +127,7 @@ def observe(task: str | None, name: str | None) -> None:
     output.result(data, lambda: delegation_lines(shown), paged=True)
 
 
-def _tell_ending(plan: "Plan", target: lookup.Target, result: "Result | None") -> str:
+def _tell_ending(plan: Plan, target: lookup.Target, result: Result | None) -> str:
     view = _view(plan, target.id)
     state = view.state
     data = {"plan": plan.name, **view._asdict(), "result": result.as_json() if result else None}
@@ -207,12 +207,12 @@ def integrate(task: str | None, name: str | None, drop_outside: bool) -> None:
         output.suggest(f"git dwp gate -t {target.task}")
 
 
-def _named(task: str | None, name: str | None) -> tuple["Plan", lookup.Target]:
+def _named(task: str | None, name: str | None) -> tuple[Plan, lookup.Target]:
     plan = open_for_reading(chosen_plan())
     return plan, lookup.existing(plan, lookup.target_of(plan, task, name))
 
 
-def _show(plan: "Plan", target: lookup.Target, key: str, lines: Iterable[bytes]) -> None:
+def _show(plan: Plan, target: lookup.Target, key: str, lines: Iterable[bytes]) -> None:
     if output.json:
         output.json_with_text({"plan": plan.name, **target._asdict()}, key, lines)
     else:

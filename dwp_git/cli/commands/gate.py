@@ -24,7 +24,7 @@ def _json_string(_: click.Context, __: click.Parameter, text: str | None) -> str
     return value
 
 
-def _lines(checks: list["Checked"], folder: str, on_commit: bool) -> Iterator[Line]:
+def _lines(checks: list[Checked], folder: str, on_commit: bool) -> Iterator[Line]:
     for check in checks:
         mark = paint("passed", "green") if check.passed else paint("FAILED", "red", bold=True)
         yield mark, f"  {check.id}  {check.command}"

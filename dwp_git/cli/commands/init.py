@@ -66,7 +66,7 @@ def _agrees(question: str) -> bool:
     return click.confirm(question, err=True)
 
 
-def _lines(done: "Initialised") -> Iterator[Line]:
+def _lines(done: Initialised) -> Iterator[Line]:
     for file in done.written:
         yield (paint("Wrote ", "green"), file)
     if not done.written:

@@ -18,7 +18,7 @@ _WAYS_ON = {
 }
 
 
-def _lines(plans: list["ListedPlan"]) -> Iterator[Line]:
+def _lines(plans: list[ListedPlan]) -> Iterator[Line]:
     column = max((len(plan.plan) for plan in plans), default=0)
     for plan in plans:
         counts = plan.state in ("finished", "unfinished")

@@ -14,15 +14,15 @@ if TYPE_CHECKING:
 _RUNS = "the live run sees to it"
 
 
-def _ready(task: "ReadyTask") -> list[str]:
+def _ready(task: ReadyTask) -> list[str]:
     return ["has waited long, so it goes first"] * task.priority_boost + [task.next or _RUNS]
 
 
-def _in_progress(task: "StartedTask") -> list[str]:
+def _in_progress(task: StartedTask) -> list[str]:
     return need_remarks(task) if task.needs else [task.why or "", task.next or _RUNS]
 
 
-def _lines(view: "NextTasks") -> Iterator[Line]:
+def _lines(view: NextTasks) -> Iterator[Line]:
     ready = [(each.id, each.title, _ready(each)) for each in view.ready]
     started = [(each.id, each.title, _in_progress(each)) for each in view.in_progress]
     waiting = [(each.id, each.title, reasons_to_wait(each.id, each.why)) for each in view.waiting]

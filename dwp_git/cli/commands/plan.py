@@ -58,7 +58,7 @@ def command(wish: tuple[str, ...], source: str | None, file: str, **choice: Any)
     output.suggest(f"git dwp create {quote(file)}", "Read it, then approve it")
 
 
-def _data(drafted: "Drafted", file: str) -> Json:
+def _data(drafted: Drafted, file: str) -> Json:
     contract, coverage = drafted.draft.contract, drafted.coverage
     tasks = [
         {
@@ -80,7 +80,7 @@ def _data(drafted: "Drafted", file: str) -> Json:
     return {"file": file, "rounds": drafted.rounds, "tasks": tasks, "items": items, "usage": usage}
 
 
-def _lines(drafted: "Drafted", file: str) -> Iterator[Line]:
+def _lines(drafted: Drafted, file: str) -> Iterator[Line]:
     contract = drafted.draft.contract
     yield paint("Wrote ", "green"), f"{file}, with {counted(len(contract.tasks), 'task')}"
     yield from task_lines(contract, checks=True)
@@ -90,7 +90,7 @@ def _lines(drafted: "Drafted", file: str) -> Iterator[Line]:
     yield cost_line(*drafted.usage)
 
 
-def _item_lines(drafted: "Drafted", open: int, finished: int) -> Iterator[Line]:
+def _item_lines(drafted: Drafted, open: int, finished: int) -> Iterator[Line]:
     if not open:
         yield "The text has no checklist, so compare the plan with it yourself"
         return

@@ -23,7 +23,7 @@ def command() -> None:
     """Show and manage the plan's limits and costs."""
 
 
-def _report(limits: list[LimitUse], reservations: dict[str, "Reservation"]) -> Iterator[Line]:
+def _report(limits: list[LimitUse], reservations: dict[str, Reservation]) -> Iterator[Line]:
     for limit in limits:
         kind = "exhausted" if limit.exhausted else "enforced" if limit.enforced else "advisory"
         colour = "red" if limit.exhausted else "green" if limit.enforced else "yellow"

@@ -75,7 +75,7 @@ def command(clean: bool, critical: str | None, task: str | None, **agent: Any) -
     return _EXIT_CODES.get(done.review.verdict, 1) if done.outcome else 0
 
 
-def _data(plan: "Plan", done: "Reviewed") -> Json:
+def _data(plan: Plan, done: Reviewed) -> Json:
     from dwp_git.model.review.verdict import ReviewVerdict, findings_in
 
     verdict, detail = done.review

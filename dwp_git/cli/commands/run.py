@@ -91,7 +91,7 @@ def command(
     return summary.exit_code
 
 
-def _detach(plan: "Plan") -> int:
+def _detach(plan: Plan) -> int:
     from dwp_git.flows.unattended.detach import NotStarted, start_detached
 
     shared = ["--plan", plan.name, "--format", "json" if output.json else "text"]

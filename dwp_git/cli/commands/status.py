@@ -35,7 +35,7 @@ def command(watch: bool) -> None:
     output.result(status, lambda: status_lines(status), paged=not watch)
 
 
-def _status(plan: "Plan") -> "PlanStatus":
+def _status(plan: Plan) -> PlanStatus:
     from dwp_git.flows.status.checkout_status import checkout_status
 
     status = checkout_status(plan)
@@ -51,7 +51,7 @@ def _status(plan: "Plan") -> "PlanStatus":
     return status
 
 
-def _watch(plan: "Plan") -> None:
+def _watch(plan: Plan) -> None:
     from dwp_git.cli.render.run.progress import showing_progress
     from dwp_git.flows.unattended.feed import follow
     from dwp_git.flows.unattended.live_run import live_run

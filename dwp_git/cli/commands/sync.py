@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _TAKEN = {"new": "fetched", "extended": "fetched new events", "settled": "took the remote's side"}
 
 
-def _plan_lines(outcome: "PlanOutcome") -> Iterator[str]:
+def _plan_lines(outcome: PlanOutcome) -> Iterator[str]:
     done = [outcome.taken and _TAKEN[outcome.taken], "pushed" if outcome.pushed else None]
     if any(done):
         yield f"{outcome.plan}: {', '.join(filter(None, done))}"
@@ -27,7 +27,7 @@ def _plan_lines(outcome: "PlanOutcome") -> Iterator[str]:
             yield from (f"    {command}" for command in fork.next)
 
 
-def _lines(synced: "Synced") -> list[Line]:
+def _lines(synced: Synced) -> list[Line]:
     lines: list[Line] = [line for each in synced.plans for line in _plan_lines(each)]
     return [*lines, *["Notes: pushed"] * synced.notes_pushed]
 

@@ -16,7 +16,7 @@ _MOST_NAMED = 30
 _COLOURS = {"added": "green", "removed": "red", "changed": "yellow"}
 
 
-def task_lines(contract: "Contract", *, checks: bool) -> Iterator[Line]:
+def task_lines(contract: Contract, *, checks: bool) -> Iterator[Line]:
     """Yields the first tasks' lines.
 
     With `checks`, it yields every task and all that would be run for it, for somebody to approve.
@@ -39,7 +39,7 @@ def task_lines(contract: "Contract", *, checks: bool) -> Iterator[Line]:
         yield f"  {name}: {contract.extra('invariants', name).get('check', 'judged by the caller')}"
 
 
-def decision_lines(draft: "Draft") -> Iterator[Line]:
+def decision_lines(draft: Draft) -> Iterator[Line]:
     """Yields what was decided for the user, and why."""
     ordered = list(draft.ordered.items())
     for task, earlier in ordered[:_MOST_NAMED]:
@@ -61,7 +61,7 @@ def decision_lines(draft: "Draft") -> Iterator[Line]:
             yield (f"The limit {name} is advisory: nothing counts {limit['unit']}")
 
 
-def change_lines(changes: "Changes") -> Iterator[Line]:
+def change_lines(changes: Changes) -> Iterator[Line]:
     """Yields what differs between two revisions."""
     for change in changes.changes:
         yield ("  ", paint(change.action, _COLOURS[change.action]), " ", change.subject)

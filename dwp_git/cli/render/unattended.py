@@ -19,7 +19,7 @@ def say_who_goes_on(is_live: bool) -> None:
         output.suggest("git dwp run")
 
 
-def need_remarks(task: "TaskView | StartedTask") -> list[str]:
+def need_remarks(task: TaskView | StartedTask) -> list[str]:
     """Returns the lines under a task that waits for a person: why, and the command that answers."""
     said = (task.why or "").splitlines()
     if len(said) > _MOST_LINES:

@@ -70,7 +70,7 @@ def reasons_to_wait(task: str, reasons: list[str]) -> list[str]:
     return [reason.removeprefix(f"{task} ") for reason in reasons]
 
 
-def quantity(name: str, figure: "Quantity") -> str:
+def quantity(name: str, figure: Quantity) -> str:
     if figure.value is None:
         return f"missing: {figure.missing}"
     if name == "wall_clock":
@@ -81,7 +81,7 @@ def quantity(name: str, figure: "Quantity") -> str:
     return f"{amount} {figure.unit}"
 
 
-def quantity_rows(figures: dict[str, "Quantity"]) -> Iterator[str]:
+def quantity_rows(figures: dict[str, Quantity]) -> Iterator[str]:
     return (
         f"  {_QUANTITIES[name]:<13} {quantity(name, figure)}" for name, figure in figures.items()
     )

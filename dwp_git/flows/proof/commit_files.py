@@ -57,7 +57,7 @@ class CommitFiles(Mapping[str, str]):
     def __len__(self) -> int:
         return len(self.entries)
 
-    def edited(self, edits: Edits, other: "CommitFiles", message: str) -> str:
+    def edited(self, edits: Edits, other: CommitFiles, message: str) -> str:
         """Returns a private commit on top of this one, with the edits.
 
         Whole files come from `other`.

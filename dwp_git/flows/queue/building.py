@@ -61,7 +61,7 @@ def build(
             return RuledOut(Reason.LOST, "its saved work has been cleaned away")
         try:
             return _commit_work(builder, branch, parent, work)
-        except (Unlandable, DwpError):
+        except Unlandable, DwpError:
             if resolved(plan.repo, work.commit):
                 raise
         return build(plan, branch, candidate, tip)  # `git gc` has pruned it, so load it again

@@ -14,7 +14,7 @@ class _Span(NamedTuple):
     began: float
     ended: float
 
-    def coincides_with(self, other: "_Span") -> bool:
+    def coincides_with(self, other: _Span) -> bool:
         """Returns whether the two ran together for most of their time."""
         together = min(self.ended, other.ended) - max(self.began, other.began)
         return together >= _LEAST_OVERLAP * max(each.ended - each.began for each in (self, other))

@@ -24,7 +24,7 @@ class SavedWork(NamedTuple):
     commit: str  # a child of `base`
     paths: list[str]
 
-    def restricted(self, repo: Repository, keep: Callable[[str], bool]) -> "SavedWork":
+    def restricted(self, repo: Repository, keep: Callable[[str], bool]) -> SavedWork:
         paths = list(filter(keep, self.paths))
         if paths == self.paths:
             return self

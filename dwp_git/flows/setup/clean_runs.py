@@ -49,7 +49,7 @@ class Runs:
     def _open(self, name: str) -> Plan | None:
         try:
             return Plan(self.repo, name)
-        except (DwpError, OSError):
+        except DwpError, OSError:
             return None
 
     def _judged(self, plan: Plan | None, folder: RunFolder) -> Run:

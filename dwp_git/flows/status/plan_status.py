@@ -51,7 +51,7 @@ class TaskView(NamedTuple):
     why: str | None
     next: str | None
     in_checkout: bool | None = None  # whether HEAD has its commit
-    now_in: "RewrittenCommit | None" = None
+    now_in: RewrittenCommit | None = None
 
 
 class PlanProblem(NamedTuple):

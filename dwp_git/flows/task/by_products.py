@@ -26,7 +26,7 @@ def known_by_products(repo: Repository) -> dict[str, str]:
     """Returns each path, with the mode and object id that a check left there."""
     try:
         return dict(json.loads(read_if_present(_list_path(repo)) or b"{}"))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return {}
 
 

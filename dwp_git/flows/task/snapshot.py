@@ -35,7 +35,7 @@ class TaskSnapshot(NamedTuple):
     def digest(self) -> str:
         return hex_digest(canonical(self.work))[:_DIGEST_LENGTH]
 
-    def without(self, by_products: set[str]) -> "TaskSnapshot":
+    def without(self, by_products: set[str]) -> TaskSnapshot:
         return self._replace(by_products=self.by_products | (by_products & self.files.keys()))
 
 

@@ -66,7 +66,7 @@ class Notifier:
             else None
         )
 
-    def __enter__(self) -> "Notifier":
+    def __enter__(self) -> Notifier:
         return self
 
     def __exit__(self, *_: object) -> None:

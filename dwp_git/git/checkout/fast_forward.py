@@ -116,7 +116,7 @@ def _undo_failed_landing(repo: Repository, head: str, commit: str, error: GitErr
         with suppress(DelegationRefused):  # Git met an edit of the user's, and wrote nothing.
             back.absorb()
             back.move_files()
-    except (GitError, OSError):
+    except GitError, OSError:
         return DwpError(
             "git stopped halfway through updating your files",
             details=error.details,

@@ -45,7 +45,7 @@ def parse_change(data: bytes) -> SealedChange | None:
         texts = [change["author"], change["parent"]]
         for path, file in change["files"].items():
             texts += [path, file["digest"]] + file["added"] + file["removed"]
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except ValueError, LookupError, TypeError, AttributeError:
         return None
     plain = all(isinstance(text, str) and "\0" not in text for text in texts)
     return SealedChange(change["author"], change["parent"], change["files"]) if plain else None

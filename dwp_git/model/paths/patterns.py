@@ -69,11 +69,11 @@ class Surface:
             for tail in self._by_literal.get(names[:length], ())
         )
 
-    def overlaps(self, other: "Surface") -> bool:
+    def overlaps(self, other: Surface) -> bool:
         """Returns whether some path could lie on both."""
         return self._reaches(other) or other._reaches(self)
 
-    def _reaches(self, other: "Surface") -> bool:
+    def _reaches(self, other: Surface) -> bool:
         """Tries the other's patterns whose literal part is at or below one of ours."""
         return any(
             _patterns_meet(tail, names[length:])

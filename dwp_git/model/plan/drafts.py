@@ -48,7 +48,7 @@ class Draft(NamedTuple):
     def contract(self) -> Contract:
         return Contract(self.document, self.extras)
 
-    def with_fields(self, **fields: object) -> "Draft":
+    def with_fields(self, **fields: object) -> Draft:
         """Returns the draft with these fields set, and its extras' digest and its id renewed."""
         document: Json = {**self.document, **fields}
         others = [each for each in document["dependencies"] if not is_extras_pin(each)]

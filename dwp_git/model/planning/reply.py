@@ -38,7 +38,7 @@ def _toml_blocks(reply: str) -> Iterator[str]:
 def _is_toml(text: str) -> bool:
     try:
         tomllib.loads(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return False
     return True
 

@@ -81,7 +81,7 @@ def _task_master_tags(text: str) -> dict[str, list[Json]]:
     """Returns each tag's tasks. Files from before Task Master had tags have just `tasks`."""
     try:
         document = json.loads(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return {}
     if not isinstance(document, dict):
         return {}

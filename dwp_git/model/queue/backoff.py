@@ -13,7 +13,7 @@ class Backoff(NamedTuple):
     until: float = 0.0  # no agent is launched before then
     delay: float = _FIRST_SECONDS
 
-    def after_trouble(self, now: float, reset: float | None) -> "Backoff | None":
+    def after_trouble(self, now: float, reset: float | None) -> Backoff | None:
         """Returns the next pause, or None if the budget does not reach to its end.
 
         `reset` is when the agent says that its limit ends.
@@ -32,5 +32,5 @@ class Backoff(NamedTuple):
         longer = min(2 * self.delay, _LONGEST_SECONDS)
         return Backoff(self.budget - wait, now + wait, longer) if wait > 0 else None
 
-    def after_success(self) -> "Backoff":
+    def after_success(self) -> Backoff:
         return self._replace(delay=_FIRST_SECONDS)

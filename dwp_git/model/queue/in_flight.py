@@ -50,7 +50,7 @@ class Candidate(NamedTuple):
         wanted = (standing.action, standing.delegation, standing.terms)
         return wanted == (Action.JUDGE, self.delegation, self.terms)
 
-    def afresh(self) -> "Candidate":
+    def afresh(self) -> Candidate:
         """Returns the candidate as it entered the queue, without its commit and its verdict."""
         return Candidate(self.task, self.delegation, self.terms)
 

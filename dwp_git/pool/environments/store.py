@@ -118,7 +118,7 @@ class DependencyStore:
     def entries(self, name: str) -> dict[str, Entry]:
         try:
             listed = json.loads(read_bytes(self._file("sets", name)).partition(b"\n")[2])
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             raise self._damaged(name) from None
         return {path: Entry(*entry) for path, entry in listed.items()}
 

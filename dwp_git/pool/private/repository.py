@@ -53,7 +53,7 @@ class PrivateRepository(Repository):
             pygit2.init_repository(
                 self.git_dir, flags=flags.MKPATH | flags.NO_DOTGIT_DIR, workdir_path=self.root
             )
-        except (pygit2.GitError, UnicodeError):  # It cannot read every path and global config.
+        except pygit2.GitError, UnicodeError:  # It cannot read every path and global config.
             delete_now([self.git_dir, self.root])
             apart = f"--separate-git-dir={self.git_dir}"
             Git(self.common_dir).run("init", "--quiet", "--template=", apart, "--", self.root)

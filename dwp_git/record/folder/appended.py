@@ -29,7 +29,7 @@ class Appended(NamedTuple):
     revision_files: dict[str, bytes]  # of the amendments among them, with plain line ends
     contracts: list[Contract]
 
-    def is_same_as(self, other: "Appended") -> bool:
+    def is_same_as(self, other: Appended) -> bool:
         return (self.lines, self.revision_files) == (other.lines, other.revision_files)
 
 

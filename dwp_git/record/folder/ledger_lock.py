@@ -34,7 +34,7 @@ def _holder(lock: str) -> str | None:
             return None
         with suppress(PermissionError):  # it is alive, and another user's
             os.kill(pid, 0)
-    except (ValueError, LookupError, TypeError, OverflowError, OSError):
+    except ValueError, LookupError, TypeError, OverflowError, OSError:
         return None
     return f"{owner.get('identity')} (pid {pid} on {owner.get('host')}, since {owner.get('ts')})"
 

@@ -208,5 +208,5 @@ class PlanFolder:
             return
         try:
             write_atomically(self.file(name), data, durable=False)
-        except (FileExistsError, NotADirectoryError, IsADirectoryError):
+        except FileExistsError, NotADirectoryError, IsADirectoryError:
             notices.warn(f"{self.relative}/{name} is not written: something else is in its place")

@@ -35,7 +35,7 @@ class Seal(NamedTuple):
     sha256: str
 
     @classmethod
-    def parse(cls, line: bytes) -> "Seal | None":
+    def parse(cls, line: bytes) -> Seal | None:
         length, _, hexadecimal = line.partition(b" ")
         whole = len(line) < _LONGEST_SEAL and len(hexadecimal) == 64
         if whole and length.isdigit() and hexadecimal.isalnum():
@@ -66,7 +66,7 @@ def plan_names(repo: Repository) -> list[str]:
     return sorted(names, key=layout.plan_order)
 
 
-def store_of(repo: Repository, name: str) -> "Store":
+def store_of(repo: Repository, name: str) -> Store:
     return Store(f"{stores_folder(repo)}/{name}")
 
 
@@ -148,7 +148,7 @@ class Store:
     def append_seal(self, seal: Seal) -> None:
         write_at(self.file(layout.SEALS), self._seals_tail()[0], seal.line())
 
-    def hash_of(self, length: int) -> "_Hash":
+    def hash_of(self, length: int) -> _Hash:
         """Returns the running hash of the journal's first `length` bytes, or of all it has."""
         running = sha256()
         with suppress(FileNotFoundError), open(self.journal, "rb", buffering=0) as file:
@@ -208,7 +208,7 @@ class Store:
         try:
             contract = Contract(json.loads(self.read(name) or b""))
             pinned, _ = contract.extras_digest, contract.id
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        except ValueError, LookupError, TypeError, AttributeError, RecursionError:
             raise self.damaged(f"{name} is missing or is not a contract") from None
         if pinned is None:
             return contract

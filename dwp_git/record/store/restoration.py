@@ -85,7 +85,7 @@ def _are_seals_lost(store: Store, folder: PlanFolder, checkpoint: Checkpoint | N
     try:
         behind = checkpoint is not None and store.last_seal().length < checkpoint.seal.length
         return behind or has_lost_seals(store, folder)
-    except (RecordInvalid, FileNotFoundError):
+    except RecordInvalid, FileNotFoundError:
         return True
 
 

@@ -78,7 +78,7 @@ class Board:
             output.has_board = True
             self.live.start()
 
-    def __enter__(self) -> "Board":
+    def __enter__(self) -> Board:
         return self
 
     def __exit__(self, *_: object) -> None:

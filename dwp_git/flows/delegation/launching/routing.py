@@ -43,6 +43,6 @@ def _had_its_chance(plan: Plan, delegation: Delegation) -> bool:
     path = delegation.result_path or ""
     try:
         result = dict(json.loads((is_attachment_name(path) and plan.store.read(path)) or "{}"))
-    except (ValueError, TypeError):  # A caller that runs its own delegate may record any file.
+    except ValueError, TypeError:  # A caller that runs its own delegate may record any file.
         return True
     return not (result.get("fatal") or result.get("transient"))

@@ -29,6 +29,6 @@ def splice(path: str, base: str, source: str, keys: Collection[str]) -> str:
     )
     try:
         spliced = _BY_SUFFIX.get(suffix, makefile.splice)(plain_base, plain_source, keys)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return source
     return base if spliced == plain_base else spliced

@@ -44,7 +44,7 @@ def sections_of(path: str, content: bytes) -> Declared:
             parser.read_string(content.decode())
             options = {name: dict(parser[name]) for name in parser if name.startswith("options")}
             return {path: [_text(options)]} if options else {}
-    except (ValueError, TypeError, AttributeError, KeyError, ConfigError):
+    except ValueError, TypeError, AttributeError, KeyError, ConfigError:
         pass
     return {path: [digest(content)]}
 

@@ -74,7 +74,7 @@ class Virtualenv(Packages):
         super().__init__(sorted(Path(self.path).glob("lib/*/site-packages")))
 
     @classmethod
-    def at(cls, path: str | None) -> "Virtualenv | None":
+    def at(cls, path: str | None) -> Virtualenv | None:
         return cls(path) if path and os.path.isfile(os.path.join(path, "pyvenv.cfg")) else None
 
     def belongs_to(self, folders: Sequence[str]) -> bool:
