@@ -117,7 +117,7 @@ def main():
     parser.add_argument("--fault", choices=FAULTS, default="kill")
     parser.add_argument("--trials", type=int, default=1000, help="shared evenly among the jobs")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--workers", type=int, default=os.cpu_count())
+    parser.add_argument("--workers", type=int, default=os.process_cpu_count())
     parser.add_argument("--own-mounts", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if unknown := set(options.jobs) - set(JOBS):

@@ -1,6 +1,7 @@
 """Errors that users see. The class picks the exit code; `cli.failure` renders them."""
 
 from collections.abc import Iterable, Sequence
+lazy from difflib import get_close_matches
 
 # Exit codes that no error class picks. They are the shell's own.
 TIMED_OUT = 124
@@ -72,8 +73,6 @@ class StillRunning(DwpError):
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """Returns " (did you mean X?)" for a message, or nothing if no known word is close."""
-    from difflib import get_close_matches
-
     close = get_close_matches(word, list(known), n=1)
     return f" (did you mean {close[0]}?)" if close else ""
 

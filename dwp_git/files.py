@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from hashlib import sha256
 from typing import IO
+lazy from tempfile import TemporaryFile
 
 from dwp_git.errors import DwpError
 
@@ -101,8 +102,6 @@ def temporary_for(path: str) -> str:
 
 def unnamed_file() -> IO[bytes]:
     """Returns a new temporary file, which is gone once it is closed."""
-    from tempfile import TemporaryFile  # it loads shutil and three compression libraries
-
     return TemporaryFile()
 
 

@@ -11,13 +11,13 @@ from collections.abc import Iterator
 from datetime import datetime
 from functools import cache
 from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
+
+lazy import jsonschema_rs
+lazy from jsonschema import Draft202012Validator, ValidationError, validators
 
 from dwp_git.errors import did_you_mean
 from dwp_git.files import SHIPPED, read_bytes
-
-if TYPE_CHECKING:
-    from jsonschema import ValidationError
 
 Schema = dict[str, Any]
 Path = tuple[str | int, ...]
@@ -174,9 +174,7 @@ class _NoFraction:
 
 @cache
 def _quick_validator(kind: str, event_type: str | None) -> Any:
-    from jsonschema_rs import Draft202012Validator
-
-    return Draft202012Validator(
+    return jsonschema_rs.Draft202012Validator(
         _schema(kind, event_type),
         formats={"date-time": _is_time},
         validate_formats=True,
@@ -192,7 +190,6 @@ def _explaining_validator(kind: str, event_type: str | None) -> Any:
 @cache
 def _strict_validator_class() -> Any:
     """Returns a jsonschema class that refuses 1.0 as an integer, "a\\n" for ^a$, and bad times."""
-    from jsonschema import Draft202012Validator, ValidationError, validators
 
     def pattern(_: Any, pattern: str, value: object, __: Schema) -> Iterator[ValidationError]:
         if isinstance(value, str) and not re.fullmatch(pattern, value):

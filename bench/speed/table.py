@@ -28,7 +28,8 @@ def _processor() -> str:
 
 def machine(seed: int) -> Iterator[str]:
     memory = psutil.virtual_memory().total / 2**30
-    yield f"- {_processor()}, {os.cpu_count()} cores, {memory:.0f} GiB, {platform.platform()}"
+    cores = os.process_cpu_count()
+    yield f"- {_processor()}, {cores} cores, {memory:.0f} GiB, {platform.platform()}"
     programs = [f"Python {platform.python_version()}", git(Path.home(), "version").run()]
     yield "- " + ", ".join(programs + [f"{name} {version(name)}" for name in _PACKAGES])
     yield f"- seed {seed}; load at the start {os.getloadavg()[0]:.1f}"

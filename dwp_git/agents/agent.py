@@ -58,7 +58,7 @@ class Agent(NamedTuple):
     format: str
     permissions: Permissions
     shell: Shell
-    environment: Mapping[str, str] = {}
+    environment: Mapping[str, str] = frozendict()
     prompt_problem: Callable[[str], str | None] = lambda _: None
 
     @property

@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 
+lazy import psutil
+
 from dwp_git.agents.liveness import is_running
 from dwp_git.agents.supervisor_files import PROCESSES, SUPERVISOR, read_note
 from dwp_git.files import read_if_present
@@ -14,8 +16,6 @@ def descends_from_an_agent(run_dirs: Iterable[str]) -> bool:
     running = list(filter(is_running, run_dirs))
     if not running:
         return False
-    import psutil
-
     # On Linux a supervisor adopts its agent's orphans. Elsewhere they keep the agent's session,
     # and an agent in a Herdr pane is tied to its run only by the mark.
     supervisors = {int(read_if_present(os.path.join(at, SUPERVISOR)) or -1) for at in running}

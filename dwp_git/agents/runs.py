@@ -19,6 +19,7 @@ from dwp_git.errors import DwpError
 from dwp_git.files import read_bytes, read_if_present, write_atomically
 from dwp_git.process.environment import agent_environment, new_mark
 from dwp_git.process.interpreter import python_command
+lazy from dwp_git.process.descendants import Descendants, signal_if_named
 
 # An agent that has given its final result has this long to exit.
 EXIT_SECONDS = 5.0
@@ -41,7 +42,7 @@ def start(
     cwd: str,
     timeout: float,
     private_files: Iterable[str],
-    env: Mapping[str, str] = {},
+    env: Mapping[str, str] = frozendict(),
     checks: Sequence[AgentCheck] = (),
 ) -> None:
     """Returns as soon as a detached supervisor has been told what to run.
@@ -114,8 +115,6 @@ def may_still_write(run_dir: str) -> bool:
 
 
 def _stop_supervisor(run_dir: str, origin: str) -> None:
-    from dwp_git.process.descendants import signal_if_named
-
     for signals in (signal.SIGTERM, signal.SIGCONT), (signal.SIGKILL,):
         signal_if_named(supervisor_pid(run_dir), origin, *signals)
         if wait_for_any([run_dir], _STOP_SECONDS):
@@ -127,8 +126,6 @@ def _stop_supervisor(run_dir: str, origin: str) -> None:
 
 
 def _end_leftovers(run_dir: str, mark: str, session: int | None, started: float | None) -> None:
-    from dwp_git.process.descendants import Descendants
-
     leftovers = Descendants(mark, session=session or 0, started=started or 0)
     if read_note(run_dir, run_folder.PEER):
         # With nothing of the run alive, the pane is gone, and its id may be another pane's.

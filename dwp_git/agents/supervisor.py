@@ -16,6 +16,7 @@ from dwp_git.agents.transports.herdr_peer import dismiss
 from dwp_git.process.keeper import Keeper, Sink
 from dwp_git.process.log import Log
 from dwp_git.process.masking import current_masker
+lazy from dwp_git.process.descendants import Descendants
 
 # The run folder is the current one, so that it is still found if the repository is moved.
 _HERE = "."
@@ -55,7 +56,7 @@ def _supervise(order: Order) -> tuple[Outcome, list[int]]:
             cwd=order.cwd,
             env=order.env,
             stdin_path=os.path.abspath(run_folder.PROMPT),
-            sinks=[*map(sink, log.streams, (output.add_stdout, output.add_stderr))],
+            sinks=[*map(sink, log.streams, (output.add_stdout, output.add_stderr), strict=True)],
         )
     except OSError as error:
         return Outcome(error=f"the agent could not be started: {error}"), []
@@ -88,7 +89,5 @@ def _dismiss_peer(mark: str) -> list[int]:
     """Closes the run's Herdr pane. Its processes are Herdr's children, found only by the mark."""
     if not read_note(_HERE, run_folder.PEER):
         return []
-    from dwp_git.process.descendants import Descendants
-
     dismiss(_HERE, close_pane=True)
     return Descendants(mark).end()

@@ -2,19 +2,17 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
+lazy import signal
 
 import click
 
 from dwp_git.cli.options import Command, Decorator, caps_option, timeout_option
-
-if TYPE_CHECKING:
-    from dwp_git.model.journal.state import Reservation
+lazy from dwp_git.model.journal.limits import parse_amount
+lazy from dwp_git.model.journal.state import Reservation
 
 
 def _impact(_: click.Context, __: click.Parameter, text: str | None) -> Reservation | None:
-    from dwp_git.model.journal.limits import parse_amount
-
     amount = parse_amount(text) if text is not None else None
     if text is not None and amount is None:
         raise click.BadParameter('it must be an amount and a unit, such as "2 USD" or "0.5 hours"')
@@ -79,8 +77,6 @@ class AgentCommand(Command):
 
     def invoke(self, ctx: click.Context) -> Any:
         """Takes a closed terminal or a `kill` for Ctrl-C, so that the agent is ended too."""
-        import signal
-
         for number in (signal.SIGTERM, signal.SIGHUP):
             if signal.getsignal(number) == signal.SIG_DFL:  # not where nohup has it ignored
                 ctx.call_on_close(partial(signal.signal, number, signal.SIG_DFL))

@@ -2,12 +2,11 @@
 
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-if TYPE_CHECKING:
-    from dwp_git.flows.authority import AuthorityClaim
+lazy from dwp_git.flows.authority import AuthorityClaim
 
 
 def authority_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -28,8 +27,6 @@ def has_terminal() -> bool:
 
 
 def claim_of(who: str | None, human_note: str | None) -> AuthorityClaim:
-    from dwp_git.flows.authority import AuthorityClaim
-
     return AuthorityClaim(who, human_note, _typed_yes if has_terminal() else None)
 
 

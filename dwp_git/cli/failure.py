@@ -4,6 +4,9 @@ import errno
 import os
 import sys
 from contextlib import suppress
+lazy import tempfile
+lazy import traceback
+lazy from shlex import join
 
 import click
 
@@ -47,8 +50,6 @@ def report_failure(error: BaseException, arguments: list[str]) -> int:
 
 def _way_out(error: DwpError, arguments: list[str]) -> str | None:
     if isinstance(error, SeveralPlans):
-        from shlex import join
-
         return f"name one: git dwp --plan {error.details[-1]} {join(arguments)}"
     return output.pasteable(error.hint)
 
@@ -100,9 +101,6 @@ def _as_known(error: BaseException) -> DwpError:
 
 
 def _save_traceback(error: BaseException) -> str:
-    import tempfile
-    import traceback
-
     try:
         descriptor, path = tempfile.mkstemp(prefix="git-dwp-", suffix=".log")
         with os.fdopen(descriptor, "w", errors="backslashreplace") as log:

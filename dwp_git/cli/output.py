@@ -6,15 +6,22 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, TextIO, TypeVar
+from typing import Any, TextIO
+lazy import shutil
+lazy import subprocess
+lazy from tempfile import TemporaryFile
+lazy from threading import Timer
 
 import click
 
 from dwp_git.cli.render.plan_hints import naming_plan
 from dwp_git.notices import Listener
+lazy from dwp_git.cli.render.folding import folded
+lazy from dwp_git.git.process import Git
+lazy from dwp_git.model.views.json_output import as_json
+lazy from dwp_git.model.views.markdown import CONTROL
 
 _PROGRESS_AFTER_SECONDS = 1.0
-_Advice = TypeVar("_Advice")
 
 
 class Styled(str):
@@ -31,8 +38,6 @@ def harmless(text: str) -> str:
     """Shows control characters instead of letting the terminal obey them."""
     if text.isprintable():
         return text
-    from dwp_git.model.views.markdown import CONTROL
-
     return CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
@@ -76,8 +81,6 @@ def _rendered(lines: Iterable[Line], stream: TextIO, *, exact: bool = False) -> 
     text = "\n".join([*rows, ""])
     width = None if exact else columns(stream)
     if width and max(map(len, click.unstyle(text).split("\n"))) > width:
-        from dwp_git.cli.render.folding import folded
-
         text = folded(text, width)
     return text
 
@@ -86,8 +89,6 @@ def _plain(data: Any) -> Any:
     """Returns a typed result as JSON, and one that is JSON already as it is."""
     if not hasattr(data, "_asdict"):
         return data
-    from dwp_git.model.views.json_output import as_json
-
     return as_json(data)
 
 
@@ -142,11 +143,11 @@ class Output:
             sys.stderr.write(_rendered(lines, sys.stderr, exact=exact))
             sys.stderr.flush()
 
-    def pasteable(self, advice: _Advice) -> _Advice:
+    def pasteable[Advice](self, advice: Advice) -> Advice:
         """Returns a hint or a result with `--plan` added to each command that needs it."""
         if self.plan is None:
             return advice
-        named: _Advice = naming_plan(advice, self.plan)
+        named: Advice = naming_plan(advice, self.plan)
         return named
 
     def suggest(self, command: str, label: str = "Next") -> None:
@@ -163,12 +164,6 @@ output = Output()
 
 def _page(texts: Iterable[str]) -> None:
     """Shows the texts in git's pager, unless they fit on the screen or that cannot start."""
-    import shutil
-    import subprocess
-    from tempfile import TemporaryFile
-
-    from dwp_git.git.process import Git
-
     with TemporaryFile("w+", encoding="utf-8", errors="backslashreplace", newline="") as file:
         height = 0
         for text in texts:
@@ -209,8 +204,6 @@ class Commentary(Listener):
         if not sys.stderr.isatty():
             yield
             return
-        from threading import Timer
-
         timer = Timer(_PROGRESS_AFTER_SECONDS, _announce, [text])
         timer.daemon = True
         timer.start()

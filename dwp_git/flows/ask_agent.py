@@ -62,7 +62,9 @@ class Question(NamedTuple):
     commit: str
     prompt: str
     plan: str = ""
-    files: Mapping[str, bytes] = {}  # put into the worktree, for what is too long for a prompt
+    files: Mapping[str, bytes] = (
+        frozendict()
+    )  # put into the worktree, if too long for a prompt
 
 
 def ask(repo: Repository, agent: Agent, question: Question, timeout: float | None) -> AgentAnswer:

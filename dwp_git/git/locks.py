@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from threading import RLock
 
+lazy from filelock import FileLock, Timeout
+
 from dwp_git import notices
 from dwp_git.errors import DwpError
 from dwp_git.files import make_folder
@@ -25,8 +27,6 @@ class _Lock:
     """
 
     def __init__(self, path: str):
-        from filelock import FileLock
-
         self.file = FileLock(path)
         self.threads = RLock()
 
@@ -45,8 +45,6 @@ class _Lock:
             return acquired
 
     def _lock_file(self, seconds: float) -> bool:
-        from filelock import Timeout
-
         with suppress(Timeout):
             self.file.acquire(timeout=seconds, poll_interval=_POLL_SECONDS)
             return True

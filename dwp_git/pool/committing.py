@@ -89,7 +89,7 @@ def objection_to_anything(
     repo: Repository,
     worktree: str,
     message: str,
-    env: Mapping[str, str] = {},
+    env: Mapping[str, str] = frozendict(),
     timeout: float = AGENT_SECONDS,
 ) -> Objection | None:
     """Returns what the hooks say against this message with no change at all, if they object."""

@@ -4,7 +4,8 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
+
+lazy from filelock import BaseFileLock, FileLock, Timeout
 
 from dwp_git import notices
 from dwp_git.errors import DwpError
@@ -15,9 +16,6 @@ from dwp_git.pool.private.repository import PrivateRepository
 from dwp_git.pool.slots import Purpose, Slot, Use
 from dwp_git.pool.trash import throw_away
 from dwp_git.pool.worktree import Checkout, shape
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
 
 _MOST_IDLE = 8
 # This process's leases, by slot name. The kernel ends them when the process ends.
@@ -199,8 +197,6 @@ class Pool:
 
     def _lease(self, slot: Slot) -> bool:
         """Takes the slot's lease. Returns False if another process has it."""
-        from filelock import FileLock, Timeout
-
         if slot.name not in _leases:
             lock = FileLock(self.repo.pool_note(slot.name, ".lock"), thread_local=False)
             try:

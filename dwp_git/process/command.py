@@ -12,6 +12,7 @@ from dwp_git.model.secrets import Masker
 from dwp_git.process.cancellation import current_cancellation
 from dwp_git.process.environment import new_mark
 from dwp_git.process.interpreter import python_command
+lazy from dwp_git.process.descendants import Descendants
 
 
 class _Runner:
@@ -58,7 +59,7 @@ def run_logged(
     timeout: float,
     log_path: str,
     masker: Masker,
-    env: Mapping[str, str] = {},
+    env: Mapping[str, str] = frozendict(),
 ) -> int:
     """Runs `sh -c command` and returns its exit code: 124 on a time-out, 128 + N after signal N.
 
@@ -78,8 +79,6 @@ def run_logged(
         return answer
     if isinstance(answer, list):
         raise OSError(*answer)
-    from dwp_git.process.descendants import Descendants
-
     Descendants(mark).end()
     raise DwpError(
         f"`{masker.mask(command)}` did not run to its end",

@@ -13,12 +13,10 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from math import inf
-from typing import TYPE_CHECKING
+lazy import ctypes
 
 from dwp_git.process.environment import mark_file, shell_command
-
-if TYPE_CHECKING:
-    from dwp_git.process.descendants import Descendants
+lazy from dwp_git.process.descendants import Descendants
 
 Sink = Callable[[bytes], None]
 
@@ -34,8 +32,6 @@ def _adopt_orphans() -> bool:
     """On Linux, makes a descendant whose parent dies our child instead of init's."""
     if sys.platform != "linux":
         return False
-    import ctypes
-
     on, unused = ctypes.c_ulong(1), ctypes.c_ulong(0)
     return bool(ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, on, unused, unused, unused) == 0)
 
@@ -176,8 +172,6 @@ class Keeper:
         return True
 
     def _descendants(self) -> Descendants:
-        from dwp_git.process.descendants import Descendants  # psutil is slow to import
-
         if self._family is None:
             self._family = Descendants(self._mark, session=self._child.pid, parent=os.getpid())
         return self._family

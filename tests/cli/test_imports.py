@@ -10,7 +10,7 @@ from support.project import CHECKOUT
 HEAVY = {"pygit2", "jsonschema", "jsonschema_rs", "filelock", "psutil", "rich", "jinja2"}
 WRITER_NEEDS = {"jsonschema_rs", "filelock"}
 # The last of these is our wrapper of psutil.
-MAY_BE_LATE = HEAVY | {
+MAY_BE_LAZY = HEAVY | {
     "ctypes",
     "difflib",
     "tempfile",
@@ -20,20 +20,27 @@ MAY_BE_LATE = HEAVY | {
 }
 
 
-def late_imports(file):
-    functions = (n for n in ast.walk(ast.parse(file.read_text())) if isinstance(n, ast.FunctionDef))
-    for node in (node for function in functions for node in ast.walk(function)):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            module = getattr(node, "module", node.names[0].name)
-            if MAY_BE_LATE.isdisjoint({module, module.partition(".")[0]}):
-                yield module
-
-
-def test_outside_the_command_line_only_heavy_libraries_are_imported_late():
+def imports():
+    """Yields each import of the package with its file, and whether it stands inside a function."""
     package = CHECKOUT / "dwp_git"
-    files = (file for file in package.rglob("*.py") if any(late_imports(file)))
-    late = {str(file.relative_to(package)) for file in files}
-    assert {name for name in late if not name.startswith("cli/")} == {"__main__.py"}
+    for file in package.rglob("*.py"):
+        nodes = list(ast.walk(ast.parse(file.read_text())))
+        functions = (node for node in nodes if isinstance(node, ast.FunctionDef))
+        inner = {node for function in functions for node in ast.walk(function)}
+        for node in nodes:
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                yield str(file.relative_to(package)), node, node in inner
+
+
+def test_imports_stand_at_the_top_and_outside_the_command_line_only_heavy_ones_are_lazy():
+    lazy_outside = set()
+    for file, node, is_inner in imports():
+        assert not is_inner, f"{file}:{node.lineno}"
+        module = getattr(node, "module", node.names[0].name)
+        is_heavy = not MAY_BE_LAZY.isdisjoint({module, module.partition(".")[0]})
+        if node.is_lazy and not is_heavy and not file.startswith("cli/"):
+            lazy_outside.add(file)
+    assert lazy_outside == {"__main__.py"}
 
 
 def heavy_imports(project, *arguments):

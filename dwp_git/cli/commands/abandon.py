@@ -3,6 +3,9 @@ import click
 from dwp_git.cli.authority import has_terminal
 from dwp_git.cli.options import Command, chosen_plan
 from dwp_git.cli.output import output
+lazy from dwp_git.flows.authority import Authority
+lazy from dwp_git.flows.plan.abandon import abandon
+lazy from dwp_git.flows.write_access import open_for_writing
 
 
 @click.command(
@@ -12,10 +15,6 @@ from dwp_git.cli.output import output
 def command(reason: str) -> None:
     """End a plan that will not be finished, and cancel its agents. Its record, its commits and its
     saved work are kept, and only --plan chooses it from now on. This cannot be undone."""
-    from dwp_git.flows.authority import Authority
-    from dwp_git.flows.plan.abandon import abandon
-    from dwp_git.flows.write_access import open_for_writing
-
     plan = open_for_writing(chosen_plan())
     cancelled = abandon(plan, reason, Authority(plan.repo.identity, has_terminal()))
     lines = [f"Abandoned {plan.name}; its record and its work are kept"]

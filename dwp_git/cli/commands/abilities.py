@@ -5,6 +5,8 @@ import click
 from dwp_git.cli.options import Command, caps_option
 from dwp_git.cli.output import Line, output, paint
 from dwp_git.model.canonical import Json
+lazy from dwp_git.flows.setup.configuration import show_abilities
+lazy from dwp_git.git.repository import find_repository
 
 _COLOURS = {"active": "green", "deferred": "yellow", "failed": "red"}
 
@@ -18,9 +20,6 @@ _COLOURS = {"active": "green", "deferred": "yellow", "failed": "red"}
 def command(caps: Json | None) -> None:
     """Show what this host and its addons can do, and where each ability comes from. It runs
     the detection command of each enabled addon."""
-    from dwp_git.flows.setup.configuration import show_abilities
-    from dwp_git.git.repository import find_repository
-
     found = show_abilities(find_repository(), caps)
     output.result(found, lambda: _lines(found))
 

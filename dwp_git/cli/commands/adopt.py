@@ -1,5 +1,4 @@
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import click
 
@@ -11,10 +10,10 @@ from dwp_git.cli.render.drafts import change_lines, task_lines
 from dwp_git.cli.render.events import event_text
 from dwp_git.cli.render.wording import counted
 from dwp_git.model.canonical import Json
-
-if TYPE_CHECKING:
-    from dwp_git.flows.plan.adopt import Adopted
-    from dwp_git.model.plan.amendments import Changes
+lazy from dwp_git.flows.plan import adopt as adoption
+lazy from dwp_git.flows.plan.adopt import Adopted
+lazy from dwp_git.flows.plan.readopt import adopt_appended
+lazy from dwp_git.model.plan.amendments import Changes
 
 
 @click.command(
@@ -33,9 +32,6 @@ def command(folder: str, human_note: str | None, authority: str | None) -> None:
 
     Run it again for a person to approve a plan that nobody has approved, or to take in events
     that the other tool has appended since. Those complete no task until it is gated here."""
-    from dwp_git.flows.plan import adopt as adoption
-    from dwp_git.flows.plan.readopt import adopt_appended
-
     with notices.working(f"checking {folder}"):
         done = adoption.adopt(folder)
     plan, claim, appended = done.plan, claim_of(authority, human_note), 0

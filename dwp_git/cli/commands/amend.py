@@ -1,5 +1,4 @@
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import click
 
@@ -10,10 +9,9 @@ from dwp_git.cli.output import Line, output
 from dwp_git.cli.render.drafts import change_lines, decision_lines
 from dwp_git.errors import listed
 from dwp_git.model.canonical import Json
-
-if TYPE_CHECKING:
-    from dwp_git.flows.plan.amend import Proposal
-    from dwp_git.model.plan.contract import Contract
+lazy from dwp_git.flows.plan import amend as amendment
+lazy from dwp_git.flows.plan.amend import Proposal
+lazy from dwp_git.model.plan.contract import Contract
 
 
 @click.command(
@@ -34,8 +32,6 @@ def command(
 ) -> None:
     """Make an edited plan file, or a contract as JSON, the plan's next revision. It shows what
     changes and which evidence that voids, and then asks for a typed confirmation."""
-    from dwp_git.flows.plan import amend as amendment
-
     if reason is None and not dry_run:
         raise click.UsageError("git dwp amend needs --reason, for the record")
     with notices.working(f"checking {file}"):

@@ -3,6 +3,8 @@ import click
 from dwp_git.cli.options import Command, caps_option, chosen_plan, json_object
 from dwp_git.cli.output import output
 from dwp_git.model.canonical import Json
+lazy from dwp_git.flows.task.append import append_event
+lazy from dwp_git.flows.write_access import open_for_writing
 
 
 @click.command(
@@ -40,9 +42,6 @@ def command(
 ) -> None:
     """Record an observation, adaptation, intervention, resource_sample, reconciliation, refusal or
     view_render. Every other event, and every reserved statement, has a command of its own."""
-    from dwp_git.flows.task.append import append_event
-    from dwp_git.flows.write_access import open_for_writing
-
     plan = open_for_writing(chosen_plan())
     fields |= {name: value for name, value in flags.items() if value is not None}
     event = append_event(

@@ -1,5 +1,4 @@
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import click
 
@@ -7,9 +6,10 @@ from dwp_git.cli.authority import authority_options, claim_of
 from dwp_git.cli.options import Command, chosen_plan, task_option
 from dwp_git.cli.output import Line, output, paint
 from dwp_git.cli.render.unattended import say_who_goes_on
-
-if TYPE_CHECKING:
-    from dwp_git.flows.task.approve import HeldWork
+lazy from dwp_git.flows.opening import open_for_reading
+lazy from dwp_git.flows.task.approve import HeldWork, approve, held_work
+lazy from dwp_git.flows.unattended.live_run import is_being_run
+lazy from dwp_git.flows.write_access import open_for_writing
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
@@ -30,11 +30,6 @@ def command(task: str, human_note: str | None, authority: str | None, dry_run: b
     """Let held work into the queue: work that changed its own check, left its paths, or needs a
     sign-off. It shows the diff and the reason, and then asks for a typed confirmation. The work
     must still pass its checks. To refuse it, use git dwp retry."""
-    from dwp_git.flows.opening import open_for_reading
-    from dwp_git.flows.task.approve import approve, held_work
-    from dwp_git.flows.unattended.live_run import is_being_run
-    from dwp_git.flows.write_access import open_for_writing
-
     plan = (open_for_reading if dry_run else open_for_writing)(chosen_plan())
     held = held_work(plan, plan.contract.task_named(task))
     live = is_being_run(plan, held.task)

@@ -4,6 +4,8 @@ from dwp_git.cli.options import Command, chosen_plan, json_object, task_option
 from dwp_git.cli.output import output
 from dwp_git.cli.render.events import event_text
 from dwp_git.model.canonical import Json
+lazy from dwp_git.flows.task.block import block_task
+lazy from dwp_git.flows.write_access import open_for_writing
 
 
 @click.command(
@@ -31,9 +33,6 @@ def command(task: str, fields: Json) -> None:
     open question), C4 (a gate or the goal is in doubt), C5 (unexplained damage), C6 (a legal or
     privacy question) and C7 (every account is used up). The resolver is `human` by default; for C3,
     C4 and C7 it may be `lead`."""
-    from dwp_git.flows.task.block import block_task
-    from dwp_git.flows.write_access import open_for_writing
-
     plan = open_for_writing(chosen_plan())
     event = block_task(plan, task, fields)
     output.result({"plan": plan.name, "event": event}, lambda: [event_text(event)])

@@ -2,6 +2,11 @@ import click
 
 from dwp_git.cli.options import Command, chosen_plan
 from dwp_git.cli.output import output
+lazy from dwp_git.cli.render.cleaning import cleaning_lines
+lazy from dwp_git.flows.opening import choose_plan
+lazy from dwp_git.flows.setup.clean import clean
+lazy from dwp_git.flows.write_access import writable_repository
+lazy from dwp_git.model.views.json_output import as_json
 
 
 @click.command(
@@ -24,12 +29,6 @@ from dwp_git.cli.output import output
 def command(dry_run: bool, ids: tuple[str, ...]) -> None:
     """Show and free idle worktrees, finished runs and leftovers. The record stays, and so does
     work that has not landed. With --plan, only that plan's runs are looked at."""
-    from dwp_git.cli.render.cleaning import cleaning_lines
-    from dwp_git.flows.opening import choose_plan
-    from dwp_git.flows.setup.clean import clean
-    from dwp_git.flows.write_access import writable_repository
-    from dwp_git.model.views.json_output import as_json
-
     repo, given = writable_repository(), chosen_plan()
     report = clean(repo, ids=ids, plan=given and choose_plan(repo, given), dry_run=dry_run)
     output.result(as_json(report), lambda: cleaning_lines(report))

@@ -2,6 +2,8 @@ import click
 
 from dwp_git.cli.options import Command, chosen_plan, task_option
 from dwp_git.cli.output import output, paint
+lazy from dwp_git.flows.task.complete import complete_task
+lazy from dwp_git.flows.write_access import open_for_writing
 
 
 @click.command(
@@ -15,9 +17,6 @@ def command(task: str, allow_unchanged: bool) -> None:
     """Close a task. Refused, with exit 4, unless every criterion is satisfied, its files have
     changed since the start and not since the gates ran, no agent is at work on it, and every
     invariant has passed in this attempt."""
-    from dwp_git.flows.task.complete import complete_task
-    from dwp_git.flows.write_access import open_for_writing
-
     plan = open_for_writing(chosen_plan())
     task = plan.contract.task_named(task)
     closed = complete_task(plan, task, allow_unchanged=allow_unchanged)

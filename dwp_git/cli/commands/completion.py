@@ -9,6 +9,8 @@ from click.shell_completion import ShellComplete
 from dwp_git.cli.options import Command
 from dwp_git.cli.output import one_line, output
 from dwp_git.files import read_bytes
+lazy from dwp_git.cli.main import top_level
+lazy from dwp_git.flows.setup.completion import VALUES, suggest_values
 
 _SCRIPTS = os.path.join(os.path.dirname(os.path.dirname(__file__)), "completions")
 _FORMS = {"bash": "{}", "zsh": "{}:{}", "fish": "{}\t{}"}
@@ -41,9 +43,6 @@ def command(shell: str, suggest: bool, words: tuple[str, ...]) -> None:
 
 def _suggestions(before: list[str], start: str) -> dict[str, str]:
     """Returns words that begin with `start`, each with its description."""
-    from dwp_git.cli.main import top_level
-    from dwp_git.flows.setup.completion import VALUES, suggest_values
-
     if "--" in before:
         return {}
     if start.startswith("--") and "=" in start:

@@ -1,5 +1,4 @@
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import click
 
@@ -7,9 +6,9 @@ from dwp_git.cli.options import Decorator, Group
 from dwp_git.cli.output import Line, output, paint
 from dwp_git.host.names import ABILITIES, ADDONS
 from dwp_git.model.canonical import Json
-
-if TYPE_CHECKING:
-    from dwp_git.host.config_writer import Edit
+lazy from dwp_git.flows.setup.configuration import change_config, show_config
+lazy from dwp_git.git.repository import find_repository
+lazy from dwp_git.host.config_writer import Edit, set_ability, set_addon, set_benchmark
 
 _SWITCH = {"on": True, "off": False, "true": True, "false": False}
 
@@ -39,9 +38,6 @@ def command() -> None:
 @command.command("show", examples=["git dwp config show"])
 def show() -> None:
     """Show each setting, and the file that decides it."""
-    from dwp_git.flows.setup.configuration import show_config
-    from dwp_git.git.repository import find_repository
-
     config = show_config(find_repository())
     output.result(config, lambda: _lines(config))
 
@@ -59,8 +55,6 @@ def show() -> None:
 @_file_option()
 def enable(addon: str, version: str | None, note: str | None, for_user: bool) -> None:
     """Enable an addon."""
-    from dwp_git.host.config_writer import set_addon
-
     fields = _given(enabled=True, version=version, note=note)
     _change(set_addon(addon, fields), for_user, f"The addon {addon} is enabled")
 
@@ -70,8 +64,6 @@ def enable(addon: str, version: str | None, note: str | None, for_user: bool) ->
 @_file_option()
 def disable(addon: str, for_user: bool) -> None:
     """Disable an addon."""
-    from dwp_git.host.config_writer import set_addon
-
     _change(set_addon(addon, {"enabled": False}), for_user, f"The addon {addon} is disabled")
 
 
@@ -83,8 +75,6 @@ def disable(addon: str, for_user: bool) -> None:
 @_file_option(for_user=True)
 def host(ability: str, state: str, for_user: bool) -> None:
     """State an ability that this machine has without any addon."""
-    from dwp_git.host.config_writer import set_ability
-
     _change(set_ability(ability, _SWITCH.get(state)), for_user, f"The ability {ability} is {state}")
 
 
@@ -94,8 +84,6 @@ def host(ability: str, state: str, for_user: bool) -> None:
 @_file_option()
 def benchmark(state: str, learnings: bool | None, for_user: bool) -> None:
     """Set the benchmark switch that other Deep Work Plan tools read."""
-    from dwp_git.host.config_writer import set_benchmark
-
     fields = _given(enabled=_SWITCH[state], learnings=learnings)
     _change(set_benchmark(fields), for_user, f"Benchmarking is {state}")
 
@@ -105,8 +93,6 @@ def _given(**fields: object) -> Json:
 
 
 def _change(edit: Edit, for_user: bool, outcome: str) -> None:
-    from dwp_git.flows.setup.configuration import change_config
-
     done = change_config(edit, for_user=for_user)
     already = "" if done["changed"] else " already"
     output.result(done, lambda: [f"{outcome} in {done['file']}{already}"])

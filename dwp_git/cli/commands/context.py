@@ -1,19 +1,16 @@
-from typing import TYPE_CHECKING
-
 import click
 
 from dwp_git.cli.options import Command, chosen_plan, task_option
 from dwp_git.cli.output import output
 from dwp_git.errors import WrongUsage
 from dwp_git.model.canonical import Json
-
-if TYPE_CHECKING:
-    from dwp_git.model.plan.contract import Contract
+lazy from dwp_git.flows.opening import open_for_reading
+lazy from dwp_git.flows.task.context import read_summary, surface_files, task_manifest
+lazy from dwp_git.model.plan.contract import Contract
+lazy from dwp_git.model.views.prompts import briefing
 
 
 def _lines(contract: Contract, manifest: Json) -> list[str]:
-    from dwp_git.model.views.prompts import briefing
-
     return [
         *briefing(contract, manifest),
         "",
@@ -52,9 +49,6 @@ def _tell_freshness(path: str, saved: str | None, manifest: Json | None) -> int:
 def command(task: str | None, check: str | None) -> int:
     """Show all that is needed to work on a task: its criteria, the rules, the dead ends and the
     next step. With --format json it is the standard's context manifest."""
-    from dwp_git.flows.opening import open_for_reading
-    from dwp_git.flows.task.context import read_summary, surface_files, task_manifest
-
     plan = open_for_reading(chosen_plan())
     named, saved = read_summary(check) if check else (None, None)
     if check and not (task or named or saved):

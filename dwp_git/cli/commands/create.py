@@ -1,6 +1,5 @@
 import os
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import click
 
@@ -12,9 +11,7 @@ from dwp_git.cli.render.drafts import decision_lines, task_lines
 from dwp_git.cli.render.wording import counted
 from dwp_git.errors import listed
 from dwp_git.model.canonical import Json
-
-if TYPE_CHECKING:
-    from dwp_git.flows.plan.create import Created
+lazy from dwp_git.flows.plan.create import Created, create_plan
 
 _TASKS_NAMED = 30
 _FILES_NAMED = 5
@@ -36,8 +33,6 @@ def command(file: str, dry_run: bool) -> None:
     is your approval of the plan and of the checks in it.
 
     Run again with the same content while that plan is unfinished, it makes no second one."""
-    from dwp_git.flows.plan.create import create_plan
-
     with notices.working(f"checking {file}"):
         made = create_plan(file, dry_run=dry_run, at_terminal=has_terminal())
     output.result(_data(made, dry_run), lambda: _lines(made, dry_run))

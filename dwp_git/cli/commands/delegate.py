@@ -1,6 +1,6 @@
 import sys
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -21,10 +21,17 @@ from dwp_git.flows.delegation import lookup
 from dwp_git.flows.opening import open_for_reading
 from dwp_git.model.canonical import Json
 from dwp_git.model.plan.contract import full_id
-
-if TYPE_CHECKING:
-    from dwp_git.flows.delegation.run_folder import Result
-    from dwp_git.record.store.plan import Plan
+lazy from dwp_git.flows.delegation.cancel import cancel as cancel_delegation
+lazy from dwp_git.flows.delegation.ending import collect as collect_delegation
+lazy from dwp_git.flows.delegation.integrate import integrate as integrate_delegation
+lazy from dwp_git.flows.delegation.launching.launch import Launch, LaunchOptions
+lazy from dwp_git.flows.delegation.logs_and_diff import patch, transcript
+lazy from dwp_git.flows.delegation.record_only import record_collect, record_launch
+lazy from dwp_git.flows.delegation.run_folder import Result
+lazy from dwp_git.flows.delegation.watching import live_view
+lazy from dwp_git.flows.write_access import open_for_writing
+lazy from dwp_git.git.streams import pieces_of
+lazy from dwp_git.record.store.plan import Plan
 
 
 @click.group(
@@ -52,17 +59,9 @@ def _record_only(help: str) -> Callable[..., Any]:
     return click.option("--json", "fields", metavar="OBJECT", callback=json_object, help=help)
 
 
-def _writable_plan() -> Plan:
-    from dwp_git.flows.write_access import open_for_writing
-
-    return open_for_writing(chosen_plan())
-
-
 def _view(plan: Plan, name: str) -> lookup.DelegationView:
     if not lookup.is_open_here(plan, name):
         return lookup.recorded_view(plan, name)
-    from dwp_git.flows.delegation.watching import live_view
-
     return live_view(plan, name)
 
 
@@ -88,14 +87,10 @@ def _target(plan: Plan, task: str | None, name: str | None, fields: Json | None)
 def launch(task: str, fields: Json | None, **options: Any) -> None:
     """Start an agent on a task, print the delegation's id and return. The agent gets the prompt on
     stdin, in a worktree that holds this checkout's files, uncommitted ones too."""
-    plan, task = _writable_plan(), full_id("T-", task)
+    plan, task = open_for_writing(chosen_plan()), full_id("T-", task)
     if fields is None:
-        from dwp_git.flows.delegation.launching.launch import Launch, LaunchOptions
-
         name = Launch(plan, task, LaunchOptions(**options)).run()
     else:
-        from dwp_git.flows.delegation.record_only import record_launch
-
         impact, caps = options.pop("impact"), options.pop("caps")
         if given := [key.replace("_", "-") for key, value in options.items() if value]:
             raise WrongUsage(
@@ -155,18 +150,14 @@ def collect(
 ) -> int:
     """Save an agent's work, free its worktree and record its result. Exits 0 if it completed, 1
     if it failed, and 7 while it is still running."""
-    plan = _writable_plan()
+    plan = open_for_writing(chosen_plan())
     target = _target(plan, task, name, fields)
     if fields is not None:
-        from dwp_git.flows.delegation.record_only import record_collect
-
         record_collect(plan, target, fields)
         _tell_ending(plan, target, None)
         return 0
-    from dwp_git.flows.delegation.ending import collect
-
     with notices.working(f"waiting for {target.id}"):
-        result = collect(plan, target, wait=wait, timeout=timeout)
+        result = collect_delegation(plan, target, wait=wait, timeout=timeout)
     return 0 if _tell_ending(plan, target, result) == "completed" else 1
 
 
@@ -176,11 +167,9 @@ def collect(
 @caps_option(hidden=True)
 def cancel(task: str | None, name: str | None, fields: Json | None, caps: Json | None) -> None:
     """End an agent and every process that it started. Its work is saved."""
-    from dwp_git.flows.delegation.cancel import cancel
-
-    plan = _writable_plan()
+    plan = open_for_writing(chosen_plan())
     target = _target(plan, task, name, fields)
-    _tell_ending(plan, target, cancel(plan, target))
+    _tell_ending(plan, target, cancel_delegation(plan, target))
 
 
 @command.command(
@@ -194,11 +183,9 @@ def cancel(task: str | None, name: str | None, fields: Json | None, caps: Json |
 def integrate(task: str | None, name: str | None, drop_outside: bool) -> None:
     """Land an agent's finished work as one commit on this branch, with your hooks and signing.
     Your own staged and unstaged changes stay as they are. A refusal touches nothing."""
-    from dwp_git.flows.delegation.integrate import integrate
-
-    plan = _writable_plan()
+    plan = open_for_writing(chosen_plan())
     target = lookup.target_of(plan, task, name)
-    landed = integrate(plan, target, drop_outside=drop_outside)
+    landed = integrate_delegation(plan, target, drop_outside=drop_outside)
     verb = "had already landed" if landed.earlier else "landed"
     said = f"{target.task} {verb} as {landed.commit[:12]}"
     data = {"plan": plan.name, **target._asdict(), **landed._asdict()}
@@ -225,8 +212,6 @@ def _show(plan: Plan, target: lookup.Target, key: str, lines: Iterable[bytes]) -
 @click.option("--raw", is_flag=True, help="Show the agent's JSON events as it printed them.")
 def logs(task: str | None, name: str | None, follow: bool, raw: bool) -> None:
     """Show what an agent has said and done, with secrets masked."""
-    from dwp_git.flows.delegation.logs_and_diff import transcript
-
     plan, target = _named(task, name)
     lines = transcript(plan, target.id, raw=raw or output.json, follow=follow)
     if follow and not output.json:
@@ -246,9 +231,6 @@ def logs(task: str | None, name: str | None, follow: bool, raw: bool) -> None:
 @click.option("--stat", is_flag=True, help="Only the files and their sizes of change.")
 def diff(task: str | None, name: str | None, stat: bool) -> None:
     """Show what an agent has changed, as a patch, also while it runs."""
-    from dwp_git.flows.delegation.logs_and_diff import patch
-    from dwp_git.git.streams import pieces_of
-
     plan, target = _named(task, name)
     with patch(plan, target.id, summary=stat) as file:
         _show(plan, target, "diff", pieces_of(file))

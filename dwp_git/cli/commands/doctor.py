@@ -5,6 +5,8 @@ import click
 from dwp_git.cli.options import Command
 from dwp_git.cli.output import Line, output, paint
 from dwp_git.flows.doctor.findings import Finding, Level
+lazy from dwp_git.flows.doctor.doctor import examine
+lazy from dwp_git.git.repository import find_repository
 
 _COLOURS = {Level.OK: "green", Level.WARNING: "yellow", Level.PROBLEM: "red"}
 
@@ -16,9 +18,6 @@ def command() -> int:
     It changes nothing.
 
     It exits 6 if a record is damaged, 1 for any other problem, and 0 with only warnings."""
-    from dwp_git.flows.doctor.doctor import examine
-    from dwp_git.git.repository import find_repository
-
     areas = examine(find_repository())
     found = [(area, each) for area in areas for each in areas[area]]
     rows = [

@@ -1,6 +1,5 @@
 import sys
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import click
 
@@ -9,9 +8,10 @@ from dwp_git.cli.options import Command, chosen_plan, task_option, timeout_optio
 from dwp_git.cli.output import Line, output, paint
 from dwp_git.errors import TIMED_OUT
 from dwp_git.model.canonical import parse_json
-
-if TYPE_CHECKING:
-    from dwp_git.flows.checks.results import Checked
+lazy from dwp_git.flows.checks.gate import GateOptions, run_gates
+lazy from dwp_git.flows.checks.results import Checked
+lazy from dwp_git.flows.write_access import open_for_writing
+lazy from dwp_git.model.queue.readiness import next_command
 
 
 def _json_string(_: click.Context, __: click.Parameter, text: str | None) -> str | None:
@@ -74,9 +74,6 @@ def command(
     """Run a task's checks and the plan's invariant checks, and record the results. An agent's
     work that has landed is checked on HEAD, in a clean worktree; work done by hand is checked in
     this checkout. A control also runs its check on the old code. Exits 1 if any fails."""
-    from dwp_git.flows.checks.gate import GateOptions, run_gates
-    from dwp_git.flows.write_access import open_for_writing
-
     plan = open_for_writing(chosen_plan())
     task = plan.contract.task_named(task)
     checks, on_commit, held = run_gates(
@@ -96,7 +93,5 @@ def command(
         ways = f"see the diff and decide: git dwp approve -t {task}, or: git dwp retry -t {task}"
         notices.warn(f"the work is held: {held.text}\n  {ways}")
     if passed and sys.stdout.isatty():
-        from dwp_git.model.queue.readiness import next_command
-
         output.suggest(next_command(plan.contract, plan.state, task).command)
     return 0 if passed else 1

@@ -7,6 +7,8 @@ import click
 
 from dwp_git.cli.options import Command
 from dwp_git.cli.output import output
+lazy from dwp_git.flows.setup.guard_commit import check_commit
+lazy from dwp_git.flows.setup.guard_push import check_push
 
 
 @click.command("guard", cls=Command, hidden=True, examples=["git dwp guard pre-commit"])
@@ -18,12 +20,8 @@ def command(event: str, dwp_folders: tuple[str, ...]) -> None:
     """Judge what a hook has found. A commit's hooks name each checkout's .dwp folder; a push's
     give lines of OLD NEW REF on stdin."""
     if event in ("pre-push", "pre-receive"):
-        from dwp_git.flows.setup.guard_push import check_push
-
         check_push(map(os.fsdecode, sys.stdin.buffer), receiving=event == "pre-receive")
     else:
-        from dwp_git.flows.setup.guard_commit import check_commit
-
         checkouts = [os.path.dirname(os.path.abspath(folder)) for folder in dwp_folders]
         check_commit(checkouts, merging=event == "pre-merge-commit")
     output.result({"accepted": True}, list)

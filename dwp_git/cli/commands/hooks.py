@@ -2,6 +2,7 @@ import click
 
 from dwp_git.cli.options import Group
 from dwp_git.cli.output import output
+lazy from dwp_git.flows.setup import hooks
 
 
 @click.group("hooks", cls=Group, examples=["git dwp hooks install", "git dwp hooks uninstall"])
@@ -16,8 +17,6 @@ def command() -> None:
 def install(server: bool) -> int:
     """Install the guard, or mend it after another tool replaced it. Your own hooks keep running,
     and no tracked or global hook is edited."""
-    from dwp_git.flows.setup import hooks
-
     told, guarded = hooks.install(server=server)
     output.result({"guarded": guarded, "messages": told}, lambda: told)
     return 0 if guarded else 1
@@ -26,7 +25,5 @@ def install(server: bool) -> int:
 @command.command(examples=["git dwp hooks uninstall"])
 def uninstall() -> None:
     """Remove the guard, and put your own hooks back as they were."""
-    from dwp_git.flows.setup import hooks
-
     told = hooks.uninstall()
     output.result({"guarded": False, "messages": told}, lambda: told)

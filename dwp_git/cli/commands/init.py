@@ -1,14 +1,13 @@
 import os
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import click
 
 from dwp_git.cli.options import Command
 from dwp_git.cli.output import Line, output, paint
-
-if TYPE_CHECKING:
-    from dwp_git.flows.setup.init import Initialised
+lazy from dwp_git.flows.setup import init
+lazy from dwp_git.flows.setup.init import Initialised
+lazy from dwp_git.flows.write_access import writable_repository
 
 _OFFERS = {
     "local": "start an agent's own CLI on this machine",
@@ -43,9 +42,6 @@ def command(enable: tuple[str, ...], track_plans: bool, agents_md: bool | None) 
     hooks that guard the record. It can be run again, and keeps what you have in those files.
 
     On a terminal it asks about what the options leave open."""
-    from dwp_git.flows.setup import init
-    from dwp_git.flows.write_access import writable_repository
-
     repo = writable_repository()
     if os.isatty(0) and os.isatty(2) and not output.json:
         if not enable:

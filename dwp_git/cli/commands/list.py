@@ -1,14 +1,12 @@
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import click
 
 from dwp_git.cli.options import Command
 from dwp_git.cli.output import Line, one_line, output, paint
 from dwp_git.cli.render.wording import width
-
-if TYPE_CHECKING:
-    from dwp_git.flows.status.listing import ListedPlan
+lazy from dwp_git.flows.status.listing import ListedPlan, list_plans
+lazy from dwp_git.git.repository import find_repository
 
 _COLOURS = {"finished": "green", "unfinished": "yellow", "damaged": "red"}
 _WAYS_ON = {
@@ -35,9 +33,6 @@ def _lines(plans: list[ListedPlan]) -> Iterator[Line]:
 @click.command("list", cls=Command, examples=["git dwp list"])
 def command() -> None:
     """List this repository's plans, oldest first."""
-    from dwp_git.flows.status.listing import list_plans
-    from dwp_git.git.repository import find_repository
-
     plans = list_plans(find_repository())
     if not plans:
         output.say('There is no plan yet. To draft one: git dwp plan "WISH"')

@@ -7,6 +7,8 @@ from dwp_git.cli.output import Line, one_line, output, paint
 from dwp_git.cli.render.events import EVENT_TYPES, event_text
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.events import TOOL
+lazy from dwp_git.flows.opening import open_for_reading
+lazy from dwp_git.flows.status.listing import latest_events
 
 _SHOWN = 200
 _LONGEST_LINE = 400
@@ -49,9 +51,6 @@ def _lines(events: list[Json], is_adopted: Callable[[int], bool]) -> Iterator[Li
 )
 def command(max_count: int, everything: bool, task: str | None, type_: str | None) -> None:
     """Show the journal's latest events, oldest first."""
-    from dwp_git.flows.opening import open_for_reading
-    from dwp_git.flows.status.listing import latest_events
-
     plan = open_for_reading(chosen_plan())
     task = plan.contract.task_named(task) if task else None
     events = latest_events(plan, None if everything else max_count + 1, task, type_)

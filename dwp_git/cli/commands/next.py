@@ -1,5 +1,4 @@
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import click
 
@@ -7,9 +6,8 @@ from dwp_git.cli.options import Command, chosen_plan
 from dwp_git.cli.output import Line, output
 from dwp_git.cli.render.unattended import need_remarks
 from dwp_git.cli.render.wording import next_line, reasons_to_wait, task_rows
-
-if TYPE_CHECKING:
-    from dwp_git.flows.status.next_tasks import NextTasks, ReadyTask, StartedTask
+lazy from dwp_git.flows.opening import open_for_reading
+lazy from dwp_git.flows.status.next_tasks import NextTasks, ReadyTask, StartedTask, next_tasks
 
 _RUNS = "the live run sees to it"
 
@@ -38,8 +36,5 @@ def _lines(view: NextTasks) -> Iterator[Line]:
 @click.command("next", cls=Command, examples=["git dwp next", "git dwp next --format json"])
 def command() -> None:
     """List the ready tasks, oldest first, why each other task waits, and the command to run."""
-    from dwp_git.flows.opening import open_for_reading
-    from dwp_git.flows.status.next_tasks import next_tasks
-
     view = output.pasteable(next_tasks(open_for_reading(chosen_plan())))
     output.result(view, lambda: _lines(view), paged=True)

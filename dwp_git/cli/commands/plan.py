@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 from shlex import quote
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -10,9 +10,8 @@ from dwp_git.cli.output import Line, one_line, output, paint
 from dwp_git.cli.render.drafts import decision_lines, task_lines
 from dwp_git.cli.render.wording import cost_line, counted
 from dwp_git.model.canonical import Json
-
-if TYPE_CHECKING:
-    from dwp_git.flows.planning.draft import Drafted
+lazy from dwp_git.flows.ask_agent import AgentChoice
+lazy from dwp_git.flows.planning.draft import Drafted, draft_plan
 
 
 @click.command(
@@ -45,9 +44,6 @@ if TYPE_CHECKING:
 def command(wish: tuple[str, ...], source: str | None, file: str, **choice: Any) -> None:
     """Have a read-only agent study the repository and draft a plan file. Nothing is sealed and no
     check is run: read the file, then approve it with `git dwp create`."""
-    from dwp_git.flows.ask_agent import AgentChoice
-    from dwp_git.flows.planning.draft import draft_plan
-
     words = " ".join(wish).strip()
     if not (words or source):
         raise click.UsageError("git dwp plan needs a wish, or --from FILE")

@@ -6,6 +6,8 @@ from dwp_git import notices
 from dwp_git.cli.options import Command, chosen_plan
 from dwp_git.cli.output import output
 from dwp_git.model.canonical import Json
+lazy from dwp_git.flows.plan.repair import repair_chosen
+lazy from dwp_git.flows.write_access import writable_repository
 
 
 def _lines(repaired: list[Json]) -> Iterator[str]:
@@ -21,9 +23,6 @@ def _lines(repaired: list[Json]) -> Iterator[str]:
 def command() -> None:
     """Move raw writes to quarantine, restore the files, and record that. A damaged store is mended
     from its checkpoint and the plan folder. Without --plan it looks at every plan."""
-    from dwp_git.flows.plan.repair import repair_chosen
-    from dwp_git.flows.write_access import writable_repository
-
     with notices.working("checking the record"):
         repaired = repair_chosen(writable_repository(), chosen_plan())
     output.result({"repaired": repaired}, lambda: _lines(repaired))

@@ -4,6 +4,11 @@ from dwp_git import notices
 from dwp_git.cli.options import Command, chosen_plan
 from dwp_git.cli.output import output
 from dwp_git.errors import RecordInvalid
+lazy from dwp_git.cli.report.markdown import report_markdown
+lazy from dwp_git.cli.report.page import report_page
+lazy from dwp_git.flows.audit.report.building import plan_report
+lazy from dwp_git.flows.audit.report.contents import SoundRecord
+lazy from dwp_git.model.views.json_output import as_json
 
 
 @click.command(
@@ -25,18 +30,11 @@ from dwp_git.errors import RecordInvalid
 def command(file: str | None) -> int:
     """Print what is done and what proves it, what failed and what it cost, as Markdown for a pull
     request. The record is verified first; if that fails, the report says so and this exits 6."""
-    from dwp_git.cli.report.markdown import report_markdown
-    from dwp_git.flows.audit.report.building import plan_report
-    from dwp_git.flows.audit.report.contents import SoundRecord
-    from dwp_git.model.views.json_output import as_json
-
     with notices.working("verifying"):
         report = plan_report(chosen_plan())
     if file is None:
         output.result(report, lambda: [report_markdown(report)], paged=True, exact=True)
     else:
-        from dwp_git.cli.report.page import report_page
-
         page = report_page(report)
         with click.open_file(file, "wb") as opened:
             opened.write(page)

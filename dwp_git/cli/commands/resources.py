@@ -1,5 +1,4 @@
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import click
 
@@ -7,13 +6,12 @@ from dwp_git.cli.options import Group, caps_option, chosen_plan
 from dwp_git.cli.output import Line, output, paint
 from dwp_git.cli.render.wording import quantity_rows
 from dwp_git.flows.opening import open_for_reading
-from dwp_git.flows.write_access import open_for_writing
 from dwp_git.model.canonical import Json
 from dwp_git.model.journal.limits import LimitUse, number, quantities
 from dwp_git.model.views.json_output import as_json
-
-if TYPE_CHECKING:
-    from dwp_git.model.journal.state import Reservation
+lazy from dwp_git.flows.plan import resources
+lazy from dwp_git.flows.write_access import open_for_writing
+lazy from dwp_git.model.journal.state import Reservation
 
 
 @click.group(
@@ -38,10 +36,8 @@ def _report(limits: list[LimitUse], reservations: dict[str, Reservation]) -> Ite
 @caps_option()
 def report(caps: Json | None) -> None:
     """Show each limit: enforced or advisory and why, what is used, and what is pending."""
-    from dwp_git.flows.plan.resources import limit_uses
-
     plan = open_for_reading(chosen_plan())
-    limits, reservations = limit_uses(plan, caps), plan.state.reservations
+    limits, reservations = resources.limit_uses(plan, caps), plan.state.reservations
     data = {
         "plan": plan.name,
         "limits": [each._asdict() for each in limits],
@@ -64,10 +60,8 @@ def _posture(name: str, posture: Json) -> str:
 @caps_option()
 def routing(caps: Json | None) -> None:
     """Show whether tasks may go to agents and models may be chosen, or what is missing."""
-    from dwp_git.flows.plan.resources import routing
-
     plan = open_for_reading(chosen_plan())
-    postures = routing(plan, caps)
+    postures = resources.routing(plan, caps)
     output.result(
         {"plan": plan.name, **postures}, lambda: [_posture(*each) for each in postures.items()]
     )
@@ -88,10 +82,8 @@ def accounting() -> None:
 @click.argument("limit", required=False)
 def recover(limit: str | None) -> None:
     """Let work start again after a limit was reached. Raise the limit first, with amend."""
-    from dwp_git.flows.plan.resources import recover
-
     plan = open_for_writing(chosen_plan())
-    limit = recover(plan, limit)
+    limit = resources.recover(plan, limit)
     output.result({"plan": plan.name, "recovered": limit}, lambda: [f"Lifted the hold of {limit}"])
 
 
@@ -100,10 +92,8 @@ def recover(limit: str | None) -> None:
 @click.argument("outcome", type=click.Choice(["released", "committed"]))
 def settle(key: str, outcome: str) -> None:
     """Release or commit a reserved amount, for good. An agent's own is settled when it ends."""
-    from dwp_git.flows.plan.resources import settle
-
     plan = open_for_writing(chosen_plan())
-    recorded = settle(plan, key, outcome)
+    recorded = resources.settle(plan, key, outcome)
     data = {"plan": plan.name, "key": key, "outcome": outcome, "recorded": recorded}
     output.result(
         data, lambda: [f"{key} is {outcome}" if recorded else f"{key} was {outcome} already"]

@@ -1,5 +1,5 @@
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -11,10 +11,16 @@ from dwp_git.cli.output import Line, output, paint
 from dwp_git.cli.render.wording import cost_line
 from dwp_git.errors import CompletionRefused, WrongUsage
 from dwp_git.model.canonical import Json
-
-if TYPE_CHECKING:
-    from dwp_git.flows.review.verdicts import Reviewed
-    from dwp_git.record.store.plan import Plan
+lazy from dwp_git.flows.ask_agent import AgentChoice
+lazy from dwp_git.flows.authority import Authority
+lazy from dwp_git.flows.review import verdicts
+lazy from dwp_git.flows.review.change import warn_of_uncommitted_work
+lazy from dwp_git.flows.review.next_step import way_to_dismiss_findings
+lazy from dwp_git.flows.review.verdicts import Reviewed
+lazy from dwp_git.flows.status.plan_status import plan_status
+lazy from dwp_git.flows.write_access import open_for_writing
+lazy from dwp_git.model.review.verdict import ReviewVerdict, findings_in
+lazy from dwp_git.record.store.plan import Plan
 
 _EXIT_CODES = {"clean": 0, "critical": CompletionRefused.exit_code}
 _COLOURS = {"clean": "green", "critical": "red"}
@@ -37,14 +43,6 @@ def command(clean: bool, critical: str | None, task: str | None, **agent: Any) -
     """Have a read-only agent review the plan's whole change, or record your own verdict. The
     verdict is about HEAD, and a clean one lapses when the plan's files change. An agent's review
     exits 4 if it is critical, and 1 if it gives no verdict."""
-    from dwp_git.flows.ask_agent import AgentChoice
-    from dwp_git.flows.authority import Authority
-    from dwp_git.flows.review import verdicts
-    from dwp_git.flows.review.change import warn_of_uncommitted_work
-    from dwp_git.flows.review.next_step import way_to_dismiss_findings
-    from dwp_git.flows.status.plan_status import plan_status
-    from dwp_git.flows.write_access import open_for_writing
-
     choice = AgentChoice(**agent)
     if clean + (critical is not None) + any(choice) > 1:
         raise click.UsageError("give only one of --clean, --critical and an agent")
@@ -76,8 +74,6 @@ def command(clean: bool, critical: str | None, task: str | None, **agent: Any) -
 
 
 def _data(plan: Plan, done: Reviewed) -> Json:
-    from dwp_git.model.review.verdict import ReviewVerdict, findings_in
-
     verdict, detail = done.review
     is_critical = verdict is ReviewVerdict.CRITICAL
     findings = findings_in(plan.contract, detail) if is_critical else []

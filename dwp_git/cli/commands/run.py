@@ -1,14 +1,20 @@
 import os
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from dwp_git.cli.agent_options import agent_options
 from dwp_git.cli.options import Command, Count, chosen_plan
 from dwp_git.cli.output import output
-
-if TYPE_CHECKING:
-    from dwp_git.record.store.plan import Plan
+lazy from dwp_git.cli.render.run.progress import showing_progress
+lazy from dwp_git.cli.render.run.summary import summary_lines
+lazy from dwp_git.flows.delegation.launching.launch import LaunchOptions
+lazy from dwp_git.flows.run.config import RunOptions
+lazy from dwp_git.flows.run.run import run_plan
+lazy from dwp_git.flows.unattended.detach import NotStarted, start_detached
+lazy from dwp_git.flows.write_access import open_for_writing
+lazy from dwp_git.model.views.json_output import as_json
+lazy from dwp_git.record.store.plan import Plan
 
 
 class _RunCommand(Command):
@@ -71,14 +77,6 @@ def command(
     moves only to a commit whose own checks have passed in a clean worktree. Work that fails is
     tried again, and an agent reviews the whole. Exits 0 if every task is complete and no finding
     is critical, and otherwise 4, with what is left and why. Run it again to resume."""
-    from dwp_git.cli.render.run.progress import showing_progress
-    from dwp_git.cli.render.run.summary import summary_lines
-    from dwp_git.flows.delegation.launching.launch import LaunchOptions
-    from dwp_git.flows.run.config import RunOptions
-    from dwp_git.flows.run.run import run_plan
-    from dwp_git.flows.write_access import open_for_writing
-    from dwp_git.model.views.json_output import as_json
-
     plan = open_for_writing(chosen_plan())
     if detach:
         return _detach(plan)
@@ -92,8 +90,6 @@ def command(
 
 
 def _detach(plan: Plan) -> int:
-    from dwp_git.flows.unattended.detach import NotStarted, start_detached
-
     shared = ["--plan", plan.name, "--format", "json" if output.json else "text"]
     run = start_detached(plan, [*shared, "run", *click.get_current_context().meta["attached"]])
     if isinstance(run, NotStarted):

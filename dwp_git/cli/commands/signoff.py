@@ -3,6 +3,9 @@ import click
 from dwp_git.cli.authority import has_terminal
 from dwp_git.cli.options import Command, chosen_plan, task_option
 from dwp_git.cli.output import output
+lazy from dwp_git.flows.authority import Authority
+lazy from dwp_git.flows.task.signoff import sign_off
+lazy from dwp_git.flows.write_access import open_for_writing
 
 
 @click.command(
@@ -20,10 +23,6 @@ from dwp_git.cli.output import output
 @task_option(required=False)
 def command(criterion: str, evidence_path: str, authority: str, task: str | None) -> None:
     """Record a person's word that a criterion holds. It is labelled asserted: nothing is run."""
-    from dwp_git.flows.authority import Authority
-    from dwp_git.flows.task.signoff import sign_off
-    from dwp_git.flows.write_access import open_for_writing
-
     plan = open_for_writing(chosen_plan())
     event = sign_off(plan, criterion, evidence_path, Authority(authority, has_terminal()), task)
     said = f"{event['criterion']} is signed off by {event['actor']['identity']} (asserted)"

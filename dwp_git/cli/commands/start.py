@@ -3,6 +3,8 @@ import click
 from dwp_git.cli.options import Command, caps_option, chosen_plan, task_option
 from dwp_git.cli.output import output
 from dwp_git.model.canonical import Json
+lazy from dwp_git.flows.task.start import start_task
+lazy from dwp_git.flows.write_access import open_for_writing
 
 
 @click.command(
@@ -15,9 +17,6 @@ from dwp_git.model.canonical import Json
 @caps_option()
 def command(task: str, restart: bool, caps: Json | None) -> None:
     """Start a task whose prerequisites are complete. Starting it again adds nothing."""
-    from dwp_git.flows.task.start import start_task
-    from dwp_git.flows.write_access import open_for_writing
-
     plan = open_for_writing(chosen_plan())
     task = plan.contract.task_named(task)
     started = start_task(plan, task, restart=restart, caps=caps)

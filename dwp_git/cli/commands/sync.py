@@ -1,6 +1,5 @@
 from collections.abc import Iterator
 from dataclasses import asdict
-from typing import TYPE_CHECKING
 
 import click
 
@@ -8,9 +7,7 @@ from dwp_git import notices
 from dwp_git.cli.options import Command, chosen_plan
 from dwp_git.cli.output import Line, output
 from dwp_git.errors import DwpError
-
-if TYPE_CHECKING:
-    from dwp_git.flows.plan.sync import PlanOutcome, Synced
+lazy from dwp_git.flows.plan.sync import PlanOutcome, Synced, SyncOptions, sync
 
 _TAKEN = {"new": "fetched", "extended": "fetched new events", "settled": "took the remote's side"}
 
@@ -59,8 +56,6 @@ def _as_one(problems: list[DwpError]) -> DwpError:
 def command(remote: str | None, fetch_only: bool, take_remote: bool, span: str | None) -> None:
     """Fetch and push checkpoints and notes, and nothing else, never with force. What is fetched is
     verified before it is taken. REMOTE is by default the one that `git push` uses."""
-    from dwp_git.flows.plan.sync import SyncOptions, sync
-
     with notices.working("syncing"):
         synced = sync(SyncOptions(remote, chosen_plan(), fetch_only, take_remote, span))
     if synced.problems:

@@ -2,6 +2,7 @@ import click
 
 from dwp_git.cli.options import Command
 from dwp_git.cli.output import output
+lazy from dwp_git.flows.setup.template import may_delegate_here
 
 TEMPLATE = """\
 # A plan for git dwp. Check it with: git dwp create plan.toml --dry-run
@@ -72,7 +73,5 @@ _DO_NOT = "delegate = false                 # true needs: git dwp config enable 
 @click.command("template", cls=Command, examples=["git dwp template > plan.toml"])
 def command() -> None:
     """Print a plan file to start from, with every key."""
-    from dwp_git.flows.setup.template import may_delegate_here
-
     text = TEMPLATE.format(delegate=_DELEGATE if may_delegate_here() else _DO_NOT)
     output.result({"template": text}, text.splitlines, exact=True)

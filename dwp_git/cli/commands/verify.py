@@ -3,6 +3,9 @@ import click
 from dwp_git import notices
 from dwp_git.cli.options import Command, chosen_plan
 from dwp_git.cli.output import output
+lazy from dwp_git.cli.render.verification import findings_data, findings_lines
+lazy from dwp_git.flows.audit.rerun import run_again
+lazy from dwp_git.flows.audit.verify import VerifyOptions, verify
 
 
 @click.command(
@@ -31,15 +34,10 @@ def command(span: str | None, rerun: bool, require_proof: bool, require_signatur
     """Check the seals, schemas, record rules and digests of every plan, of one, or of those in a
     range, and say how well their tasks are proved. Exits 6 at the first fault. Without --rerun it
     changes nothing and runs nothing."""
-    from dwp_git.cli.render.verification import findings_data, findings_lines
-    from dwp_git.flows.audit.verify import VerifyOptions, verify
-
     options = VerifyOptions(chosen_plan(), span, rerun, require_signature, require_proof)
     with notices.working("verifying"):
         found = verify(options)
         if found.reruns and not found.objection:
-            from dwp_git.flows.audit.rerun import run_again
-
             found = found._replace(objection=run_again(found.reruns))
     if not (found.objection and output.json):
         output.result(findings_data(found), lambda: findings_lines(found))

@@ -2,15 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from dwp_git.cli.output import Line, one_line, paint
 from dwp_git.errors import listed
-
-if TYPE_CHECKING:
-    from dwp_git.model.plan.amendments import Changes
-    from dwp_git.model.plan.contract import Contract
-    from dwp_git.model.plan.drafts import Draft
+lazy from dwp_git.model.plan.amendments import Changes
+lazy from dwp_git.model.plan.contract import Contract
+lazy from dwp_git.model.plan.drafts import Draft
 
 _MOST_NAMED = 30
 _COLOURS = {"added": "green", "removed": "red", "changed": "yellow"}

@@ -1,12 +1,8 @@
 """What commands say about a live run, and about tasks that wait for a person."""
 
-from typing import TYPE_CHECKING
-
 from dwp_git.cli.output import output
-
-if TYPE_CHECKING:
-    from dwp_git.flows.status.next_tasks import StartedTask
-    from dwp_git.flows.status.plan_status import TaskView
+lazy from dwp_git.flows.status.next_tasks import StartedTask
+lazy from dwp_git.flows.status.plan_status import TaskView
 
 _MOST_LINES = 20
 

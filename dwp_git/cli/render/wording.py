@@ -3,12 +3,9 @@
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from dwp_git.cli.output import Line, columns, one_line, paint
-
-if TYPE_CHECKING:
-    from dwp_git.model.journal.limits import Quantity
+lazy from dwp_git.model.journal.limits import Quantity, number
 
 _QUANTITIES = {
     "instruction_bytes": "instructions",
@@ -75,8 +72,6 @@ def quantity(name: str, figure: Quantity) -> str:
         return f"missing: {figure.missing}"
     if name == "wall_clock":
         return duration(figure.value)
-    from dwp_git.model.journal.limits import number
-
     amount = number(round(figure.value, 4)) if name == "money" else f"{figure.value:,.0f}"
     return f"{amount} {figure.unit}"
 

@@ -58,7 +58,7 @@ def run_check(
     command: str,
     folder: str,
     timeout: float,
-    env: Mapping[str, str] = {},
+    env: Mapping[str, str] = frozendict(),
     *,
     announce: bool = True,
 ) -> Ran:

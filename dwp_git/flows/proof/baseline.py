@@ -48,7 +48,7 @@ class Baseline(NamedTuple):
         owners, invariants = owners_of_checks(self.contract, tasks), invariant_checks(self.contract)
         timeouts = longest_timeouts(self.contract, owners)
         # An invariant may be a long suite, which must not keep the gates from their turn.
-        workers = 1 if self.contract.exclusive else (os.cpu_count() or 1) + len(invariants)
+        workers = 1 if self.contract.exclusive else (os.process_cpu_count() or 1) + len(invariants)
         for command, ran in self.cache.run_all(self.start, timeouts, workers):
             if finding := self._judge(command, ran, owners[command], timeouts[command]):
                 yield finding

@@ -55,7 +55,7 @@ def prepare(plan: Plan, options: RunOptions) -> RunConfig:
     if options.branch:
         _switch_to(plan, options.branch)
     recheck_invariants(plan)
-    checks = options.checks or min(os.cpu_count() or 1, jobs)
+    checks = options.checks or min(os.process_cpu_count() or 1, jobs)
     branch = Branch(repo, repo.branch())
     return RunConfig(launch, abilities, branch, jobs, checks, options.dirty, tasks, wait, reviewer)
 

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
+lazy import psutil
+
 from dwp_git.errors import DwpError
 from dwp_git.files import make_folder, read_if_present, temporary_for
 from dwp_git.record.store.plan import Plan
@@ -38,8 +40,6 @@ def announced(plan: Plan, tasks: list[str] | None) -> Iterator[None]:
     The mark is a lock on a file, which the kernel drops if the run is killed. It is not the run
     lock itself, since a look at that would make a starting run think that another has it.
     """
-    import psutil
-
     path = live_file(plan, ".json")
     make_folder(os.path.dirname(path), durable=False)
     with open(temporary_for(path), "w") as mark:
@@ -75,8 +75,6 @@ def is_being_run(plan: Plan, task: str) -> bool:
 
 def stop_run(plan: Plan) -> LiveRun | None:
     """Interrupts the live run as Ctrl-C would, and returns it once it has ended."""
-    import psutil
-
     run = live_run(plan)
     if run is None:
         return None

@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+lazy import psutil
+
 from dwp_git import notices
 from dwp_git.errors import DelegationRefused
 from dwp_git.files import read_bytes
@@ -87,8 +89,6 @@ def _running_git_command(repo: Repository, switches_only: bool) -> str | None:
 
     Git closes a lock file while it waits, so its holder shows only as an older git process.
     """
-    import psutil
-
     locked_at = 0.0
     with suppress(FileNotFoundError):
         locked_at = max(map(os.path.getmtime, _held_locks(repo)), default=0)

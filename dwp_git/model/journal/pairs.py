@@ -1,6 +1,7 @@
 """The `key=value` pairs in an event's note, for facts that the closed schemas have no field for."""
 
 import re
+lazy from urllib.parse import quote, unquote
 
 from dwp_git.model.canonical import Json, digest
 
@@ -13,8 +14,6 @@ _LONGEST_VALUE = 150
 def _encoded(value: str) -> str:
     if _PLAIN.fullmatch(value):
         return value
-    from urllib.parse import quote
-
     return quote(value, safe="/:@+", errors="surrogatepass")
 
 
@@ -33,8 +32,6 @@ def format_pairs(**pairs: str | None) -> str:
 def _decoded(value: str) -> str:
     if "%" not in value:
         return value
-    from urllib.parse import unquote
-
     try:
         return unquote(value, errors="surrogatepass")
     except UnicodeDecodeError:  # another tool's prose

@@ -170,7 +170,7 @@ class _Growth(NamedTuple):
             (old.name == new.name or renamed)
             and type(old) is type(new)
             and len(decorators[0]) == len(decorators[1])
-            and all(map(_same_or_more_cases, *decorators))
+            and all(map(_same_or_more_cases, *decorators, strict=True))
         ):
             return False
         if isinstance(old, ast.ClassDef) and isinstance(new, ast.ClassDef):

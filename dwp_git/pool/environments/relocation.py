@@ -96,7 +96,7 @@ class Relocation:
         return entry if holds_tools and os.path.isdir(entry) and not os.path.isdir(moved) else moved
 
 
-def to_worktree(checkouts: Sequence[str], copies: Mapping[str, str] = {}) -> Relocation:
+def to_worktree(checkouts: Sequence[str], copies: Mapping[str, str] = frozendict()) -> Relocation:
     """Relocates the checkouts, and the folders that are copied from elsewhere."""
     # Where the home folder is the checkout, paths in it name the user's tools.
     home = os.path.realpath(os.path.expanduser("~"))

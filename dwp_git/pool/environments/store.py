@@ -15,6 +15,8 @@ from hashlib import file_digest
 from io import BufferedIOBase, BytesIO
 from typing import NamedTuple
 
+lazy from filelock import FileLock
+
 from dwp_git.errors import DwpError
 from dwp_git.files import list_folder, read_bytes, remove_if_present, write_atomically
 from dwp_git.git.objects.trees import Difference, ancestors, is_absent
@@ -151,8 +153,6 @@ class DependencyStore:
 
     def lock(self, name: str) -> AbstractContextManager[object]:
         """Lets one thread or process make a set. Others wait as long as its time-outs allow."""
-        from filelock import FileLock
-
         return FileLock(self._file("locks", name))
 
     def _entry(self, source: str, place: str, relocation: Relocation, moves: bool) -> Entry | None:

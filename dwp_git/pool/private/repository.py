@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterable
 from shutil import copytree
 
+lazy import pygit2
+
 from dwp_git.files import list_folder, read_if_present, write_atomically
 from dwp_git.git.process import Git
 from dwp_git.git.repository import Repository
@@ -46,8 +48,6 @@ class PrivateRepository(Repository):
 
     def create(self) -> None:
         """Makes an empty repository and its worktree. `reset` gives it the user's object format."""
-        import pygit2
-
         flags = pygit2.enums.RepositoryInitFlag
         try:
             pygit2.init_repository(

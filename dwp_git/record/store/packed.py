@@ -2,33 +2,30 @@
 
 import pickle
 from collections.abc import Iterator, Mapping, MutableMapping
-from typing import TypeVar
-
-_Value = TypeVar("_Value")
 
 
-class Packed(MutableMapping[str, _Value]):
+class Packed[Value](MutableMapping[str, Value]):
     """Keeps each value pickled until it is asked for.
 
     A command uses a few of a plan's thousands of delegations, and then loads and saves only those.
     """
 
-    _items: dict[str, _Value | bytes]
+    _items: dict[str, Value | bytes]
 
-    def __init__(self, items: Mapping[str, _Value | bytes]):
+    def __init__(self, items: Mapping[str, Value | bytes]):
         as_stored = items._items if isinstance(items, Packed) else items
         self._items = dict(as_stored)
 
-    def __getitem__(self, key: str) -> _Value:
+    def __getitem__(self, key: str) -> Value:
         value = self._items[key]
         if not isinstance(value, bytes):
             return value
         # Kept, since the caller may change it.
-        unpacked: _Value = pickle.loads(value)
+        unpacked: Value = pickle.loads(value)
         self._items[key] = unpacked
         return unpacked
 
-    def __setitem__(self, key: str, value: _Value) -> None:
+    def __setitem__(self, key: str, value: Value) -> None:
         self._items[key] = value
 
     def __delitem__(self, key: str) -> None:

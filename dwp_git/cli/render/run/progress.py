@@ -11,6 +11,9 @@ from dwp_git.flows.delegation.run_folder import clone_id
 from dwp_git.flows.run.transitions import TaskState, Transition
 from dwp_git.model.queue.standing import Action, standing_of
 from dwp_git.record.store.plan import Plan
+lazy from dwp_git.cli.render.run.board import Board
+lazy from dwp_git.flows.activity import current_activities
+lazy from dwp_git.flows.delegation.logs_and_diff import last_line
 
 
 class Show(Protocol):
@@ -32,10 +35,6 @@ def showing_progress(plan: Plan, *, watching: bool = False) -> AbstractContextMa
     `watching` is for a run in another process, which Ctrl-C does not stop.
     """
     if sys.stdout.isatty() and not output.json and os.environ.get("TERM") != "dumb":
-        from dwp_git.cli.render.run.board import Board
-        from dwp_git.flows.activity import current_activities
-        from dwp_git.flows.delegation.logs_and_diff import last_line
-
         outset = (_at_outset(plan, task) for task in plan.contract.tasks)
         return Board(
             outset,

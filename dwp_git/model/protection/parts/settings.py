@@ -7,6 +7,8 @@ from collections.abc import Collection
 from fnmatch import fnmatchcase
 from typing import Any
 
+lazy import tomlkit
+
 # These keys list the packages whose tests run. Only taking one out changes the check.
 PACKAGE_LISTS = frozenset({"workspaces", "workspace.members"})
 _SECTION = re.compile(r"^(?=[ \t]*\[[^\]\n]+\])", re.M)
@@ -24,8 +26,6 @@ def splice_toml(base: str, source: str, keys: Collection[str]) -> str:
     changed = [_copy(document, wanted, key.split(".")) for key in sorted(keys)]
     if not any(changed):
         return base
-    import tomlkit
-
     return tomlkit.dumps(document)
 
 
