@@ -62,9 +62,7 @@ class Question(NamedTuple):
     commit: str
     prompt: str
     plan: str = ""
-    files: Mapping[str, bytes] = (
-        frozendict()
-    )  # put into the worktree, if too long for a prompt
+    files: Mapping[str, bytes] = frozendict()  # put into the worktree, if too long for a prompt
 
 
 def ask(repo: Repository, agent: Agent, question: Question, timeout: float | None) -> AgentAnswer:
