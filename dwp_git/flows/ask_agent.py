@@ -1,10 +1,10 @@
 """Asking a read-only agent a question about a commit, as `plan` and `review` do."""
 
 import os
-import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from typing import NamedTuple
+lazy import shutil
 
 from dwp_git.agents import liveness, runs
 from dwp_git.agents.agent import Agent, Request

@@ -1,7 +1,7 @@
 """Giving a worktree its copies of the files that `.worktreeinclude` names."""
 
 import os
-import shutil
+lazy import shutil
 
 from dwp_git import notices
 from dwp_git.git.objects.trees import ancestors

@@ -5,7 +5,7 @@ import stat
 import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
-from shutil import rmtree
+lazy from shutil import rmtree
 
 from dwp_git.errors import DwpError
 from dwp_git.files import list_folder

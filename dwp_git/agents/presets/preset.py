@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
-from shutil import rmtree
 from typing import NamedTuple
+lazy from shutil import rmtree
 
 from dwp_git.agents.output.report import Format
 from dwp_git.agents.permissions import Permissions

@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Sequence
-from shutil import which
 from typing import NamedTuple
+lazy from shutil import which
 
 from dwp_git.errors import DwpError
 from dwp_git.files import read_if_present

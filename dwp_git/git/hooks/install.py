@@ -2,9 +2,9 @@
 
 import os
 import shlex
-import shutil
 import sys
 from contextlib import suppress
+lazy import shutil
 
 from dwp_git.files import SHIPPED, list_folder, read_bytes, write_atomically
 from dwp_git.git.hooks import layout

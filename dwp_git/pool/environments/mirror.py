@@ -6,11 +6,11 @@ it has not been touched, so only what differs is written again.
 
 import json
 import os
-import shutil
 import stat
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
+lazy import shutil
 
 from dwp_git.files import read_bytes, read_if_present, write_atomically
 from dwp_git.git.process import Git

@@ -6,7 +6,6 @@ another by one package costs the disk only that package.
 
 import json
 import os
-import shutil
 import stat
 from collections.abc import Callable, Container, Iterable, Sequence
 from contextlib import AbstractContextManager, suppress
@@ -14,6 +13,7 @@ from enum import IntEnum
 from hashlib import file_digest
 from io import BufferedIOBase, BytesIO
 from typing import NamedTuple
+lazy import shutil
 
 lazy from filelock import FileLock
 

@@ -9,7 +9,7 @@ import re
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from shutil import copyfile
+lazy from shutil import copyfile
 
 from dwp_git.files import list_folder, read_if_present, write_atomically
 from dwp_git.git.repository import Repository

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from shutil import copytree
+lazy from shutil import copytree
 
 lazy import pygit2
 

@@ -5,10 +5,10 @@ may take it over, once that file is unreadable, 15 minutes old, or names a proce
 """
 
 import os
-import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+lazy import shutil
 
 from dwp_git import notices
 from dwp_git.files import write_atomically

@@ -1,9 +1,9 @@
 """Sealing a new store. It appears whole, by one rename, or not at all."""
 
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+lazy import shutil
 
 from dwp_git.errors import DwpError
 from dwp_git.files import make_folder, sync_folder, write_atomically

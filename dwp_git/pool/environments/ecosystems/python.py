@@ -1,12 +1,12 @@
 """Python: a copy of the user's virtual environment, whose editable installs name the worktree."""
 
 import os
-import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from shlex import quote
 from typing import Self
+lazy import shutil
 
 from dwp_git.errors import listed
 from dwp_git.files import write_atomically

@@ -5,13 +5,13 @@ the other's code.
 """
 
 import os
-import shutil
 import tomllib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
+lazy import shutil
 
 from dwp_git.files import list_folder, read_if_present
 from dwp_git.pool.environments.project import (

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 from base64 import urlsafe_b64encode
@@ -14,6 +13,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote, urlparse
+lazy import shutil
 
 from dwp_git.files import list_folder
 from dwp_git.pool.environments.project import is_below
