@@ -6,8 +6,8 @@ import os
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from hashlib import sha256
 from typing import IO
+lazy from hashlib import sha256
 lazy from tempfile import TemporaryFile
 
 from dwp_git.errors import DwpError

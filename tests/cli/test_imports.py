@@ -13,6 +13,7 @@ WRITER_NEEDS = {"jsonschema_rs", "filelock"}
 MAY_BE_LAZY = HEAVY | {
     "ctypes",
     "difflib",
+    "hashlib",
     "shutil",
     "tempfile",
     "tomlkit",
