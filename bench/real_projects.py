@@ -51,7 +51,6 @@ echo '{"name": "app", "type": "module", "dependencies": {"zod": "workspace:*"}}'
   >packages/app/package.json
 cp packages/zod/src/v3/tests/nan.test.ts packages/app/
 """
-# Debian's librust-serde-urlencoded-dev, librust-serde-derive-dev and librust-semver-dev.
 _DEBIAN_CRATE = """
 cp -R /usr/share/cargo/registry/serde_urlencoded-*/. . && rm .cargo-checksum.json && mkdir .cargo
 printf '[source.crates-io]\\nreplace-with = "debian"\\n[source.debian]\\n' >.cargo/config.toml
@@ -135,3 +134,12 @@ PROJECTS = {
         use_dependency="grep -q semver src/lib.rs",
     ),
 }
+# The workspace around zod is ours and has three dependencies, so pnpm also gets a whole project.
+PROJECTS["fast-uri-pnpm"] = PROJECTS["fast-uri"]._replace(
+    installer="pnpm",
+    fetch=_npm_package("fast-uri@4.2.4") + " && echo 'ignoreScripts: true' >pnpm-workspace.yaml",
+    install="pnpm install --silent",
+    reinstall="pnpm install --silent --frozen-lockfile --prefer-offline",
+    test="pnpm test",
+    add_dependency="pnpm --silent add left-pad",
+)
