@@ -4,10 +4,12 @@ A check in the checkout and an agent that starts from it see those files, and `s
 record. The user's own screen and the agent's transcript show everything.
 """
 
+import filecmp
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
+from itertools import accumulate, batched
 
 from dwp_git.flows.task.by_products import known_by_products
 from dwp_git.flows.task.start import users_changes
@@ -19,22 +21,31 @@ from dwp_git.process.saved_log import SavedLog, blocks_of
 from dwp_git.record.store.plan import Plan
 
 _MOST_SOUGHT = 200
+_BLOCKS_AT_ONCE = 4
+# Of the files that an agent was not given, the smallest are compared, up to this many bytes in all.
+_MOST_BYTES_NOT_GIVEN = 4 << 20
 
 
 class UntrackedFiles:
-    """Those of the `untracked` paths that are the user's own, and outside the task's paths.
+    """Those of the untracked paths that are the user's own, and outside the task's paths.
 
-    They are read from the checkout, and from `worktree` if an agent was given copies there.
+    A check or an agent had the `given` ones before it, in the checkout or as copies in `worktree`.
+    An agent could reach those in `not_given` only by leaving its worktree.
     """
 
     def __init__(
-        self, plan: Plan, task: str, untracked: Iterable[str] = (), worktree: str | None = None
+        self,
+        plan: Plan,
+        task: str,
+        given: Iterable[str] = (),
+        worktree: str | None = None,
+        not_given: Iterable[str] = (),
     ):
         contract, self._repo = plan.contract, plan.repo
-        self._roots = [plan.repo.root, *filter(None, [worktree])]
+        self._given, self._worktree = set(given), worktree
         self._sought: set[bytes] = set()
         self._tracked: set[bytes] = set()
-        found = set(untracked)
+        found = self._given.union(not_given)
         # An amendment may have removed the task.
         self._of_task = {
             path for path in found if task in contract.tasks and may_change(contract, task, path)
@@ -53,7 +64,11 @@ class UntrackedFiles:
         return without_quotations(text, self._names, contents, self._tracked_among)
 
     def hidden_in_log(self, log: SavedLog) -> SavedLog:
-        return SavedLog(map(self.hidden_in_bytes, log)) if self.paths else log
+        if not self.paths:
+            return log
+        # Each part costs one reading of all the files.
+        parts = map(b"".join, batched(log, _BLOCKS_AT_ONCE, strict=False))
+        return SavedLog(map(self.hidden_in_bytes, parts))
 
     @cached_property
     def _names(self) -> set[Words]:
@@ -75,15 +90,32 @@ class UntrackedFiles:
             self._sought |= new
         return words & self._tracked
 
+    @cached_property
+    def _files(self) -> list[str]:
+        """Returns the files whose contents are compared."""
+        root, files, sizes = self._repo.root, [], {}
+        for path in self.paths:
+            places = (os.path.join(each, path) for each in (root, self._worktree) if each)
+            with suppress(OSError):
+                match list(filter(os.path.isfile, places)):
+                    case [file, *_] if path not in self._given:
+                        sizes[file] = os.path.getsize(file)
+                    case [file, copy] if filecmp.cmp(file, copy, shallow=False):
+                        files.append(file)
+                    case found:
+                        files += found
+        by_size = sorted(sizes, key=sizes.__getitem__)
+        totals = zip(by_size, accumulate(map(sizes.__getitem__, by_size)), strict=True)
+        return files + [file for file, total in totals if total <= _MOST_BYTES_NOT_GIVEN]
+
     def _contents(self, *, binary: bool) -> Iterator[bytes]:
         """Yields each file in blocks. Of a binary one it yields only the first, unless `binary`."""
-        for path in (os.path.join(root, each) for root in self._roots for each in self.paths):
-            if os.path.isfile(path):
-                with suppress(OSError), open(path, "rb") as file:
-                    for block in blocks_of(file):
-                        yield block
-                        if not binary and b"\0" in block:
-                            break
+        for path in self._files:
+            with suppress(OSError), open(path, "rb") as file:
+                for block in blocks_of(file):
+                    yield block
+                    if not binary and b"\0" in block:
+                        break
 
 
 def _parts(paths: Iterable[str]) -> set[str]:

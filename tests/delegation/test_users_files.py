@@ -110,6 +110,14 @@ def test_nor_do_the_rulings_and_retries_of_a_run(untidy, options, ending):
     assert "[an untracked file]" in published(untidy)
 
 
+@pytest.mark.parametrize(("options", "is_read"), [([], False), (["--dirty"], True)])
+def test_a_large_file_is_read_only_if_the_agent_was_given_it(untidy, options, is_read):
+    untidy.write("data.csv", "the work is all done\n" * 250_000)
+    agent = f"echo the work is all done; cat {untidy.root}/layoffs.txt; echo BLOCKED: why"
+    untidy.dwp("run", *options, "--", "sh", "-c", agent, expect=4)
+    assert ("the work is all done" not in published(untidy)) == is_read
+
+
 @pytest.mark.parametrize(
     "afterwards", [":", "git add -A; git commit -qm work", "git add -A; git commit -q --amend -m x"]
 )

@@ -49,8 +49,8 @@ def save_result(plan: Plan, name: str, outcome: Outcome, *, cancelled: bool) -> 
     state = DelegationState.FAILED if error else DelegationState.COMPLETED
     words = {"text": outcome.text, "error": None if cancelled else error}
     # An agent that was given none of them can still read them in the checkout.
-    users = [*saved.users_files, *untracked_paths(plan.repo.git)] if any(words.values()) else []
-    untracked = UntrackedFiles(plan, launch.task, users, worktree)
+    in_checkout = untracked_paths(plan.repo.git) if any(words.values()) else []
+    untracked = UntrackedFiles(plan, launch.task, saved.users_files, worktree, in_checkout)
     public = {key: untracked.hidden_in(text) for key, text in words.items() if text}
     return Result(
         state=DelegationState.CANCELLED if cancelled else state,
