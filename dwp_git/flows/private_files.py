@@ -4,6 +4,7 @@ import os
 import time
 from threading import Lock
 
+from dwp_git.git.crypt import decrypted_files
 from dwp_git.git.repository import Repository
 from dwp_git.model.secrets import is_dotenv
 from dwp_git.pool.includes import included_files
@@ -15,8 +16,8 @@ _last_look: dict[Repository, tuple[float, list[str]]] = {}
 
 
 def private_files(repo: Repository) -> list[str]:
-    """Returns the absolute paths of the included files and of the untracked dotenv files."""
-    return [*included_files(repo), *dotenv_files(repo)]
+    """Returns the absolute paths of the included, the decrypted and the untracked dotenv files."""
+    return [*included_files(repo), *decrypted_files(repo), *dotenv_files(repo)]
 
 
 def dotenv_files(repo: Repository) -> list[str]:

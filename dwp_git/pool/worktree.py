@@ -12,6 +12,7 @@ from dwp_git.errors import DwpError
 from dwp_git.files import read_if_present, resolve_inside, write_atomically
 from dwp_git.git.checkout import mtimes
 from dwp_git.git.checkout.status import read_status
+from dwp_git.git.crypt import crypt_keys
 from dwp_git.git.objects.commits import is_ancestor
 from dwp_git.git.objects.trees import (
     NO_HOOKS,
@@ -27,7 +28,7 @@ from dwp_git.pool import submodules
 from dwp_git.pool.copying_includes import copy_included
 from dwp_git.pool.private.config import PLAIN_INDEX
 from dwp_git.pool.private.hooks import has_hook
-from dwp_git.pool.private.repository import OWN_PREFIX, PrivateRepository, crypt_keys
+from dwp_git.pool.private.repository import OWN_PREFIX, PrivateRepository
 from dwp_git.pool.trash import delete_now, throw_away
 
 PLAIN = tuple(word for key, value in PLAIN_INDEX.items() for word in ("-c", f"{key}={value}"))

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from support.checkouts import ONE_TASK, files_of, set_up
+from support.checkouts import ONE_TASK, files_of, require, set_up
 from support.project import Project
 
 DONE = "echo done > src/done"
@@ -108,6 +108,20 @@ def test_nor_do_the_rulings_and_retries_of_a_run(untidy, options, ending):
     agent = f"sh ~/quote.sh; {ending.format(checkout=untidy.root)}"
     untidy.dwp("run", *options, "--", "sh", "-c", agent, expect=4)
     assert "[an untracked file]" in published(untidy)
+
+
+@pytest.mark.parametrize("key", ["", "team"])
+def test_a_secret_that_git_crypt_hides_is_not_published_in_a_log(untidy, key):
+    require("git-crypt")
+    untidy.run("git-crypt", "init", *(["--key-name", key] if key else []))
+    untidy.write(".gitattributes", f"keys.yml filter=git-crypt{key and '-'}{key}\n")
+    untidy.write("keys.yml", "password: Hk39vB6nRd05\n")
+    untidy.git("add", ".gitattributes", "keys.yml")
+    untidy.git("commit", "--quiet", "--message", "Keep a key")
+    untidy.write("../home/quote.sh", "sed s/^/seen:/ keys.yml")
+    untidy.dwp("run", "--", "sh", "-c", f"cat keys.yml; {DONE}")
+    found = published(untidy)
+    assert "seen:password: [masked]" in found and "Hk39vB6nRd05" not in found
 
 
 @pytest.mark.parametrize(("options", "is_read"), [([], False), (["--dirty"], True)])

@@ -7,6 +7,7 @@ lazy from shutil import copytree
 lazy import pygit2
 
 from dwp_git.files import list_folder, read_if_present, write_atomically
+from dwp_git.git.crypt import crypt_keys
 from dwp_git.git.process import Git
 from dwp_git.git.repository import Repository
 from dwp_git.git.streams import conversation
@@ -175,9 +176,3 @@ class PrivateRepository(Repository):
 
     def _write(self, name: str, text: str) -> None:
         write_atomically(self.file(name), os.fsencode(text), durable=False)
-
-
-def crypt_keys(repo: Repository) -> str | None:
-    """Returns git-crypt's folder, if the user's checkout is unlocked."""
-    folders = (os.path.join(folder, "git-crypt") for folder in (repo.git_dir, repo.common_dir))
-    return next((folder for folder in folders if os.path.isdir(f"{folder}/keys")), None)

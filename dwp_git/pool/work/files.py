@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 from dwp_git.files import read_if_present
 from dwp_git.git.checkout.index_flags import LIST_FLAGS, hidden_files
 from dwp_git.git.checkout.status import IGNORED, Status, StatusEntry, read_status
+from dwp_git.git.crypt import crypt_keys
 from dwp_git.git.objects.trees import scratch_index
 from dwp_git.git.streams import holds_checkout_of
-from dwp_git.pool.private.repository import crypt_keys
 from dwp_git.pool.worktree import PLAIN, Checkout
 
 
