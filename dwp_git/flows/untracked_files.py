@@ -93,20 +93,18 @@ class UntrackedFiles:
     @cached_property
     def _files(self) -> list[str]:
         """Returns the files whose contents are compared."""
-        root, files, sizes = self._repo.root, [], {}
-        for path in self.paths:
-            places = (os.path.join(each, path) for each in (root, self._worktree) if each)
-            with suppress(OSError):
-                match list(filter(os.path.isfile, places)):
-                    case [file, *_] if path not in self._given:
-                        sizes[file] = os.path.getsize(file)
-                    case [file, copy] if filecmp.cmp(file, copy, shallow=False):
-                        files.append(file)
-                    case found:
-                        files += found
-        by_size = sorted(sizes, key=sizes.__getitem__)
-        totals = zip(by_size, accumulate(map(sizes.__getitem__, by_size)), strict=True)
-        return files + [file for file, total in totals if total <= _MOST_BYTES_NOT_GIVEN]
+        root = self._repo.root
+        given = [file for path in self.paths & self._given for file in self._versions(path)]
+        return given + _smallest(os.path.join(root, path) for path in self.paths - self._given)
+
+    def _versions(self, path: str) -> list[str]:
+        """Returns the checkout's file, and the worktree's copy unless it is known to be alike."""
+        places = (os.path.join(root, path) for root in (self._repo.root, self._worktree) if root)
+        files = list(filter(os.path.isfile, places))
+        with suppress(OSError):
+            if files[1:] and filecmp.cmp(files[0], files[1], shallow=False):
+                return files[:1]
+        return files
 
     def _contents(self, *, binary: bool) -> Iterator[bytes]:
         """Yields each file in blocks. Of a binary one it yields only the first, unless `binary`."""
@@ -116,6 +114,17 @@ class UntrackedFiles:
                     yield block
                     if not binary and b"\0" in block:
                         break
+
+
+def _smallest(paths: Iterable[str]) -> list[str]:
+    """Returns the smallest of the files, as many as have `_MOST_BYTES_NOT_GIVEN` in all."""
+    sizes = {}
+    for path in filter(os.path.isfile, paths):
+        with suppress(OSError):
+            sizes[path] = os.path.getsize(path)
+    totals = accumulate(sorted(sizes.values()))
+    by_size = zip(sorted(sizes, key=sizes.__getitem__), totals, strict=True)
+    return [path for path, total in by_size if total <= _MOST_BYTES_NOT_GIVEN]
 
 
 def _parts(paths: Iterable[str]) -> set[str]:
