@@ -1,7 +1,7 @@
 """Worktrees on real projects: how soon one is ready, and whether its verdicts are right.
 
-It needs the registries, and uv, Poetry, npm, pnpm and cargo on PATH. The cargo project comes from
-Debian: librust-serde-urlencoded-dev, librust-serde-derive-dev and librust-semver-dev.
+The cargo project is made of Debian's librust-serde-urlencoded-dev, librust-serde-derive-dev and
+librust-semver-dev. The others need the registries. With uv, Poetry, npm, pnpm and cargo on PATH:
 
     .venv/bin/python bench/environments.py [--runs 9] [--no-trials] [PROJECT...]
 

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
 lazy from hashlib import sha256
-lazy from tempfile import TemporaryFile
 
 from dwp_git.errors import DwpError
 
@@ -98,11 +97,6 @@ def temporary_for(path: str) -> str:
     """
     folder, name = os.path.split(path)
     return os.path.join(folder, f".{shortened(name)}.tmp")
-
-
-def unnamed_file() -> IO[bytes]:
-    """Returns a new temporary file, which is gone once it is closed."""
-    return TemporaryFile()
 
 
 def shortened(name: str) -> str:

@@ -14,7 +14,6 @@ from dwp_git.errors import DwpError
 from dwp_git.files import list_folder, write_atomically
 from dwp_git.flows.delegation.launching.admission import default_via
 from dwp_git.flows.delegation.run_folder import new_delegation_id
-from dwp_git.flows.private_files import private_files
 from dwp_git.flows.worktrees import agents_worktree
 from dwp_git.git.locks import LockBusy, hold
 from dwp_git.git.process import Git
@@ -23,6 +22,7 @@ from dwp_git.host.abilities import effective_abilities
 from dwp_git.model.plan.contract import AGENT_SECONDS
 from dwp_git.model.views.prompts import LONGEST_PROMPT
 from dwp_git.pool.pool import Pool
+from dwp_git.pool.private_files import private_files
 from dwp_git.pool.slots import Purpose
 from dwp_git.process.cancellation import current_cancellation
 from dwp_git.process.masking import current_masker

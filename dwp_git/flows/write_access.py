@@ -9,8 +9,8 @@ from dwp_git.files import list_folder
 from dwp_git.flows.budget import record_time_limits
 from dwp_git.flows.delegation.run_folder import runs_folder
 from dwp_git.flows.opening import choose_plan
-from dwp_git.flows.private_files import private_files
 from dwp_git.git.repository import Repository, find_repository
+from dwp_git.pool.private_files import private_files
 from dwp_git.process.masking import always_mask
 from dwp_git.record.store.plan import Plan
 from dwp_git.record.store.writer import catch_up, require_no_raw_write

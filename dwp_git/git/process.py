@@ -5,9 +5,9 @@ import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import IO
+lazy from tempfile import TemporaryFile
 
 from dwp_git.errors import DwpError
-from dwp_git.files import unnamed_file
 
 # What `git rev-parse --local-env-vars` lists, less `git -c` settings. Inherited from a hook, these
 # would point a git command in another folder at this repository.
@@ -105,7 +105,7 @@ class Git:
 
         Its output goes to a file, for a pipe stays open as long as anything that a hook started.
         """
-        with unnamed_file() as log:
+        with TemporaryFile() as log:
             with self.open(*arguments, log=log) as process:
                 process.communicate()
             if code := process.returncode:

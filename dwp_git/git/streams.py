@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import IO
+lazy from tempfile import TemporaryFile
 
-from dwp_git.files import unnamed_file
 from dwp_git.git.process import Git, GitError
 
 # A replacement ref could show us another object than the one that other clones get.
@@ -54,7 +54,7 @@ def spooled(git: Git, *arguments: str) -> IO[bytes]:
     Unlike a pipe, it lets git end, and the caller's locks go, however slowly it is read.
     """
     with ExitStack() as unless_whole:
-        file = unless_whole.enter_context(unnamed_file())
+        file = unless_whole.enter_context(TemporaryFile())
         with conversation(git, *arguments) as (_, said):
             file.writelines(pieces_of(said))
         file.seek(0)

@@ -7,8 +7,8 @@ import subprocess
 from contextlib import suppress
 from threading import Timer
 from typing import IO
+lazy from tempfile import TemporaryFile
 
-from dwp_git.files import unnamed_file
 from dwp_git.git.process import clean_environment
 from dwp_git.host.config import load_document, parse_document
 from dwp_git.host.descriptors import Descriptor
@@ -60,7 +60,7 @@ def _require_a_path(descriptor: Descriptor, root: str) -> None:
 
 def _output_of(command: list[str], root: str) -> bytes:
     # A file, since a pipe would keep us waiting for any daemon that the program starts.
-    with unnamed_file() as printed:
+    with TemporaryFile() as printed:
         _run(command, root, printed)
         printed.seek(0)
         return printed.read(_MOST_OUTPUT)

@@ -7,13 +7,12 @@ from typing import NamedTuple
 
 from dwp_git.errors import TIMED_OUT, DelegationRefused, DwpError
 from dwp_git.files import read_end, write_atomically
-from dwp_git.git.crypt import decrypted_files
 from dwp_git.git.process import GitError
 from dwp_git.git.repository import Repository
 from dwp_git.git.scratch import scratch_file
 from dwp_git.model.plan.contract import AGENT_SECONDS
-from dwp_git.pool.includes import included_files
 from dwp_git.pool.private.hooks import has_hook
+from dwp_git.pool.private_files import private_files
 from dwp_git.pool.worktree import Checkout
 from dwp_git.process.command import run_logged
 from dwp_git.process.masking import current_masker
@@ -115,7 +114,7 @@ def _objection(
     # Not the user's own folder: lefthook, for one, reinstalls itself in the folder that git names.
     repo, hooks = checkout.repo, checkout.private.restore_hooks()
     command = shlex.join(["git", "-c", f"core.hooksPath={hooks}", *arguments])
-    masker = current_masker([*included_files(repo), *decrypted_files(repo)])
+    masker = current_masker(private_files(repo))
     with scratch_file(repo) as log:
         code = run_logged(
             command, cwd=checkout.path, timeout=timeout, log_path=log, masker=masker, env=env

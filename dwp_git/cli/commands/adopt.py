@@ -11,7 +11,6 @@ from dwp_git.cli.render.events import event_text
 from dwp_git.cli.render.wording import counted
 from dwp_git.model.canonical import Json
 lazy from dwp_git.flows.plan import adopt as adoption
-lazy from dwp_git.flows.plan.adopt import Adopted
 lazy from dwp_git.flows.plan.readopt import adopt_appended
 lazy from dwp_git.model.plan.amendments import Changes
 
@@ -69,7 +68,7 @@ def _show_events(events: list[Json], changes: Changes) -> None:
         output.say("They amend the plan:", *change_lines(changes))
 
 
-def _lines(done: Adopted, appended: int) -> Iterator[Line]:
+def _lines(done: adoption.Adopted, appended: int) -> Iterator[Line]:
     contract = done.plan.contract
     about = f"{contract.plan} ({contract.generation}, revision {contract.revision})"
     if appended:

@@ -10,7 +10,6 @@ from dwp_git.cli.render.drafts import change_lines, decision_lines
 from dwp_git.errors import listed
 from dwp_git.model.canonical import Json
 lazy from dwp_git.flows.plan import amend as amendment
-lazy from dwp_git.flows.plan.amend import Proposal
 lazy from dwp_git.model.plan.contract import Contract
 
 
@@ -51,7 +50,7 @@ def command(
     output.result(_data(proposal, live, amended=amended), lambda: [*shown, told])
 
 
-def _data(proposal: Proposal, contract: Contract, *, amended: bool) -> Json:
+def _data(proposal: amendment.Proposal, contract: Contract, *, amended: bool) -> Json:
     changes = proposal.changes
     return {
         "plan": contract.plan,
@@ -66,7 +65,7 @@ def _data(proposal: Proposal, contract: Contract, *, amended: bool) -> Json:
     }
 
 
-def _preview(proposal: Proposal) -> Iterator[Line]:
+def _preview(proposal: amendment.Proposal) -> Iterator[Line]:
     old, changes = proposal.old, proposal.changes
     if not changes.changes:
         yield f"{proposal.file} does not differ from revision {old.revision} of {old.plan}"

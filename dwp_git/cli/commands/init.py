@@ -6,7 +6,6 @@ import click
 from dwp_git.cli.options import Command
 from dwp_git.cli.output import Line, output, paint
 lazy from dwp_git.flows.setup import init
-lazy from dwp_git.flows.setup.init import Initialised
 lazy from dwp_git.flows.write_access import writable_repository
 
 _OFFERS = {
@@ -62,7 +61,7 @@ def _agrees(question: str) -> bool:
     return click.confirm(question, err=True)
 
 
-def _lines(done: Initialised) -> Iterator[Line]:
+def _lines(done: init.Initialised) -> Iterator[Line]:
     for file in done.written:
         yield (paint("Wrote ", "green"), file)
     if not done.written:

@@ -16,7 +16,6 @@ lazy from dwp_git.flows.authority import Authority
 lazy from dwp_git.flows.review import verdicts
 lazy from dwp_git.flows.review.change import warn_of_uncommitted_work
 lazy from dwp_git.flows.review.next_step import way_to_dismiss_findings
-lazy from dwp_git.flows.review.verdicts import Reviewed
 lazy from dwp_git.flows.status.plan_status import plan_status
 lazy from dwp_git.flows.write_access import open_for_writing
 lazy from dwp_git.model.review.verdict import ReviewVerdict, findings_in
@@ -73,7 +72,7 @@ def command(clean: bool, critical: str | None, task: str | None, **agent: Any) -
     return _EXIT_CODES.get(done.review.verdict, 1) if done.outcome else 0
 
 
-def _data(plan: Plan, done: Reviewed) -> Json:
+def _data(plan: Plan, done: verdicts.Reviewed) -> Json:
     verdict, detail = done.review
     is_critical = verdict is ReviewVerdict.CRITICAL
     findings = findings_in(plan.contract, detail) if is_critical else []

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from dwp_git import notices
 from dwp_git.files import read_end
-from dwp_git.flows.private_files import dotenv_files, private_files
 from dwp_git.git.repository import Repository
 from dwp_git.git.scratch import scratch_file
+from dwp_git.pool.private_files import dotenv_files, private_files
 from dwp_git.process.command import expect_a_command, run_logged
 from dwp_git.process.masking import current_masker
 from dwp_git.process.saved_log import SavedLog, blocks_of

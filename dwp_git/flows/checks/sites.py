@@ -8,12 +8,12 @@ from dwp_git import notices
 from dwp_git.errors import listed
 from dwp_git.flows.checks.results import CheckedTree, seen_on_commit
 from dwp_git.flows.checks.running import Ran, run_check
-from dwp_git.flows.private_files import forget_dotenv_files
 from dwp_git.flows.task.snapshot import TaskSnapshot, note_by_products, take_task_snapshot
 from dwp_git.flows.untracked_files import UntrackedFiles
 from dwp_git.flows.worktrees import Worktree, check_variables, clean_worktree
 from dwp_git.git.checkout.snapshot import Snapshot
 from dwp_git.model.paths.ownership import is_work, may_change
+from dwp_git.pool.private_files import forget_dotenv_files
 from dwp_git.record.store.plan import Plan
 
 _PATHS_TOLD = 5

@@ -4,11 +4,11 @@ import os
 
 from dwp_git.errors import listed
 from dwp_git.flows.doctor.findings import Findings, ok, warning
-from dwp_git.flows.private_files import private_files
 from dwp_git.git.objects.commits import resolved
 from dwp_git.git.repository import Repository
 from dwp_git.pool.environments.survey import survey_of
 from dwp_git.pool.includes import included_files
+from dwp_git.pool.private_files import private_files
 
 
 def check_environments(repo: Repository) -> Findings:

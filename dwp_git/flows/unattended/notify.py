@@ -5,9 +5,9 @@ import os
 import signal
 import subprocess
 from threading import Thread
+lazy from tempfile import TemporaryFile
 
 from dwp_git import notices
-from dwp_git.files import unnamed_file
 from dwp_git.flows.delegation.run_folder import clone_id
 from dwp_git.flows.run.transitions import TaskState, Transition
 from dwp_git.flows.unattended.last_run import Ending
@@ -91,7 +91,7 @@ class Notifier:
 def _run(command: str, folder: str, stdin: str) -> str | None:
     """Runs the user's command, and returns what went wrong, if anything did."""
     # A file, since a pipe would keep us waiting for whatever the command leaves running.
-    with unnamed_file() as errors:
+    with TemporaryFile() as errors:
         process = subprocess.Popen(
             command,
             shell=True,

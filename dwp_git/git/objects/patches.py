@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from typing import Any, NamedTuple
+lazy from tempfile import TemporaryFile
 
-from dwp_git.files import unnamed_file
 from dwp_git.git.repository import Repository
 from dwp_git.git.streams import AS_STORED, blobs_over, conversation
 
@@ -140,7 +140,7 @@ def _large_files(repo: Repository, commits: list[str]) -> list[_Entry]:
 
 def _diffed(repo: Repository, commits: list[str], skipped: list[str]) -> dict[str, Patch]:
     exclusions = (_NO_PLANS, *(f":(top,exclude,literal){path}" for path in skipped))
-    with unnamed_file() as listed:
+    with TemporaryFile() as listed:
         listed.write(_listed(commits))
         listed.seek(0)
         with conversation(repo.git, *_DIFF, *_AS_LINES, "--", *exclusions, stdin=listed) as (

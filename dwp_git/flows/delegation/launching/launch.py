@@ -21,7 +21,6 @@ from dwp_git.flows.delegation.launching.prompting import PromptInput, Retry, bui
 from dwp_git.flows.delegation.launching.routing import Route, route_of
 from dwp_git.flows.delegation.lookup import run_folder
 from dwp_git.flows.delegation.run_folder import ensure_clone_id, new_delegation_id
-from dwp_git.flows.private_files import private_files
 from dwp_git.flows.task.snapshot import task_snapshot_of
 from dwp_git.flows.task.start import add_start, start_event
 from dwp_git.flows.worktrees import agents_worktree
@@ -34,6 +33,7 @@ from dwp_git.model.plan.contract_rules import programs_of
 from dwp_git.model.proof.checks import checks_of, gates_of, invariant_checks, timeout_of
 from dwp_git.model.queue.facts import also_checked
 from dwp_git.pool.pool import Pool
+from dwp_git.pool.private_files import private_files
 from dwp_git.pool.saving import lay_over
 from dwp_git.process.masking import current_masker
 from dwp_git.record.store.batch import Batch
